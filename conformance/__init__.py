@@ -1,0 +1,3 @@
+"""elfconform: a conformance suite for ELF toolchains."""
+
+__version__ = "0.1.0"

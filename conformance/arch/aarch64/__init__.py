@@ -1,0 +1,1 @@
+"""64-bit Arm, in both byte orders. Instructions are little-endian in both."""

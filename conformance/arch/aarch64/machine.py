@@ -1,0 +1,24 @@
+"""Targets, data relocations and DWARF registers."""
+
+from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
+from conformance.formats.constants import EM_AARCH64
+
+AARCH64 = Architecture(
+    name="aarch64",
+    machine=EM_AARCH64,
+    targets=(
+        Target("aarch64", EM_AARCH64, 8, "little", "aarch64-linux-gnu", "aarch64linux", ("-EL",)),
+        Target("aarch64_be", EM_AARCH64, 8, "big", "aarch64-linux-gnu", "aarch64linuxb", ("-EB",)),
+    ),
+    data_relocations={
+        0: DataRelocation("R_AARCH64_NONE", "none", 0),
+        257: DataRelocation("R_AARCH64_ABS64", "absolute", 8),
+        258: DataRelocation("R_AARCH64_ABS32", "absolute", 4),
+        260: DataRelocation("R_AARCH64_PREL64", "pc-relative", 8),
+        261: DataRelocation("R_AARCH64_PREL32", "pc-relative", 4),
+        1027: DataRelocation("R_AARCH64_RELATIVE", "relative", 8),
+    },
+    instruction_alignment=4,
+    frame_registers=FrameRegisters(sp=31, fp=29, ra=30),
+    register_names={number: f"x{number}" for number in range(31)} | {31: "sp"},
+)

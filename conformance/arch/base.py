@@ -1,0 +1,52 @@
+"""What the suite needs to know about an architecture."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from conformance.formats.cursor import ByteOrder
+
+
+class DataRelocation(NamedTuple):
+    name: str
+    kind: Literal["none", "absolute", "pc-relative", "add", "subtract", "relative"]
+    """`relative` is the dynamic relocation that adds the load address."""
+    width: int
+
+
+class Target(NamedTuple):
+    """What `run --target` builds for."""
+
+    name: str
+    machine: int
+    word_size: int
+    order: ByteOrder
+    triple: str
+    """The prefix of the host's cross binutils."""
+    emulation: str
+    """For `ld -m`. Passed only to a linker that needs it."""
+    assembler_flags: tuple[str, ...] = ()
+    """Passed only to an assembler that needs them."""
+
+
+class FrameRegisters(NamedTuple):
+    """DWARF numbers."""
+
+    sp: int
+    fp: int
+    ra: int
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    machine: int
+    targets: tuple[Target, ...]
+    data_relocations: Mapping[int, DataRelocation]
+    instruction_alignment: int
+    frame_registers: FrameRegisters
+    register_names: Mapping[int, str] = field(default_factory=dict)
+    """By DWARF number."""
+
+    def register_name(self, number: int) -> str:
+        return self.register_names.get(number, f"r{number}")

@@ -1,0 +1,19 @@
+"""Targets, data relocations and DWARF registers."""
+
+from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
+from conformance.formats.constants import EM_386
+
+I386 = Architecture(
+    name="i386",
+    machine=EM_386,
+    targets=(Target("i386", EM_386, 4, "little", "i686-linux-gnu", "elf_i386", ("--32",)),),
+    data_relocations={
+        0: DataRelocation("R_386_NONE", "none", 0),
+        1: DataRelocation("R_386_32", "absolute", 4),
+        2: DataRelocation("R_386_PC32", "pc-relative", 4),
+        8: DataRelocation("R_386_RELATIVE", "relative", 4),
+    },
+    instruction_alignment=1,
+    frame_registers=FrameRegisters(sp=4, fp=5, ra=8),
+    register_names=dict(enumerate(["eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip"])),
+)

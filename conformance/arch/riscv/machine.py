@@ -1,0 +1,24 @@
+"""Targets, data relocations and DWARF registers."""
+
+from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
+from conformance.formats.constants import EM_RISCV
+
+RISCV = Architecture(
+    name="riscv",
+    machine=EM_RISCV,
+    targets=(Target("riscv64", EM_RISCV, 8, "little", "riscv64-linux-gnu", "elf64lriscv"),),
+    data_relocations={
+        0: DataRelocation("R_RISCV_NONE", "none", 0),
+        1: DataRelocation("R_RISCV_32", "absolute", 4),
+        2: DataRelocation("R_RISCV_64", "absolute", 8),
+        3: DataRelocation("R_RISCV_RELATIVE", "relative", 8),
+        35: DataRelocation("R_RISCV_ADD32", "add", 4),
+        36: DataRelocation("R_RISCV_ADD64", "add", 8),
+        39: DataRelocation("R_RISCV_SUB32", "subtract", 4),
+        40: DataRelocation("R_RISCV_SUB64", "subtract", 8),
+        57: DataRelocation("R_RISCV_32_PCREL", "pc-relative", 4),
+    },
+    instruction_alignment=2,
+    frame_registers=FrameRegisters(sp=2, fp=8, ra=1),
+    register_names={number: f"x{number}" for number in range(32)} | {1: "ra", 2: "sp", 8: "s0"},
+)

@@ -1,0 +1,22 @@
+"""Targets, data relocations and DWARF registers."""
+
+from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
+from conformance.formats.constants import EM_X86_64
+
+X86_64 = Architecture(
+    name="x86_64",
+    machine=EM_X86_64,
+    targets=(Target("x86_64", EM_X86_64, 8, "little", "x86_64-linux-gnu", "elf_x86_64", ("--64",)),),
+    data_relocations={
+        0: DataRelocation("R_X86_64_NONE", "none", 0),
+        1: DataRelocation("R_X86_64_64", "absolute", 8),
+        2: DataRelocation("R_X86_64_PC32", "pc-relative", 4),
+        8: DataRelocation("R_X86_64_RELATIVE", "relative", 8),
+        10: DataRelocation("R_X86_64_32", "absolute", 4),
+        11: DataRelocation("R_X86_64_32S", "absolute", 4),
+        24: DataRelocation("R_X86_64_PC64", "pc-relative", 8),
+    },
+    instruction_alignment=1,
+    frame_registers=FrameRegisters(sp=7, fp=6, ra=16),
+    register_names=dict(enumerate(["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"])) | {16: "rip"},
+)

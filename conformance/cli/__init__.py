@@ -1,0 +1,87 @@
+"""The `elfconform` command. `cli/NAME.py` defines `command`, and is imported only when it is used."""
+
+import importlib
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from conformance import __version__
+from conformance.errors import UserError, unknown
+from conformance.report.escape import printable
+
+INTERRUPTED = 130
+
+
+class LazyGroup(click.Group):
+    """Its commands are the modules of this package whose names start with `prefix`."""
+
+    prefix = ""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = [name[:-3] for name in os.listdir(__path__[0]) if name.endswith(".py") and name[0] != "_"]
+        names = [name.removeprefix(self.prefix) for name in modules if name.startswith(self.prefix)]
+        return sorted(name.replace("_", "-") for name in names if self.prefix or "_" not in name)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            raise click.UsageError(unknown("command", cmd_name, self.list_commands(ctx)), ctx)
+        module = importlib.import_module(f"{__name__}.{self.prefix}{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="elfconform")
+def elfconform() -> None:
+    """Tells whether a linker, an assembler or a binary keeps the rules for section discarding, SFrame,
+    USDT probes, build-ids and jump labels.
+
+    Exit status: 0 if nothing unexpected was found, 1 for findings, 2 if the job could not be done.
+    """
+
+
+def complain(message: str) -> None:
+    click.echo(f"elfconform: {printable(message)}", err=True)
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(_status_of_command())
+
+
+def _status_of_command() -> int:
+    try:
+        # Not click's own main, which answers a closed pipe with status 1: here that means findings.
+        with elfconform.make_context("elfconform", sys.argv[1:]) as context:
+            status: int = elfconform.invoke(context) or 0
+        sys.stdout.flush()
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.ClickException as error:
+        complain(error.format_message())
+        return 2
+    except UserError as error:
+        complain(str(error))
+        return 2
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return INTERRUPTED
+    except OSError as error:
+        # Python flushes stdout again at exit, and would print the same failure as a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return 128 + signal.SIGPIPE
+        complain(f"{error.filename or 'output'}: {error.strerror or error}")
+        return 2
+    except MemoryError:
+        complain("out of memory")
+        return 2
+    return status

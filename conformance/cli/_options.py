@@ -1,0 +1,131 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from conformance.engine.executor import default_jobs
+from conformance.engine.selection import Selection
+from conformance.errors import UserError, unknown
+from conformance.model.options import Options
+from conformance.model.vocabulary import Level
+from conformance.report.streams import FORMATS
+from conformance.rules import consumers
+
+if TYPE_CHECKING:
+    from conformance.toolchains.process import Limits
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", re.IGNORECASE)
+
+
+def _all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+output_options = _all_of(
+    click.option("--format", "format_", type=click.Choice(FORMATS), default="text", help="What to print."),
+    click.option("-o", "--output", metavar="FILE", help="Also save the results file."),
+    click.option("-v", "--verbose", is_flag=True, help="Also print notes, and outcomes that are no findings."),
+)
+
+judging_options = _all_of(
+    output_options,
+    click.option("--only", multiple=True, metavar="NAME", help="Only this area, rule or case; globs work."),
+    click.option("--ignore", multiple=True, metavar="NAME", help="Leave out this area, rule or case."),
+    click.option(
+        "--fail-on",
+        type=click.Choice([level.value for level in Level]),
+        default="error",
+        show_default=True,
+        help="The lowest level that gives exit status 1.",
+    ),
+    click.option("--for", "for_", multiple=True, metavar="CONSUMER", help="Make this consumer's needs errors."),
+    click.option("--proposals", is_flag=True, help="Also run the rules of proposals. They never fail the run."),
+    click.option("--param", multiple=True, metavar="KEY=VALUE", help="A number that a proposal leaves open."),
+    click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Processes. [default: one a core]"),
+)
+
+tool_options = _all_of(
+    click.option("--linker", multiple=True, metavar="[NAME=]CMD", help="A linker's command, or a pinned one's name."),
+    click.option("--assembler", multiple=True, metavar="[NAME=]CMD", help="The same for an assembler."),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, min_open=True),
+        default=30.0,
+        metavar="SECONDS",
+        help="For each tool run. [default: 30]",
+    ),
+    click.option("--memory-limit", default="4G", metavar="SIZE", help="Resident; 0 for none. [default: 4G]"),
+    click.option("--env", multiple=True, metavar="KEY[=VALUE]", help="Set, or pass on, a variable for the tools."),
+)
+
+show_format = click.option("--format", "format_", type=click.Choice(("text", "json")), default="text")
+
+
+@dataclass
+class Judging:
+    """The values of `judging_options`."""
+
+    format_: str = "text"
+    output: str | None = None
+    verbose: bool = False
+    only: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    fail_on: str = "error"
+    for_: tuple[str, ...] = ()
+    proposals: bool = False
+    param: tuple[str, ...] = ()
+    jobs: int | None = None
+
+    @property
+    def workers(self) -> int:
+        return self.jobs or default_jobs()
+
+    def selection(self, case_ids: Iterable[str] = ()) -> Selection:
+        selection = Selection(split_commas(self.only), split_commas(self.ignore), self.proposals)
+        selection.validate(case_ids)
+        return selection
+
+    def options(self, **more: Any) -> Options:
+        chosen = frozenset(name.lower() for name in split_commas(self.for_))
+        for name in chosen.difference(consumers()):
+            raise UserError(f"--for: {unknown('consumer', name, consumers())}")
+        return Options(chosen, self.proposals, parameters=key_values("--param", self.param), **more)
+
+
+def split_commas(values: Iterable[str]) -> tuple[str, ...]:
+    return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
+
+
+def key_values(option: str, pairs: Iterable[str]) -> dict[str, str]:
+    parsed = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not key or not equals:
+            raise UserError(f"{option} {pair}: expected KEY=VALUE")
+        parsed[key] = value
+    return parsed
+
+
+def limits_from(timeout: float, memory_limit: str, env: Iterable[str]) -> "Limits":
+    import os
+
+    from conformance.toolchains.process import Limits
+
+    size = _SIZE.fullmatch(memory_limit)
+    if not size:
+        raise UserError(f"--memory-limit {memory_limit}: expected a size such as 512M or 8G")
+    # A bare number is in MiB: nobody means a limit of 4096 bytes.
+    memory = int(float(size[1]) * 1024 ** (1 + "KMGT".index(size[2].upper() or "M")))
+    pairs = [pair if "=" in pair or pair not in os.environ else f"{pair}={os.environ[pair]}" for pair in env]
+    return Limits(timeout, memory, key_values("--env", pairs))

@@ -1,0 +1,111 @@
+"""Prints and saves a judging command's records, and gives its exit status."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from conformance.cli import complain
+from conformance.cli._options import Judging
+from conformance.model.records import End, Record, Run
+from conformance.model.results_file import ResultsWriter
+from conformance.model.vocabulary import Level
+from conformance.report.streams import stream_for
+from conformance.report.tally import Tally
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_QUIET_SECONDS = 1.0
+
+
+def deliver(records: Iterable[Record], judging: Judging, bar: "ProgressBar | None" = None) -> int:
+    tally = Tally(Level(judging.fail_on))
+    stream = stream_for(judging.format_, tally, verbose=judging.verbose)
+    writer: ResultsWriter | None = None
+    with contextlib.ExitStack() as cleanup:
+        if bar:
+            cleanup.callback(bar.clear)
+        # Closing the generator stops its workers at once after Ctrl-C or a closed pipe.
+        cleanup.callback(getattr(records, "close", lambda: None))
+        for record in records:
+            tally.add(record)
+            # Opened at the first result, so that a run which fails to start spares an earlier file.
+            if judging.output and writer is None and not isinstance(record, Run | End):
+                writer = ResultsWriter(judging.output)
+                cleanup.callback(writer.close)
+                writer.write(tally.run)
+            if writer:
+                writer.write(record)
+            for line in record.missing if isinstance(record, Run) else ():
+                complain(f"going on without {line}")
+            _print(stream.add(record), bar)
+    if tally.outcomes or tally.measurements or tally.files or judging.format_ != "text":
+        _print(stream.finish(), None)
+    for error in tally.end.errors:
+        complain(error)
+    if not tally.judged and not tally.end.errors:
+        complain(_why_nothing_was_judged(tally))
+    return tally.exit_status
+
+
+def _print(pieces: Iterator[str], bar: "ProgressBar | None") -> None:
+    for piece in pieces:
+        if bar and sys.stdout.isatty():
+            bar.clear()
+        click.echo(piece, nl=False, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def _why_nothing_was_judged(tally: Tally) -> str:
+    if tally.cells:
+        return "nothing was judged: every cell is unsupported or not checked (-v says why)"
+    if tally.measurements:
+        return "nothing could be measured here"
+    if tally.files:
+        return "nothing was judged: no selected rule applies to these files"
+    if tally.end.passed_over:
+        return f"nothing was judged: no ELF file among {tally.end.passed_over:,} file(s)"
+    return "nothing was judged: no file or case was selected"
+
+
+class ProgressBar:
+    """Progress and time left on stderr, if that is a terminal and the work is long."""
+
+    def __init__(self, label: str) -> None:
+        import time
+
+        self._label = label
+        self._clock = time.monotonic
+        self._started = self._clock()
+        self._bar: Progress | None = None
+
+    @property
+    def callback(self) -> Callable[[int, int], None] | None:
+        return self._update if sys.stderr.isatty() else None
+
+    def clear(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def _update(self, done: int, total: int) -> None:
+        if self._bar is None:
+            if self._clock() - self._started < _QUIET_SECONDS:
+                return
+            from rich.console import Console
+            from rich.progress import MofNCompleteColumn, Progress
+
+            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+            # No refresh thread: workers are forked from this process.
+            self._bar = Progress(
+                *columns,
+                console=Console(stderr=True),
+                transient=True,
+                auto_refresh=False,
+                redirect_stdout=False,
+            )
+            self._bar.add_task(self._label)
+        self._bar.start()
+        self._bar.update(self._bar.task_ids[0], completed=done, total=total, refresh=True)

@@ -1,0 +1,43 @@
+from typing import Any
+
+import click
+
+from conformance.cli._options import Judging, judging_options
+from conformance.cli._output import ProgressBar, deliver
+from conformance.engine.scan import scan
+from conformance.errors import UserError, unknown
+
+_REQUIRABLE = ("sframe",)
+
+
+@click.command("check")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@judging_options
+@click.option("--require", multiple=True, metavar="sframe[=PERCENT]", help="Fail a missing or thin table.")
+@click.option("--recompute", is_flag=True, help="Try each linker's build-id recipe on each file.")
+@click.option("--jump-table", metavar="SECTION[:LAYOUT]", help="Read this section as a jump-label table too.")
+def command(
+    paths: tuple[str, ...], require: tuple[str, ...], recompute: bool, jump_table: str | None, **shared: Any
+) -> int:
+    """Judge files, folders, archives, packages and kernel images.
+
+    Nothing that is checked is executed. In a folder, files that are not ELF are passed over and counted.
+    """
+    judging = Judging(**shared)
+    options = judging.options(required=dict(map(_requirement, require)), recompute=recompute, jump_table=jump_table)
+    bar = ProgressBar("checking")
+    return deliver(scan(paths, options, judging.selection(), judging.workers, bar.callback), judging, bar)
+
+
+def _requirement(text: str) -> tuple[str, float | None]:
+    area, equals, number = text.partition("=")
+    if area not in _REQUIRABLE:
+        raise UserError(f"--require: {unknown('table', area, _REQUIRABLE)}")
+    if not equals:
+        return area, None
+    try:
+        if 0 <= (percent := float(number.removesuffix("%"))) <= 100:
+            return area, percent
+    except ValueError:
+        pass
+    raise UserError(f"--require {text}: expected a percentage from 0 to 100")

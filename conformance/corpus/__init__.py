@@ -1,0 +1,1 @@
+"""Reading and building cases, and fetching real binaries."""

@@ -1,0 +1,93 @@
+"""Fetches Debian packages through the host's apt. The state is private, so no root is needed."""
+
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from filelock import FileLock
+
+from conformance.places import cache_folder
+
+_LISTS_MAX_AGE = 24 * 3600
+_SECONDS = 1800
+
+
+class Unavailable(Exception):
+    """The host has no apt, is offline, or its sources lack the package."""
+
+
+def download(package: str, architecture: str) -> Path:
+    """The `.deb` of `NAME` or `NAME=VERSION`, from the cache if it is there. Its file name has the version."""
+    folder = _state(architecture) / "debs" / package
+    with FileLock(folder.parent / ".lock"):
+        if not list(folder.glob("*.deb")):
+            partial = _emptied(folder.parent / ".partial")
+            _apt("apt-get", architecture, partial, "download", package)
+            shutil.rmtree(folder, ignore_errors=True)
+            partial.rename(folder)
+    return next(folder.glob("*.deb"))
+
+
+def unpacked(package: str, architecture: str) -> Path:
+    """A folder with the package's files. Nothing is installed, and no maintainer script runs."""
+    archive = download(package, architecture)
+    root = archive.parent / "root"
+    with FileLock(archive.parent / ".lock"):
+        if not root.is_dir():
+            partial = _emptied(archive.parent / "partial")
+            _run(["dpkg-deb", "-x", str(archive), str(partial)], partial)
+            partial.rename(root)
+    return root
+
+
+def dependencies(package: str, architecture: str) -> list[str]:
+    """What a package depends on. A kernel's meta-package names the current real one this way."""
+    state = _state(architecture)
+    with FileLock(state / "debs" / ".lock"):
+        listing = _apt("apt-cache", architecture, state, "depends", package)
+    return [words[1] for line in listing.splitlines() if (words := line.split()) and words[0] == "Depends:"]
+
+
+def _state(architecture: str) -> Path:
+    state = cache_folder() / "debian" / architecture
+    for folder in ("lists/partial", "cache/archives/partial", "debs"):
+        (state / folder).mkdir(parents=True, exist_ok=True)
+    (state / "status").touch()
+    return state
+
+
+def _emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    return folder
+
+
+def _apt(program: str, architecture: str, folder: Path, *arguments: str) -> str:
+    state = _state(architecture)
+    settings = {
+        "Dir::State::lists": state / "lists",
+        "Dir::State::status": state / "status",
+        "Dir::Cache": state / "cache",
+        "APT::Architecture": architecture,
+        "APT::Architectures": architecture,
+        "Acquire::Languages": "none",
+    }
+    options = [f"-o{key}={value}" for key, value in settings.items()]
+    updated = state / "updated"
+    if not updated.exists() or time.time() - updated.stat().st_mtime > _LISTS_MAX_AGE:
+        # One source that lacks the architecture fails the update; the others' lists still serve.
+        _run(["apt-get", *options, "update"], state, check=False)
+        if list((state / "lists").glob("*Packages*")):
+            updated.touch()
+    return _run([program, *options, *arguments], folder)
+
+
+def _run(argv: list[str], folder: Path, *, check: bool = True) -> str:
+    try:
+        done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, timeout=_SECONDS, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Unavailable(f"{argv[0]}: {error}") from None
+    if check and done.returncode:
+        raise Unavailable(f"{argv[0]} {argv[-1]}: {done.stderr.strip().rpartition(chr(10))[2]}")
+    return done.stdout

@@ -1,0 +1,75 @@
+"""A cell as a POSIX shell script that needs nothing but the toolchain."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+
+_NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+")
+
+
+class Script:
+    def __init__(self) -> None:
+        self._variables: dict[str, list[str]] = {}
+        self._files: list[str] = []
+        self._commands: list[str] = []
+
+    @property
+    def has_commands(self) -> bool:
+        return bool(self._commands)
+
+    def variable(self, role: str, argv: Sequence[str], version: str = "") -> str:
+        """Declares a tool that the reader can replace through the environment. Returns how to call it."""
+        name = role.upper().replace("-", "_").replace("+", "X")
+        lines = _comment(version) if version else []
+        if all(map(_NEEDS_NO_QUOTES.fullmatch, argv)):
+            lines.append(f"{name}=${{{name}:-{shlex.quote(' '.join(argv))}}}")
+        else:
+            # Word splitting would tear this command apart, so it goes into a function.
+            lines.append(f'default_{name}() {{ {shlex.join(argv)} "$@"; }}')
+            lines.append(f"{name}=${{{name}:-default_{name}}}")
+        self._variables[name] = lines
+        return f"${name}"
+
+    def add_file(self, name: str, text: str) -> None:
+        end = "EOF"
+        while end in text.splitlines():
+            end += "_"
+        body = text.rstrip("\n")
+        self._files.append(f"cat > {shlex.quote(name)} <<'{end}'\n{body}\n{end}")
+
+    def add_comment(self, text: str) -> None:
+        self._commands += _comment(text)
+
+    def add_command(self, program: str, words: Iterable[str]) -> None:
+        command = f"{program} {shlex.join(words)}".rstrip()
+        self._commands.append(f'{command} || echo "exit status $?"')
+
+    def add_shim(self, path: str, linker: str) -> None:
+        """A script that lets a compiler driver find the linker under the name `ld`."""
+        self._commands.append(f"mkdir -p {path.rpartition('/')[0]}")
+        self._commands.append(f'printf \'#!/bin/sh\\nexec %s "$@"\\n\' "{linker}" > {path}; chmod +x {path}')
+
+    def add_write(self, name: str, offset: int, data: bytes) -> None:
+        octal = "".join(f"\\{byte:03o}" for byte in data)
+        self._commands.append(
+            f"printf '{octal}' | dd of={shlex.quote(name)} bs=1 seek={offset} conv=notrunc 2>/dev/null"
+        )
+
+    def text(self, heading: Iterable[str], inspections: Iterable[str]) -> str:
+        """No `set -e` and no `exit`, so that it is safe to paste into an interactive shell."""
+        parts = [
+            ["#!/bin/sh", *(line for text in heading for line in _comment(text))],
+            [line for lines in self._variables.values() for line in lines],
+            self._files,
+            self._commands,
+            list(inspections),
+        ]
+        return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
+
+
+def _comment(text: str) -> list[str]:
+    """Messages quote names from binaries, so no character of theirs may end the comment."""
+    import textwrap
+
+    plain = "".join(char if char.isprintable() else " " for char in text)
+    return [f"# {line}" for line in textwrap.wrap(plain, 100, break_long_words=False, break_on_hyphens=False)]

@@ -1,0 +1,1 @@
+"""Subjects in, results out: scans, cases and benchmarks."""

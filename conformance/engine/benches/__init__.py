@@ -1,0 +1,1 @@
+"""Benchmarks, one file for each. `elfconform bench` finds them here."""

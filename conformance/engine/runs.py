@@ -1,0 +1,45 @@
+"""The record that opens a run."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable
+
+from conformance import __version__
+from conformance.model.records import Run
+from conformance.model.rule import Rule
+from conformance.rules.elf.readable import contents_readable, headers_readable
+
+
+def describe_rule(rule: Rule) -> dict[str, object]:
+    return {
+        "id": rule.id,
+        "level": rule.level,
+        "source": rule.source.citation,
+        "source_kind": rule.source.kind,
+        "url": rule.source.url,
+        "title": rule.title,
+        "subject": rule.scope.__name__.lower(),
+        "consumers": list(rule.consumers),
+        "breaks": rule.breaks,
+        "remedy": rule.remedy,
+        "explanation": rule.explanation,
+    }
+
+
+def new_run(rules: Iterable[Rule] = ()) -> Run:
+    """Carries the rules' descriptions, so that a report needs nothing but the results file."""
+    system = os.uname()
+    return Run(
+        command=["elfconform", *sys.argv[1:]],
+        version=__version__,
+        started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        host={
+            "system": f"{system.sysname} {system.release}",
+            "machine": system.machine,
+            "cpus": os.cpu_count(),
+            "python": sys.version.split()[0],
+        },
+        rules={rule.id: describe_rule(rule) for rule in (*rules, headers_readable, contents_readable)},
+        run=os.urandom(4).hex(),
+    )

@@ -1,0 +1,47 @@
+"""`--only` and `--ignore`: choosing by area, rule or case."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from conformance.errors import UserError, unknown
+from conformance.model.rule import Rule
+from conformance.model.vocabulary import AREAS
+from conformance.rules import catalogue
+
+
+@dataclass(frozen=True)
+class Selection:
+    only: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    proposals: bool = False
+
+    def validate(self, case_ids: Iterable[str] = ()) -> None:
+        names = {*AREAS, *catalogue(), *(name for case_id in case_ids for name in _case_names(case_id))}
+        for pattern in (*self.only, *self.ignore):
+            if not any(fnmatchcase(name, pattern) for name in names):
+                raise UserError(unknown("area, rule or case", pattern, names))
+
+    def wants(self, rule: Rule, case_id: str = "") -> bool:
+        """Whether a rule runs, on files or as one that a case names."""
+        names = (rule.id, rule.area, *_case_names(case_id))
+        if (rule.is_proposal and not self.proposals) or _matches(names, self.ignore):
+            return False
+        return not self.only or _matches(names, self.only)
+
+    def rules(self, scope: type | None = None) -> tuple[Rule, ...]:
+        return _selected(self, scope)
+
+
+@functools.cache
+def _selected(selection: Selection, scope: type | None) -> tuple[Rule, ...]:
+    return tuple(rule for rule in catalogue().values() if scope in (None, rule.scope) and selection.wants(rule))
+
+
+def _case_names(case_id: str) -> tuple[str, ...]:
+    return (case_id, case_id.rpartition("/")[2]) if case_id else ()
+
+
+def _matches(names: Iterable[str], patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)

@@ -1,0 +1,19 @@
+"""The error for a job that cannot be done as asked."""
+
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Shown as one line, with exit status 2. The message names the file and the cause."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """The message for a mistyped name, with the nearest match."""
+    import difflib
+
+    choices = sorted(known)
+    if nearest := difflib.get_close_matches(name, choices, n=1):
+        return f"unknown {what} {name!r}; did you mean {nearest[0]!r}?"
+    if 0 < len(choices) <= 12:
+        return f"unknown {what} {name!r}; choose from {', '.join(choices)}"
+    return f"unknown {what} {name!r}"

@@ -1,0 +1,66 @@
+"""The bytes of a file, read on demand."""
+
+import os
+
+from conformance.formats.cursor import Malformed
+
+
+class Contents:
+    """Bytes in memory, or a window on an open file.
+
+    Files are read with pread, not mapped: a mapped file that shrinks kills its reader with SIGBUS.
+    """
+
+    __slots__ = ("_source", "_start", "size")
+
+    def __init__(self, source: "bytes | OpenFile", start: int = 0, size: int | None = None) -> None:
+        self._source = source
+        self._start = start
+        whole = len(source) if isinstance(source, bytes) else source.size
+        self.size = whole - start if size is None else size
+
+    @classmethod
+    def of_path(cls, path: str | os.PathLike[str]) -> "Contents":
+        # Without O_NONBLOCK, opening a FIFO waits for a writer.
+        return cls(OpenFile(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC)))
+
+    def read(self, offset: int, size: int, what: str = "the data") -> bytes:
+        self._require(offset, size, what)
+        start = self._start + offset
+        if isinstance(self._source, bytes):
+            return self._source[start : start + size]
+        data = b""
+        while len(data) < size:
+            more = os.pread(self._source.descriptor, size - len(data), start + len(data))
+            if not more:
+                raise Malformed("the file shrank while it was being read", offset)
+            data += more
+        return data
+
+    def head(self, size: int) -> bytes:
+        """The first bytes, or all of them if there are fewer."""
+        return self.read(0, min(size, self.size))
+
+    def whole(self) -> bytes:
+        return self.read(0, self.size)
+
+    def window(self, offset: int, size: int, what: str = "the data") -> "Contents":
+        self._require(offset, size, what)
+        return Contents(self._source, self._start + offset, size)
+
+    def _require(self, offset: int, size: int, what: str) -> None:
+        if offset < 0 or size < 0 or (size and offset + size > self.size):
+            raise Malformed(f"{what} ({size} bytes) runs past the end of the {self.size}-byte file", offset)
+
+
+class OpenFile:
+    """Owns a descriptor, and closes it when the last window on it goes."""
+
+    __slots__ = ("descriptor", "size")
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        self.size = os.fstat(descriptor).st_size
+
+    def __del__(self, close: "object" = os.close) -> None:
+        close(self.descriptor)  # type: ignore[operator]  # bound early: `os` may be gone at exit

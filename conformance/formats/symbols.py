@@ -1,0 +1,88 @@
+"""Symbol tables."""
+
+from dataclasses import dataclass
+
+from conformance.formats import constants as c
+from conformance.formats.cursor import Malformed
+from conformance.formats.elf import Elf, Section, StringTable, per_file
+
+
+@dataclass(slots=True, eq=False)
+class Symbol:
+    index: int
+    name: str
+    value: int
+    size: int
+    binding: int
+    type: int
+    visibility: int
+    shndx: int
+    """The raw st_shndx, for telling SHN_ABS from SHN_COMMON."""
+    section: Section | None
+    """The defining section, extended indices resolved; None if undefined, absolute or common."""
+
+    @property
+    def defined(self) -> bool:
+        return self.shndx != c.SHN_UNDEF
+
+    @property
+    def local(self) -> bool:
+        return self.binding == c.STB_LOCAL
+
+    def __str__(self) -> str:
+        return self.name or (self.section.name if self.section else f"symbol {self.index}")
+
+
+def symbols_in(elf: Elf, table: Section) -> list[Symbol]:
+    """Indexed as in the file, so entry 0 is the null symbol."""
+    key = (symbols_in, table.index)
+    if key not in elf.memo:
+        elf.memo[key] = _read(elf, table)
+    symbols: list[Symbol] = elf.memo[key]
+    return symbols
+
+
+@per_file
+def all_symbols(elf: Elf) -> list[Symbol]:
+    """The entries of `.symtab`, then those of `.dynsym`, without the null symbols."""
+    tables = elf.sections_of_type(c.SHT_SYMTAB) + elf.sections_of_type(c.SHT_DYNSYM)
+    return [symbol for table in tables for symbol in symbols_in(elf, table)[1:]]
+
+
+@per_file
+def defined_symbols(elf: Elf) -> dict[str, Symbol]:
+    """By name. Of several with one name the last wins, so a global hides a local."""
+    return {symbol.name: symbol for symbol in all_symbols(elf) if symbol.name and symbol.defined}
+
+
+def _read(elf: Elf, table: Section) -> list[Symbol]:
+    if table.type not in (c.SHT_SYMTAB, c.SHT_DYNSYM):
+        raise Malformed(f"{table} is used as a symbol table but is not one", elf.header_offset(table))
+    strings = elf.linked_section(table)
+    names = StringTable(elf, strings.offset, strings.size, "symbol name")
+    entry_size = 8 + 2 * elf.word_size
+    layout = "IBBHQQ" if elf.word_size == 8 else "IIIBBH"
+    entries = elf.table(table.offset, table.size // entry_size, layout, f"symbol table {table}")
+    if elf.word_size == 4:
+        entries = [(e[0], e[3], e[4], e[5], e[1], e[2]) for e in entries]
+    extended = _extended_indices(elf, table)
+    sections = elf.sections
+    symbols = []
+    for index, (name, info, other, shndx, value, size) in enumerate(entries):
+        home = shndx if shndx < c.SHN_LORESERVE else 0
+        if shndx == c.SHN_XINDEX:
+            if index >= len(extended):
+                problem = f"symbol {index} of {table} has SHN_XINDEX but no extended index"
+                raise Malformed(problem, table.offset + index * entry_size)
+            home = extended[index][0]
+        # strip leaves stale indices in .dynsym, so one that is out of range is not damage.
+        section = sections[home] if 0 < home < len(sections) else None
+        symbols.append(Symbol(index, names[name], value, size, info >> 4, info & 15, other & 3, shndx, section))
+    return symbols
+
+
+def _extended_indices(elf: Elf, table: Section) -> list[tuple[int]]:
+    for section in elf.sections_of_type(c.SHT_SYMTAB_SHNDX):
+        if section.link == table.index:
+            return elf.table(section.offset, section.size // 4, "I", f"section {section}")
+    return []

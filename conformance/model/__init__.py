@@ -1,0 +1,1 @@
+"""Rules, their subjects, results and the results file."""

@@ -1,0 +1,130 @@
+"""Reading and writing the results file: JSON Lines, one record a line."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from conformance.errors import UserError
+from conformance.model.records import End, Measurement, Record, Run, Subject
+
+SCHEMA = 1
+_DECODERS: dict[str, Callable[[Any], Record]] = {
+    record.kind: record.from_json for record in (Run, Subject, Measurement, End)
+}
+# Inside a JSON string the quotes would be escaped, so this marks only the start of a record.
+_RECORD_START = re.compile(rb'\{"schema": ?\d+, ?"run"')
+
+
+def encode(record: Record) -> str:
+    return json.dumps({"schema": SCHEMA, "run": record.run, "kind": record.kind} | record.to_json()) + "\n"
+
+
+class ResultsWriter:
+    """Writes each record with one system call, so that several processes can append to one file."""
+
+    def __init__(self, path: str | os.PathLike[str], *, append: bool = False) -> None:
+        self._path = os.fspath(path)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | (0 if append else os.O_TRUNC)
+        try:
+            os.makedirs(os.path.dirname(self._path) or ".", exist_ok=True)
+            self._descriptor = os.open(self._path, flags, 0o666)
+        except OSError as error:
+            raise UserError(f"{self._path}: {error.strerror}") from None
+
+    def write(self, *records: Record) -> None:
+        data = "".join(map(encode, records)).encode()
+        try:
+            while data:
+                data = data[os.write(self._descriptor, data) :]
+        except OSError as error:
+            raise UserError(f"{self._path}: {error.strerror}") from None
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+def read_records(path: str | os.PathLike[str], warn: Callable[[str], None]) -> Iterator[Record]:
+    """Streams a file's records. Torn lines and runs with no end are passed to `warn`."""
+    name = os.fspath(path)
+    damaged: list[int] = []
+    ended: dict[str, bool] = {}
+    try:
+        with open(path, "rb") as lines:
+            for number, line in enumerate(lines, 1):
+                for value in _json_values(line.removeprefix(b"\xef\xbb\xbf")):
+                    try:
+                        record = _decode(value, f"{name}:{number}")
+                    except (AttributeError, KeyError, TypeError, ValueError):
+                        damaged.append(number)
+                        continue
+                    if record is not None:
+                        ended[record.run] = ended.get(record.run, False) or isinstance(record, End)
+                        yield record
+    except OSError as error:
+        raise UserError(f"{name}: {error.strerror}") from None
+    if not ended:
+        raise UserError(f"{name}: not an elfconform results file (it has no record)")
+    if damaged:
+        warn(f"{name}: skipped {len(damaged)} torn or damaged line(s), first at line {damaged[0]}")
+    for run in (run for run, done in ended.items() if not done):
+        warn(f"{name}: run {run} has no end, so it was interrupted and may be incomplete")
+
+
+def _json_values(line: bytes) -> Iterator[Any]:
+    """The line's value. After `cat`, a torn line runs into the next shard's first; None marks the torn part."""
+    if not line.strip():
+        return
+    try:
+        yield json.loads(line)
+    except (ValueError, RecursionError):
+        starts = [0, *(match.start() for match in _RECORD_START.finditer(line, 1))]
+        if len(starts) == 1:
+            yield None
+            return
+        for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
+            yield from _json_values(line[start:end])
+
+
+def _decode(value: Any, where: str) -> Record | None:
+    if value["schema"] > SCHEMA:
+        raise UserError(f"{where}: schema {value['schema']} needs a newer elfconform")
+    decoder = _DECODERS.get(value["kind"])
+    return decoder(value) if decoder else None
+
+
+@dataclass
+class Results:
+    """The records of one or more results files."""
+
+    runs: list[Run] = field(default_factory=list)
+    subjects: list[Subject] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)
+    ends: list[End] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """Torn lines, and runs with no end."""
+
+    def add(self, record: Record) -> None:
+        if isinstance(record, Subject):
+            self.subjects.append(record)
+        elif isinstance(record, Measurement):
+            self.measurements.append(record)
+        elif isinstance(record, Run):
+            self.runs.append(record)
+        else:
+            self.ends.append(record)
+
+
+def read_results(*paths: str | os.PathLike[str]) -> Results:
+    """Loads results files whole. Raises `UserError` if one cannot be read."""
+    results = Results()
+    for record in stream_records(paths, results.warnings.append):
+        results.add(record)
+    return results
+
+
+def stream_records(paths: Iterable[str | os.PathLike[str]], warn: Callable[[str], None]) -> Iterator[Record]:
+    for path in paths:
+        yield from read_records(path, warn)

@@ -1,0 +1,113 @@
+"""What rules look at: a file, a link, a case's whole build, or the facts of a set of files."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from conformance.formats.elf import Elf
+from conformance.formats.link_command import LinkCommand
+from conformance.model.options import Options
+
+Features = Callable[[str], bool | str]
+"""The probed value of a named feature; False if the tool lacks it."""
+
+
+def _no_features(name: str) -> bool:
+    return False
+
+
+@dataclass(eq=False)
+class File:
+    name: str
+    elf: Elf
+    options: Options = field(default_factory=Options)
+    path: Path | None = None
+    """None for a member of an archive or package."""
+    made_by: "Step | None" = None
+    """Known only where the suite ran the tool. The file is then fresh output."""
+    memo: dict[object, Any] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Symlink:
+    name: str
+    target: str
+    path: Path | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Step:
+    """One command that ran to its end, whether it succeeded or not."""
+
+    role: str
+    words: list[str]
+    """The arguments after the program."""
+    tool: str = ""
+    status: int = 0
+    diagnostics: str = ""
+    """Standard output and error. For evidence only: no verdict may depend on wording."""
+    inputs: list[File] = field(default_factory=list)
+    """The ELF files that the command names, in order."""
+    output: File | None = None
+    features: Features = _no_features
+
+    @property
+    def refused(self) -> bool:
+        return self.status != 0
+
+    @property
+    def complaint(self) -> str:
+        """The start of what the tool printed, on one line."""
+        return " ".join(self.diagnostics.split())[:240] or "no message"
+
+
+@dataclass(eq=False, kw_only=True)
+class Link(Step):
+    command: LinkCommand
+    options: Options = field(default_factory=Options)
+    scripts: list[str] = field(default_factory=list)
+    """The text of each linker script."""
+    complete: bool = True
+    """False if the linker also read code that is not in `inputs`, such as libraries and start files."""
+    memo: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def sources(self) -> list[File]:
+        """The inputs, with each product of an earlier `-r` replaced by what went into it."""
+        return [source for file in self.inputs for source in _unfolded(file)]
+
+
+def _unfolded(file: File) -> list[File]:
+    maker = file.made_by
+    return maker.sources if isinstance(maker, Link) and maker.command.relocatable else [file]
+
+
+@dataclass(eq=False)
+class Build:
+    """All the steps of one cell, for rules that compare links or follow a file through tools."""
+
+    steps: list[Step]
+    folder: Path
+    """Holds every file of the build for as long as rules run."""
+    options: Options = field(default_factory=Options)
+    timeout: float = 30.0
+    """Seconds, for a rule that runs a program."""
+
+    @property
+    def links(self) -> list[Link]:
+        return [step for step in self.steps if isinstance(step, Link)]
+
+    @property
+    def files(self) -> dict[str, File]:
+        """Every ELF file that a step wrote, by name, as last written."""
+        return {step.output.name: step.output for step in self.steps if step.output}
+
+
+@dataclass(eq=False)
+class FileSet:
+    """The facts gathered from all the files of one `check`. The files themselves are gone by then."""
+
+    facts: Callable[[str], Iterator[tuple[str, Any]]]
+    """(subject, fact) for each subject that has a fact under that key."""
+    options: Options = field(default_factory=Options)

@@ -1,0 +1,62 @@
+"""The words that results are made of. Their spellings are stored in results files, so they never change."""
+
+from enum import StrEnum
+
+AREAS = ("gabi", "sframe", "stapsdt", "buildid", "jumplabel", "unwind", "elf")
+
+
+class Level(StrEnum):
+    NOTE = "note"
+    WARNING = "warning"
+    ERROR = "error"
+
+    @property
+    def rank(self) -> int:
+        return _LEVEL_RANKS[self]
+
+
+class Blame(StrEnum):
+    """Who must change. Only `linker` counts against a linker."""
+
+    PRODUCER = "producer"
+    ASSEMBLER = "assembler"
+    LINKER = "linker"
+    POST_PROCESSOR = "post-processor"
+    FORMAT = "format"
+    UNKNOWN = "unknown"
+
+
+class Outcome(StrEnum):
+    """In rising order of precedence: a cell with several results shows the last."""
+
+    PASS = "pass"
+    NOT_CHECKED = "not-checked"
+    OBSERVED = "observed"
+    UNSUPPORTED = "unsupported"
+    FAIL = "fail"
+    INTERNAL_ERROR = "internal-error"
+    TIMEOUT = "timeout"
+    CRASH = "crash"
+
+    @property
+    def rank(self) -> int:
+        return _OUTCOME_RANKS[self]
+
+    @property
+    def is_finding(self) -> bool:
+        """Whether the subject did something wrong."""
+        return self in (Outcome.FAIL, Outcome.TIMEOUT, Outcome.CRASH)
+
+
+class SourceKind(StrEnum):
+    SPECIFICATION = "specification"
+    """A published requirement: the gABI, the SFrame specification, DWARF, `sys/sdt.h`."""
+    EXTENSION = "extension"
+    """What a vendor documents beyond that, such as the GNU ld manual."""
+    CONSUMER = "consumer"
+    PRACTICE = "practice"
+    PROPOSAL = "proposal"
+
+
+_LEVEL_RANKS = {level: rank for rank, level in enumerate(Level)}
+_OUTCOME_RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}

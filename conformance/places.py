@@ -1,0 +1,19 @@
+"""Where the suite keeps its data and its cache."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the data inside the package; a checkout has it beside the package.
+_DATA = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
+
+CORPUS = _DATA / "corpus"
+NOTEBOOKS = _DATA / "notebooks"
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("ELFCONFORM_CACHE"):
+        return Path(chosen).absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("elfconform")

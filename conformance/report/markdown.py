@@ -1,0 +1,46 @@
+"""Markdown output, sized for a pull request or a CI job's summary."""
+
+from collections.abc import Iterator
+
+from conformance.model.records import Measurement, Record, Subject
+from conformance.model.vocabulary import Outcome
+from conformance.report.escape import markdown
+from conformance.report.streams import Stream
+from conformance.report.tables import markdown_table
+from conformance.report.tally import SCORE_COLUMNS, Tally
+from conformance.report.text import label_of, measurement_row
+
+_MAX_ROWS = 500
+
+
+class MarkdownStream(Stream):
+    def __init__(self, tally: Tally) -> None:
+        super().__init__(tally)
+        self._rows: list[tuple[object, ...]] = []
+        self._measurements: list[Measurement] = []
+
+    def add(self, record: Record) -> Iterator[str]:
+        if isinstance(record, Measurement):
+            self._measurements.append(record)
+        elif isinstance(record, Subject):
+            for result in record.results:
+                is_new = result.outcome.is_finding and result.expected is None
+                if is_new or result.outcome is Outcome.INTERNAL_ERROR:
+                    source = self.tally.run.rules.get(result.rule, {}).get("source", "")
+                    self._rows.append(
+                        (label_of(result), record.subject, result.message, result.rule, result.blame, source)
+                    )
+        return iter(())
+
+    def finish(self) -> Iterator[str]:
+        yield f"## elfconform\n\n{markdown(self.tally.summary())}\n"
+        if self.tally.scores:
+            yield f"\n{markdown_table(('Linker', *SCORE_COLUMNS), self.tally.score_rows())}\n"
+        if self._rows:
+            rows = sorted(self._rows, key=lambda row: (row[0] == "note", row[0] == "warning"))
+            yield f"\n{markdown_table(('Level', 'Where', 'Finding', 'Rule', 'Blame', 'Source'), rows[:_MAX_ROWS])}\n"
+            if len(rows) > _MAX_ROWS:
+                yield f"\nThe results file has {len(rows) - _MAX_ROWS:,} more.\n"
+        if self._measurements:
+            header = ("Measurement", "Of", "Value", "Unit", "Note")
+            yield f"\n{markdown_table(header, map(measurement_row, self._measurements))}\n"

@@ -1,0 +1,97 @@
+"""Counts a run's records as they pass, for summaries and the exit status."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from conformance.model.records import End, Measurement, Record, Result, Run, Subject
+from conformance.model.vocabulary import Blame, Level, Outcome, SourceKind
+
+SCORE_COLUMNS = ("pass", "fail", "hazard", "observed", "unsupported", "not-checked", "crash")
+_VERDICTS = (Outcome.PASS, Outcome.FAIL, Outcome.OBSERVED, Outcome.CRASH, Outcome.TIMEOUT)
+
+
+def score_column(result: Result, role: str = "linker") -> str:
+    """How a cell counts for the tool in `role`. A failure that is somebody else's is a `hazard`."""
+    if result.outcome.is_finding and result.blame is not Blame(role):
+        return "hazard"
+    merged = {Outcome.TIMEOUT: Outcome.CRASH, Outcome.INTERNAL_ERROR: Outcome.NOT_CHECKED}
+    return merged.get(result.outcome, result.outcome).value
+
+
+@dataclass
+class Tally:
+    fail_on: Level = Level.ERROR
+    run: Run = field(default_factory=Run)
+    end: End = field(default_factory=End)
+    files: int = 0
+    cells: int = 0
+    measurements: int = 0
+    judged: int = 0
+    findings: Counter[Level] = field(default_factory=Counter)
+    expected: int = 0
+    unexpected: int = 0
+    """Findings at or above `fail_on` that no expectation records, and departures from expectations."""
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    scores: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+    def add(self, record: Record) -> None:
+        if isinstance(record, Run):
+            self.run = record
+        elif isinstance(record, End):
+            self.end = record
+        elif isinstance(record, Measurement):
+            self.measurements += 1
+            self.judged += record.value is not None
+        else:
+            self._add_subject(record)
+
+    @property
+    def exit_status(self) -> int:
+        if self.end.errors or self.outcomes[Outcome.INTERNAL_ERROR] or not self.judged:
+            return 2
+        return 1 if self.unexpected else 0
+
+    def counts_against(self, result: Result) -> bool:
+        if not result.outcome.is_finding or result.expected is not None:
+            return False
+        is_proposal = self.run.rules.get(result.rule, {}).get("source_kind") == SourceKind.PROPOSAL
+        return result.level.rank >= self.fail_on.rank and not (is_proposal and result.outcome is Outcome.FAIL)
+
+    def _add_subject(self, subject: Subject) -> None:
+        if subject.case is not None:
+            self.cells += 1
+            # With a second tool in the cell, the outcome is no one linker's score.
+            if subject.linker and not subject.slots and (worst := subject.worst):
+                self.scores[subject.linker][score_column(worst)] += 1
+        elif not (subject.across_files or subject.linker or subject.about.get("type") == "symlink"):
+            self.files += 1
+        for result in subject.results:
+            self.outcomes[result.outcome] += 1
+            self.judged += result.outcome in _VERDICTS
+            self.unexpected += self.counts_against(result)
+            if result.outcome.is_finding and result.expected is not None:
+                self.expected += 1
+            elif result.outcome.is_finding:
+                self.findings[result.level] += 1
+
+    def score_rows(self) -> list[list[object]]:
+        return [[name, *(score[column] for column in SCORE_COLUMNS)] for name, score in self.scores.items()]
+
+    def summary(self) -> str:
+        sizes = {"cell": self.cells, "file": self.files, "measurement": self.measurements}
+        what = " and ".join(counted(count, noun) for noun, count in sizes.items() if count) or "0 files"
+        if not self.cells and not self.files and self.measurements:
+            return what
+        parts = [counted(self.findings[level], level.value) for level in reversed(Level)]
+        extras = {
+            "expected": self.expected,
+            "not checked": self.outcomes[Outcome.NOT_CHECKED],
+            "internal error(s)": self.outcomes[Outcome.INTERNAL_ERROR],
+            "other file(s) passed over": self.end.passed_over,
+        }
+        parts += [f"{count:,} {label}" for label, count in extras.items() if count]
+        return f"{what}: {', '.join(parts)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

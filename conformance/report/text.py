@@ -1,0 +1,129 @@
+"""Terminal output: what is wrong, where, who breaks because of it, and which clause says so."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from click import style
+
+from conformance.model.records import Measurement, Record, Result, Subject
+from conformance.model.vocabulary import Level, Outcome
+from conformance.report.escape import printable
+from conformance.report.streams import Stream
+from conformance.report.tables import text_table
+from conformance.report.tally import SCORE_COLUMNS, Tally
+
+_COLOURS = {
+    "error": "red",
+    "crash": "red",
+    "timeout": "red",
+    "internal-error": "magenta",
+    "warning": "yellow",
+}
+_PLACES_SHOWN = 2
+_TOOLS_SHOWN = 8
+
+
+def label_of(result: Result) -> str:
+    return result.level.value if result.outcome is Outcome.FAIL else result.outcome.value
+
+
+def tools_of(subject: Subject, *, with_assembler: bool = True) -> str:
+    names = [subject.linker, subject.assembler if with_assembler or not subject.linker else None]
+    names += [f"{slot}={name}" for slot, name in subject.slots.items()]
+    return " + ".join(filter(None, names))
+
+
+def details(result: Result, rule: Mapping[str, Any]) -> list[str]:
+    """The lines below a result's message."""
+    lines = [f"also: {place}" for place in result.places[:_PLACES_SHOWN]]
+    if result.count > 1 + len(lines):
+        lines.append(f"{result.count:,} of {result.examined:,} examined")
+    if result.outcome is not Outcome.FAIL:
+        return [*lines, f"{result.rule}; blame: {result.blame}" if result.outcome.is_finding else result.rule]
+    if breaks := rule.get("breaks") or ", ".join(result.consumers):
+        lines.append(f"breaks: {breaks}")
+    if remedy := result.remedy or rule.get("remedy"):
+        lines.append(f"remedy: {remedy}")
+    source = f"; source: {rule['source']} ({rule['source_kind']})" if rule else ""
+    return [*lines, f"{result.rule}; blame: {result.blame}{source}"]
+
+
+class TextStream(Stream):
+    """Files are printed as they finish. Cells wait for the end, so that one fault is printed once."""
+
+    def __init__(self, tally: Tally, *, verbose: bool = False) -> None:
+        super().__init__(tally)
+        self._verbose = verbose
+        self._cell_findings: dict[tuple[object, ...], list[tuple[Subject, Result]]] = {}
+        self._measurements: list[Measurement] = []
+        self._assemblers: dict[str | None, set[str | None]] = {}
+        self._hidden_notes = 0
+
+    def add(self, record: Record) -> Iterator[str]:
+        if isinstance(record, Measurement):
+            self._measurements.append(record)
+        elif isinstance(record, Subject):
+            self._assemblers.setdefault(record.case, set()).add(record.assembler)
+            for result in filter(self._is_shown, record.results):
+                if record.case is None and not record.seen_in:
+                    yield self._paragraph(record.subject, result)
+                else:
+                    key = (
+                        record.case,
+                        record.target,
+                        result.rule,
+                        result.cause,
+                        label_of(result),
+                        result.blame,
+                    )
+                    self._cell_findings.setdefault(key, []).append((record, result))
+
+    def finish(self) -> Iterator[str]:
+        for group in self._cell_findings.values():
+            yield self._cell_paragraph(group)
+        if self.tally.scores:
+            yield "\n" + text_table(("linker", *SCORE_COLUMNS), self.tally.score_rows()) + "\n"
+            yield (
+                style("fail and crash are the linker's own; a hazard is a failure blamed elsewhere", dim=True) + "\n\n"
+            )
+        if self._measurements:
+            yield text_table(("measurement", "of", "value", "unit", "note"), map(measurement_row, self._measurements))
+            yield "\n"
+        yield self.tally.summary() + (" (-v shows the notes)" if self._hidden_notes else "") + "\n"
+
+    def _is_shown(self, result: Result) -> bool:
+        if self._verbose or result.outcome is Outcome.INTERNAL_ERROR or self.tally.counts_against(result):
+            return result.outcome is not Outcome.PASS
+        if not result.outcome.is_finding or result.expected is not None:
+            return False
+        self._hidden_notes += result.level is Level.NOTE
+        return result.level is not Level.NOTE
+
+    def _cell_paragraph(self, group: list[tuple[Subject, Result]]) -> str:
+        subject, result = group[0]
+        by_assembler = len(self._assemblers.get(subject.case, ())) > 1
+        tools = list(dict.fromkeys(tools_of(member, with_assembler=by_assembler) for member, _ in group))
+        more = f" and {len(tools) - _TOOLS_SHOWN} more" if len(tools) > _TOOLS_SHOWN else ""
+        where = subject.case or f"any link, first seen in {subject.seen_in}"
+        return self._paragraph(f"{where} ({subject.target})", result, f"with: {', '.join(tools[:_TOOLS_SHOWN])}{more}")
+
+    def _paragraph(self, where: str, result: Result, *first_lines: str) -> str:
+        label = label_of(result)
+        coloured = style(label, fg=_COLOURS.get(label, "cyan"), bold=True)
+        *lines, last = map(printable, [*first_lines, *details(result, self.tally.run.rules.get(result.rule, {}))])
+        head = f"{style(printable(where), bold=True)}: {coloured}: {printable(result.message)}"
+        return "\n    ".join([head, *lines, style(last, dim=True)]) + "\n"
+
+
+def measurement_row(measurement: Measurement) -> tuple[str, ...]:
+    value = measurement.value
+    shown = "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    labels = " ".join(f"{key}={value}" for key, value in measurement.labels.items())
+    spread = "{:.4g} to {:.4g}".format(*measurement.spread) if len(measurement.spread) == 2 else ""
+    return (
+        measurement.name,
+        labels,
+        shown,
+        measurement.unit,
+        "; ".join(filter(None, (spread, measurement.note))),
+    )

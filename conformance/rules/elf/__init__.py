@@ -1,0 +1,1 @@
+"""Files too damaged to read."""

@@ -1,0 +1,41 @@
+"""Damage that keeps the other rules from seeing a file."""
+
+from conformance.formats.cursor import Malformed
+from conformance.model.finding import Findings, fail, ok
+from conformance.model.rule import file_rule
+from conformance.model.subjects import File
+from conformance.model.vocabulary import Level
+from conformance.rules.citations import gabi
+
+_BREAKS = "every tool that reads the damaged part"
+
+
+@file_rule("elf.headers-readable", Level.ERROR, gabi("2"), breaks=_BREAKS, show="readelf -hlSW {}")
+def headers_readable(file: File) -> Findings:
+    """The ELF header, the program headers and the section headers can be read.
+
+    The class and byte order are defined values, both header tables lie inside the file, and each
+    section's name ends inside the name table. No other rule looks at a file that fails this one.
+    """
+    try:
+        yield ok(1 + len(file.elf.segments) + len(file.elf.sections))
+    except Malformed as error:
+        yield fail(str(error), offset=error.offset)
+
+
+@file_rule("elf.contents-readable", Level.ERROR, gabi("3.2"), breaks=_BREAKS, show="readelf -lSW {}")
+def contents_readable(file: File) -> Findings:
+    """Sections and loadable segments lie inside the file, and the tables in them can be read.
+
+    A truncated download is the usual cause. Damage that another rule meets in a symbol, relocation
+    or string table is reported here, and that rule is `not-checked`. A separate debug file keeps
+    its program's segments without their bytes, which is no damage.
+    """
+    elf = file.elf
+    areas = [(f"section {s}", s.offset, s.size) for s in elf.sections if s.has_bytes]
+    if not elf.debug_only:
+        areas += [(f"segment {s.index}", s.offset, s.file_size) for s in elf.loads]
+    outside = [area for area in areas if area[2] and area[1] + area[2] > elf.size]
+    for what, offset, size in outside:
+        yield fail(f"{what} spans {offset:#x}..{offset + size:#x}, but the file ends at {elf.size:#x}", offset=offset)
+    yield ok(len(areas) - len(outside))

@@ -1,0 +1,1 @@
+"""Discarding and combining sections."""

@@ -1,0 +1,1 @@
+"""Finding, provisioning, probing and running tools."""

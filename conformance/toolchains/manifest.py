@@ -1,0 +1,42 @@
+"""The pinned toolchains: corpus/toolchains.toml and its lock."""
+
+import functools
+import hashlib
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from conformance.places import CORPUS, cache_folder
+
+CHANNEL = "conda-forge"
+LOCK = CORPUS / "toolchains.lock.toml"
+
+
+@dataclass(frozen=True)
+class PinnedToolchain:
+    name: str
+    spec: str
+    packages: Mapping[str, str]
+    """SHA-256 by `subdir/file`."""
+    targets: list[str] = field(default_factory=list)
+    """The targets worth downloading it for; empty means all. What it can really do is probed."""
+    assemblers: Mapping[str, str] = field(default_factory=dict)
+    linkers: Mapping[str, str] = field(default_factory=dict)
+    utilities: str = ""
+    """What precedes `readelf`, `strip` and the like."""
+
+    @property
+    def prefix(self) -> Path:
+        digest = hashlib.sha256("".join(sorted(self.packages.values())).encode()).hexdigest()
+        return cache_folder() / "toolchains" / f"{self.name}-{digest[:8]}"
+
+    def serves(self, target: str) -> bool:
+        return not self.targets or target in self.targets
+
+
+@functools.cache
+def pinned_toolchains() -> dict[str, PinnedToolchain]:
+    manifest = tomllib.loads((CORPUS / "toolchains.toml").read_text())
+    lock = tomllib.loads(LOCK.read_text())
+    return {name: PinnedToolchain(name, packages=lock.get(name, {}), **keys) for name, keys in manifest.items()}

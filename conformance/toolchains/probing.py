@@ -1,0 +1,133 @@
+"""Finds out what a tool can do by trying it. Nothing is inferred from a name or version."""
+
+import functools
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from conformance.arch import Target
+from conformance.discovery import declared_in
+from conformance.formats.cursor import Malformed
+from conformance.formats.elf import Elf
+from conformance.toolchains.process import Completed, Limits, ToolDied, run_tool
+from conformance.toolchains.tool import Tool, Toolchain
+
+ENTRY_POINT = """
+    .text
+    .globl _start
+_start:
+    .ascii "<ENTRY>."
+    .section .note.GNU-stack,"",%progbits
+"""
+
+
+class Workbench:
+    """A folder in which a probe builds things. Each method gives None where the tool refuses."""
+
+    def __init__(self, toolchain: Toolchain, folder: Path, limits: Limits) -> None:
+        self.toolchain = toolchain
+        self.folder = folder
+        self.limits = limits
+        self.last: Completed | None = None
+        self._count = 0
+
+    def write(self, name: str, text: str) -> str:
+        (self.folder / name).write_text(text)
+        return name
+
+    def assemble(self, source: str, *flags: str) -> str | None:
+        """The object's name."""
+        stem = self._fresh_name()
+        argv = [*self.toolchain.assembler.argv, *flags, self.write(f"{stem}.s", source), "-o", f"{stem}.o"]
+        return f"{stem}.o" if self._read(argv, f"{stem}.o") else None
+
+    def link(self, *arguments: str | None, output: str = "") -> Elf | None:
+        """None among the arguments, from a refused `assemble`, gives None too."""
+        if self.toolchain.linker is None or None in arguments:
+            return None
+        output = output or self._fresh_name()
+        return self._read([*self.toolchain.linker.argv, *filter(None, arguments), "-o", output], output)
+
+    def _fresh_name(self) -> str:
+        self._count += 1
+        return f"probe{self._count}"
+
+    def _read(self, argv: Sequence[str], output: str) -> Elf | None:
+        self.last = run_tool(argv, self.folder, self.limits)
+        if self.last.status or not (self.folder / output).is_file():
+            return None
+        try:
+            elf = Elf((self.folder / output).read_bytes())
+        except Malformed:
+            return None
+        target = self.toolchain.target
+        fits = (elf.machine, elf.word_size, elf.order) == (target.machine, target.word_size, target.order)
+        return elf if fits else None
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    name: str
+    probe: Callable[[Workbench], bool | str]
+    role: str
+
+    @property
+    def description(self) -> str:
+        """The docstring's first line: a phrase that completes "the tool does not ..."."""
+        phrase = (self.probe.__doc__ or self.name).partition("\n")[0].rstrip(".")
+        return phrase[0].lower() + phrase[1:]
+
+
+def feature(name: str, role: str = "linker") -> Callable[[Callable[[Workbench], bool | str]], Feature]:
+    """Declares a probe. It returns False, True, or a string that says which variant the tool has."""
+    return lambda probe: Feature(name, probe, role)
+
+
+@functools.cache
+def features() -> dict[str, Feature]:
+    return {found.name: found for found in declared_in("conformance.toolchains.features", Feature)}
+
+
+class Prober:
+    """Probes on demand, and remembers the answers for one run only.
+
+    Nothing is kept on disk: a wrapper script stays the same while the linker behind it is rebuilt.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self._answers: dict[tuple[str, Toolchain], bool | str | ToolDied] = {}
+
+    def probe(self, toolchain: Toolchain, name: str) -> bool | str:
+        """Raises `ToolDied` if the probe kills the tool."""
+        wanted = features()[name]
+        key = (name, replace(toolchain, linker=None) if wanted.role == "assembler" else toolchain)
+        if key not in self._answers:
+            with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
+                try:
+                    self._answers[key] = wanted.probe(Workbench(toolchain, Path(folder), self.limits))
+                except Malformed:
+                    self._answers[key] = False
+                except ToolDied as death:
+                    self._answers[key] = ToolDied(death.outcome, f"{death} in the {name} probe", death.output)
+        answer = self._answers[key]
+        if isinstance(answer, ToolDied):
+            raise answer
+        return answer
+
+    def aimed_assembler(self, assembler: Tool, target: Target) -> Tool | None:
+        """The assembler with the flags that it needs for a target, or None if it cannot build for it."""
+        attempts = dict.fromkeys([assembler, assembler.with_flags(*target.assembler_flags)])
+        return next((t for t in attempts if self._works(Toolchain(target, t, None), "assemble")), None)
+
+    def aimed_linker(self, linker: Tool, assembler: Tool, target: Target) -> Tool | None:
+        attempts = (linker, linker.with_flags("-m", target.emulation))
+        return next((t for t in attempts if self._works(Toolchain(target, assembler, t), "link")), None)
+
+    def _works(self, toolchain: Toolchain, name: str) -> bool:
+        try:
+            return bool(self.probe(toolchain, name))
+        except ToolDied:
+            # Kept in the run, so that its cells show the crash.
+            return True

@@ -1,0 +1,142 @@
+"""Runs a tool with a time limit, a memory limit and a clean environment."""
+
+import contextlib
+import os
+import resource
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from conformance.model.vocabulary import Outcome
+
+MAX_DIAGNOSTICS = 1 << 20
+_MAX_PRINTED = 256 << 20
+_WATCH_SECONDS = 0.05
+# A sanitizer's report must count as a crash, not as a refusal. Leaks at exit are normal in a linker.
+_SANITIZERS = {
+    "ASAN_OPTIONS": "abort_on_error=1:detect_leaks=0",
+    "MSAN_OPTIONS": "abort_on_error=1",
+    "TSAN_OPTIONS": "abort_on_error=1:halt_on_error=1",
+    "UBSAN_OPTIONS": "abort_on_error=1:halt_on_error=1",
+}
+# A wrapper script reports its child's death by one of these as 128 + the signal.
+_FATAL = (signal.SIGILL, signal.SIGTRAP, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV)
+
+
+@dataclass(frozen=True)
+class Limits:
+    timeout: float = 30.0
+    memory: int = 4 << 30
+    """Resident bytes of the tool and its children; 0 for no limit. Address space is not limited,
+    because sanitizers and some allocators reserve terabytes of it."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Completed:
+    status: int
+    output: str
+    """Standard output and error, interleaved."""
+    seconds: float
+
+
+class ToolDied(Exception):
+    """A tool crashed, hung or outgrew its memory limit."""
+
+    def __init__(self, outcome: Outcome, how: str, output: str) -> None:
+        super().__init__(outcome, how, output)
+        self.outcome = outcome
+        self.how = how
+        self.output = output
+
+    def __str__(self) -> str:
+        return self.how
+
+
+def run_tool(argv: Sequence[str], folder: Path, limits: Limits, *, keep: int = MAX_DIAGNOSTICS) -> Completed:
+    """Runs `argv` in `folder`, keeping the first `keep` bytes that it prints.
+
+    Raises `ToolDied`, or OSError if the program does not start.
+    """
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    environment = {"PATH": _absolute_path(), "LC_ALL": "C", "HOME": str(folder), "TMPDIR": str(folder)}
+    # A file, not a pipe: a child that outlives the tool would hold a pipe open.
+    with tempfile.TemporaryFile() as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            argv,
+            cwd=folder,
+            env=environment | _SANITIZERS | dict(limits.environment),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+        try:
+            stopped = _watch(process, log, limits)
+            seconds = time.perf_counter() - started
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            status = process.wait()
+        log.seek(0)
+        output = log.read(keep).decode("utf-8", "backslashreplace")
+    if stopped:
+        raise ToolDied(*stopped, output)
+    if status < 0 or status - 128 in _FATAL:
+        raise ToolDied(Outcome.CRASH, f"was killed by {_signal_name(status)}", output)
+    return Completed(status, output, seconds)
+
+
+def _watch(process: "subprocess.Popen[bytes]", log: IO[bytes], limits: Limits) -> tuple[Outcome, str] | None:
+    deadline = time.monotonic() + limits.timeout
+    while not _exits_within(process, _WATCH_SECONDS):
+        if time.monotonic() > deadline:
+            return Outcome.TIMEOUT, f"did not finish in {limits.timeout:g} s"
+        if os.fstat(log.fileno()).st_size > _MAX_PRINTED:
+            return Outcome.TIMEOUT, f"printed over {_MAX_PRINTED >> 20} MiB without finishing"
+        if limits.memory and _resident_bytes(process.pid) > limits.memory:
+            return Outcome.CRASH, f"exceeded the memory limit of {limits.memory >> 20} MiB"
+    return None
+
+
+def _exits_within(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
+    try:
+        descriptor = os.pidfd_open(process.pid)
+    except (AttributeError, OSError):
+        # Popen.wait polls with growing sleeps, which doubles the time of a small link.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(seconds)
+        return process.returncode is not None
+    try:
+        poller = select.poll()
+        poller.register(descriptor, select.POLLIN)
+        return bool(poller.poll(seconds * 1000))
+    finally:
+        os.close(descriptor)
+
+
+def _resident_bytes(pid: int) -> int:
+    import psutil
+
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        tool = psutil.Process(pid)
+        for member in (tool, *tool.children(recursive=True)):
+            total += member.memory_info().rss
+    return total
+
+
+def _absolute_path() -> str:
+    return os.pathsep.join(os.path.abspath(entry) for entry in os.get_exec_path())
+
+
+def _signal_name(status: int) -> str:
+    number = -status if status < 0 else status - 128
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")

@@ -1,0 +1,90 @@
+"""A linker or assembler under test, and the pair that runs one cell."""
+
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from conformance.arch import Target
+from conformance.errors import UserError
+from conformance.toolchains.process import Limits, ToolDied, run_tool
+
+_NAMED = re.compile(r"([\w.+-]+)=(.*)", re.DOTALL)
+_VERSION_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Tool:
+    role: str
+    """`linker` or `assembler`."""
+    name: str
+    argv: tuple[str, ...]
+    version: str = ""
+    """Recorded for the reader. No verdict depends on it."""
+
+    def with_flags(self, *flags: str) -> "Tool":
+        return replace(self, argv=self.argv + flags)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"role": self.role, "name": self.name, "command": list(self.argv), "version": self.version}
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    target: Target
+    assembler: Tool
+    linker: Tool | None
+
+
+def tool_from_command(role: str, text: str) -> Tool:
+    """Reads `[NAME=]COMMAND [ARGUMENT...]`. Tools run in a temporary folder, so paths become absolute."""
+    named = None if os.path.isfile(text) else _NAMED.fullmatch(text)
+    command = named[2] if named else text
+    try:
+        words = [command] if os.path.isfile(command) else shlex.split(command)
+    except ValueError as error:
+        raise UserError(f"{role} {text!r}: {str(error).lower()}") from None
+    if not words:
+        raise UserError(f"{role} {text!r}: the command is empty")
+    first = os.path.expanduser(words[0])
+    program = shutil.which(first)
+    if program is None:
+        raise UserError(f"{role} {words[0]}: {_why_not_runnable(first)}")
+    # abspath, not realpath: LLD and others choose their behaviour by the name that they are called by.
+    arguments = [os.path.abspath(word) if _names_a_file(word) else word for word in words[1:]]
+    name = named[1] if named else " ".join(os.path.basename(word) or word for word in words)
+    return Tool(role, name, (os.path.abspath(program), *arguments))
+
+
+def started(tool: Tool, limits: Limits) -> Tool:
+    """The tool with its version recorded. Raises `UserError` if it does not start."""
+    brief = replace(limits, timeout=min(limits.timeout, _VERSION_SECONDS))
+    with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
+        try:
+            done = run_tool([*tool.argv, "--version"], Path(folder), brief)
+        except ToolDied:
+            return tool
+        except OSError as error:
+            reason = "its interpreter is missing" if isinstance(error, FileNotFoundError) else error.strerror
+            raise UserError(f"{tool.role} {tool.argv[0]}: does not start: {reason}") from None
+    first_line = done.output.strip().partition("\n")[0][:200]
+    # The shell and the dynamic loader use these for a program that they could not start.
+    if done.status in (126, 127):
+        raise UserError(f"{tool.role} {tool.argv[0]}: does not start: {first_line or 'exit status 127'}")
+    return replace(tool, version="" if done.status else first_line)
+
+
+def _names_a_file(word: str) -> bool:
+    return not word.startswith("-") and (os.path.isfile(word) or ("/" in word and os.path.exists(word)))
+
+
+def _why_not_runnable(program: str) -> str:
+    if os.path.isdir(program):
+        return "is a folder"
+    if not os.path.exists(program):
+        return "no such file" if "/" in program else "not found on PATH"
+    return "is not executable" if "/" in program else f"not found on PATH; for this file, write ./{program}"
