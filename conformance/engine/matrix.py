@@ -124,7 +124,7 @@ def _cells(case: Case, target: Target, pools: dict[str, list[Tool]], named: bool
 def _best_assembler(case: Case, target: Target, assemblers: list[Tool], prober: Prober) -> Tool:
     """The newest pinned one that has what the case needs, so that results do not depend on the host."""
     needs = [need for need in case.needs if "@" not in need and features()[need].role == "assembler"]
-    ranked = sorted(assemblers[::-1], key=lambda tool: tool.name.startswith("host-"))
+    ranked = sorted(assemblers, key=lambda tool: not tool.name.startswith("host-"))[::-1]
     for tool in ranked:
         with contextlib.suppress(ToolDied):
             if all(prober.probe(Toolchain(target, tool, None), need) for need in needs):
