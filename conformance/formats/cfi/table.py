@@ -1,0 +1,192 @@
+"""Finds `.eh_frame` and indexes its entries."""
+
+import struct
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from operator import attrgetter
+
+from conformance.formats import constants as c
+from conformance.formats.cfi.entries import Cie, Fde
+from conformance.formats.cfi.pointers import OMITTED, PC_RELATIVE_SDATA4, read_number, read_pointer
+from conformance.formats.cursor import Cursor, Malformed
+from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.relocations import Relocation, relocations_of
+
+
+class FrameTable:
+    def __init__(self, fdes: list[Fde]) -> None:
+        self.fdes = fdes
+        """In file order."""
+
+    def at(self, address: int, section: Section | None = None) -> Fde | None:
+        """The FDE that covers an address, or in an object an offset in `section`."""
+        fdes = self.by_section.get(section, [])
+        index = bisect_right(fdes, address, key=attrgetter("start")) - 1
+        return fdes[index] if index >= 0 and address < fdes[index].end else None
+
+    @cached_property
+    def by_section(self) -> dict[Section | None, list[Fde]]:
+        """The FDEs that cover anything, in address order. Those of a linked file are all under None."""
+        found: dict[Section | None, list[Fde]] = {}
+        for fde in sorted(self.fdes, key=attrgetter("start")):
+            if fde.size:
+                found.setdefault(fde.section, []).append(fde)
+        return found
+
+
+@per_file
+def frame_table(elf: Elf) -> FrameTable:
+    """Empty if the file has no `.eh_frame`. Without section headers, it is found through PT_GNU_EH_FRAME."""
+    fdes: list[Fde] = []
+    for section in elf.sections_named(".eh_frame"):
+        relocations = relocations_of(elf, section) if elf.relocatable else None
+        fdes += _Reader(elf, elf.data(section), section.offset, section.address, relocations).fdes()
+    if not elf.sections and (extent := _extent_from_header(elf)):
+        address, offset, size = extent
+        fdes = _Reader(elf, elf.read(offset, size, ".eh_frame"), offset, address, None).fdes(until_terminator=True)
+    return FrameTable(fdes)
+
+
+def _extent_from_header(elf: Elf) -> tuple[int, int, int] | None:
+    """The address, file offset and largest possible size of `.eh_frame`."""
+    segment = next((s for s in elf.segments_of_type(c.PT_GNU_EH_FRAME) if s.file_size), None)
+    if segment is None:
+        return None
+    what = ".eh_frame_hdr"
+    cursor = Cursor(elf.read(segment.offset, segment.file_size, what), elf.order, segment.offset, what)
+    version, pointer_encoding, count_encoding, entry_encoding = cursor.take(4)
+    if version != 1:
+        raise Malformed(f"{what} has version {version}, not 1", segment.offset)
+    address = read_pointer(cursor, pointer_encoding, elf.word_size, segment.address)
+    load = elf.load_at(address)
+    if load is None or not load.backs(address):
+        raise Malformed(f"{what} points at {address:#x}, which is not in the file", segment.offset + 4)
+    end = load.address + load.file_size
+    # Only the start files add a terminator, so the last FDE of the search table is the surer end.
+    if count_encoding != OMITTED and entry_encoding == 0x3B:
+        entries = cursor.take(8 * read_number(cursor, count_encoding, elf.word_size))
+        places = [segment.address + place for (place,) in struct.iter_unpack(elf.struct_prefix + "4xi", entries)]
+        if not places:
+            return None
+        if length := elf.read_at(max(places), 4):
+            end = min(end, max(places) + 4 + int.from_bytes(length, elf.order))
+    return address, address - load.address + load.offset, max(end - address, 0)
+
+
+class _Reader:
+    def __init__(
+        self, elf: Elf, data: bytes, offset: int, address: int, relocations: Iterable[Relocation] | None
+    ) -> None:
+        self.elf = elf
+        self.data = data
+        self.offset = offset
+        self.address = address
+        self.cies: dict[int, Cie] = {}
+        self.relocations: dict[int, list[Relocation]] = {}
+        self.relocatable = relocations is not None
+        for relocation in relocations or ():
+            self.relocations.setdefault(relocation.offset, []).append(relocation)
+
+    def fdes(self, until_terminator: bool = False) -> list[Fde]:
+        data, size, offset, address = self.data, len(self.data), self.offset, self.address
+        usual_fields = struct.Struct(self.elf.struct_prefix + "IIiIB").unpack_from
+        address_mask = (1 << 8 * self.elf.word_size) - 1
+        # The CIEs whose FDEs need nothing but those fields, when they have no augmentation data.
+        usual: dict[int, Cie] = {}
+        padded = data + bytes(17)
+        fdes = []
+        position = 0
+        while position + 4 <= size:
+            length, back, start, code_size, augmentation_size = usual_fields(padded, position)
+            end = position + 4 + length
+            cie = usual.get(position + 4 - back)
+            if cie and start and not augmentation_size and position + 17 <= end <= size:
+                start = (address + position + 8 + start) & address_mask
+                fdes.append(Fde(start, code_size, cie, data[position + 17 : end], offset + position + 17))
+            elif length:
+                cursor, end = self._entry(position)
+                if back := cursor.unsigned(4):
+                    fdes.append(self._fde(cursor, back))
+                else:
+                    cie = self.cies[position] = self._cie(cursor)
+                    if cie.pointer_encoding == PC_RELATIVE_SDATA4 and not self.relocatable:
+                        usual[position] = cie
+            elif until_terminator:
+                break
+            position = end
+        return fdes
+
+    def _entry(self, position: int) -> tuple[Cursor, int]:
+        """A cursor over what follows an entry's length, and the entry's end."""
+        cursor = Cursor(self.data, self.elf.order, self.offset, ".eh_frame")
+        cursor.seek(position)
+        length = cursor.unsigned(4)
+        if length == 0xFFFFFFFF:
+            length = cursor.unsigned(8)
+        base = self.offset + cursor.position
+        return Cursor(cursor.take(length), self.elf.order, base, "an .eh_frame entry"), cursor.position
+
+    def _cie(self, cursor: Cursor) -> Cie:
+        word_size = self.elf.word_size
+        version, augmentation = cursor.unsigned(1), cursor.string()
+        if version not in (1, 3, 4):
+            raise Malformed(f"a CIE has version {version}", cursor.base + 4)
+        if augmentation == "eh":
+            cursor.take(word_size)
+        elif augmentation[:1] not in ("", "z"):
+            raise Malformed(f"a CIE has the unknown augmentation {augmentation[:16]!r}", cursor.base + 5)
+        if version == 4:
+            cursor.take(2)
+        alignments = cursor.uleb(), cursor.sleb()
+        return_address = cursor.unsigned(1) if version == 1 else cursor.uleb()
+        cie = Cie(self.elf.order, word_size, self.address - self.offset, augmentation[:16], *alignments, return_address)
+        if augmentation.startswith("z"):
+            end = cursor.uleb() + cursor.position
+            for letter in augmentation[1:]:
+                if letter == "R":
+                    cie.pointer_encoding = cursor.unsigned(1)
+                elif letter == "L":
+                    cie.lsda_encoding = cursor.unsigned(1)
+                elif letter == "P":
+                    read_number(cursor, cursor.unsigned(1), word_size)
+                elif letter not in "SBG":
+                    break
+            cursor.seek(end)
+        cie.instructions = cursor.take(cursor.remaining)
+        return cie
+
+    def _fde(self, cursor: Cursor, back: int) -> Fde:
+        cie = self.cies.get(cursor.base - self.offset - back)
+        if cie is None:
+            raise Malformed("an FDE's CIE pointer leads to no CIE", cursor.base)
+        section, start = self._pointer(cursor, cie.pointer_encoding)
+        size = self._size(cursor, cie.pointer_encoding & 7)
+        lsda_section, lsda = None, 0
+        if cie.augmentation.startswith("z"):
+            end = cursor.uleb() + cursor.position
+            if cie.lsda_encoding != OMITTED and end > cursor.position:
+                lsda_section, lsda = self._pointer(cursor, cie.lsda_encoding)
+            cursor.seek(end)
+        offset = cursor.base + cursor.position
+        instructions = cursor.take(cursor.remaining)
+        return Fde(
+            start, size, cie, instructions, offset, lsda if lsda or lsda_section else None, section, lsda_section
+        )
+
+    def _pointer(self, cursor: Cursor, encoding: int) -> tuple[Section | None, int]:
+        entry = cursor.base - self.offset
+        relocations = self.relocations.get(entry + cursor.position, ())
+        value = read_pointer(cursor, encoding, self.elf.word_size, self.address + entry)
+        if not self.relocatable:
+            return None, value
+        return next((relocation.target for relocation in relocations if relocation.target), (None, 0))
+
+    def _size(self, cursor: Cursor, encoding: int) -> int:
+        relocations = self.relocations.get(cursor.base - self.offset + cursor.position, ())
+        size = read_number(cursor, encoding, self.elf.word_size)
+        # Where the linker may shorten code, as on RISC-V, the size is a difference of two symbols.
+        for relocation in relocations:
+            if relocation.form and relocation.target:
+                size += {"add": 1, "subtract": -1}.get(relocation.form.kind, 0) * relocation.target[1]
+        return max(size, 0)
