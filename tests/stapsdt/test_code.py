@@ -78,3 +78,13 @@ def test_damaged_code_gives_an_answer_or_malformed(tmp_path):
                     assert boundary_at(elf, function.start + 2, section).starts in (True, False, None)
 
     survives()
+
+
+def test_a_stripped_file_has_the_same_bounds_from_eh_frame(workshop):
+    source = "".join(
+        f".type {f},@function\n{f}: .cfi_startproc; mov $1,%eax; ret; .cfi_endproc; .size {f},.-{f}\n" for f in "ab"
+    )
+    workshop.assemble(source)
+    named, stripped = (functions_of(Elf.open(workshop.link("-shared", *s, "main.o"))) for s in ([], ["-s"]))
+    assert [f.name for f in named] == ["a", "b"]
+    assert [(f.start, f.end, f.origin) for f in stripped] == [(f.start, f.end, "eh_frame") for f in named]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from conformance.formats import constants as c
+from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section, per_file
 from conformance.formats.symbols import all_symbols
 
@@ -121,4 +122,16 @@ def _from_symbols(elf: Elf) -> dict[int, _Index]:
 
 @per_file
 def _from_frames(elf: Elf) -> dict[int, _Index]:
-    return {}
+    from conformance.formats.cfi import frame_table
+
+    try:
+        table = frame_table(elf)
+    except Malformed:
+        return {}  # Bounds are an aid. Damaged unwind tables are for their own rules to report.
+    # A signal frame's FDE begins one byte before its code.
+    return {
+        _key(elf, section): _Index(
+            Function("", fde.start, fde.end, section, "eh_frame") for fde in fdes if not fde.cie.signal_frame
+        )
+        for section, fdes in table.by_section.items()
+    }
