@@ -46,14 +46,18 @@ class ResultsWriter:
         os.close(self._descriptor)
 
 
-def read_records(path: str | os.PathLike[str], warn: Callable[[str], None]) -> Iterator[Record]:
-    """Streams a file's records. Torn lines and runs with no end are passed to `warn`."""
+def read_records(
+    path: str | os.PathLike[str], warn: Callable[[str], None], skip: bytes | None = None
+) -> Iterator[Record]:
+    """Streams a file's records, but for lines that hold `skip`. Torn lines and runs with no end go to `warn`."""
     name = os.fspath(path)
     damaged: list[int] = []
     ended: dict[str, bool] = {}
     try:
         with open(path, "rb") as lines:
             for number, line in enumerate(lines, 1):
+                if skip and skip in line and b'"kind": "run"' not in line:
+                    continue
                 for value in _json_values(line.removeprefix(b"\xef\xbb\xbf")):
                     try:
                         record = _decode(value, f"{name}:{number}")

@@ -1,0 +1,41 @@
+import sys
+from pathlib import Path
+
+import click
+
+from conformance.cli import complain
+from conformance.engine.executor import default_jobs
+from conformance.errors import UserError
+from conformance.report.digest import Digest
+
+
+@click.command("report")
+@click.argument("results", nargs=-1, required=True, type=Path, metavar="RESULTS...")
+@click.option("-o", "--output", required=True, type=Path, metavar="DIR", help="The folder for the pages.")
+@click.option("--baseline", multiple=True, type=Path, metavar="FILE", help="Mark the cells that differ from these.")
+@click.option("--notebook", multiple=True, metavar="NAME", help="Execute only this notebook; `none` for none.")
+@click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Notebooks at a time. [default: one a core]")
+def command(
+    results: tuple[Path, ...], output: Path, baseline: tuple[Path, ...], notebook: tuple[str, ...], jobs: int | None
+) -> int:
+    """Execute the notebooks, and write a site that opens offline at DIR/index.html."""
+    digest = Digest.load(results)
+    earlier = Digest.load(baseline, files=False) if baseline else None
+    for warning in digest.warnings[:10]:
+        complain(warning)
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"{output}: {error.strerror}") from None
+
+    # These take seconds to import, which --help and a bad path should not wait for.
+    from conformance.report.papers import execute_notebooks
+    from conformance.report.site import Site
+
+    papers = execute_notebooks(notebook, results, output, jobs or default_jobs())
+    Site(digest, earlier, papers, ["elfconform", *sys.argv[1:]]).write(output)
+    for paper in papers:
+        if paper.error:
+            complain(f"notebook {paper.name}: {paper.error}")
+    click.echo(output / "index.html")
+    return 2 if any(paper.error for paper in papers) else 0

@@ -1,0 +1,1 @@
+"""What each area's notebook calls. These read results and judge nothing."""

@@ -1,0 +1,47 @@
+"""The overview notebook: scores, disagreements and checked files."""
+
+from collections import Counter
+
+from conformance.model.vocabulary import Outcome, SourceKind
+from conformance.report import notebook
+from conformance.report.digest import Digest
+from conformance.report.matrix import Matrix, matrix_of, scores
+from conformance.report.tally import SCORE_COLUMNS, counted
+
+
+def show_scores(digest: Digest) -> None:
+    from conformance.report.charts import outcomes_chart
+
+    if not digest.linkers:
+        return notebook.absent("linker's cells", "elfconform run")
+    sizes = counted(len(digest.cases), "case"), counted(len(digest.linkers), "linker")
+    notebook.say(f"{sizes[0]} on {sizes[1]} gave {counted(len(digest.cells()), 'cell')}.")
+    notebook.chart(outcomes_chart(digest))
+    notebook.say("Counting only the clauses of published specifications:")
+    published = scores(digest, source_kind=SourceKind.SPECIFICATION)
+    rows = ([name, *(score[column] for column in SCORE_COLUMNS)] for name, score in published.items())
+    return notebook.table(("linker", *SCORE_COLUMNS), rows)
+
+
+def show_lone_failures(digest: Digest) -> None:
+    whole = matrix_of(digest, digest.cells())
+    if len(whole.columns) < 2:
+        return notebook.absent("second linker to compare with", "elfconform run")
+    lone = [row for row in whole.rows if sum(e.column in ("fail", "crash") for e in row.entries.values()) == 1]
+    disagreeing = sum(row.disagrees for row in whole.rows)
+    notebook.say(f"The linkers disagree in {disagreeing} of {len(whole.rows)} rows. In {len(lone)}, one fails alone.")
+    return notebook.show_matrix(Matrix(whole.columns, lone)) if lone else None
+
+
+def show_files(digest: Digest) -> None:
+    if not digest.file_kinds:
+        return notebook.absent("checked file", "elfconform check PATH")
+    levels = Counter(result.level.value for _, result in digest.findings if result.outcome.is_finding)
+    found = ", ".join(counted(levels[level], level) for level in ("error", "warning", "note"))
+    notebook.say(f"{counted(digest.file_kinds.total(), 'file')} gave {found}. The rules that did not always pass:")
+    rows = [
+        (rule, digest.examined_by_rule[rule], seen[Outcome.PASS], seen[Outcome.FAIL], seen[Outcome.NOT_CHECKED])
+        for rule, seen in sorted(digest.outcomes_by_rule.items())
+        if set(seen) != {Outcome.PASS}
+    ]
+    return notebook.table(("rule", "items examined", "files passed", "failed", "not checked"), rows)

@@ -1,0 +1,115 @@
+"""Results files, arranged for reports. Passing file results are counted, not kept, so size is no obstacle."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from conformance.model.records import End, Measurement, Record, Result, Run, Subject
+from conformance.model.results_file import read_records
+from conformance.model.vocabulary import AREAS, Outcome
+
+CellKey = tuple[object, ...]
+
+
+def cell_key(cell: Subject) -> CellKey:
+    return cell.case, cell.linker, cell.assembler, cell.target, tuple(sorted(cell.slots.items()))
+
+
+def area_order(area: str) -> tuple[int, str]:
+    return AREAS.index(area) if area in AREAS else len(AREAS), area
+
+
+@dataclass
+class Digest:
+    runs: list[Run] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    rules: dict[str, dict[str, Any]] = field(default_factory=dict)
+    cases: dict[str, dict[str, Any]] = field(default_factory=dict)
+    habits: list[Subject] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)
+    findings: list[tuple[str, Result]] = field(default_factory=list)
+    """(subject, result) for each result that is no pass, outside the matrix."""
+    file_kinds: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How many files there are of each (machine, type)."""
+    outcomes_by_rule: dict[str, Counter[Outcome]] = field(default_factory=lambda: defaultdict(Counter))
+    """Outside the matrix."""
+    examined_by_rule: Counter[str] = field(default_factory=Counter)
+    _cells: dict[CellKey, Subject] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, paths: Iterable[str | os.PathLike[str]], *, files: bool = True) -> "Digest":
+        """With `files` off, the lines of checked files are skipped without being parsed."""
+        digest = cls()
+        for path in paths:
+            for record in read_records(path, digest.warnings.append, skip=None if files else b'"about": {"machine"'):
+                digest.add(record)
+        return digest
+
+    def add(self, record: Record) -> None:
+        if isinstance(record, Run):
+            self.runs.append(record)
+            self.rules |= record.rules
+            self.cases |= record.cases
+        elif isinstance(record, Measurement):
+            self.measurements.append(record)
+        elif isinstance(record, End):
+            self.warnings += [f"not judged: {error}" for error in record.errors]
+        elif record.case is not None:
+            if record.results:
+                self._cells[cell_key(record)] = record
+        elif record.seen_in:
+            self.habits += [record] if record.results else []
+        else:
+            self._add_file(record)
+
+    def cells(self, area: str | None = None) -> list[Subject]:
+        """A cell that several runs hold is the last run's."""
+        return [cell for cell in self._cells.values() if area in (None, self.area_of(cell))]
+
+    def cell(self, key: CellKey) -> Subject | None:
+        return self._cells.get(key)
+
+    def measured(self, name: str) -> list[Measurement]:
+        """The measurements of that name which have a value."""
+        return [found for found in self.measurements if found.name == name and found.value is not None]
+
+    def area_of(self, cell: Subject) -> str:
+        return str(self.cases.get(cell.case or "", {}).get("area") or cell.results[0].area)
+
+    def rule(self, rule_id: str) -> Mapping[str, Any]:
+        """A rule's description, with blanks if the record that opened its run is lost."""
+        blank = {"id": rule_id, "title": "", "level": "", "source": "", "source_kind": "unknown", "url": ""}
+        return blank | {"breaks": "", "remedy": "", "explanation": ""} | self.rules.get(rule_id, {})
+
+    def case(self, case_id: str | None) -> Mapping[str, Any]:
+        blank: dict[str, Any] = {"title": case_id, "description": "", "rules": [], "upstream": []}
+        return blank | self.cases.get(case_id or "", {})
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        return list({(tool.get("role"), tool.get("name")): tool for run in self.runs for tool in run.tools}.values())
+
+    @property
+    def linkers(self) -> list[str]:
+        """Those that have cells, in the order of their runs."""
+        present = dict.fromkeys(cell.linker for cell in self._cells.values() if cell.linker)
+        listed = [tool.get("name") for tool in self.tools if tool.get("role") == "linker"]
+        return sorted(present, key=lambda name: listed.index(name) if name in listed else len(listed))
+
+    @property
+    def areas(self) -> list[str]:
+        return sorted({self.area_of(cell) for cell in self._cells.values()}, key=area_order)
+
+    def version_of(self, name: str | None) -> str:
+        return next((str(tool.get("version", "")) for tool in self.tools if tool.get("name") == name), "")
+
+    def _add_file(self, subject: Subject) -> None:
+        if "machine" in subject.about or (subject.results and not subject.across_files):
+            self.file_kinds[str(subject.about.get("machine", "other")), str(subject.about.get("type", "other"))] += 1
+        for result in subject.results:
+            self.outcomes_by_rule[result.rule][result.outcome] += 1
+            self.examined_by_rule[result.rule] += result.examined
+            if result.outcome is not Outcome.PASS:
+                self.findings.append((subject.subject, result))

@@ -1,0 +1,63 @@
+"""The template environment. Everything from a results file passes through its escaping."""
+
+import functools
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from conformance.report.escape import printable
+from conformance.report.matrix import case_page, slug
+from conformance.report.text import label_of
+
+STATIC = Path(__file__).parent / "static"
+
+
+def inline_code(text: str) -> Markup:
+    """Escaped text in which `backticks` mark code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text, lines=True)))))
+
+
+def _paragraphs(text: str) -> Markup:
+    blocks = []
+    for block in filter(None, text.split("\n\n")):
+        if block.startswith("- "):
+            items = Markup().join(Markup("<li>{}</li>").format(inline_code(item)) for item in block[2:].split("\n- "))
+            blocks.append(Markup("<ul>{}</ul>").format(items))
+        else:
+            blocks.append(Markup("<pre>{}</pre>" if block.startswith("  ") else "<p>{}</p>").format(inline_code(block)))
+    return Markup("\n").join(blocks)
+
+
+def _visible(value: Any) -> Any:
+    return printable(value, lines=True) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@functools.cache
+def environment() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("conformance.report"),
+        autoescape=True,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "case_page": case_page,
+        "code": inline_code,
+        "label": label_of,
+        "number": "{:,}".format,
+        "paragraphs": _paragraphs,
+        "shell": lambda words: shlex.join(map(str, words)),
+        "slug": slug,
+    }
+    # A `javascript:` address in a case or results file must not become a link.
+    templates.tests["web_address"] = lambda text: str(text).startswith(("https://", "http://"))
+    return templates
+
+
+def render(template: str, **values: Any) -> str:
+    return environment().get_template(template).render(**values)

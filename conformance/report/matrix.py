@@ -1,0 +1,148 @@
+"""Cells arranged as rows of a case-by-linker matrix, and counted into scores."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from conformance.model.records import Result, Subject
+from conformance.model.vocabulary import Level, Outcome
+from conformance.report.digest import Digest, area_order, cell_key
+from conformance.report.tally import score_column
+
+_LABELS = {"pass": "✓", "hazard": "△ hazard", "unsupported": "n/a", "not-checked": "?"}
+_FAIL_LABELS = {Level.ERROR: "✗ fail", Level.WARNING: "✗ warn", Level.NOTE: "✗ note"}
+_NO_POSITION = ("unsupported", "not-checked")
+
+
+def slug(text: str) -> str:
+    """Safe as a file name and a URL. It depends on nothing but the text, so links stay stable."""
+    plain = re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip(".-")[:80]
+    if plain == text:
+        return plain
+    return f"{plain}-{hashlib.sha256(text.encode(errors='backslashreplace')).hexdigest()[:6]}"
+
+
+def case_page(case_id: str | None) -> str:
+    return f"cases/{'--'.join(map(slug, (case_id or '').split('/')))}.html"
+
+
+@dataclass
+class Entry:
+    """A cell as the matrix shows it."""
+
+    cell: Subject
+    worst: Result
+    before: "Entry | None" = None
+    """The baseline's entry, if that differs."""
+
+    @classmethod
+    def of(cls, cell: Subject) -> "Entry":
+        assert cell.worst is not None
+        return cls(cell, cell.worst)
+
+    @property
+    def column(self) -> str:
+        return score_column(self.worst, "linker" if self.cell.linker else "assembler")
+
+    @property
+    def position(self) -> str:
+        """What two tools must share to agree."""
+        return f"observed: {self.worst.cause}" if self.column == "observed" else self.column
+
+    @property
+    def label(self) -> str:
+        """Tells the outcomes apart without colour."""
+        if self.column == "fail":
+            return _FAIL_LABELS[self.worst.level]
+        if self.column == "observed":
+            return self.worst.cause or "observed"
+        if self.worst.outcome is Outcome.INTERNAL_ERROR:
+            return "our error"
+        return _LABELS.get(self.column, f"‼ {self.worst.outcome}")
+
+    @property
+    def anchor(self) -> str:
+        cell = self.cell
+        tools = [cell.linker, cell.assembler, *cell.slots.values(), cell.target]
+        return "--".join(slug(name) for name in tools if name)
+
+    @property
+    def link(self) -> str:
+        return f"{case_page(self.cell.case)}#{self.anchor}"
+
+
+@dataclass
+class Row:
+    case: str
+    title: str
+    area: str
+    target: str
+    variant: str
+    """The assembler and slots, where the case has several rows."""
+    rules: list[str]
+    entries: dict[str, Entry] = field(default_factory=dict)
+    """By linker; by assembler for a case that links nothing."""
+
+    @property
+    def disagrees(self) -> bool:
+        """Whether the tools that have the feature differ."""
+        return len({entry.position for entry in self.entries.values() if entry.column not in _NO_POSITION}) > 1
+
+    @property
+    def changed(self) -> bool:
+        return any(entry.before for entry in self.entries.values())
+
+
+@dataclass
+class Matrix:
+    columns: list[str]
+    rows: list[Row]
+
+
+def matrix_of(
+    digest: Digest, cells: Iterable[Subject], baseline: Digest | None = None, *, by: str = "linker"
+) -> Matrix:
+    """Rows of the cells that have a linker, or with `by="assembler"` of those that have none."""
+    cells = [cell for cell in cells if bool(cell.linker) == (by == "linker")]
+    assemblers = defaultdict(set)
+    for cell in cells:
+        assemblers[cell.case, cell.target].add(cell.assembler)
+    rows: dict[tuple[str, str, str], Row] = {}
+    for cell in cells:
+        several = cell.linker and len(assemblers[cell.case, cell.target]) > 1
+        parts = [cell.assembler if several else None, *(f"{slot}: {name}" for slot, name in cell.slots.items())]
+        key = (cell.case or "", cell.target or "", ", ".join(filter(None, parts)))
+        case = digest.case(cell.case)
+        rules = list(case["rules"]) or [result.rule for result in cell.results]
+        row = rows.setdefault(key, Row(key[0], case["title"], digest.area_of(cell), key[1], key[2], rules))
+        entry = row.entries[cell.linker or cell.assembler or ""] = Entry.of(cell)
+        earlier = baseline.cell(cell_key(cell)) if baseline else None
+        if earlier and Entry.of(earlier).position != entry.position:
+            entry.before = Entry.of(earlier)
+    present = dict.fromkeys(name for row in rows.values() for name in row.entries)
+    columns = [name for name in digest.linkers if name in present] if by == "linker" else list(present)
+    return Matrix(columns, sorted(rows.values(), key=lambda row: (area_order(row.area), row.case, row.target)))
+
+
+def scores(digest: Digest, *, area: str | None = None, source_kind: str | None = None) -> dict[str, Counter[str]]:
+    """Cells by linker and score column. With `source_kind`, only what the rules of that kind say counts."""
+    counted: dict[str, Counter[str]] = {name: Counter() for name in digest.linkers}
+    for cell in digest.cells(area):
+        if cell.linker and not cell.slots and (result := _deciding(digest, cell, source_kind)):
+            counted[cell.linker][score_column(result)] += 1
+    return counted
+
+
+def _deciding(digest: Digest, cell: Subject, source_kind: str | None) -> Result | None:
+    def counts(rule_id: str) -> bool:
+        kind = digest.rule(rule_id)["source_kind"]
+        return bool(kind == source_kind if source_kind else kind != "proposal")
+
+    if own := [result for result in cell.results if counts(result.rule)]:
+        return Subject("", own).worst
+    # A missing feature is recorded under the case's first rule, but it holds for all of them.
+    if cell.outcome is Outcome.UNSUPPORTED and any(map(counts, digest.case(cell.case)["rules"])):
+        return cell.worst
+    return None

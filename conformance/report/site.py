@@ -1,0 +1,128 @@
+"""Writes the report: static pages that open offline."""
+
+import json
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from conformance.model.records import Result
+from conformance.model.vocabulary import SourceKind
+from conformance.report.bug_report import bug_report
+from conformance.report.charts import outcomes_chart, svg_of
+from conformance.report.digest import Digest, area_order
+from conformance.report.escape import printable
+from conformance.report.html import STATIC, render
+from conformance.report.matrix import Entry, Matrix, case_page, matrix_of, scores
+from conformance.report.papers import Paper
+from conformance.report.summary import summary_of
+from conformance.report.text import label_of
+
+
+class Site:
+    def __init__(
+        self, digest: Digest, baseline: Digest | None, papers: Sequence[Paper], command: Sequence[str]
+    ) -> None:
+        self._digest = digest
+        self._papers = papers
+        self._by_linker = matrix_of(digest, digest.cells(), baseline)
+        self._by_assembler = matrix_of(digest, digest.cells(), baseline, by="assembler")
+        self._common = {"digest": digest, "papers": papers, "command": command, "has_baseline": baseline is not None}
+
+    def write(self, folder: Path) -> None:
+        (folder / "cases").mkdir(exist_ok=True)
+        for asset in STATIC.iterdir():
+            shutil.copyfile(asset, folder / asset.name)
+        pages = {
+            "index.html": self._front_page(),
+            "rules.html": self._rules_page(),
+            "summary.md": summary_of(self._digest),
+        }
+        pages |= self._file_pages() | self._case_pages()
+        pages["habits.html"] = self._render("habits.html", habits=self._habits())
+        for paper in self._papers:
+            pages[f"{paper.name}.html"] = self._render("paper.html", paper=paper, body=Markup(paper.body))
+        if self._digest.linkers:
+            pages["outcomes.svg"] = svg_of(outcomes_chart(self._digest))
+        for name, text in pages.items():
+            (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")
+
+    def _render(self, template: str, root: str = "", **values: Any) -> str:
+        return render(template, root=root, **self._common, **values)
+
+    def _front_page(self) -> str:
+        digest = self._digest
+        published = SourceKind.SPECIFICATION
+        by_source = [
+            (area, kind, counted)
+            for area in digest.areas
+            for kind in SourceKind
+            if any((counted := scores(digest, area=area, source_kind=kind)).values())
+        ]
+        rows = self._by_linker.rows
+        return self._render(
+            "index.html",
+            headline=scores(digest, source_kind=published),
+            by_area={area: scores(digest, area=area) for area in digest.areas},
+            by_source=by_source,
+            habit_counts=Counter(habit.linker for habit in digest.habits),
+            matrix=self._by_linker,
+            assembler_matrix=self._by_assembler,
+            disagreements=Counter(row.area for row in rows if row.disagrees),
+            targets=list(dict.fromkeys(row.target for row in rows)),
+        )
+
+    def _case_pages(self) -> dict[str, str]:
+        by_case: dict[str, Matrix] = {}
+        for whole in (self._by_linker, self._by_assembler):
+            for row in whole.rows:
+                by_case.setdefault(row.case, Matrix(whole.columns, [])).rows.append(row)
+        pages = {}
+        for case_id, matrix in by_case.items():
+            cells = [
+                (entry, bug_report(self._digest, entry.cell, (n for n, e in row.entries.items() if e.column == "pass")))
+                for row in matrix.rows
+                for entry in row.entries.values()
+            ]
+            cells.sort(key=lambda pair: -pair[0].worst.outcome.rank)
+            values = {"case_id": case_id, "case": self._digest.case(case_id), "matrix": matrix, "cells": cells}
+            pages[case_page(case_id)] = self._render("case.html", "../", **values)
+        return pages
+
+    def _habits(self) -> list[tuple[Entry, str]]:
+        habits = sorted(self._digest.habits, key=lambda habit: (habit.linker or "", -habit.results[0].level.rank))
+        return [(Entry.of(habit), bug_report(self._digest, habit)) for habit in habits]
+
+    def _rules_page(self) -> str:
+        digest = self._digest
+        cases = defaultdict(list)
+        for case_id in dict.fromkeys(cell.case for cell in digest.cells()):
+            for rule_id in digest.case(case_id)["rules"]:
+                cases[rule_id].append(case_id)
+        used = {result.rule for cell in (*digest.cells(), *digest.habits) for result in cell.results}
+        ids = sorted({*digest.rules, *digest.outcomes_by_rule, *cases, *used}, key=_rule_order)
+        return self._render("rules.html", rules=[digest.rule(rule_id) for rule_id in ids], cases=cases)
+
+    def _file_pages(self) -> dict[str, str]:
+        """The findings go into a script, of which the page draws only a screenful at a time."""
+        findings = sorted(self._digest.findings, key=lambda pair: _gravity(pair[1]))
+        groups = Counter((result.rule, result.cause, label_of(result)) for _, result in findings)
+        rows = [
+            [printable(text) for text in (label_of(result), name, result.message, result.rule, result.blame)]
+            for name, result in findings
+        ]
+        return {
+            "files.html": self._render("files.html", groups=groups),
+            "findings.js": f"window.FINDINGS = {json.dumps(rows, separators=(',', ':'))};\n",
+        }
+
+
+def _rule_order(rule_id: str) -> tuple[tuple[int, str], str]:
+    return area_order(rule_id.partition(".")[0]), rule_id
+
+
+def _gravity(result: Result) -> tuple[int, int, str]:
+    return -result.outcome.rank, -result.level.rank, result.rule
