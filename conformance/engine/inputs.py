@@ -11,6 +11,7 @@ from conformance.formats.constants import ELF_MAGIC
 from conformance.formats.containers import HEAD_SIZE, Member, read_stream, reader_for, spool
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
+from conformance.formats.kernel_image import image_format
 from conformance.model.subjects import Symlink
 
 MAX_DEPTH = 8
@@ -80,13 +81,23 @@ def entries_of(given: Input) -> Iterator[Entry]:
                 any_elf = any_elf or isinstance(entry, Found | Unreadable)
                 yield entry
             if given.named and not any_elf:
-                yield Unreadable(f"{given.path}: not an ELF file, nor an archive or package that holds one")
+                yield Unreadable(
+                    f"{given.path}: not an ELF file, nor an archive, package or kernel image that holds one"
+                )
     except OSError as error:
         yield Unreadable(f"{given.path}: {error.strerror}")
 
 
 def _is_wanted(head: bytes, name: str) -> bool:
-    return head.startswith(ELF_MAGIC) or reader_for(head, name) is not None
+    return head.startswith(ELF_MAGIC) or reader_for(head, name) is not None or image_format(head) is not None
+
+
+def _kernel(name: str, contents: Contents) -> Found | PassedOver:
+    from conformance.formats.kernel.boot_formats import kernel_elf
+
+    kernel = kernel_elf(contents)
+    # With no path, because the file there is not this ELF file.
+    return Found(name, kernel, None) if kernel else PassedOver()
 
 
 class _Unpacker:
@@ -99,7 +110,7 @@ class _Unpacker:
             if head.startswith(ELF_MAGIC):
                 yield Found(name, contents, path)
             elif (members := reader_for(head, name)) is None:
-                yield PassedOver()
+                yield _kernel(name, contents) if image_format(head) else PassedOver()
             elif depth == MAX_DEPTH:
                 yield Unreadable(f"{name}: archives nest more than {MAX_DEPTH} deep")
             else:

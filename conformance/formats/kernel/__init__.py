@@ -1,0 +1,1 @@
+"""What only Linux kernels have: boot images, kallsyms, exports and ORC."""
