@@ -1,0 +1,109 @@
+"""Sessions. `./nox -l` lists them."""
+
+import os
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_existing_virtualenvs = True
+nox.options.sessions = ["lint", "tests"]
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+RESULTS = Path("reports/results")
+SITE = Path("reports/site")
+# Exit status 1 means findings: the suite did its job.
+JUDGED = [0, 1]
+HOST_SAMPLE = 400
+
+
+def install(session: nox.Session, *groups: str, extras: str = "") -> None:
+    # uv compiles nothing by default, and uncompiled imports take twice as long.
+    environment = {"UV_COMPILE_BYTECODE": "1"}
+    packages = nox.project.dependency_groups(PROJECT, *groups)
+    session.install("--constraint", "constraints.txt", "--editable", f".{extras}", *packages, env=environment)
+
+
+def host_binaries() -> list[str]:
+    """An even sample of the host's programs and libraries."""
+    found = []
+    for pattern in ("bin/*", "lib/*.so*", "lib64/*.so*", "lib/*-linux-*/*.so*"):
+        for path in sorted(Path("/usr").glob(pattern)):
+            if not path.is_symlink() and path.is_file() and os.access(path, os.R_OK):
+                with path.open("rb") as stream:
+                    found += [str(path)] if stream.read(4) == b"\x7fELF" else []
+    return found[:: max(1, len(found) // HOST_SAMPLE)]
+
+
+def write_site(session: nox.Session) -> None:
+    shutil.rmtree(SITE, ignore_errors=True)
+    session.run("elfconform", "report", *sorted(RESULTS.glob("*.jsonl")), "-o", SITE)
+
+
+@nox.session
+def report(session: nox.Session) -> None:
+    """The main job: run the cases, check some host binaries, and write reports/site. Arguments go to `run`."""
+    install(session)
+    session.run("elfconform", "run", "-o", RESULTS / "cases.jsonl", *session.posargs, success_codes=JUDGED)
+    if sample := host_binaries():
+        session.log(f"elfconform check {len(sample)} of the host's binaries")
+        session.run("elfconform", "check", "-o", RESULTS / "host.jsonl", *sample, success_codes=JUDGED, log=False)
+    # Status 2 here means that the host allows no measurement, which the notebooks then say.
+    session.run("elfconform", "bench", "--quick", "-o", RESULTS / "bench.jsonl", success_codes=[0, 1, 2], silent=True)
+    write_site(session)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The test suite. Arguments go to pytest."""
+    install(session, "test")
+    session.run("pytest", *(session.posargs or ["-n", "auto", "--dist", "worksteal", "-q"]))
+
+
+@nox.session
+def slow(session: nox.Session) -> None:
+    """The tests that download large packages or boot a kernel."""
+    install(session, "test")
+    session.run("pytest", "-m", "slow", *session.posargs)
+
+
+@nox.session
+def kernel(session: nox.Session) -> None:
+    """Boot a Debian kernel under QEMU, and compare every live jump-label site with the prediction."""
+    install(session)
+    session.run("elfconform", "bench", "kernel-patching", "-o", RESULTS / "kernel.jsonl", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff on all code, and strict mypy on the source."""
+    install(session, "lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+
+
+@nox.session
+def lab(session: nox.Session) -> None:
+    """JupyterLab on the notebooks, with the results of the last report."""
+    install(session, extras="[lab]")
+    environment = {"ELFCONFORM_RESULTS": str(RESULTS.absolute())}
+    session.run("jupyter", "lab", "--ip=127.0.0.1", "--notebook-dir=notebooks", *session.posargs, env=environment)
+
+
+@nox.session
+def expectations(session: nox.Session) -> None:
+    """Record the pinned linkers' outcomes in corpus/expectations."""
+    install(session)
+    session.run("elfconform", "run", "--expectations", "corpus/expectations", "--update-expectations")
+
+
+@nox.session
+def pin(session: nox.Session) -> None:
+    """Rewrite constraints.txt and corpus/toolchains.lock.toml."""
+    groups = [f"--group={name}" for name in PROJECT["dependency-groups"]]
+    options = ["--universal", "--all-extras", "--python-version=3.11", "--no-header", "--no-annotate", "--quiet"]
+    session.run("uv", "pip", "compile", "pyproject.toml", *groups, *options, "-o", "constraints.txt", external=True)
+    install(session)
+    session.run("python", "-m", "conformance.toolchains.pin")
