@@ -13,6 +13,7 @@ from conformance.errors import UserError, unknown
 from conformance.report.escape import printable
 
 INTERRUPTED = 130
+_SETTINGS = "elfconform.toml"
 
 
 class LazyGroup(click.Group):
@@ -35,12 +36,20 @@ class LazyGroup(click.Group):
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="elfconform")
-def elfconform() -> None:
+@click.option("--config", metavar="FILE", help="Defaults for options. [default: ./elfconform.toml, if it exists]")
+@click.pass_context
+def elfconform(context: click.Context, config: str | None) -> None:
     """Tells whether a linker, an assembler or a binary keeps the rules for section discarding, SFrame,
     USDT probes, build-ids and jump labels.
 
     Exit status: 0 if nothing unexpected was found, 1 for findings, 2 if the job could not be done.
     """
+    if config or os.path.exists(_SETTINGS):
+        from pathlib import Path
+
+        from conformance.cli._settings import defaults_from
+
+        context.default_map = defaults_from(Path(config or _SETTINGS), elfconform, context)
 
 
 def complain(message: str) -> None:

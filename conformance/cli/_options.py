@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -16,6 +17,7 @@ from conformance.report.streams import FORMATS
 from conformance.rules import consumers
 
 if TYPE_CHECKING:
+    from conformance.engine.gate import Gate
     from conformance.toolchains.process import Limits
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -38,21 +40,28 @@ output_options = _all_of(
     click.option("-v", "--verbose", is_flag=True, help="Also print notes, and outcomes that are no findings."),
 )
 
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice([level.value for level in Level]),
+    default="error",
+    show_default=True,
+    help="The lowest level that gives exit status 1.",
+)
+
 judging_options = _all_of(
     output_options,
     click.option("--only", multiple=True, metavar="NAME", help="Only this area, rule or case; globs work."),
     click.option("--ignore", multiple=True, metavar="NAME", help="Leave out this area, rule or case."),
-    click.option(
-        "--fail-on",
-        type=click.Choice([level.value for level in Level]),
-        default="error",
-        show_default=True,
-        help="The lowest level that gives exit status 1.",
-    ),
+    fail_on_option,
     click.option("--for", "for_", multiple=True, metavar="CONSUMER", help="Make this consumer's needs errors."),
     click.option("--proposals", is_flag=True, help="Also run the rules of proposals. They never fail the run."),
     click.option("--param", multiple=True, metavar="KEY=VALUE", help="A number that a proposal leaves open."),
     click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Processes. [default: one a core]"),
+)
+
+expectation_options = _all_of(
+    click.option("--expectations", type=Path, metavar="FILE", help="Known outcomes; a folder has a file a linker."),
+    click.option("--update-expectations", is_flag=True, help="Record this run's outcomes there, keeping reasons."),
 )
 
 tool_options = _all_of(
@@ -74,7 +83,7 @@ show_format = click.option("--format", "format_", type=click.Choice(("text", "js
 
 @dataclass
 class Judging:
-    """The values of `judging_options`."""
+    """The values of `judging_options` and `expectation_options`."""
 
     format_: str = "text"
     output: str | None = None
@@ -86,6 +95,8 @@ class Judging:
     proposals: bool = False
     param: tuple[str, ...] = ()
     jobs: int | None = None
+    expectations: Path | None = None
+    update_expectations: bool = False
 
     @property
     def workers(self) -> int:
@@ -95,6 +106,16 @@ class Judging:
         selection = Selection(split_commas(self.only), split_commas(self.ignore), self.proposals)
         selection.validate(case_ids)
         return selection
+
+    def gate(self, selection: Selection, case_ids: Collection[str] | None = None) -> "Gate | None":
+        if self.expectations is None:
+            if self.update_expectations:
+                raise UserError("--update-expectations needs --expectations FILE")
+            return None
+        from conformance.engine.gate import Gate
+
+        update, fail_on = self.update_expectations, Level(self.fail_on)
+        return Gate(self.expectations, selection, update=update, case_ids=case_ids, fail_on=fail_on)
 
     def options(self, **more: Any) -> Options:
         chosen = frozenset(name.lower() for name in split_commas(self.for_))

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from conformance.cli._options import Judging, judging_options
+from conformance.cli._options import Judging, expectation_options, judging_options
 from conformance.cli._output import ProgressBar, deliver
 from conformance.engine.scan import scan
 from conformance.errors import UserError, unknown
@@ -13,6 +13,7 @@ _REQUIRABLE = ("sframe",)
 @click.command("check")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @judging_options
+@expectation_options
 @click.option("--require", multiple=True, metavar="sframe[=PERCENT]", help="Fail a missing or thin table.")
 @click.option("--recompute", is_flag=True, help="Try each linker's build-id recipe on each file.")
 @click.option("--jump-table", metavar="SECTION[:LAYOUT]", help="Read this section as a jump-label table too.")
@@ -26,7 +27,10 @@ def command(
     judging = Judging(**shared)
     options = judging.options(required=dict(map(_requirement, require)), recompute=recompute, jump_table=jump_table)
     bar = ProgressBar("checking")
-    return deliver(scan(paths, options, judging.selection(), judging.workers, bar.callback), judging, bar)
+    selection = judging.selection()
+    gate = judging.gate(selection)
+    records = scan(paths, options, selection, judging.workers, bar.callback)
+    return deliver(gate.apply(records) if gate else records, judging, bar)
 
 
 def _requirement(text: str) -> tuple[str, float | None]:

@@ -1,15 +1,26 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from conformance.arch import targets
-from conformance.cli._options import Judging, judging_options, limits_from, split_commas, tool_options
+from conformance.arch import Target, targets
+from conformance.cli import complain
+from conformance.cli._options import (
+    Judging,
+    expectation_options,
+    judging_options,
+    limits_from,
+    split_commas,
+    tool_options,
+)
 from conformance.cli._output import ProgressBar, deliver
 from conformance.corpus.case import load_cases
 from conformance.engine.matrix import Settings, plan_matrix, run_matrix
 from conformance.errors import UserError, unknown
 from conformance.toolchains.find import choose_tools, host_target
+
+_BISECT_SKIP = 125
 
 
 @click.command("run")
@@ -17,7 +28,9 @@ from conformance.toolchains.find import choose_tools, host_target
 @click.option("--target", multiple=True, metavar="NAME", help="Build for this target, or `all`. [default: the host's]")
 @click.option("--cases", multiple=True, type=Path, metavar="PATH", help="Run these cases in place of the suite's.")
 @click.option("--keep", type=Path, metavar="DIR", help="Leave each cell's files here.")
+@click.option("--bisect", is_flag=True, help="Exit with 125 when there is no verdict, for `git bisect run`.")
 @judging_options
+@expectation_options
 def command(
     linker: tuple[str, ...],
     assembler: tuple[str, ...],
@@ -27,24 +40,41 @@ def command(
     target: tuple[str, ...],
     cases: tuple[Path, ...],
     keep: Path | None,
+    bisect: bool,
     **shared: Any,
 ) -> int:
     """Run the cases on linkers and assemblers.
 
     Without --linker or --assembler, that axis is the pinned default set plus what is on PATH.
+    With --expectations, any outcome other than the recorded one gives exit status 1.
     """
     judging = Judging(**shared)
     loaded, errors = load_cases(cases) if cases else load_cases()
+    case_ids = {case.id for case in loaded}
     limits = limits_from(timeout, memory_limit, env)
-    settings = Settings(judging.options(), judging.selection(case.id for case in loaded), limits, keep)
-    names = tuple(targets()) if "all" in target else split_commas(target) or (host_target().name,)
-    for name in set(names).difference(targets()):
-        raise UserError(unknown("target", name, targets()))
-    wanted = [targets()[name] for name in dict.fromkeys(names)]
+    settings = Settings(judging.options(), judging.selection(case_ids), limits, keep)
+    gate = judging.gate(settings.selection, None if cases else case_ids)
+    wanted = _targets(target)
     # Named tools first, so that a mistyped one is reported before any download starts.
     roles = sorted({"linker": linker, "assembler": assembler}.items(), key=lambda item: not item[1])
-    tools = {role: choose_tools(role, commands, wanted, limits) for role, commands in roles}
+    try:
+        # A gate must give the same answer on every machine, so it leaves out what happens to be on PATH.
+        tools = {role: choose_tools(role, named, wanted, limits, prefer_pinned=bool(gate)) for role, named in roles}
+    except UserError as error:
+        if not bisect:
+            raise
+        complain(str(error))
+        return _BISECT_SKIP
     plan = plan_matrix(loaded, tools["linker"], tools["assembler"], wanted, settings)
     plan.errors += errors
     bar = ProgressBar("linking")
-    return deliver(run_matrix(plan, settings, judging.workers, bar.callback), judging, bar)
+    records = run_matrix(plan, settings, judging.workers, bar.callback)
+    status = deliver(gate.apply(records) if gate else records, judging, bar)
+    return _BISECT_SKIP if bisect and status == 2 else status
+
+
+def _targets(given: Sequence[str]) -> list[Target]:
+    names = tuple(targets()) if "all" in given else split_commas(given) or (host_target().name,)
+    for name in set(names).difference(targets()):
+        raise UserError(unknown("target", name, targets()))
+    return [targets()[name] for name in dict.fromkeys(names)]

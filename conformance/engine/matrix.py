@@ -139,6 +139,10 @@ def run_matrix(plan: Plan, settings: Settings, jobs: int = 1, progress: Progress
     run.missing = plan.missing
     run.tools = [tool.to_json() for tool in plan.tools]
     run.cases = {cell.case.id: _describe_case(cell.case) for cell in plan.cells}
+    first_assembler = {(cell.case.id, cell.toolchain.target): cell.toolchain.assembler for cell in plan.cells}
+    for cell in plan.cells:
+        if first_assembler[cell.case.id, cell.toolchain.target] != cell.toolchain.assembler:
+            run.cases[cell.case.id]["each_assembler"] = True
     yield run
     errors = dict.fromkeys(plan.errors)
     habits: dict[tuple[object, ...], Subject] = {}
@@ -176,6 +180,7 @@ def _describe_case(case: Case) -> dict[str, object]:
         "area": case.area,
         "rules": list(case.rules),
         "upstream": list(case.upstream),
+        "each_assembler": case.each_assembler,
     }
 
 

@@ -75,6 +75,8 @@ class Subject:
     facts: dict[str, Any] = field(default_factory=dict)
     about: dict[str, Any] = field(default_factory=dict)
     """A file's machine, type and size."""
+    surprises: list[str] = field(default_factory=list)
+    """How the results depart from an expectations file."""
     run: str = ""
 
     @property
@@ -93,12 +95,13 @@ class Subject:
             line |= {key: getattr(self, key) for key in ("case", "linker", "assembler", "target", "outcome")}
         line |= _present(self, "linker", "target", "slots", "seen_in", "across_files", "about")
         line["results"] = [result.to_json() for result in self.results]
-        return line | _present(self, "facts", "reproducer")
+        return line | _present(self, "surprises", "facts", "reproducer")
 
     @classmethod
     def from_json(cls, line: Mapping[str, Any]) -> "Subject":
         keys = _typed(line, subject=str, case=str, linker=str, assembler=str, target=str, slots=dict, run=str)
         keys |= _typed(line, reproducer=str, seen_in=str, across_files=bool, facts=dict, about=dict)
+        keys |= _typed(line, surprises=list)
         return cls(results=[Result.from_json(result) for result in line["results"]], **keys)
 
 

@@ -19,7 +19,7 @@ class JUnitStream(Stream):
         self._suites: dict[str, list[tuple[str, str]]] = {}
 
     def add(self, record: Record) -> Iterator[str]:
-        if isinstance(record, Subject) and record.results:
+        if isinstance(record, Subject) and (record.results or record.surprises):
             suite = record.linker or record.assembler or ("across files" if record.across_files else "files")
             name = f"{record.results[0].rule} ({record.results[0].cause})" if record.seen_in else record.subject
             self._add_test(suite, name, *self._status(record))
@@ -44,6 +44,8 @@ class JUnitStream(Stream):
                 return "error", result.message, text
         for result in filter(self.tally.counts_against, subject.results):
             return "failure", f"{result.rule}: {result.message}", f"{text}\n\n{subject.reproducer}".strip()
+        if subject.surprises:
+            return "failure", subject.surprises[0], "\n".join(subject.surprises)
         worst = subject.worst
         if worst and (worst.expected is not None or (subject.case and worst.outcome is not Outcome.PASS)):
             return "skipped", f"{label_of(worst)}: {worst.message}", ""

@@ -23,6 +23,7 @@ class MarkdownStream(Stream):
         if isinstance(record, Measurement):
             self._measurements.append(record)
         elif isinstance(record, Subject):
+            self._rows += [("not as recorded", record.subject, text, "", "", "") for text in record.surprises]
             for result in record.results:
                 is_new = result.outcome.is_finding and result.expected is None
                 if is_new or result.outcome is Outcome.INTERNAL_ERROR:

@@ -1,7 +1,7 @@
 """Counts a run's records as they pass, for summaries and the exit status."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from conformance.model.records import End, Measurement, Record, Result, Run, Subject
 from conformance.model.vocabulary import Blame, Level, Outcome, SourceKind
@@ -30,15 +30,17 @@ class Tally:
     findings: Counter[Level] = field(default_factory=Counter)
     expected: int = 0
     unexpected: int = 0
-    """Findings at or above `fail_on` that no expectation records, and departures from expectations."""
+    """Findings at or above `fail_on` that no expectation records."""
+    surprises: int = 0
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     scores: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
     def add(self, record: Record) -> None:
         if isinstance(record, Run):
-            self.run = record
+            self.run = replace(record, rules=self.run.rules | record.rules)
         elif isinstance(record, End):
-            self.end = record
+            self.end.errors += record.errors
+            self.end.passed_over += record.passed_over
         elif isinstance(record, Measurement):
             self.measurements += 1
             self.judged += record.value is not None
@@ -47,9 +49,9 @@ class Tally:
 
     @property
     def exit_status(self) -> int:
-        if self.end.errors or self.outcomes[Outcome.INTERNAL_ERROR] or not self.judged:
+        if self.end.errors or self.outcomes[Outcome.INTERNAL_ERROR] or not (self.judged or self.surprises):
             return 2
-        return 1 if self.unexpected else 0
+        return 1 if self.unexpected or self.surprises else 0
 
     def counts_against(self, result: Result) -> bool:
         if not result.outcome.is_finding or result.expected is not None:
@@ -58,6 +60,7 @@ class Tally:
         return result.level.rank >= self.fail_on.rank and not (is_proposal and result.outcome is Outcome.FAIL)
 
     def _add_subject(self, subject: Subject) -> None:
+        self.surprises += bool(subject.surprises)
         if subject.case is not None:
             self.cells += 1
             # With a second tool in the cell, the outcome is no one linker's score.
@@ -85,6 +88,7 @@ class Tally:
         parts = [counted(self.findings[level], level.value) for level in reversed(Level)]
         extras = {
             "expected": self.expected,
+            "not as recorded": self.surprises,
             "not checked": self.outcomes[Outcome.NOT_CHECKED],
             "internal error(s)": self.outcomes[Outcome.INTERNAL_ERROR],
             "other file(s) passed over": self.end.passed_over,

@@ -57,6 +57,7 @@ class TextStream(Stream):
         self._cell_findings: dict[tuple[object, ...], list[tuple[Subject, Result]]] = {}
         self._measurements: list[Measurement] = []
         self._assemblers: dict[str | None, set[str | None]] = {}
+        self._surprises: list[str] = []
         self._hidden_notes = 0
 
     def add(self, record: Record) -> Iterator[str]:
@@ -64,6 +65,8 @@ class TextStream(Stream):
             self._measurements.append(record)
         elif isinstance(record, Subject):
             self._assemblers.setdefault(record.case, set()).add(record.assembler)
+            label = style("not as recorded", fg="red", bold=True)
+            self._surprises += [f"{printable(record.subject)}: {label}: {printable(s)}\n" for s in record.surprises]
             for result in filter(self._is_shown, record.results):
                 if record.case is None and not record.seen_in:
                     yield self._paragraph(record.subject, result)
@@ -81,6 +84,7 @@ class TextStream(Stream):
     def finish(self) -> Iterator[str]:
         for group in self._cell_findings.values():
             yield self._cell_paragraph(group)
+        yield from self._surprises
         if self.tally.scores:
             yield "\n" + text_table(("linker", *SCORE_COLUMNS), self.tally.score_rows()) + "\n"
             yield (

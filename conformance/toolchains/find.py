@@ -34,7 +34,10 @@ def host_target() -> Target:
     return targets().get({"i686": "i386", "armv7l": "arm"}.get(machine, machine), targets()["x86_64"])
 
 
-def choose_tools(role: str, commands: Sequence[str], wanted: Sequence[Target], limits: Limits) -> ToolSet:
+def choose_tools(
+    role: str, commands: Sequence[str], wanted: Sequence[Target], limits: Limits, *, prefer_pinned: bool = False
+) -> ToolSet:
+    """With `prefer_pinned`, the host's tools join only for a target that no pinned toolchain names."""
     if commands:
         return ToolSet(_distinctly_named([started(_named_tool(role, text), limits) for text in commands]), True)
     pinned = [
@@ -45,7 +48,10 @@ def choose_tools(role: str, commands: Sequence[str], wanted: Sequence[Target], l
     failures = provision(pinned)
     chosen = ToolSet(missing=[f"{name}: {reason}" for name, reason in failures.items()])
     candidates = [tool for toolchain in pinned if toolchain.name not in failures for tool in tools_of(toolchain, role)]
-    for tool in candidates + host_tools(role, wanted):
+    served = {name for toolchain in pinned if toolchain.name not in failures for name in toolchain.targets}
+    if not (prefer_pinned and served.issuperset(target.name for target in wanted)):
+        candidates += host_tools(role, wanted)
+    for tool in candidates:
         try:
             chosen.tools.append(started(tool, limits))
         except UserError as error:
