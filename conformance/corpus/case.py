@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ _SEPARATOR = re.compile(r"^#--- +(\S+)(.*)\n", re.MULTILINE)
 _FILE_NAME = re.compile(r"\w[\w.+-]*")
 _SLOT = re.compile(r"[a-z][a-z0-9]*")
 _REFUSALS = (Outcome.FAIL, Outcome.OBSERVED, Outcome.UNSUPPORTED, Outcome.NOT_CHECKED)
-_KEYS = {"format": int, "title": str, "refusal": str, "each-assembler": bool, "proposal": bool}
+_KEYS = {"format": int, "title": str, "refusal": str, "each-assembler": bool, "proposal": bool, "partial-link": bool}
 _KEYS |= dict.fromkeys(("rules", "steps", "needs", "targets", "assemble", "judge", "show", "upstream"), list)
 
 
@@ -66,6 +66,7 @@ class Case:
     refusal: Outcome = Outcome.NOT_CHECKED
     each_assembler: bool = False
     proposal: bool = False
+    partial_link: bool = False
 
     @property
     def area(self) -> str:
@@ -96,7 +97,8 @@ def load_cases(folders: Iterable[Path] = (CORPUS / "cases",)) -> tuple[list[Case
         for path in found:
             name = path.stem if path == folder else path.relative_to(folder).with_suffix("").as_posix()
             try:
-                cases.append(parse_case(read_text(path), name, path))
+                case = parse_case(read_text(path), name, path)
+                cases += [case, _via_partial_link(case)] if case.partial_link else [case]
             except UserError as error:
                 errors.append(str(error))
     return cases, errors
@@ -137,7 +139,31 @@ def parse_case(text: str, case_id: str, path: Path) -> Case:
         refusal=Outcome(refusal),
         each_assembler=header.get("each-assembler", False),
         proposal=header.get("proposal", False),
+        partial_link=header.get("partial-link", False),
         **{key: strings(header, key, path) for key in ("rules", "needs", "assemble", "judge", "show", "upstream")},
+    )
+
+
+def _via_partial_link(case: Case) -> Case:
+    """The case that repeats another's last link with its objects joined by `-r` first, and compares the two."""
+    direct = case.commands[-1] if case.commands else Command("", ())
+    objects = [word for word in direct.words[:-2] if word.endswith(".o")]
+    if direct.role != "ld" or direct.twin or direct.slot or direct.words[-2:-1] != ("-o",) or not objects:
+        raise UserError(f"{case.path}: partial-link needs a last step of the form `ld ... FILE.o -o OUTPUT`")
+    options = [word for word in direct.words[:-2] if word not in objects]
+    partial = Command("ld", ("-r", *objects, "-o", "partial.o"))
+    final = Command("ld", (*options, "partial.o", "-o", f"{direct.words[-1]}-via-r"))
+    return replace(
+        case,
+        id=f"{case.id}-via-r",
+        title=f"The same after -r: {case.title}",
+        rules=("gabi.partial-link-equals-direct",),
+        commands=(*case.commands, partial, final),
+        needs=tuple(dict.fromkeys((*case.needs, "relocatable"))),
+        judge=(),
+        show=(),
+        upstream=(),
+        partial_link=False,
     )
 
 
