@@ -13,7 +13,7 @@ from conformance.cli._options import Judging
 from conformance.model.records import End, Record, Run
 from conformance.model.results_file import ResultsWriter
 from conformance.model.vocabulary import Level
-from conformance.report.streams import stream_for
+from conformance.report.streams import Stream, stream_for
 from conformance.report.tally import Tally
 
 if TYPE_CHECKING:
@@ -22,9 +22,16 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 1.0
 
 
-def deliver(records: Iterable[Record], judging: Judging, bar: "ProgressBar | None" = None) -> int:
+def deliver(
+    records: Iterable[Record],
+    judging: Judging,
+    bar: "ProgressBar | None" = None,
+    text: Callable[[Tally], Stream] | None = None,
+) -> int:
+    """`text` makes the stream for `--format text`, for a command that has a summary of its own."""
     tally = Tally(Level(judging.fail_on))
-    stream = stream_for(judging.format_, tally, verbose=judging.verbose)
+    own_text = text(tally) if text and judging.format_ == "text" else None
+    stream = own_text or stream_for(judging.format_, tally, verbose=judging.verbose)
     writer: ResultsWriter | None = None
     with contextlib.ExitStack() as cleanup:
         if bar:
