@@ -3,11 +3,14 @@
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 from conformance.formats import constants as c
 from conformance.formats.cursor import ByteOrder, align_up
 from conformance.formats.elf import Elf, Section, Segment, per_file
 from conformance.formats.notes import HEADER_SIZE, Note, step_for, walk_notes
+
+Area = TypeVar("Area", Section, Segment)
 
 SECTION_NAME = ".note.gnu.build-id"
 OWNER = b"GNU\0"
@@ -45,7 +48,7 @@ def area_bytes(elf: Elf, area: Section | Segment) -> bytes:
     return elf.read(area.offset, size) if area.offset + size <= elf.size else b""
 
 
-def _with_bytes(elf: Elf, areas: Iterable[Section] | Iterable[Segment]) -> Iterator[tuple[Section | Segment, bytes]]:
+def with_bytes(elf: Elf, areas: Iterable[Area]) -> Iterator[tuple[Area, bytes]]:
     """Each area with its bytes. Thousands of headers may claim the same megabytes, so the total is bounded."""
     budget = 4 * elf.size
     for area in areas:
@@ -61,7 +64,7 @@ def section_ids(elf: Elf) -> list[Note]:
     """By sections, each at its own alignment. The section's name does not matter."""
     return [
         note
-        for area, data in _with_bytes(elf, elf.sections_of_type(c.SHT_NOTE))
+        for area, data in with_bytes(elf, elf.sections_of_type(c.SHT_NOTE))
         for note in ids_in(data, elf.order, step_for(area.alignment), area.offset)
     ]
 
@@ -71,20 +74,23 @@ def _note_segments(elf: Elf) -> list[tuple[Segment, bytes]]:
     """The PT_NOTE segments that may hold an id. The notes of a core describe a process."""
     if elf.type == c.ET_CORE:
         return []
-    found = _with_bytes(elf, elf.segments_of_type(c.PT_NOTE))
-    return [(area, data) for area, data in found if isinstance(area, Segment) and id_signature(elf.order) in data]
+    found = with_bytes(elf, elf.segments_of_type(c.PT_NOTE))
+    return [(area, data) for area, data in found if id_signature(elf.order) in data]
 
 
 @per_file
 def id_notes(elf: Elf) -> list[Note]:
-    """Every id note that any walk reaches, in file order."""
-    notes = {note.offset: note for note in section_ids(elf)}
-    if not (notes and elf.debug_only):
-        for segment, data in _note_segments(elf):
-            for step in {4, step_for(segment.alignment)}:
-                for note in ids_in(data, elf.order, step, segment.offset):
-                    notes.setdefault(note.offset, note)
-    return [notes[offset] for offset in sorted(notes)]
+    """The file's id notes in file order, found leniently: by sections at either step, or else by segments."""
+    sections = with_bytes(elf, (section for section in elf.sections_of_type(c.SHT_NOTE) if section.alignment == 8))
+    notes = [*section_ids(elf), *(note for s, data in sections for note in ids_in(data, elf.order, 4, s.offset))]
+    notes = notes or [
+        note
+        for segment, data in _note_segments(elf)
+        for step in {4, step_for(segment.alignment)}
+        for note in ids_in(data, elf.order, step, segment.offset)
+    ]
+    by_offset = {note.offset: note for note in notes}
+    return [by_offset[offset] for offset in sorted(by_offset)]
 
 
 def id_note(elf: Elf) -> Note | None:
@@ -96,6 +102,15 @@ def build_id(elf: Elf) -> bytes | None:
     """The file's id, found leniently. `sightings` tells which consumers would find it too."""
     note = id_note(elf)
     return note.descriptor if note else None
+
+
+def offset_from_base(elf: Elf, note: Note) -> int | None:
+    """How far the id lies in memory from the ELF header. SystemTap saves this, and later reads there."""
+    segment = next((s for s in elf.loads if s.offset <= note.offset < s.offset + s.file_size), None)
+    if segment is None or not is_loadable(elf):
+        return None
+    first = elf.loads[0]
+    return note.descriptor_offset - segment.offset + segment.address - (first.address - first.offset)
 
 
 def kernel_walk(data: bytes, order: ByteOrder) -> bytes | None:
@@ -162,7 +177,7 @@ def maps_its_header(elf: Elf) -> bool:
     return any(segment.offset < PAGE_SIZE and segment.file_size for segment in elf.loads)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reader:
     name: str
     description: str

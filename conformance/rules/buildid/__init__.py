@@ -1,0 +1,1 @@
+"""Build-ids: the note, who can read it, how linkers compute it, and the files that it ties together."""

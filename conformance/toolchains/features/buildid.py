@@ -1,0 +1,59 @@
+"""Which build-id styles a linker has, and by which recipe it computes each."""
+
+from conformance.formats.build_id import build_id
+from conformance.formats.debug_links import debug_link
+from conformance.toolchains.probing import ENTRY_POINT, Feature, Workbench, feature
+
+UNKNOWN_RECIPE = "unknown-recipe"
+
+
+def _style(style: str) -> Feature:
+    option = f"--build-id={style}" if style else "--build-id"
+
+    def probe(bench: Workbench) -> bool | str:
+        from conformance.formats.build_id_recipes import matching_recipe
+
+        output = bench.link(option, bench.assemble(ENTRY_POINT))
+        if output is None or build_id(output) is None:
+            return False
+        recipe = matching_recipe(output)
+        return recipe.name if recipe else UNKNOWN_RECIPE
+
+    probe.__doc__ = f"Write a build-id under {option}."
+    return feature(f"build-id-{style}" if style else "build-id")(probe)
+
+
+default = _style("")
+md5 = _style("md5")
+sha1 = _style("sha1")
+sha256 = _style("sha256")
+fast = _style("fast")
+tree = _style("tree")
+uuid = _style("uuid")
+
+
+@feature("build-id-hex")
+def hexadecimal(bench: Workbench) -> bool:
+    """Write a build-id under --build-id=0xHEX."""
+    output = bench.link("--build-id=0x" + "5a" * 20, bench.assemble(ENTRY_POINT))
+    return bool(output and build_id(output))
+
+
+@feature("threads")
+def threads(bench: Workbench) -> bool:
+    """Accept --threads=N."""
+    return bench.link("--threads=2", bench.assemble(ENTRY_POINT)) is not None
+
+
+@feature("thread-count")
+def thread_count(bench: Workbench) -> bool:
+    """Accept --threads --thread-count=N."""
+    return bench.link("--threads", "--thread-count=2", bench.assemble(ENTRY_POINT)) is not None
+
+
+@feature("separate-debug-file")
+def separate_debug_file(bench: Workbench) -> bool:
+    """Write a debug file under --separate-debug-file --no-detach."""
+    options = ("--build-id", "--separate-debug-file=probe.dbg", "--no-detach")
+    output = bench.link(*options, bench.assemble(ENTRY_POINT, "-g"))
+    return bool(output and debug_link(output) and (bench.folder / "probe.dbg").is_file())

@@ -1,0 +1,15 @@
+# /// case
+# title = "--build-id=sha256 gives 32 bytes that recompute"
+# rules = ["buildid.style-honoured", "buildid.notes-parse", "buildid.not-placeholder", "buildid.recomputes"]
+# needs = ["build-id-sha256"]
+# steps = ["ld --build-id=sha256 main.o -o out"]
+# targets = ["any"]
+# refusal = "fail"
+# ///
+# The id should have 32 bytes. Which hash a linker really uses under this name is its own choice.
+#--- main.s
+    .text
+    .globl _start
+_start:
+    .ascii "<ENTRY>."
+    .section .note.GNU-stack,"",%progbits
