@@ -32,7 +32,10 @@ class _Files:
                 self.below_debug_root[file.path.rpartition(_DEBUG_ROOT)[2]].append(file)
 
     def with_debuglink(self) -> Iterator[tuple[Identity, str, int]]:
-        return ((file, *file.fact["link"]) for file in self.all if "link" in file.fact and not file.debug_only)
+        for file in self.all:
+            if "link" in file.fact and not file.debug_only:
+                name, crc = file.fact["link"]
+                yield file, name, crc
 
     def beside(self, program: Identity, name: str) -> list[Identity]:
         """What a debuglink finds in the program's own folder."""

@@ -16,9 +16,9 @@ from conformance.rules.buildid._shared import (
     HASH_STYLES,
     LD_MANUAL,
     consumers_of,
-    losers,
     link_of,
     listed,
+    losers,
     option_for,
     spelt,
 )
