@@ -1,0 +1,1 @@
+"""`unwind`: a perf recording in, records out. Start at `job.unwind`."""
