@@ -57,14 +57,14 @@ def report(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """The test suite. Arguments go to pytest."""
-    install(session, "test")
+    install(session, "test", extras="[cluster]")
     session.run("pytest", *(session.posargs or ["-n", "auto", "--dist", "worksteal", "-q"]))
 
 
 @nox.session
 def slow(session: nox.Session) -> None:
     """The tests that download large packages or boot a kernel."""
-    install(session, "test")
+    install(session, "test", extras="[cluster]")
     session.run("pytest", "-m", "slow", *session.posargs)
 
 

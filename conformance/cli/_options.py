@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from conformance.engine.executor import default_jobs
+from conformance.engine.executor import Executor, LocalProcesses, default_jobs
+from conformance.engine.pieces import Earlier, Shard, Work
 from conformance.engine.selection import Selection
 from conformance.errors import UserError, unknown
 from conformance.model.options import Options
@@ -64,6 +66,12 @@ expectation_options = _all_of(
     click.option("--update-expectations", is_flag=True, help="Record this run's outcomes there, keeping reasons."),
 )
 
+scale_options = _all_of(
+    click.option("--shard", metavar="I/N", help="Do only the I-th of N parts, counting from 1."),
+    click.option("--resume", is_flag=True, help="Go on from what the results file of -o already holds."),
+    click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, not on local processes."),
+)
+
 tool_options = _all_of(
     click.option("--linker", multiple=True, metavar="[NAME=]CMD", help="A linker's command, or a pinned one's name."),
     click.option("--assembler", multiple=True, metavar="[NAME=]CMD", help="The same for an assembler."),
@@ -83,7 +91,7 @@ show_format = click.option("--format", "format_", type=click.Choice(("text", "js
 
 @dataclass
 class Judging:
-    """The values of `judging_options` and `expectation_options`."""
+    """The values of `judging_options`, `expectation_options` and `scale_options`."""
 
     format_: str = "text"
     output: str | None = None
@@ -97,10 +105,27 @@ class Judging:
     jobs: int | None = None
     expectations: Path | None = None
     update_expectations: bool = False
+    shard: str | None = None
+    resume: bool = False
+    scheduler: str | None = None
 
     @property
     def workers(self) -> int:
         return self.jobs or default_jobs()
+
+    @cached_property
+    def earlier(self) -> Earlier | None:
+        if self.resume and not self.output:
+            raise UserError("--resume needs -o FILE, the results file to go on from")
+        return Earlier(self.output) if self.resume and self.output else None
+
+    def work(self, progress: Callable[[int, int], None] | None) -> Work:
+        executor: Executor = LocalProcesses(self.workers)
+        if self.scheduler:
+            from conformance.engine.cluster import DaskCluster
+
+            executor = DaskCluster(self.scheduler)
+        return Work(executor, Shard.parse(self.shard), self.earlier, progress)
 
     def selection(self, case_ids: Iterable[str] = ()) -> Selection:
         selection = Selection(split_commas(self.only), split_commas(self.ignore), self.proposals)

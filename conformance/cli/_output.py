@@ -38,13 +38,15 @@ def deliver(
             cleanup.callback(bar.clear)
         # Closing the generator stops its workers at once after Ctrl-C or a closed pipe.
         cleanup.callback(getattr(records, "close", lambda: None))
-        for record in records:
+        already_saved = judging.earlier.records if judging.earlier else 0
+        for position, record in enumerate(records):
             tally.add(record)
             # Opened at the first result, so that a run which fails to start spares an earlier file.
-            if judging.output and writer is None and not isinstance(record, Run | End):
-                writer = ResultsWriter(judging.output)
+            has_results = not isinstance(record, Run | End) or (position > 0 and not tally.end.errors)
+            if judging.output and not writer and position >= already_saved and (has_results or already_saved):
+                writer = ResultsWriter(judging.output, append=already_saved > 0)
                 cleanup.callback(writer.close)
-                writer.write(tally.run)
+                writer.write(*[tally.run][already_saved:])
             if writer:
                 writer.write(record)
             for line in record.missing if isinstance(record, Run) else ():

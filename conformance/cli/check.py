@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
-from conformance.cli._options import Judging, expectation_options, judging_options
+from conformance.cli._options import Judging, expectation_options, judging_options, scale_options
 from conformance.cli._output import ProgressBar, deliver
-from conformance.engine.scan import scan
+from conformance.engine.scan import join, scan
 from conformance.errors import UserError, unknown
 
 _REQUIRABLE = ("sframe",)
@@ -14,11 +14,18 @@ _REQUIRABLE = ("sframe",)
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @judging_options
 @expectation_options
+@scale_options
+@click.option("--join", "joining", is_flag=True, help="The paths are shards' results: join them, and judge across.")
 @click.option("--require", multiple=True, metavar="sframe[=PERCENT]", help="Fail a missing or thin table.")
 @click.option("--recompute", is_flag=True, help="Try each linker's build-id recipe on each file.")
 @click.option("--jump-table", metavar="SECTION[:LAYOUT]", help="Read this section as a jump-label table too.")
 def command(
-    paths: tuple[str, ...], require: tuple[str, ...], recompute: bool, jump_table: str | None, **shared: Any
+    paths: tuple[str, ...],
+    require: tuple[str, ...],
+    recompute: bool,
+    jump_table: str | None,
+    joining: bool,
+    **shared: Any,
 ) -> int:
     """Judge files, folders, archives, packages and kernel images.
 
@@ -29,7 +36,11 @@ def command(
     bar = ProgressBar("checking")
     selection = judging.selection()
     gate = judging.gate(selection)
-    records = scan(paths, options, selection, judging.workers, bar.callback)
+    if joining and (judging.resume or judging.output in paths):
+        raise UserError("--join writes a new results file; it cannot resume or replace a shard's")
+    records = (
+        join(paths, options, selection) if joining else scan(paths, options, selection, judging.work(bar.callback))
+    )
     return deliver(gate.apply(records) if gate else records, judging, bar)
 
 

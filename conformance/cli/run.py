@@ -11,6 +11,7 @@ from conformance.cli._options import (
     expectation_options,
     judging_options,
     limits_from,
+    scale_options,
     split_commas,
     tool_options,
 )
@@ -31,6 +32,7 @@ _BISECT_SKIP = 125
 @click.option("--bisect", is_flag=True, help="Exit with 125 when there is no verdict, for `git bisect run`.")
 @judging_options
 @expectation_options
+@scale_options
 def command(
     linker: tuple[str, ...],
     assembler: tuple[str, ...],
@@ -68,7 +70,7 @@ def command(
     plan = plan_matrix(loaded, tools["linker"], tools["assembler"], wanted, settings)
     plan.errors += errors
     bar = ProgressBar("linking")
-    records = run_matrix(plan, settings, judging.workers, bar.callback)
+    records = run_matrix(plan, settings, judging.work(bar.callback))
     status = deliver(gate.apply(records) if gate else records, judging, bar)
     return _BISECT_SKIP if bisect and status == 2 else status
 

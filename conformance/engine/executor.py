@@ -2,10 +2,11 @@
 
 import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import TYPE_CHECKING, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ProcessPoolExecutor
@@ -13,22 +14,33 @@ if TYPE_CHECKING:
 Task = TypeVar("Task")
 Done = TypeVar("Done")
 
-_QUEUED_PER_WORKER = 16
+QUEUED_PER_WORKER = 16
+_PR_SET_PDEATHSIG = 1
 
 
 def default_jobs() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_tasks(
-    work: Callable[[Task], Done], tasks: Iterable[Task], jobs: int, if_worker_dies: Callable[[Task], Done]
-) -> Iterator[Done]:
-    """`work` must be picklable. A task that kills its worker twice gets the answer of `if_worker_dies`."""
-    tasks = iter(tasks)
-    first = list(islice(tasks, 2))
-    if jobs == 1 or len(first) < 2:
-        return map(work, chain(first, tasks))
-    return _on_processes(work, chain(first, tasks), jobs, if_worker_dies)
+class Executor(Protocol):
+    def map(
+        self, work: Callable[[Task], Done], tasks: Iterable[Task], if_worker_dies: Callable[[Task], Done]
+    ) -> Iterator[Done]:
+        """`work` must be picklable. A task that keeps killing its worker gets the answer of `if_worker_dies`."""
+
+
+class LocalProcesses:
+    def __init__(self, jobs: int = 1) -> None:
+        self._jobs = jobs
+
+    def map(
+        self, work: Callable[[Task], Done], tasks: Iterable[Task], if_worker_dies: Callable[[Task], Done]
+    ) -> Iterator[Done]:
+        tasks = iter(tasks)
+        first = list(islice(tasks, 2))
+        if self._jobs == 1 or len(first) < 2:
+            return map(work, chain(first, tasks))
+        return _on_processes(work, chain(first, tasks), self._jobs, if_worker_dies)
 
 
 def _on_processes(
@@ -40,7 +52,7 @@ def _on_processes(
     queue: deque[tuple[Task, Future[Done] | None]] = deque()
     try:
         while True:
-            for task in islice(tasks, jobs * _QUEUED_PER_WORKER - len(queue)):
+            for task in islice(tasks, jobs * QUEUED_PER_WORKER - len(queue)):
                 queue.append((task, _submit(pool, work, task)))
             if not queue:
                 return
@@ -96,6 +108,11 @@ def _new_pool(jobs: int) -> "ProcessPoolExecutor":
 def _leave_ctrl_c_to_the_parent() -> None:
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if sys.platform == "linux":
+        import ctypes
+
+        # If the parent is killed outright, its workers would otherwise wait for tasks for ever.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 class _Stopped(BaseException):

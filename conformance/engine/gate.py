@@ -74,6 +74,11 @@ class Gate:
     def _linkers(self) -> list[str]:
         return [tool["name"] for tool in self._run.tools if tool["role"] == "linker"]
 
+    @property
+    def _every_case_ran(self) -> bool:
+        narrowed = self._selection.only or self._selection.ignore or self._run.settings.get("shard") != "1/1"
+        return bool(self._run.cases) and not narrowed
+
     def _hold(self, subject: Subject) -> None:
         is_file = subject.case is None and not subject.seen_in
         candidates = self._candidates(subject)
@@ -138,7 +143,7 @@ class Gate:
 
     def _vanished_habits(self) -> Iterator[Subject]:
         """Only a run of every case can show that a habit is gone."""
-        if self._selection.only or self._selection.ignore or not self._run.cases:
+        if not self._every_case_ran:
             return
         for one in self._by_case[None]:
             linker = next((name for name in self._linkers if _same_tool(one.linker, name)), None)
@@ -149,9 +154,8 @@ class Gate:
                     yield Subject(linker, linker=linker, surprises=[surprise], run=self._run.run)
 
     def _write(self) -> None:
-        everything_ran = self._run.cases and not (self._selection.only or self._selection.ignore)
         kept = [one for one in self._recorded if one not in self._outdated]
-        if everything_ran and self._known_cases is not None:
+        if self._every_case_ran and self._known_cases is not None:
             kept = [one for one in kept if one.case is None or one.case in self._known_cases]
         entries = sorted(kept + self._added, key=_file_order)
         if not self._path.is_dir():

@@ -15,14 +15,13 @@ from conformance.arch import Target
 from conformance.corpus.builder import Cell, Translations
 from conformance.corpus.case import Case
 from conformance.engine.cell import CellRunner, JudgedCell, cell_subject, named_rules
-from conformance.engine.executor import run_tasks
 from conformance.engine.judge import internal_error, verdict
-from conformance.engine.runs import new_run
-from conformance.engine.scan import Progress
+from conformance.engine.pieces import Shard, Work, digest_of
+from conformance.engine.runs import describe_settings, new_run
 from conformance.engine.selection import Selection
 from conformance.errors import UserError, unknown
 from conformance.model.options import Options
-from conformance.model.records import End, Record, Subject
+from conformance.model.records import End, Record, Run, Subject
 from conformance.model.subjects import FileSet
 from conformance.model.vocabulary import Outcome
 from conformance.rules import catalogue
@@ -32,6 +31,7 @@ from conformance.toolchains.process import Limits, ToolDied
 from conformance.toolchains.tool import Tool, Toolchain
 
 _CELLS_PER_TASK = 12
+_HABITS = "habits"
 
 
 @dataclass(frozen=True)
@@ -132,41 +132,63 @@ def _best_assembler(case: Case, target: Target, assemblers: list[Tool], prober: 
     return ranked[0]
 
 
-def run_matrix(plan: Plan, settings: Settings, jobs: int = 1, progress: Progress | None = None) -> Iterator[Record]:
+def run_matrix(plan: Plan, settings: Settings, work: Work | None = None) -> Iterator[Record]:
+    work = work or Work()
     started = time.monotonic()
-    rules = {rule for cell in plan.cells for rule in named_rules(cell, settings.selection)}
-    run = new_run(rule for rule in catalogue().values() if rule in rules or settings.selection.wants(rule))
-    run.missing = plan.missing
-    run.tools = [tool.to_json() for tool in plan.tools]
-    run.cases = {cell.case.id: _describe_case(cell.case) for cell in plan.cells}
-    first_assembler = {(cell.case.id, cell.toolchain.target): cell.toolchain.assembler for cell in plan.cells}
-    for cell in plan.cells:
-        if first_assembler[cell.case.id, cell.toolchain.target] != cell.toolchain.assembler:
-            run.cases[cell.case.id]["each_assembler"] = True
+    cells = [cell for cell in plan.cells if work.shard.takes(cell.case.id)]
+    run = _opening_record(plan, cells, settings, work.shard)
+    run = work.earlier.continued(run) if work.earlier else run
     yield run
     errors = dict.fromkeys(plan.errors)
     habits: dict[tuple[object, ...], Subject] = {}
     shown_by_cells = set()
-    done = 0
-    work = functools.partial(_run_cells, run.run, settings)
-    for outcomes in run_tasks(work, _tasks(plan.cells), jobs, functools.partial(_lost_cells, settings)):
-        for judged in outcomes:
-            if isinstance(judged, str):
-                errors[judged] = None
-                continue
-            judged.subject.run = run.run
-            yield judged.subject
-            shown_by_cells |= _failure_keys(judged.subject)
-            for habit in judged.habits:
-                habits.setdefault(_failure_keys(habit).pop(), habit)
-        done += len(outcomes)
-        if progress:
-            progress(done, len(plan.cells))
+    for judged in _judged_cells(run.run, cells, settings, work):
+        if isinstance(judged, str):
+            errors[judged] = None
+            continue
+        new = [habit for habit in judged.habits if habits.setdefault(_failure_keys(habit).pop(), habit) is habit]
+        if new:
+            # Habits are written last, so an interrupted run keeps them with the cell that showed them.
+            judged.subject.facts[_HABITS] = [habit.to_json() for habit in new]
+        shown_by_cells |= _failure_keys(judged.subject)
+        judged.subject.run = run.run
+        yield judged.subject
     for key, habit in habits.items():
         if key not in shown_by_cells:
             habit.run = run.run
             yield habit
     yield End(round(time.monotonic() - started, 3), errors=list(errors), run=run.run)
+
+
+def _opening_record(plan: Plan, cells: list[Cell], settings: Settings, shard: Shard) -> Run:
+    rules = {rule for cell in cells for rule in named_rules(cell, settings.selection)}
+    run = new_run(rule for rule in catalogue().values() if rule in rules or settings.selection.wants(rule))
+    run.missing = plan.missing
+    run.tools = [tool.to_json() for tool in plan.tools]
+    names = digest_of([cell_subject(cell).subject for cell in plan.cells])
+    run.settings = describe_settings(
+        settings.options, settings.selection, tools=run.tools, cells=names, shard=str(shard)
+    )
+    run.cases = {cell.case.id: _describe_case(cell.case) for cell in cells}
+    one_assembler = {(cell.case.id, cell.toolchain.target): cell.toolchain.assembler for cell in cells}
+    for cell in cells:
+        if one_assembler[cell.case.id, cell.toolchain.target] != cell.toolchain.assembler:
+            run.cases[cell.case.id]["each_assembler"] = True
+    return run
+
+
+def _judged_cells(run_id: str, cells: list[Cell], settings: Settings, work: Work) -> Iterator[JudgedCell | str]:
+    if work.earlier:
+        for subject in work.earlier.subjects():
+            yield JudgedCell(subject, [Subject.from_json(habit) for habit in subject.facts.get(_HABITS, ())])
+        cells = [cell for cell in cells if cell_subject(cell).subject not in work.earlier.names]
+    done = 0
+    run_cells = functools.partial(_run_cells, f"{run_id} {time.time()}", settings)
+    for outcomes in work.executor.map(run_cells, _tasks(cells), functools.partial(_lost_cells, settings)):
+        yield from outcomes
+        done += len(outcomes)
+        if work.progress:
+            work.progress(done, len(cells))
 
 
 def _failure_keys(subject: Subject) -> set[tuple[object, ...]]:
@@ -196,11 +218,11 @@ _probers: dict[str, Prober] = {}
 
 
 def _run_cells(run_id: str, settings: Settings, cells: list[Cell]) -> list[JudgedCell | str]:
-    if run_id not in _probers:
-        _probers.clear()
-        _probers[run_id] = Prober(settings.limits)
+    prober = _probers.get(run_id) or Prober(settings.limits)
+    _probers.clear()
+    _probers[run_id] = prober
     translations: Translations = {}
-    return [judge_cell(cell, settings, _probers[run_id], translations) for cell in cells]
+    return [judge_cell(cell, settings, prober, translations) for cell in cells]
 
 
 def judge_cell(cell: Cell, settings: Settings, prober: Prober, translations: Translations) -> JudgedCell | str:

@@ -1,11 +1,14 @@
 """The record that opens a run."""
 
+import json
 import os
 import sys
 import time
 from collections.abc import Iterable
 
 from conformance import __version__
+from conformance.engine.selection import Selection
+from conformance.model.options import Options
 from conformance.model.records import Run
 from conformance.model.rule import Rule
 from conformance.rules.elf.readable import contents_readable, headers_readable
@@ -25,6 +28,18 @@ def describe_rule(rule: Rule) -> dict[str, object]:
         "remedy": rule.remedy,
         "explanation": rule.explanation,
     }
+
+
+def describe_settings(options: Options, selection: Selection, **more: object) -> dict[str, object]:
+    chosen = {
+        **vars(options),
+        "consumers": sorted(options.consumers),
+        "only": selection.only,
+        "ignore": selection.ignore,
+    }
+    # Through JSON, so that they compare equal to those read from a file.
+    settings: dict[str, object] = json.loads(json.dumps(chosen | more | {"version": __version__}))
+    return settings
 
 
 def new_run(rules: Iterable[Rule] = ()) -> Run:

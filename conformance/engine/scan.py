@@ -1,35 +1,31 @@
 """`check`: files in, records out. Nothing that is checked is executed."""
 
+import contextlib
 import functools
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 from conformance.arch import architecture_of
-from conformance.engine.executor import run_tasks
+from conformance.engine.facts import Facts, judge_across_files
 from conformance.engine.inputs import Found, Input, Unreadable, entries_of, walk
-from conformance.engine.judge import fold, internal_error, judge_file, unreadable_file
-from conformance.engine.runs import new_run
+from conformance.engine.judge import internal_error, judge_file, unreadable_file
+from conformance.engine.pieces import Shard, Work, digest_of, read_shards
+from conformance.engine.runs import describe_settings, new_run
 from conformance.engine.selection import Selection
 from conformance.formats import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
-from conformance.model.finding import Finding
 from conformance.model.options import Options
-from conformance.model.records import End, Record, Subject
+from conformance.model.records import End, Record, Run, Subject
 from conformance.model.subjects import File, FileSet, Symlink
 from conformance.rules import fact_sources
 from conformance.rules.elf.readable import contents_readable
 
-ALL_FILES = "(all files)"
 _FILES_PER_TASK = 16
 _TYPES = {c.ET_REL: "object", c.ET_EXEC: "executable", c.ET_DYN: "shared or PIE", c.ET_CORE: "core"}
-
-Progress = Callable[[int, int], None]
-"""Told how much is done, of how much."""
 
 
 @dataclass
@@ -40,66 +36,63 @@ class _Batch:
     passed_over: int = 0
 
 
-def scan(
-    paths: Sequence[str],
-    options: Options,
-    selection: Selection,
-    jobs: int = 1,
-    progress: Progress | None = None,
+def scan(paths: Sequence[str], options: Options, selection: Selection, work: Work | None = None) -> Iterator[Record]:
+    work = work or Work()
+    run = new_run(selection.rules())
+    run.settings = describe_settings(options, selection, paths=digest_of(paths), shard=str(work.shard))
+    run = work.earlier.continued(run) if work.earlier else run
+    end = End()
+    subjects = _checked(paths, options, selection, work, end)
+    # A shard sees only some of the files, so the rules across files wait for the join.
+    return _records(run, subjects, end, options, selection if work.shard.count == 1 else None)
+
+
+def join(paths: Sequence[str], options: Options, selection: Selection) -> Iterator[Record]:
+    """One run out of the results files of its shards."""
+    run = new_run(selection.rules())
+    run.settings = describe_settings(options, selection, paths=digest_of(paths), shard=str(Shard()))
+    end = End()
+    return _records(run, read_shards(paths, run, end), end, options, selection)
+
+
+def _records(
+    run: Run, subjects: Iterator[Subject], end: End, options: Options, across: Selection | None
 ) -> Iterator[Record]:
     started = time.monotonic()
-    run = new_run(selection.rules())
     yield run
-    end = End(run=run.run)
-    facts = Facts()
-    total = sum(1 for _ in walk(paths)) if progress else 0
-    done = 0
-    work = functools.partial(_check_batch, options, selection)
-    for batch in run_tasks(work, _batches(walk(paths)), jobs, _lost_batch):
-        end.errors += batch.errors
-        end.passed_over += batch.passed_over
-        for subject in batch.subjects:
+    with contextlib.closing(Facts()) as facts:
+        for subject in subjects:
             subject.run = run.run
             facts.add(subject)
             yield subject
-        done += batch.inputs
-        if progress:
-            progress(done, total)
-    for subject in judge_across_files(facts, options, selection):
-        subject.run = run.run
-        yield subject
-    end.seconds = round(time.monotonic() - started, 3)
+        for subject in judge_across_files(facts, options, across) if across else ():
+            subject.run = run.run
+            yield subject
+    end.seconds, end.run = round(time.monotonic() - started, 3), run.run
     yield end
 
 
-class Facts:
-    """What the rules across files need from the subjects seen so far."""
+def _checked(paths: Sequence[str], options: Options, selection: Selection, work: Work, end: End) -> Iterator[Subject]:
+    finished = work.earlier.names if work.earlier else set()
+    yield from work.earlier.subjects() if work.earlier else ()
 
-    def __init__(self) -> None:
-        self._by_key: dict[str, list[tuple[str, Any]]] = defaultdict(list)
+    def inputs() -> Iterator[Input | Unreadable]:
+        for given in walk(paths):
+            name = given.path if isinstance(given, Input) else given.message
+            if work.shard.takes(name) and name not in finished:
+                yield given
 
-    def add(self, subject: Subject) -> None:
-        for key, fact in subject.facts.items():
-            self._by_key[key].append((subject.subject, fact))
-
-    def under(self, key: str) -> Iterator[tuple[str, Any]]:
-        return iter(self._by_key.get(key, ()))
-
-
-def judge_across_files(facts: Facts, options: Options, selection: Selection) -> list[Subject]:
-    subjects: dict[str, Subject] = {}
-    for rule in selection.rules(FileSet):
-        by_subject: dict[str, list[Finding]] = defaultdict(list)
-        try:
-            for finding in rule.judge(FileSet(facts.under, options)):
-                by_subject[finding.subject or ALL_FILES].append(finding)
-            results = {name: fold(rule, findings, options, None) for name, findings in by_subject.items()}
-        except Exception as error:  # noqa: BLE001  # one rule's fault must not lose the other results
-            results = {ALL_FILES: [internal_error(rule, error)]}
-        for name, found in results.items():
-            if found:
-                subjects.setdefault(name, Subject(name, across_files=True)).results += found
-    return list(subjects.values())
+    total, done = sum(1 for _ in inputs()) if work.progress else 0, 0
+    for batch in work.executor.map(
+        functools.partial(_check_batch, options, selection), _batches(inputs()), _lost_batch
+    ):
+        end.errors += batch.errors
+        end.passed_over += batch.passed_over
+        # A package may have been cut short among its members, so it is read again.
+        yield from (subject for subject in batch.subjects if subject.subject not in finished)
+        done += batch.inputs
+        if work.progress:
+            work.progress(done, total)
 
 
 def check_contents(found: Found, options: Options, selection: Selection) -> Subject:

@@ -142,6 +142,8 @@ class Run:
     started: str = ""
     host: dict[str, Any] = field(default_factory=dict)
     tools: list[dict[str, Any]] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+    """What decides the results, so that only the same job is resumed or joined."""
     missing: list[str] = field(default_factory=list)
     """What the run had to do without."""
     cases: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -149,12 +151,12 @@ class Run:
     run: str = ""
 
     def to_json(self) -> dict[str, Any]:
-        return _present(self, "command", "version", "started", "host", "tools", "missing", "cases", "rules")
+        return _present(self, "command", "version", "started", "host", "settings", "tools", "missing", "cases", "rules")
 
     @classmethod
     def from_json(cls, line: Mapping[str, Any]) -> "Run":
         keys = _typed(line, command=list, version=str, started=str, host=dict, tools=list, missing=list)
-        return cls(**keys, **_typed(line, cases=dict, rules=dict, run=str))
+        return cls(**keys, **_typed(line, settings=dict, cases=dict, rules=dict, run=str))
 
 
 @dataclass(slots=True)

@@ -14,6 +14,7 @@ SCHEMA = 1
 _DECODERS: dict[str, Callable[[Any], Record]] = {
     record.kind: record.from_json for record in (Run, Subject, Measurement, End)
 }
+_DAMAGE = (AttributeError, KeyError, RecursionError, TypeError, ValueError)
 # Inside a JSON string the quotes would be escaped, so this marks only the start of a record.
 _RECORD_START = re.compile(rb'\{"schema": ?\d+, ?"run"')
 
@@ -61,7 +62,7 @@ def read_records(
                 for value in _json_values(line.removeprefix(b"\xef\xbb\xbf")):
                     try:
                         record = _decode(value, f"{name}:{number}")
-                    except (AttributeError, KeyError, TypeError, ValueError):
+                    except _DAMAGE:
                         damaged.append(number)
                         continue
                     if record is not None:
@@ -90,6 +91,14 @@ def _json_values(line: bytes) -> Iterator[Any]:
             return
         for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
             yield from _json_values(line[start:end])
+
+
+def decode_line(line: bytes, where: str) -> Record | None:
+    """None for a line that is torn, damaged or of a kind that this version does not know."""
+    try:
+        return _decode(json.loads(line), where)
+    except _DAMAGE:
+        return None
 
 
 def _decode(value: Any, where: str) -> Record | None:

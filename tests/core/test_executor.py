@@ -1,7 +1,7 @@
 import os
 import signal
 
-from conformance.engine.executor import run_tasks
+from conformance.engine.executor import LocalProcesses
 
 
 def square_or_die(number):
@@ -11,5 +11,5 @@ def square_or_die(number):
 
 
 def test_only_the_task_that_kills_its_worker_is_lost():
-    done = list(run_tasks(square_or_die, range(60), 2, lambda number: None))
+    done = list(LocalProcesses(2).map(square_or_die, range(60), lambda number: None))
     assert done == [None if number == 7 else number * number for number in range(60)]

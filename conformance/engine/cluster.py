@@ -1,0 +1,84 @@
+"""An existing Dask cluster as the executor."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from conformance import __version__
+from conformance.engine.executor import QUEUED_PER_WORKER, Done, Task
+from conformance.errors import UserError
+
+_CONNECT_SECONDS = 10
+_WAIT_FOR_WORKERS = 120
+
+
+class DaskCluster:
+    """Workers need this version of elfconform, and must see the inputs and tools at the same paths."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+
+    def map(
+        self, work: Callable[[Task], Done], tasks: Iterable[Task], if_worker_dies: Callable[[Task], Done]
+    ) -> Iterator[Done]:
+        with self._connect() as client:
+            from distributed import KilledWorker
+            from distributed.client import FutureCancelledError
+
+            window = QUEUED_PER_WORKER * max(1, sum(client.nthreads().values()))
+            tasks = iter(tasks)
+            queue: deque[tuple[Task, Any]] = deque()
+            while True:
+                for task in islice(tasks, window - len(queue)):
+                    # Wrapped, because Dask looks inside lists and dataclasses for tasks of its own.
+                    queue.append((task, client.submit(_Call(work, task), key=f"elfconform-{os.urandom(8).hex()}")))
+                if not queue:
+                    return
+                task, future = queue.popleft()
+                try:
+                    yield future.result()
+                except KilledWorker:
+                    yield if_worker_dies(task)
+                except FutureCancelledError as error:
+                    raise UserError(f"scheduler {self._address}: work was cancelled ({error.reason})") from None
+
+    def _connect(self) -> Any:
+        try:
+            from distributed import Client
+            from distributed.comm import resolve_address
+        except ImportError:
+            raise UserError("--scheduler needs Dask: install elfconform with the extra `cluster`") from None
+        try:
+            # A Client made with a malformed address hangs when it is collected.
+            resolve_address(self._address)
+            client = Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise UserError(f"scheduler {self._address}: {error}") from None
+        try:
+            client.wait_for_workers(1, _WAIT_FOR_WORKERS)
+            versions = set(client.run(lambda: __import__("conformance").__version__).values())
+            if versions != {__version__}:
+                raise ImportError(f"they have {', '.join(sorted(versions))}")
+        except (ImportError, TimeoutError) as error:
+            client.close()
+            raise UserError(
+                f"scheduler {self._address}: needs workers with elfconform {__version__}: {error}"
+            ) from None
+        return client
+
+
+class _Call:
+    def __init__(self, work: Callable[[Any], Any], task: Any) -> None:
+        self._work = work
+        self._task = task
+        self._folder = os.getcwd()
+
+    def __call__(self) -> Any:
+        # Subjects are named by the paths as given, which may be relative.
+        try:
+            os.chdir(self._folder)
+        except OSError as error:
+            raise UserError(f"a worker cannot enter {self._folder}: {error.strerror}") from None
+        return self._work(self._task)

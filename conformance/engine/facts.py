@@ -1,0 +1,78 @@
+"""The last pass of a scan: rules across files, judged from the facts that subjects keep."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from conformance.engine.judge import fold, internal_error
+from conformance.engine.selection import Selection
+from conformance.model.finding import Finding, ok
+from conformance.model.options import Options
+from conformance.model.records import Subject
+from conformance.model.subjects import FileSet
+from conformance.model.vocabulary import Outcome
+
+if TYPE_CHECKING:
+    import sqlite3
+
+ALL_FILES = "(all files)"
+_KEPT_IN_MEMORY = 2000
+
+
+class Facts:
+    """Gives facts back in the order of their subjects' names, so that sharding or resuming changes no result.
+
+    Beyond a few thousand they wait in a temporary database, so that memory does not grow with the scan.
+    """
+
+    def __init__(self) -> None:
+        self._recent: list[tuple[str, bytes, str]] = []
+        self._database: sqlite3.Connection | None = None
+
+    def add(self, subject: Subject) -> None:
+        name = subject.subject.encode(errors="surrogatepass")
+        self._recent += [(key, name, json.dumps(fact)) for key, fact in subject.facts.items()]
+        if len(self._recent) > _KEPT_IN_MEMORY:
+            self._spill()
+
+    def under(self, key: str) -> Iterator[tuple[str, Any]]:
+        if self._database is None:
+            rows: Any = sorted(row[1:] for row in self._recent if row[0] == key)
+        else:
+            rows = self._spill().execute("select subject, fact from facts where key = ? order by 1, 2", (key,))
+        return ((name.decode(errors="surrogatepass"), json.loads(fact)) for name, fact in rows)
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+
+    def _spill(self) -> "sqlite3.Connection":
+        if self._database is None:
+            import sqlite3
+
+            self._database = sqlite3.connect("")
+            self._database.execute("create table facts (key, subject, fact)")
+        self._database.executemany("insert into facts values (?, ?, ?)", self._recent)
+        self._recent.clear()
+        return self._database
+
+
+def judge_across_files(facts: Facts, options: Options, selection: Selection) -> list[Subject]:
+    subjects: dict[str, Subject] = {}
+    for rule in selection.rules(FileSet):
+        by_subject: dict[str, list[Finding]] = defaultdict(list)
+        try:
+            for finding in rule.judge(FileSet(facts.under, options)):
+                found = by_subject[finding.subject or ALL_FILES]
+                if found and found[-1].outcome is finding.outcome is Outcome.PASS:
+                    found[-1] = ok(found[-1].count + finding.count)
+                else:
+                    found.append(finding)
+            results = {name: fold(rule, findings, options, None) for name, findings in by_subject.items()}
+        except Exception as error:  # noqa: BLE001  # one rule's fault must not lose the other results
+            results = {ALL_FILES: [internal_error(rule, error)]}
+        for name, own in results.items():
+            if own:
+                subjects.setdefault(name, Subject(name, across_files=True)).results += own
+    return list(subjects.values())
