@@ -8,8 +8,8 @@ from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import set_rule
 from conformance.model.subjects import FileSet
 from conformance.model.vocabulary import Level
-from conformance.rules.buildid._identity import Identity, identities, layout_difference, under_each_root
 from conformance.rules.buildid._shared import DEBUG_FILES
+from conformance.rules.buildid.identity import Identity, identities, layout_difference, under_each_root
 from conformance.rules.buildid.tree import TREE_LINK
 from conformance.rules.citations import consumer
 
@@ -160,19 +160,12 @@ def common_file_matches(files: FileSet) -> Findings:
             common = path and _common_file(index, file, path)
             if not common:
                 continue
-            if (found := _common_key(common, key)) == wanted:
+            if (found := common.key_as_common_file(key)) == wanted:
                 yield ok()
                 continue
             has = found or ("no id" if key == "alt" else "no .debug_sup that marks it supplementary")
             message = f"its {section} asks for {wanted}, but {common.name} has {has}"
             yield fail(message, cause=section[1:].replace("_", "-"), subject=file.name, other=common.name)
-
-
-def _common_key(common: Identity, key: str) -> str | None:
-    if key == "alt":
-        return common.id or None
-    path, checksum = common.fact.get("sup", ("none", None))
-    return None if path else str(checksum)
 
 
 def _common_file(index: _Files, file: Identity, path: str) -> Identity | None:

@@ -10,7 +10,8 @@ from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_facts, set_rule
 from conformance.model.subjects import File, FileSet
 from conformance.model.vocabulary import Level
-from conformance.rules.buildid._identity import (
+from conformance.rules.buildid._shared import DESIGN, SYSTEMTAP
+from conformance.rules.buildid.identity import (
     IDENTITY,
     Difference,
     Identity,
@@ -20,7 +21,6 @@ from conformance.rules.buildid._identity import (
     identity_fact,
     is_comparable,
 )
-from conformance.rules.buildid._shared import DESIGN, SYSTEMTAP
 from conformance.rules.buildid.note import placeholder
 
 

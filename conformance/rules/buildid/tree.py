@@ -12,8 +12,8 @@ from conformance.model.finding import Finding, Findings, fail, not_checked, ok
 from conformance.model.rule import set_rule, symlink_facts
 from conformance.model.subjects import FileSet, Symlink
 from conformance.model.vocabulary import Level
-from conformance.rules.buildid._identity import Identity, absolute, identities, open_regular, under_each_root
 from conformance.rules.buildid._shared import DEBUG_FILES
+from conformance.rules.buildid.identity import Identity, absolute, identities, open_regular, under_each_root
 
 TREE_LINK = "buildid.tree-link"
 # rpm numbers the links of further files with one id.

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from conformance.arch import architecture_of
+from conformance.arch import Target, architectures
 from conformance.formats import build_id as ids
 from conformance.formats import constants as c
 from conformance.formats import fingerprints as prints
 from conformance.formats.cursor import Malformed
 from conformance.formats.debug_links import alt_link, debug_link, debug_sup, has_dwarf
 from conformance.formats.elf import Elf, Section
+from conformance.formats.kernel_image import is_wrapped
 from conformance.model.subjects import FileSet
 from conformance.model.vocabulary import Level
 
@@ -25,10 +26,18 @@ _SMALL_FILE = 64 << 10
 _SMALL_DWARF = 1 << 20
 
 
-def architecture_name(elf: Elf) -> str:
-    architecture = architecture_of(elf)
-    name = architecture.name if architecture else f"machine {elf.machine}"
-    return f"{name} ({8 * elf.word_size}-bit {elf.order}-endian)"
+class Machine(NamedTuple):
+    number: int
+    bits: int
+    byte_order: str
+
+    @classmethod
+    def of(cls, elf: Elf | Target) -> "Machine":
+        return cls(elf.machine, 8 * elf.word_size, elf.order)
+
+    def __str__(self) -> str:
+        known = architectures().get(self.number)
+        return f"{known.name if known else f'machine {self.number}'} ({self.bits}-bit {self.byte_order}-endian)"
 
 
 def identity_fact(elf: Elf, *, can_reopen: bool) -> dict[str, Any]:
@@ -39,10 +48,13 @@ def identity_fact(elf: Elf, *, can_reopen: bool) -> dict[str, Any]:
         fact["link"] = (link := debug_link(elf)) and list(link)
         fact["alt"] = (alt := alt_link(elf)) and [alt.path, alt.build_id.hex()]
         fact["sup"] = (sup := debug_sup(elf)) and [sup.path, sup.checksum.hex()]
-    fact |= {"arch": architecture_name(elf), "size": elf.size, "on_disk": can_reopen}
-    if elf.sections and (value or fact.get("link") or elf.debug_only):
+    fact |= {"machine": list(Machine.of(elf)), "size": elf.size, "on_disk": can_reopen}
+    if is_wrapped(elf):
+        # Its headers are ours, so its sections say nothing of the build.
+        fact["raw_image"] = True
+    elif elf.sections and (value or fact.get("link") or elf.debug_only):
         fact["layout"] = [prints.layout_digest(kind(elf)) for kind in (prints.code_sections, prints.data_sections)]
-    if value and not elf.debug_only and (not can_reopen or elf.size <= _SMALL_FILE):
+    if value and not elf.debug_only and "raw_image" not in fact and (not can_reopen or elf.size <= _SMALL_FILE):
         fact["contents"] = _contents(elf)
     if not can_reopen and (elf.debug_only or fact["dwarf"]):
         fact["crc"] = prints.file_crc(elf)
@@ -72,6 +84,7 @@ class Identity:
         self.id: str = fact.get("id", "")
         self.debug_only: bool = fact.get("debug_only", False)
         self.holds_debug_info: bool = self.debug_only or "dwarf" in fact
+        self.machine = Machine(*fact["machine"])
         self._elf = elf
 
     @classmethod
@@ -87,6 +100,13 @@ class Identity:
                 if (elf.size, (ids.build_id(elf) or b"").hex()) == (self.fact["size"], self.id):
                     return what(elf)
         return None
+
+    def key_as_common_file(self, kind: str) -> str | None:
+        """What the `alt` or `sup` link of another file must hold to mean this one."""
+        if kind == "alt":
+            return self.id or None
+        path, checksum = self.fact.get("sup", ("", None))
+        return None if path or checksum is None else str(checksum)
 
     @cached_property
     def contents(self) -> list[int] | None:
@@ -148,8 +168,8 @@ UNREADABLE = Difference("unreadable", Level.NOTE, "one of them can no longer be 
 
 def layout_difference(a: Identity, b: Identity) -> Difference | None:
     """How two files with one id disagree on what they describe. What patchelf moves is not compared."""
-    if a.fact["arch"] != b.fact["arch"]:
-        return Difference("another-architecture", Level.ERROR, f"{a.fact['arch']} against {b.fact['arch']}")
+    if a.machine != b.machine:
+        return Difference("another-architecture", Level.ERROR, f"the architecture is {a.machine} against {b.machine}")
     if "layout" not in a.fact or "layout" not in b.fact or a.fact["layout"] == b.fact["layout"]:
         return None
     in_code = a.fact["layout"][0] != b.fact["layout"][0]
@@ -170,8 +190,10 @@ def _first_moved(ours: list[Section] | None, theirs: list[Section] | None) -> st
 
 def content_difference(a: Identity, b: Identity) -> Difference | None:
     """How two programs with one id differ in what they load."""
-    if a.fact["arch"] != b.fact["arch"]:
+    if a.machine != b.machine:
         return layout_difference(a, b)
+    if "raw_image" in a.fact or "raw_image" in b.fact:
+        return Difference("raw-image", Level.NOTE, "a raw kernel image does not say where its code is")
     if ("layout" in a.fact) != ("layout" in b.fact):
         return _difference_by_address(*((a, b) if "layout" in a.fact else (b, a)))
     if a.contents is None or b.contents is None:

@@ -1,0 +1,1 @@
+"""`match`: whether files, processes and kernels are of one build."""
