@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import shlex
 import shutil
 from collections.abc import Callable, Mapping
@@ -180,6 +181,8 @@ class Builder:
 
     def _patch(self, command: Command) -> None:
         name, *edits = command.words
+        chosen = self.build.options.parameters
+        edits = [re.sub(r"\{([\w-]+):(\w+)\}", lambda found: chosen.get(found[1], found[2]), edit) for edit in edits]
         if name not in self._files:
             raise UserError(f"step `{command}` patches {name}, which no earlier step makes")
         self.script.add_comment(str(command))
