@@ -26,6 +26,7 @@ _FILE_NAME = re.compile(r"\w[\w.+-]*")
 _SLOT = re.compile(r"[a-z][a-z0-9]*")
 _REFUSALS = (Outcome.FAIL, Outcome.OBSERVED, Outcome.UNSUPPORTED, Outcome.NOT_CHECKED)
 _KEYS = {"format": int, "title": str, "refusal": str, "each-assembler": bool, "proposal": bool, "partial-link": bool}
+_KEYS |= {"assembler-for": str}
 _KEYS |= dict.fromkeys(("rules", "steps", "needs", "targets", "assemble", "judge", "show", "upstream"), list)
 
 
@@ -65,6 +66,7 @@ class Case:
     upstream: tuple[str, ...] = ()
     refusal: Outcome = Outcome.NOT_CHECKED
     each_assembler: bool = False
+    assembler_for: str = ""
     proposal: bool = False
     partial_link: bool = False
 
@@ -138,6 +140,7 @@ def parse_case(text: str, case_id: str, path: Path) -> Case:
         targets=tuple(targets()) if wanted == ("any",) else _known_targets(wanted, path),
         refusal=Outcome(refusal),
         each_assembler=header.get("each-assembler", False),
+        assembler_for=header.get("assembler-for", ""),
         proposal=header.get("proposal", False),
         partial_link=header.get("partial-link", False),
         **{key: strings(header, key, path) for key in ("rules", "needs", "assemble", "judge", "show", "upstream")},

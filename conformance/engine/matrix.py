@@ -58,7 +58,7 @@ def case_problem(case: Case) -> str | None:
             return f"{case.path}: {unknown('rule', rule_id, catalogue())}"
         if catalogue()[rule_id].scope is FileSet:
             return f"{case.path}: {rule_id} judges the files of a `check`, so a case cannot name it"
-    for name, _, slot in (need.partition("@") for need in case.needs):
+    for name, _, slot in (need.partition("@") for need in filter(None, (*case.needs, case.assembler_for))):
         if name not in features():
             return f"{case.path}: {unknown('feature', name, features())}"
         if slot and slot not in case.slots:
@@ -109,26 +109,28 @@ def plan_matrix(
 
 def _cells(case: Case, target: Target, pools: dict[str, list[Tool]], named: bool, prober: Prober) -> list[Cell]:
     assemblers = pools["assembler"]
-    if not (named or case.each_assembler):
-        assemblers = [_best_assembler(case, target, assemblers, prober)]
     linkers: Sequence[Tool | None] = pools["linker"] if case.links else [None]
+    if named or case.each_assembler:
+        pairs = list(itertools.product(assemblers, linkers))
+    else:
+        pairs = [(_best_assembler(case, target, assemblers, linker, prober), linker) for linker in linkers]
     fillings = itertools.product(*(pools[role] for role in case.slots.values()))
     return [
         Cell(case, Toolchain(target, assembler, linker), dict(zip(case.slots, filling, strict=True)))
         for filling in fillings
-        for assembler in assemblers
-        for linker in linkers
+        for assembler, linker in pairs
     ]
 
 
-def _best_assembler(case: Case, target: Target, assemblers: list[Tool], prober: Prober) -> Tool:
+def _best_assembler(case: Case, target: Target, assemblers: list[Tool], linker: Tool | None, prober: Prober) -> Tool:
     """The newest pinned one that has what the case needs, so that results do not depend on the host."""
     needs = [need for need in case.needs if "@" not in need and features()[need].role == "assembler"]
     ranked = sorted(assemblers, key=lambda tool: not tool.name.startswith("host-"))[::-1]
-    for tool in ranked:
-        with contextlib.suppress(ToolDied):
-            if all(prober.probe(Toolchain(target, tool, None), need) for need in needs):
-                return tool
+    for wanted in ([*needs, case.assembler_for], needs) if case.assembler_for else (needs,):
+        for tool in ranked:
+            with contextlib.suppress(ToolDied):
+                if all(prober.probe(Toolchain(target, tool, linker), need) for need in wanted):
+                    return tool
     return ranked[0]
 
 
