@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from conformance.formats import constants as c
+from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section, per_file
-from conformance.formats.symbols import Symbol, symbols_in
+from conformance.formats.symbols import Symbol, all_symbols, symbols_in
 
 
 @dataclass(slots=True, eq=False)
@@ -29,7 +30,11 @@ class Group:
 @per_file
 def groups(elf: Elf) -> list[Group]:
     found = []
+    room = elf.size
     for section in elf.sections_of_type(c.SHT_GROUP):
+        # Many headers over the same bytes would otherwise cost the square of the file's size.
+        if (room := room - section.size) < 0:
+            raise Malformed(f"the groups up to {section} are larger than the file", elf.header_offset(section))
         words = [word for (word,) in elf.table(section.offset, section.size // 4, "I", f"group {section}")]
         found.append(Group(section, words[0] if words else 0, words[1:], _signature_symbol(elf, section)))
     return found
@@ -39,6 +44,17 @@ def groups(elf: Elf) -> list[Group]:
 def group_by_member(elf: Elf) -> dict[int, Group]:
     """Each grouped section's index, with the first group that lists it."""
     return {index: group for group in reversed(groups(elf)) for index in group.member_indices}
+
+
+@per_file
+def global_definitions(elf: Elf) -> dict[Group, list[Symbol]]:
+    """The global and weak symbols that each group's members define."""
+    homes = group_by_member(elf)
+    defined: dict[Group, list[Symbol]] = {}
+    for symbol in all_symbols(elf) if homes else ():
+        if not symbol.local and symbol.section and (group := homes.get(symbol.section.index)):
+            defined.setdefault(group, []).append(symbol)
+    return defined
 
 
 def _signature_symbol(elf: Elf, section: Section) -> Symbol | None:
