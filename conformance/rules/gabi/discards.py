@@ -1,0 +1,141 @@
+"""Sections that ask to be left out, and those that a script leaves out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from conformance.formats import constants as c
+from conformance.model.finding import Findings, fail, ok
+from conformance.model.rule import link_rule
+from conformance.model.vocabulary import Level
+from conformance.rules.citations import gnu_extension, practice
+from conformance.rules.gabi._kinds import (
+    PER_OBJECT_TABLES,
+    SHOW_MARKERS,
+)
+from conformance.rules.gabi._model import Drop, Need, modelled
+
+if TYPE_CHECKING:
+    from conformance.rules.gabi._model.fates import LinkModel
+    from conformance.rules.gabi._model.inputs import Piece
+    from conformance.rules.gabi._model.tracker import Place
+
+
+_EXCLUDE = gnu_extension("GNU as manual, .section flag e (SHF_EXCLUDE)")
+_DISCARD = gnu_extension(
+    "GNU ld manual, Output Section Discarding", "https://sourceware.org/binutils/docs/ld/Output-Section-Discarding.html"
+)
+
+
+@link_rule(
+    "gabi.excluded-section-dropped",
+    Level.WARNING,
+    _EXCLUDE,
+    breaks="the file ships data that was meant for the linker alone",
+    show=SHOW_MARKERS,
+)
+@modelled
+def excluded_section_dropped(model: LinkModel) -> Findings:
+    """An unloaded section with SHF_EXCLUDE is left out of a final link.
+
+    With SHF_ALLOC as well, Solaris ignores the flag and GNU does not, so that is not judged. An output
+    section that still has the flag is left to `gabi.no-excluded-section-in-output`.
+    """
+    for piece, place in model.removal(Drop.EXCLUDED):
+        if not place:
+            yield ok()
+        elif not place.section.flags & c.SHF_EXCLUDE:
+            yield fail(f"{model.label(piece)} has SHF_EXCLUDE, but is at {place}", cause="kept")
+
+
+@link_rule(
+    "gabi.partial-link-keeps-excluded",
+    Level.WARNING,
+    _EXCLUDE,
+    breaks="the final link lacks a section that was meant for it, or copies one that was not",
+    show="readelf -SW {}",
+)
+@modelled
+def partial_link_keeps_excluded(model: LinkModel) -> Findings:
+    """`-r` keeps a section with SHF_EXCLUDE, and its flag.
+
+    The flag excludes a section from executables and shared objects only.
+    """
+    yield from model.survival(Need.EXCLUDED)
+    mixed = {piece.name for piece in model.pieces if not piece.excluded}
+    for piece, place in model.placed() if model.relocatable and model.free_layout else ():
+        if piece.excluded and piece.name not in mixed and not place.section.flags & c.SHF_EXCLUDE:
+            yield fail(f"{model.label(piece)} has SHF_EXCLUDE, but {place.section} does not", cause="flag-lost")
+
+
+def _scripted(model: LinkModel, named: bool) -> Iterator[tuple[Piece, Place | None]]:
+    """What the script discards by name, or else what goes with that."""
+    for piece, place in model.removal(Drop.SCRIPT) if model.understood else ():
+        if bool(model.script.discards(piece.name)) == named:
+            yield piece, place
+
+
+@link_rule(
+    "gabi.script-discard-obeyed",
+    Level.ERROR,
+    _DISCARD,
+    breaks="kernels and firmware, whose scripts decide what is in the image",
+    feature="script",
+    show=SHOW_MARKERS,
+)
+@modelled
+def script_discard_obeyed(model: LinkModel) -> Findings:
+    """A section that a script assigns to `/DISCARD/` is left out, even if it is retained or in a live group.
+
+    Only plain `*(pattern ...)` lists are understood, and only where no earlier statement takes the section.
+    """
+    for piece, place in _scripted(model, named=True):
+        yield fail(f"{model.label(piece)} matches /DISCARD/, but is at {place}", cause="kept") if place else ok()
+
+
+@link_rule(
+    "gabi.script-discard-takes-records",
+    Level.WARNING,
+    practice("GNU ld and LLD drop a SHF_LINK_ORDER section whose target a script discards"),
+    breaks="metadata stays behind for code that is not there",
+    feature="script",
+    show=SHOW_MARKERS,
+)
+@modelled
+def script_discard_takes_records(model: LinkModel) -> Findings:
+    """When a script discards a section, the SHF_LINK_ORDER sections that describe it go too.
+
+    The gABI's draft asks this of garbage collection, and knows no scripts.
+    """
+    for piece, place in _scripted(model, named=False):
+        if not place:
+            yield ok()
+        elif piece.describes and model.gone(piece.describes):
+            yield fail(
+                f"{model.label(piece)} is at {place}, but its {piece.describes.section} was discarded", cause="kept"
+            )
+
+
+@link_rule(
+    "gabi.script-discarded-reference-refused",
+    Level.WARNING,
+    practice("GNU ld, gold and current LLD refuse a loaded section's reference to a discarded one"),
+    breaks="the program gets a wild pointer, and nobody is told",
+    feature="script",
+    show=SHOW_MARKERS,
+)
+@modelled
+def script_discarded_reference_refused(model: LinkModel) -> Findings:
+    """A link fails if live loaded data refers to a section that the script discards.
+
+    Not judged: weak symbols, `-r`, shared objects, and links that tolerate errors or undefined symbols.
+    """
+    for piece, symbol, _ in model.uses_of_dropped(Drop.SCRIPT):
+        if (
+            symbol.binding != c.STB_WEAK
+            and model.needs_every_definition
+            and not piece.name.startswith(PER_OBJECT_TABLES)
+        ):
+            message = f"{model.label(piece)} refers to {symbol}, which the script discards, but the link succeeds"
+            yield ok() if model.link.refused else fail(message, cause="accepted")

@@ -1,0 +1,90 @@
+"""A partial link must not change what the final link does."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING
+
+from conformance.discovery import declared_in
+from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
+from conformance.model.rule import Rule, build_rule
+from conformance.model.subjects import Build, Link
+from conformance.model.vocabulary import Level, Outcome
+from conformance.rules.citations import practice
+from conformance.rules.gabi._kinds import (
+    ACCESS_FLAGS,
+    SHOW_LAYOUT,
+)
+from conformance.rules.gabi._model import model_of
+
+if TYPE_CHECKING:
+    pass
+
+
+@build_rule(
+    "gabi.partial-link-equals-direct",
+    Level.ERROR,
+    practice(
+        "GNU ld manual, -r: the output can in turn serve as input",
+        "https://sourceware.org/binutils/docs/ld/Options.html",
+    ),
+    breaks="kernel modules and any build that joins objects with `-r` first",
+    show=SHOW_LAYOUT,
+)
+def partial_link_equals_direct(build: Build) -> Findings:
+    """Linking the output of `-r` gives what linking its objects directly gives.
+
+    Both links are judged by all the gabi link rules. A failure that only the second has is a failure
+    here, at that rule's level; so is a section that ends up with other access rights. Addresses may differ.
+    Where no rule decides a section's fate and the two links differ, that is observed.
+    """
+    links = build.links
+    if len(links) < 3:
+        if links and links[0].refused:
+            yield not_checked("the direct link is refused, so there is nothing to compare", cause="direct-refused")
+        return
+    direct = {tuple(link.inputs): link for link in links if link.output and not link.command.relocatable}
+    for link in links:
+        twin = direct.get(tuple(link.sources))
+        if twin and twin is not link and link.output and not link.command.relocatable:
+            yield from _compare(twin, link)
+
+
+def _failures(link: Link) -> dict[tuple[str, str], Finding]:
+    found: dict[tuple[str, str], Finding] = {}
+    for rule in _link_rules():
+        for finding in rule.judge(link):
+            if finding.outcome is Outcome.FAIL and (not rule.feature or link.features(rule.feature)):
+                finding.level = finding.level or rule.level
+                found.setdefault((rule.id, finding.cause), finding)
+    return found
+
+
+@functools.cache
+def _link_rules() -> list[Rule]:
+    rules = declared_in("conformance.rules.gabi", Rule)
+    return [rule for rule in rules if rule.scope is Link and rule.level is not Level.NOTE and not rule.is_proposal]
+
+
+def _compare(direct: Link, indirect: Link) -> Findings:
+    known = _failures(direct)
+    new = {key: finding for key, finding in _failures(indirect).items() if key not in known}
+    for (rule_id, _), finding in new.items():
+        yield fail(f"only after -r: {finding.message}", cause=rule_id.partition(".")[2], level=finding.level)
+    if new:
+        return
+    first, second = model_of(direct), model_of(indirect)
+    for piece, again in zip(first.pieces, second.pieces, strict=True):
+        before, after, label = first.place(piece), second.place(again), first.label(piece)
+        if before and second.gone(again):
+            yield observed("drops-more", f"{label} is in the direct link, and may be left out, as it is after -r")
+        elif after and first.gone(piece):
+            yield observed("keeps-more", f"{label} is left out of the direct link, but kept after -r")
+        elif (
+            before
+            and after
+            and (lost := piece.section.flags & before.section.flags & ~after.section.flags & ACCESS_FLAGS)
+        ):
+            yield fail(f"only after -r: {label} is in {after.section}, which lacks its flag {lost:#x}", cause="access")
+        elif piece in first.tracker.seen or first.gone(piece):
+            yield ok()

@@ -1,0 +1,335 @@
+"""Sections with an OS-specific type or flag that the linker does not know."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from conformance.formats import constants as c
+from conformance.formats.elf import Section
+from conformance.model.finding import Findings, fail, not_checked, ok
+from conformance.model.rule import link_rule
+from conformance.model.vocabulary import Level
+from conformance.rules.citations import gabi, proposal
+from conformance.rules.gabi._kinds import (
+    ACCESS_FLAGS,
+    SHOW_LAYOUT,
+    discard_bit,
+    has_unknown_os_type,
+)
+from conformance.rules.gabi._model import Need, modelled
+
+if TYPE_CHECKING:
+    from conformance.rules.gabi._model.fates import LinkModel
+    from conformance.rules.gabi._model.inputs import Piece
+    from conformance.rules.gabi._model.tracker import Place
+
+
+def _placed(model: LinkModel) -> list[tuple[Piece, Place]]:
+    return [(piece, place) for piece, place in model.placed() if piece.unrecognized and not piece.mergeable]
+
+
+@link_rule(
+    "gabi.unrecognized-section-kept",
+    Level.WARNING,
+    gabi("3.8"),
+    breaks="every new section type, until each linker has been taught about it",
+    show=SHOW_LAYOUT,
+)
+@modelled
+def unrecognized_section_kept(model: LinkModel) -> Findings:
+    """A section of an unknown OS-specific type reaches the output, and the section table lists it with its type.
+
+    Garbage collection may still remove one that nothing refers to. A type counts as unknown if it
+    lies in the part of the OS range that GNU, LLVM, Android and Solaris leave unused.
+    """
+    yield from model.survival(Need.UNKNOWN)
+    types = {name: {piece.section.type for piece in pieces} for name, pieces in model.inputs.by_name.items()}
+    for piece, place in _placed(model) if model.free_layout else ():
+        alone = piece.unknown_type and len(types[piece.name]) == 1 and place.section.name == piece.name
+        if alone and place.section.type != piece.section.type and not piece.name.startswith(_STANDARD_NAMES):
+            message = f"{model.label(piece)} has type {piece.section.type:#x}, but {place.section} has"
+            yield fail(f"{message} {place.section.type:#x}", cause="type-changed")
+
+
+# Linkers gather other inputs under these names, and know what type they should have.
+_STANDARD_NAMES = (".text", ".data", ".rodata", ".bss", ".tdata", ".tbss", ".note", ".init", ".fini")
+
+
+@link_rule(
+    "gabi.unrecognized-sections-concatenated",
+    Level.WARNING,
+    gabi("3.8"),
+    breaks="readers that expect one table, in link order",
+    show=SHOW_LAYOUT,
+)
+@modelled
+def unrecognized_sections_concatenated(model: LinkModel) -> Findings:
+    """Unrecognized sections that match in name, type and flags become one section, in input order.
+
+    This is the first phase of the gABI's process. Not judged: SHF_MERGE and SHF_LINK_ORDER sections,
+    group members that go through `-r`, and links in which a script or an option sets the order.
+    """
+    alike: dict[tuple[str, int, int], list[tuple[Piece, Place]]] = {}
+    for piece, place in _placed(model) if model.free_layout else ():
+        held_apart = piece.bundle and (model.relocatable or model.via_partial_link)
+        if not held_apart and not piece.has(c.SHF_LINK_ORDER):
+            alike.setdefault((piece.name, piece.section.type, piece.section.flags), []).append((piece, place))
+    for series in alike.values():
+        for (first, before), (second, after) in pairwise(series):
+            pair = f"{model.label(first)} and {model.label(second)}"
+            if before.section is not after.section:
+                yield fail(f"{pair} match, but are in {before.section} and {after.section}", cause="split")
+            elif after.offset < before.offset:
+                yield fail(f"{pair} are at {before} and {after}, against their input order", cause="reordered")
+            else:
+                yield ok()
+
+
+@link_rule(
+    "gabi.unrecognized-padding-zero",
+    Level.ERROR,
+    gabi("3.8"),
+    breaks="a reader of the unknown format, which can skip zeros but not the linker's choice of nop or trap",
+    show=SHOW_LAYOUT,
+)
+@modelled
+def unrecognized_padding_zero(model: LinkModel) -> Findings:
+    """The padding between unrecognized sections is zero bytes.
+
+    The gABI allows other fill only between sections of known types, and makes no exception for
+    SHF_EXECINSTR. A script's own fill pattern is not judged.
+    """
+    known = {name: all(model.place(p) or model.gone(p) for p in ps) for name, ps in model.inputs.by_name.items()}
+    ordered = sorted(model.placed(), key=lambda found: (found[1].section.index, found[1].offset))
+    for (first, before), (second, after) in pairwise(ordered) if model.free_layout else ():
+        if not (first.unrecognized and second.unrecognized) or first.mergeable or second.mergeable:
+            continue
+        end = before.offset + len(first.data)
+        neighbours = first.name == second.name == after.section.name and known[first.name]
+        if not neighbours or before.section is not after.section or not 0 < after.offset - end < second.alignment:
+            continue
+        padding = model.tracker.data(before.section)[end : after.offset]
+        if padding.strip(b"\0"):
+            message = f"the {len(padding)} bytes before {model.label(second)} at {after} are {padding[:8].hex(' ')}"
+            yield fail(f"{message}{' ...' * (len(padding) > 8)}, not zeros", cause="fill")
+        else:
+            yield ok()
+
+
+@link_rule(
+    "gabi.unlike-sections-kept-apart",
+    Level.WARNING,
+    gabi("3.8"),
+    breaks="one type's reader gets the other's bytes; code and data end up both writable and executable",
+    show=SHOW_LAYOUT,
+)
+@modelled
+def unlike_sections_kept_apart(model: LinkModel) -> Findings:
+    """Sections of an unknown type that share a name, but not their type or access flags, are not joined.
+
+    The gABI does not say so outright. It joins the sections that match in all three, places them by
+    their flags, and wants each unknown one listed. Flags are not compared for names that are C
+    identifiers, because `__start_` and `__stop_` need those joined.
+    """
+    first: dict[str, tuple[Piece, Place]] = {}
+    for piece, place in _placed(model) if model.free_layout else ():
+        if not piece.unknown_type or piece.name.startswith(_STANDARD_NAMES):
+            continue
+        other, there = first.setdefault(piece.name, (piece, place))
+        if piece.section.type != other.section.type:
+            cause, difference = "types-joined", f"types {other.section.type:#x} and {piece.section.type:#x}"
+        elif (piece.section.flags ^ other.section.flags) & ACCESS_FLAGS and not piece.has_c_name:
+            cause, difference = "flags-joined", f"flags {other.section.flags:#x} and {piece.section.flags:#x}"
+        else:
+            continue
+        if place.section is there.section:
+            pair = f"{model.label(other)} and {model.label(piece)}"
+            yield fail(f"{pair} have {difference}, but are joined in {place.section}", cause=cause)
+        else:
+            yield ok()
+
+
+@link_rule(
+    "gabi.unrecognized-segment-follows-flags",
+    Level.WARNING,
+    gabi("3.8"),
+    breaks="the program faults when it reads, writes or runs the section",
+    show=SHOW_LAYOUT,
+)
+@modelled
+def unrecognized_segment_follows_flags(model: LinkModel) -> Findings:
+    """A loaded unrecognized section lies in a segment that allows what its flags ask for.
+
+    This is the second phase of the gABI's process. A segment that allows more is not flagged.
+    """
+    if not model.output or not model.output.linked or not model.free_layout:
+        return
+    for piece, place in _placed(model):
+        if not piece.section.allocated or piece.has(c.SHF_TLS):
+            continue
+        segment = model.output.load_at(place.address) if place.section.allocated else None
+        if segment is None:
+            yield fail(f"{model.label(piece)} has SHF_ALLOC, but is in no PT_LOAD", cause="not-loaded")
+        elif piece.section.writable > segment.writable or piece.section.executable > segment.executable:
+            message = f"{model.label(piece)} has flags {piece.section.flags:#x}, but its segment {segment.index}"
+            yield fail(f"{message} has p_flags {segment.flags:#x}", cause="access")
+        else:
+            yield ok()
+
+
+@link_rule(
+    "gabi.unrecognized-type-placed-together",
+    Level.WARNING,
+    gabi("3.8"),
+    breaks="a system that describes all sections of the type with one address range",
+    show=SHOW_LAYOUT,
+)
+@modelled
+def unrecognized_type_placed_together(model: LinkModel) -> Findings:
+    """Loaded sections of one unknown type and equal access flags share a segment, and are neighbours in it.
+
+    The gABI asks for the first unless flags prevent it, and for the second where possible. Only
+    sections of another unknown type in between count, since nothing else is surely free to move.
+    """
+    output = model.output
+    if not output or not output.linked or not model.free_layout:
+        return
+    homes = {place.section for piece, place in _placed(model) if piece.section.type == place.section.type}
+    loaded = [s for s in homes if s.allocated and has_unknown_os_type(s) and not s.flags & c.SHF_TLS]
+    last: dict[tuple[int, int], Section] = {}
+    previous = None
+    for section in sorted(loaded, key=lambda section: section.address):
+        key = (section.type, section.flags & ACCESS_FLAGS)
+        if earlier := last.get(key):
+            pair = f"{earlier} and {section} have type {section.type:#x} and equal flags"
+            if output.load_at(earlier.address) is not output.load_at(section.address):
+                yield fail(f"{pair}, but are in different segments", cause="segments")
+            elif earlier is not previous:
+                yield fail(f"{pair}, but {previous} lies between them", cause="apart")
+            else:
+                yield ok()
+        previous = last[key] = section
+
+
+@link_rule(
+    "gabi.unrecognized-flags-removed",
+    Level.WARNING,
+    gabi("3.8"),
+    breaks="a later tool that knows the flag assumes that the linker did what it asks",
+    show="readelf -tW {}",
+)
+@modelled
+def unrecognized_flags_removed(model: LinkModel) -> Findings:
+    """OS-specific section flags that the linker does not know are cleared in a linked file.
+
+    A bit counts as unknown if neither GNU nor Solaris has assigned it to sections like this. `-r`
+    is not judged, since the final linker may know the flag.
+    """
+    for piece, place in _placed(model) if not model.relocatable else ():
+        if piece.unknown_flags and not piece.has(c.SHF_OS_NONCONFORMING):
+            if left := place.section.flags & piece.unknown_flags:
+                yield fail(f"{place.section} still has the unknown flag {left:#x} of {piece}", cause="leaked")
+            else:
+                yield ok()
+
+
+@link_rule(
+    "gabi.info-link-renumbered",
+    Level.WARNING,
+    gabi("3.8"),
+    breaks="a reader of the unknown section cannot find the section that it is about",
+    show="readelf -SW {}",
+)
+@modelled
+def info_link_renumbered(model: LinkModel) -> Findings:
+    """The sh_info of an unrecognized SHF_INFO_LINK section still names the right section in the output.
+
+    Generic processing applies to unknown types, and the flag exists so that a tool can renumber the
+    index without knowing the type; the gABI implies this duty without stating it. An output that keeps
+    the flag with a 0 is left to `gabi.info-link-names-section`.
+    """
+    for piece, place in _placed(model):
+        index, sections = piece.section.info, piece.elf.sections
+        if not piece.has(c.SHF_INFO_LINK) or index >= len(sections) or len(model.inputs.by_name[piece.name]) > 1:
+            continue
+        target = model.place(model.inputs.by_section.get(sections[index]))
+        if not target or (place.section.flags & c.SHF_INFO_LINK and not place.section.info):
+            continue
+        if place.section.info == target.section.index:
+            yield ok()
+        else:
+            message = f"sh_info of {piece} names {sections[index].name}, which is now {target.section}"
+            cause = "stale" if place.section.info else "lost"
+            yield fail(f"{message}, but {place.section} has sh_info {place.section.info}", cause=cause)
+
+
+@link_rule(
+    "gabi.nonconforming-section-rejected",
+    Level.WARNING,
+    gabi("3.4"),
+    breaks="the program: the section said that it is wrong without processing that this linker did not do",
+    show=SHOW_LAYOUT,
+)
+@modelled
+def nonconforming_section_rejected(model: LinkModel) -> Findings:
+    """An object is refused if a section has SHF_OS_NONCONFORMING and an unknown OS-specific type or flag.
+
+    Either of the two is enough. The flag alone is no reason to refuse. Not judged: `-r`, and a section
+    that is discarded anyway or has SHF_EXCLUDE.
+    """
+    for piece in model.pieces if not model.relocatable else ():
+        if not (piece.has(c.SHF_OS_NONCONFORMING) and piece.unrecognized) or piece in model.dropped or piece.excluded:
+            continue
+        if model.link.refused:
+            yield ok()
+        elif not (model.collects and model.gone(piece)):
+            what, value = ("type", piece.section.type) if piece.unknown_type else ("flag", piece.unknown_flags)
+            message = f"{piece} has SHF_OS_NONCONFORMING and the unknown {what} {value:#x}, but the link succeeds"
+            yield fail(message, cause=f"unknown-{what}")
+
+
+@link_rule(
+    "gabi.nonconforming-discard-honoured",
+    Level.WARNING,
+    proposal(
+        "SHF_OS_NONCONFORMING_DISCARD, generic-abi list, October 2025",
+        "https://groups.google.com/g/generic-abi/c/3ZMVJDF79g8",
+    ),
+    breaks="optional tables such as `.sframe` are concatenated blindly, or fail the link",
+    show=SHOW_LAYOUT,
+)
+@modelled
+def nonconforming_discard_honoured(model: LinkModel) -> Findings:
+    """A section with SHF_OS_NONCONFORMING_DISCARD and an unknown OS type or flag is dropped without an error.
+
+    So are the sections that SHF_LINK_ORDER ties to it. The flag alone drops nothing. The proposal gives
+    the flag no value: this suite takes 0x1000, and `--param discard-bit=N` chooses another. Not judged:
+    `-r`, a section that others refer to, and one that also has SHF_OS_NONCONFORMING.
+    """
+    try:
+        bit = discard_bit(model.link.options)
+    except ValueError:
+        yield not_checked(
+            "--param discard-bit must be one flag bit that the gABI does not define", cause="bad-parameter"
+        )
+        return
+    flagged = [p for p in model.pieces if p.has(bit) and not p.has(c.SHF_OS_NONCONFORMING) and p not in model.dropped]
+    if not flagged or model.relocatable:
+        return
+    used = {r.target for p in model.pieces for r in model.references(p) if r.target not in (p, p.describes)}
+    for piece in flagged:
+        if not piece.unknown_type and not piece.unknown_flags & ~bit:
+            if model.gone(piece) and not model.collects:
+                yield fail(
+                    f"{model.label(piece)} has nothing unknown besides {bit:#x}, but is dropped", cause="dropped"
+                )
+            elif model.place(piece):
+                yield ok()
+            continue
+        for doomed in (piece, *piece.records) if piece not in used else ():
+            if place := model.place(doomed):
+                why = f"has the discard bit {bit:#x}" if doomed is piece else f"is tied to {piece}"
+                yield fail(f"{model.label(doomed)} {why}, but is at {place}", cause="kept")
+            elif model.gone(doomed):
+                yield ok()
