@@ -1,7 +1,7 @@
 # /// case
 # title = "SHF_GNU_RETAIN survives a partial link"
 # rules = ["gabi.retained-section-survives"]
-# needs = ["relocatable", "gc-sections"]
+# needs = ["gc-sections", "relocatable"]
 # targets = ["any"]
 # steps = ["ld -r main.o stamp.o -o mid.o", "ld --gc-sections mid.o -o out"]
 # refusal = "fail"

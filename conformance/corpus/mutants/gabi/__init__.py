@@ -1,0 +1,1 @@
+"""Damage for the gabi rules to catch."""

@@ -1,0 +1,28 @@
+# /// case
+# title = "SHF_MERGE on writable data"
+# rules = ["gabi.merge-choice"]
+# targets = ["any"]
+# steps = ["ld a.o b.o -o out"]
+# refusal = "observed"
+# ///
+# Merging would make two variables one. The gABI does not forbid the flags, and a linker may merge, leave or refuse.
+#--- a.s
+    .text
+    .globl _start
+_start:
+    .ascii "<ENTRY>."
+    .section .wdata,"awM",%progbits,8
+.La:
+    .ascii "<SHARED>"
+    .section .data,"aw",%progbits
+    .ascii "<SLOT-A>"
+    .dc.a .La
+    .section .note.GNU-stack,"",%progbits
+#--- b.s
+    .section .wdata,"awM",%progbits,8
+.Lb:
+    .ascii "<SHARED>"
+    .section .data,"aw",%progbits
+    .ascii "<SLOT-B>"
+    .dc.a .Lb
+    .section .note.GNU-stack,"",%progbits
