@@ -1,0 +1,1 @@
+"""USDT probes: whether each will fire, at the right place, for each tracer."""

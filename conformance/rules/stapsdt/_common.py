@@ -1,0 +1,61 @@
+"""What every file of rules here needs. It is loaded at start-up, so the decoders are not."""
+
+from typing import TYPE_CHECKING, Any
+
+from conformance.formats.stapsdt import NOTES
+from conformance.model.finding import Finding, fail
+from conformance.model.rule import Source
+from conformance.model.subjects import File, Link
+from conformance.model.vocabulary import SourceKind
+from conformance.rules.citations import consumer
+
+if TYPE_CHECKING:
+    from conformance.formats.stapsdt.notes import Probe
+    from conformance.rules.stapsdt._sites import Site
+
+SDT_H = Source(
+    SourceKind.SPECIFICATION,
+    "SystemTap's sys/sdt.h, note version 3",
+    "https://sourceware.org/systemtap/wiki/UserSpaceProbeImplementation",
+)
+LIBBPF = consumer("libbpf, src/usdt.c", "https://github.com/libbpf/libbpf/blob/master/src/usdt.c")
+SHOW_NOTES = "readelf -nW {}"
+SHOW_SECTIONS = "readelf -nSW {}"
+SHOW_CODE = "readelf -nW {}; objdump -d {}"
+
+
+def has_notes(file: File) -> bool:
+    return file.elf.section(NOTES) is not None
+
+
+def probes_of(file: File) -> list["Probe"]:
+    if not has_notes(file):
+        return []
+    from conformance.formats.stapsdt.notes import probes
+
+    return probes(file.elf)
+
+
+def sites_of(file: File) -> list["Site"]:
+    if not has_notes(file):
+        return []
+    from conformance.rules.stapsdt._sites import sites
+
+    return sites(file)
+
+
+def link_behind(file: File) -> Link | None:
+    """The link that made a file, if the suite saw it; `strip` and the like are looked through."""
+    step = file.made_by
+    while step is not None and not isinstance(step, Link):
+        step = step.inputs[0].made_by if step.inputs else None
+    return step
+
+
+def probe_fails(probe: "Probe", problem: str, **details: Any) -> Finding:
+    """A failure that names its probe, in the message and for `show probes`."""
+    return fail(f"{probe}: {problem}", probe=probe.label, note_offset=probe.note.offset, **details)
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

@@ -1,0 +1,108 @@
+"""Probes on their way through linkers and strip tools."""
+
+from collections import Counter
+
+from conformance.formats.stapsdt import NOTES, TRACERS
+from conformance.model.finding import Findings, fail, not_checked, ok
+from conformance.model.rule import build_rule, file_rule, link_rule
+from conformance.model.subjects import Build, File, Link
+from conformance.model.vocabulary import Blame, Level
+from conformance.rules.citations import gabi, practice
+from conformance.rules.stapsdt._common import SHOW_CODE, has_notes, probe_fails, probes_of
+
+_STRIP_TOOLS = ("strip", "objcopy", "llvm-strip", "llvm-objcopy", "eu-strip", "dwz", "patchelf")
+_CHOOSES_SECTIONS = ("-R", "--remove-section", "-j", "--only-section", "--update-section", "--rename-section")
+
+
+@file_rule(
+    "stapsdt.note-joins-its-group",
+    Level.ERROR,
+    gabi("3.9"),
+    breaks="when the function has two copies, GNU ld and gold refuse the link, and LLD and mold leave a stale note",
+    remedy=f'open the section with the "?" flag: `.pushsection {NOTES},"?","note"`',
+    show="readelf -grW {}",
+)
+def note_joins_its_group(file: File) -> Findings:
+    """In an object, the note of a probe in a COMDAT function is in that function's group.
+
+    The gABI forbids a reference from outside a group to a local symbol in it, because the group may be
+    discarded. `sys/sdt.h` joins the group; libbpf's `usdt.h` does not, which shows in C++ inline functions.
+    """
+    if not file.elf.relocatable or not has_notes(file):
+        return
+    from conformance.formats.groups import group_by_member
+
+    groups = group_by_member(file.elf)
+    for probe in probes_of(file):
+        symbol = probe.pc.relocation.symbol if probe.pc.relocation else None
+        group = groups.get(probe.pc.section.index) if probe.pc.section else None
+        if group and group.comdat and symbol and symbol.local:
+            problem = f"its code is in COMDAT group {group.signature}, but its note, in {probe.home}, is not"
+            yield ok() if groups.get(probe.home.index) is group else probe_fails(probe, problem)
+
+
+@link_rule(
+    "stapsdt.link-keeps-probes",
+    Level.ERROR,
+    practice("a linker copies unallocated notes and applies their relocations"),
+    breaks="the probe cannot be found, or fires at the wrong place",
+    consumers=TRACERS,
+    show=SHOW_CODE,
+)
+def link_keeps_probes(link: Link) -> Findings:
+    """Each probe whose code is in the output has its note there, with the right addresses and the same strings.
+
+    An input's code is found in the output by the symbols of its section, where their names are
+    unambiguous. Without such a symbol, only the note's presence is judged, and only if the link could not
+    have dropped the code. A linker may keep or drop an unused function that has a probe; notes that stay
+    behind are for `stapsdt.no-stale-note`. What a linker script discards is not the linker's fault.
+    """
+    if link.output is None or not any(map(has_notes, link.sources)):
+        return
+    from conformance.rules.stapsdt._provenance import provenance
+
+    found = provenance(link)
+    yield ok(found.kept)
+    if found.unknown:
+        reason = "no symbol shows whether the code of a probe without a note was kept"
+        yield not_checked(reason, cause="no-symbols", count=found.unknown)
+    scripted = link.command.has("script") and (
+        not link.scripts or any(".note" in s or "*(*)" in s for s in link.scripts)
+    )
+    for loss in found.losses:
+        if scripted and loss.cause == "lost":
+            yield not_checked("the linker script may have discarded or renamed the notes", cause="script")
+        else:
+            yield fail(f"{loss.probe} of {loss.source.name}: {loss.problem}", cause=loss.cause, probe=loss.probe.label)
+
+
+@build_rule(
+    "stapsdt.strip-keeps-probes",
+    Level.WARNING,
+    practice("GNU strip and eu-strip keep unallocated notes, and distributions rely on it"),
+    breaks="the stripped program has no probes for any tracer",
+    remedy=f"give llvm-strip --strip-all-gnu or --keep-section={NOTES}",
+    blame=Blame.POST_PROCESSOR,
+    consumers=TRACERS,
+    show="readelf -SW {}",
+)
+def strip_keeps_probes(build: Build) -> Findings:
+    """Stripping a file, or splitting off its debug information, leaves every probe's note as it was.
+
+    Plain `llvm-strip` removes unallocated sections that GNU strip keeps, the notes among them. A command
+    that names sections to remove or keep alone is not judged.
+    """
+    for step in build.steps:
+        chooses = any(word.startswith(_CHOOSES_SECTIONS) for word in step.words)
+        if step.role not in _STRIP_TOOLS or not step.inputs or not step.output or chooses:
+            continue
+        before, after = (
+            Counter((p.strings, p.pc.value, p.base.value, p.semaphore.value) for p in probes_of(file))
+            for file in (step.inputs[0], step.output)
+        )
+        if lost := (before - after).total():
+            command = " ".join((step.role, *step.words))
+            cause = "changed" if after - before else "removed"
+            yield fail(f"`{command}` {cause} {lost} of {before.total()} probes", cause=cause, file=step.output.name)
+        else:
+            yield ok(before.total())

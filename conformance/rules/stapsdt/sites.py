@@ -1,0 +1,184 @@
+"""Whether a note points at a nop that runs."""
+
+from typing import TYPE_CHECKING
+
+from conformance.formats.stapsdt import TRACERS
+from conformance.model.finding import Findings, not_checked, ok
+from conformance.model.rule import file_rule
+from conformance.model.subjects import File
+from conformance.model.vocabulary import Blame, Level
+from conformance.rules.citations import practice
+from conformance.rules.stapsdt._common import (
+    LIBBPF,
+    SDT_H,
+    SHOW_CODE,
+    SHOW_SECTIONS,
+    link_behind,
+    probe_fails,
+    sites_of,
+)
+
+if TYPE_CHECKING:
+    from conformance.formats.stapsdt.notes import Probe
+    from conformance.rules.stapsdt._sites import Site
+
+_TIE_TO_CODE = (
+    'tie each note to its code: the "?" flag for a COMDAT function, and for --gc-sections a group or '
+    'SHF_LINK_ORDER ("o"); or link with GNU ld, which keeps code that has a probe'
+)
+
+
+@file_rule(
+    "stapsdt.no-stale-note",
+    Level.ERROR,
+    LIBBPF,
+    breaks="libbpf refuses every site of that probe, and other tracers put a breakpoint into unrelated bytes",
+    remedy=_TIE_TO_CODE,
+    blame=Blame.UNKNOWN,
+    consumers=TRACERS,
+    show=SHOW_SECTIONS,
+)
+def no_stale_note(file: File) -> Findings:
+    """No note outlives the code that it describes.
+
+    When garbage collection or COMDAT drops a function and its note stays, linkers resolve the site as 0
+    plus the addend: its offset in the dead section. That can be the address of live code, so testing for
+    0 is not enough. Where the link was seen, its inputs prove a note stale wherever it lands. In a file
+    alone, a note is stale if it points below all code or into padding; one that lands on another
+    instruction fails `stapsdt.site-is-nop`, and one that lands on a nop that runs cannot be seen.
+
+    Keeping an unallocated section is a linker's usual behaviour, so the hazard is the producer's. The
+    linker is at fault only if the note was in the function's own group, which must go as a whole.
+    """
+    for site in sites_of(file):
+        if site.fault and site.fault.kind == "stale":
+            blame = _blame_for_stale(file, site.probe)
+            remedy = "drop a group's members together" if blame is Blame.LINKER else ""
+            yield probe_fails(site.probe, site.fault.problem, cause=site.fault.cause, blame=blame, remedy=remedy)
+        elif site.sound:
+            yield ok()
+
+
+def _blame_for_stale(file: File, probe: "Probe") -> Blame:
+    from conformance.rules.stapsdt._provenance import provenance, shares_group_with_code
+
+    link = link_behind(file)
+    origins = provenance(link).discardable.get(probe.strings, [])[:16] if link else []
+    if not origins:
+        return Blame.UNKNOWN
+    tied = all(shares_group_with_code(source.elf, origin) for source, origin in origins)
+    return Blame.LINKER if tied and link and not link.command.has("script") else Blame.PRODUCER
+
+
+@file_rule(
+    "stapsdt.site-is-in-code",
+    Level.ERROR,
+    SDT_H,
+    breaks="libbpf refuses the probe; with other tracers it never fires, or its breakpoint overwrites data",
+    consumers=TRACERS,
+    show=SHOW_SECTIONS,
+)
+def site_is_in_code(file: File) -> Findings:
+    """A probe's address lies in code that an executable segment loads from the file.
+
+    The address is first adjusted for prelinking, by the distance from the note's base to `.stapsdt.base`.
+    In an object, an absolute relocation must lead into an executable section.
+    """
+    for site in sites_of(file):
+        kind, cause, problem = site.fault or ("", "", "")
+        if kind == "outside":
+            yield probe_fails(site.probe, problem, cause=cause)
+        elif kind == "unplaced":
+            yield not_checked(problem, cause=cause)
+        elif kind != "stale":
+            yield ok()
+
+
+@file_rule(
+    "stapsdt.site-is-nop",
+    Level.ERROR,
+    SDT_H,
+    breaks="the probe fires at the wrong time with wrong arguments, or its breakpoint corrupts an instruction",
+    remedy=f"if the link discarded sections, this may be a stale note: {_TIE_TO_CODE}",
+    consumers=TRACERS,
+    show=SHOW_CODE,
+)
+def site_is_nop(file: File) -> Findings:
+    """A probe's site is a nop, on an instruction boundary.
+
+    Any of the architecture's nops will do, since libbpf's `usdt.h` lets a program choose a longer one.
+    Boundaries come from decoding the function, whose bounds come from symbols or `.eh_frame`. Where
+    neither gives them, and in Thumb code without mapping symbols, only the bytes and their alignment are
+    judged.
+    """
+    for site in sites_of(file):
+        kind, cause, problem = site.fault or ("", "", "")
+        if kind == "no-nop":
+            yield probe_fails(site.probe, problem, cause=cause)
+        elif kind == "unread":
+            yield not_checked(problem, cause=cause)
+        elif not kind:
+            yield ok()
+
+
+@file_rule(
+    "stapsdt.sites-are-distinct",
+    Level.WARNING,
+    practice("a uprobe fires by address, whichever note led to it"),
+    breaks="each of the probes also fires for the other's events, under every tracer",
+    remedy="link without --icf, or keep the functions apart (--keep-unique, or a difference in their code)",
+    consumers=TRACERS,
+    show="readelf -nW {}",
+)
+def sites_are_distinct(file: File) -> Findings:
+    """No two notes share a site.
+
+    Identical code folding compares code, not notes, so it merges functions that differ only in their
+    probes. Two probes that fired 3 and 7 times then both count 10. A repeated note of one probe makes a
+    tracer that attaches to each note count every hit twice. The linker did what `--icf` asked, so the
+    hazard is the producer's.
+    """
+    first: dict[object, Site] = {}
+    link = link_behind(file)
+    blame = Blame.PRODUCER if link and link.command.icf else None
+    for site in (site for site in sites_of(file) if site.sound):
+        other = first.setdefault((site.section, site.place), site)
+        if other is site:
+            yield ok()
+        elif other.probe.label == site.probe.label:
+            yield probe_fails(site.probe, "a second note describes the same site", cause="repeated", blame=blame)
+        else:
+            problem = f"{other.probe.label} has the same site, so each fires for both"
+            yield probe_fails(site.probe, problem, cause="folded", blame=blame, other=other.probe.note.offset)
+
+
+@file_rule(
+    "stapsdt.sites-of-a-probe-agree",
+    Level.WARNING,
+    practice("tracers treat the sites of one provider:name as one probe"),
+    breaks="a script that works at one site fails at another, or leaves its semaphore down",
+    remedy="give probes that differ different names",
+    blame=Blame.PRODUCER,
+    show="readelf -nW {}",
+)
+def sites_of_a_probe_agree(file: File) -> Findings:
+    """All sites of one probe have the same semaphore and the same number of arguments.
+
+    The operands may differ from site to site, and so may their sizes.
+    """
+    first: dict[str, Site] = {}
+    for site in (site for site in sites_of(file) if site.sound and not site.semaphore_misplaced):
+        from conformance.formats.stapsdt.readers import arguments_of
+
+        other = first.setdefault(site.probe.label, site)
+        counts = [len(arguments_of(file.elf, one.probe)) for one in (site, other)]
+        if other is site:
+            continue
+        if file.elf.linked and site.semaphore != other.semaphore:
+            problem = f"its semaphore is {site.semaphore:#x}, but that of {other.probe} is {other.semaphore:#x}"
+            yield probe_fails(site.probe, problem, cause="semaphore")
+        elif counts[0] != counts[1]:
+            problem = f"it has {counts[0]} argument(s), but {other.probe} has {counts[1]}"
+            yield probe_fails(site.probe, problem, cause="argument-count")
+        else:
+            yield ok()
