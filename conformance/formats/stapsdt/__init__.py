@@ -1,4 +1,7 @@
-"""SystemTap's probe notes (USDT). Only names are here, so that asking about a file without probes loads nothing."""
+"""SystemTap's probe notes (USDT). This module is light: a file without probes needs no more."""
+
+from conformance.formats.constants import SHT_GROUP
+from conformance.formats.elf import Elf, Section
 
 NOTES = ".note.stapsdt"
 BASE = ".stapsdt.base"
@@ -6,3 +9,12 @@ SEMAPHORES = ".probes"
 OWNER = b"stapsdt\0"
 VERSION = 3
 TRACERS = ("libbpf", "bcc", "gdb", "perf", "systemtap")
+
+
+def base_sections(elf: Elf) -> list[Section]:
+    """gold names a group's own section after its signature, which here is the base section's name."""
+    return [section for section in elf.sections_named(BASE) if section.type != SHT_GROUP]
+
+
+def base_section(elf: Elf) -> Section | None:
+    return next(iter(base_sections(elf)), None)

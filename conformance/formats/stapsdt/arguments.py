@@ -63,7 +63,7 @@ def _parse(text: str, dialect: ProbeDialect | None, intel: bool, among_sized: bo
     problem = _problem(operand, dialect) if form in ("other", "symbol", "intel-syntax") else ""
     if size == 0:
         problem = "its size is 0"
-    elif size is None and re.match(r"(-?\d\w*|-)?@", text):
+    elif size is None and re.match(r"([-\d]\w*)?@|\w+@\W", text):
         problem = "what stands before the @ is no size"
     elif size is None and among_sized and form in ("symbol", "other") and (dialect or text.isidentifier()):
         problem = "it has no size, unlike its neighbours, and is no register, constant or memory operand"

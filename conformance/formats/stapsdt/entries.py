@@ -182,8 +182,8 @@ def _trace(elf: Elf, function: Function) -> _Flow:
     relocated = _relocated_offsets(elf, function.section)
     resolver = None if elf.relocatable else Resolver(elf, listing.instructions)
     for index, instruction in enumerate(listing.instructions):
-        if instruction.size > 4 and instruction.end - 4 in relocated and x86.direct_target(instruction) is not None:
-            continue
+        if instruction.size > 4 and instruction.end - 4 in relocated and "*" not in instruction.operands:
+            continue  # The relocation says where it leads. A jump through a table goes on, to leave its doubt.
         if (target := x86.direct_target(instruction)) is not None:
             flow.add("branch", f"`{x86.verb(instruction)}` at {instruction.address:#x} lands on", target)
             flow.parts.update(_part_reached(elf, function, instruction, target))
@@ -197,8 +197,7 @@ def _trace(elf: Elf, function: Function) -> _Flow:
                     text = f"the table at {table.address:#x} of the jump at {instruction.address:#x} leads to"
                     flow.add("jump-table", text, target)
         elif instruction.mnemonic == "lea" and (target := x86.rip_target(instruction)) is not None:
-            if instruction.end - 4 not in relocated:
-                flow.add("address-taken", f"`lea` at {instruction.address:#x} takes the address", target)
+            flow.add("address-taken", f"`lea` at {instruction.address:#x} takes the address", target)
     _add_landing_pads(elf, function, flow)
     hot, cold, _ = function.name.partition(".cold")
     if cold and not elf.relocatable and (symbol := defined_symbols(elf).get(hot)):

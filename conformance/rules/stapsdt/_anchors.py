@@ -22,7 +22,7 @@ class Anchors:
         self._output = output
         self._by_section: dict[Elf, dict[Section, list[tuple[int, Symbol]]]] = {}
         self._definitions: dict[str, list[Symbol]] = {}
-        for source in link.sources:
+        for source in dict.fromkeys(link.sources):
             for symbol in self._usable(source.elf) if source.elf.relocatable else ():
                 self._definitions.setdefault(symbol.name, []).append(symbol)
         self._placed: dict[str, dict[Place, Symbol]] = {}

@@ -43,9 +43,13 @@ def provenance(link: Link) -> Provenance:
     return found
 
 
-def shares_group_with_code(elf: Elf, probe: Probe) -> bool:
-    group = group_by_member(elf).get(probe.home.index)
-    return bool(group and probe.pc.section and group_by_member(elf).get(probe.pc.section.index) is group)
+def tie_to_code(elf: Elf, probe: Probe) -> str | None:
+    """What tells a linker that an object's note belongs to its code: `group` or `link-order`."""
+    note, code = probe.home, probe.pc.section
+    group = group_by_member(elf).get(note.index)
+    if code and group and group_by_member(elf).get(code.index) is group:
+        return "group"
+    return "link-order" if code and note.flags & c.SHF_LINK_ORDER and note.link == code.index else None
 
 
 def _place(address: Field) -> Place:
@@ -68,7 +72,7 @@ class _Follower:
             self._at.setdefault(_place(probe.pc), []).append(probe)
 
     def follow(self) -> Provenance:
-        inputs = [(source, probe) for source in self._link.sources for probe in self._probes(source)]
+        inputs = [(source, probe) for source in dict.fromkeys(self._link.sources) for probe in self._probes(source)]
         if not inputs:
             return self._result
         self._anchors = Anchors(self._link, self._output)

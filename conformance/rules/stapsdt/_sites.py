@@ -14,7 +14,7 @@ from conformance.formats.code import (
     listing_of,
 )
 from conformance.formats.elf import Elf, Section, per_file
-from conformance.formats.stapsdt import BASE, x86
+from conformance.formats.stapsdt import base_section, x86
 from conformance.formats.stapsdt.dialects import dialect_of
 from conformance.formats.stapsdt.nops import Nop, nop_at, x86_nop_size
 from conformance.formats.stapsdt.notes import Probe, probes
@@ -81,7 +81,7 @@ def sites(file: File) -> list[Site]:
 @per_file
 def prelink_shift(elf: Elf) -> int:
     """How far the file moved after its link. 0 also if the notes' base is merely wrong."""
-    base, found = elf.section(BASE), probes(elf)
+    base, found = base_section(elf), probes(elf)
     if not elf.linked or base is None or len({probe.base.value for probe in found}) != 1 or not found[0].base.value:
         return 0
     shift = base.address - found[0].base.value

@@ -110,7 +110,13 @@ def arguments_are_readable(file: File) -> Findings:
             description, remedy = _OBSTACLES[cause]
             problem = f"{named} {description}, which {listed(tracers)} cannot read"
             yield probe_fails(
-                probe, problem, cause=cause, consumers=tracers, remedy=remedy, argument=argument.text[:80]
+                probe,
+                problem,
+                cause=cause,
+                consumers=tracers,
+                remedy=remedy,
+                argument=argument.text[:80],
+                size=argument.size or 0,
             )
 
 

@@ -1,7 +1,7 @@
 """`.stapsdt.base`, by which tracers tell how far a file has moved since its link."""
 
 from conformance.formats import constants as c
-from conformance.formats.stapsdt import BASE, NOTES
+from conformance.formats.stapsdt import BASE, NOTES, base_section, base_sections
 from conformance.model.finding import Finding, Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
@@ -31,11 +31,11 @@ def base_section_present(file: File) -> Findings:
     A wrong size is only a warning, since no tracer reads it.
     """
     elf, probes = file.elf, probes_of(file)
-    sections = elf.sections_named(BASE)
+    sections = base_sections(elf)
     if not probes or (elf.relocatable and not sections and all(probe.base.relocation for probe in probes)):
         return
     if not sections:
-        yield _missing(len(probes), link_behind(file))
+        yield _missing(link_behind(file))
     elif not sections[0].allocated:
         yield fail(f"{sections[0]} is not allocated, so it has no address", cause="not-allocated")
     elif len(sections) > 1 and elf.linked:
@@ -49,12 +49,12 @@ def base_section_present(file: File) -> Findings:
         yield ok()
 
 
-def _missing(count: int, link: Link | None) -> Finding:
-    problem = f"there are {count} probe(s) but no {BASE} section"
-    if link is None or not link.output or link.output.elf.section(BASE):
+def _missing(link: Link | None) -> Finding:
+    problem = f"the file has probes but no {BASE} section"
+    if link is None or not link.output or base_section(link.output.elf):
         return fail(problem, cause="missing")
     # Of the COMDAT copies, only the first is kept, so only its flags count.
-    first = next((section for source in link.sources for section in source.elf.sections_named(BASE)), None)
+    first = next((section for source in link.sources for section in base_sections(source.elf)), None)
     if link.command.has("script") or (first is None and not link.command.gc_sections):
         return fail(problem, cause="missing", blame=Blame.PRODUCER, remedy=f"define {BASE}, and KEEP it in scripts")
     if not link.command.gc_sections:
@@ -68,7 +68,7 @@ def _missing(count: int, link: Link | None) -> Finding:
 
 def _has_ungrouped_bases(file: File) -> bool:
     link = link_behind(file)
-    bases = [section for source in (link.sources if link else ()) for section in source.elf.sections_named(BASE)]
+    bases = [section for source in (link.sources if link else ()) for section in base_sections(source.elf)]
     return len(bases) > 1 and not all(section.flags & c.SHF_GROUP for section in bases)
 
 
@@ -89,8 +89,8 @@ def base_matches_section(file: File) -> Findings:
     and libbpf before 1.6. A moved file gets a warning, since bcc adjusts nothing and libbpf no semaphore.
     """
     elf, probes = file.elf, probes_of(file)
-    section = elf.section(BASE)
-    if not probes or section is None or not section.allocated or len(elf.sections_named(BASE)) > 1:
+    section = base_section(elf)
+    if not probes or section is None or not section.allocated or len(base_sections(elf)) > 1:
         return
     from conformance.rules.stapsdt._sites import prelink_shift
 
@@ -130,7 +130,7 @@ def base_is_retained(file: File) -> Findings:
 
     This is advice: it matters only if the object is linked with `--gc-sections`, by a linker other than GNU ld.
     """
-    if file.elf.relocatable and (section := file.elf.section(BASE)):
+    if file.elf.relocatable and (section := base_section(file.elf)):
         yield ok() if section.flags & c.SHF_GNU_RETAIN else fail(f"{section} lacks SHF_GNU_RETAIN")
 
 
@@ -152,7 +152,7 @@ def base_moves_with_code(file: File) -> Findings:
     the fault is perf's, so this rule speaks only under `--for perf`.
     """
     elf = file.elf
-    if "perf" not in file.options.consumers or not elf.linked or not (base := elf.section(BASE)) or elf.debug_only:
+    if "perf" not in file.options.consumers or not elf.linked or not (base := base_section(elf)) or elf.debug_only:
         return
     for site in (site for site in sites_of(file) if site.sound):
         right, computed = elf.file_offset(site.place), site.place - base.address + base.offset
@@ -175,5 +175,5 @@ def base_has_notes(file: File) -> Findings:
     Otherwise it was built with probes and has lost them, most often to `llvm-strip`, which removes
     unallocated notes. This is advice, since a link may also have dropped every probed function.
     """
-    if file.elf.linked and file.elf.section(BASE):
+    if file.elf.linked and base_section(file.elf):
         yield ok() if file.elf.section(NOTES) else fail(f"there is a {BASE} section but no {NOTES}")

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from conformance.formats import constants as c
-from conformance.formats.stapsdt import BASE, NOTES, OWNER, TRACERS, VERSION
+from conformance.formats.stapsdt import NOTES, OWNER, TRACERS, VERSION, base_section
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
@@ -51,7 +51,7 @@ def section_is_unallocated_note(file: File) -> Findings:
             yield fail(f"{section} is compressed; tracers read its bytes as they are", cause="compressed")
         else:
             yield ok()
-    if elf.section(BASE) and not has_notes(file):
+    if base_section(elf) and not has_notes(file):
         from conformance.formats.notes import section_notes
 
         for section in elf.sections_of_type(c.SHT_NOTE):

@@ -143,9 +143,7 @@ def semaphore_page_is_mapped_once(file: File) -> Findings:
     """
     elf = file.elf
     for site in _usable_sites(file) if elf.linked and not elf.debug_only else ():
-        offset = elf.file_offset(site.semaphore) or 0
-        copies = ((load, load.address + offset - load.offset) for load in elf.loads if _maps_writable(load, offset))
-        if lower := next((copy for copy in copies if copy[1] < site.semaphore), None):
+        if lower := alias_of(elf, site.semaphore):
             problem = (
                 f"segment {lower[0].index} also maps the file page of its semaphore, so the kernel raises "
                 f"the copy at {lower[1]:#x} and not the counter at {site.semaphore:#x}"
@@ -153,6 +151,13 @@ def semaphore_page_is_mapped_once(file: File) -> Findings:
             yield probe_fails(site.probe, problem, alias=lower[1])
         else:
             yield ok()
+
+
+def alias_of(elf: Elf, address: int) -> tuple[Segment, int] | None:
+    """The segment that maps the same byte of the file, writable, at a lower address; and that address."""
+    offset = elf.file_offset(address) or 0
+    copies = ((load, load.address + offset - load.offset) for load in elf.loads if _maps_writable(load, offset))
+    return next((copy for copy in copies if copy[1] < address), None)
 
 
 def _maps_writable(load: Segment, offset: int) -> bool:

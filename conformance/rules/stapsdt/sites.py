@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from conformance.formats.stapsdt import TRACERS
-from conformance.model.finding import Findings, not_checked, ok
+from conformance.model.finding import Finding, Findings, not_checked, ok, unsupported
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from conformance.rules.stapsdt._sites import Site
 
 _TIE_TO_CODE = (
-    'tie each note to its code: the "?" flag for a COMDAT function, and for --gc-sections a group or '
-    'SHF_LINK_ORDER ("o"); or link with GNU ld, which keeps code that has a probe'
+    'put the note in its function\'s group (flag "?"); under --gc-sections, give it SHF_LINK_ORDER (flag "o"), '
+    "which LLD honours, or link with GNU ld, which keeps code that has a probe"
 )
 
 
@@ -52,22 +52,26 @@ def no_stale_note(file: File) -> Findings:
     """
     for site in sites_of(file):
         if site.fault and site.fault.kind == "stale":
-            blame = _blame_for_stale(file, site.probe)
-            remedy = "drop a group's members together" if blame is Blame.LINKER else ""
-            yield probe_fails(site.probe, site.fault.problem, cause=site.fault.cause, blame=blame, remedy=remedy)
+            yield _stale(file, site.probe, site.fault.cause, site.fault.problem)
         elif site.sound:
             yield ok()
 
 
-def _blame_for_stale(file: File, probe: "Probe") -> Blame:
-    from conformance.rules.stapsdt._provenance import provenance, shares_group_with_code
+def _stale(file: File, probe: "Probe", cause: str, problem: str) -> Finding:
+    from conformance.rules.stapsdt._provenance import provenance, tie_to_code
 
     link = link_behind(file)
     origins = provenance(link).discardable.get(probe.strings, [])[:16] if link else []
-    if not origins:
-        return Blame.UNKNOWN
-    tied = all(shares_group_with_code(source.elf, origin) for source, origin in origins)
-    return Blame.LINKER if tied and link and not link.command.has("script") else Blame.PRODUCER
+    if not link or not origins:
+        return probe_fails(probe, problem, cause=cause)
+    ties = {tie_to_code(source.elf, origin) for source, origin in origins}
+    if None in ties or link.command.has("script"):
+        return probe_fails(probe, problem, cause=cause, blame=Blame.PRODUCER)
+    if "link-order" in ties:
+        message = f"{probe} is stale: the linker does not drop a note with SHF_LINK_ORDER along with its code"
+        return unsupported(message, cause="link-order")
+    problem += "; the note was in the code's own group"
+    return probe_fails(probe, problem, cause=cause, blame=Blame.LINKER, remedy="drop a group's members together")
 
 
 @file_rule(
@@ -99,7 +103,7 @@ def site_is_in_code(file: File) -> Findings:
     Level.ERROR,
     SDT_H,
     breaks="the probe fires at the wrong time with wrong arguments, or its breakpoint corrupts an instruction",
-    remedy=f"if the link discarded sections, this may be a stale note: {_TIE_TO_CODE}",
+    remedy="if the link discarded sections, this may be a stale note: see stapsdt.no-stale-note",
     consumers=TRACERS,
     show=SHOW_CODE,
 )

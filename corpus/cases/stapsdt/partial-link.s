@@ -1,0 +1,61 @@
+# /// case
+# title = "Probes survive a partial link"
+# rules = [
+#     "stapsdt.link-keeps-probes",
+#     "stapsdt.no-stale-note",
+#     "stapsdt.site-is-in-code",
+#     "stapsdt.site-is-nop",
+#     "stapsdt.base-section-present",
+#     "stapsdt.base-matches-section",
+#     "stapsdt.section-is-unallocated-note",
+#     "stapsdt.one-note-section",
+#     "stapsdt.notes-tile-section",
+#     "stapsdt.notes-are-version-3",
+#     "stapsdt.descriptor-is-complete",
+#     "stapsdt.descriptor-ends-with-arguments",
+#     "stapsdt.sites-are-distinct",
+#     "stapsdt.semaphore-is-writable-counter",
+# ]
+# needs = ["relocatable"]
+# targets = ["any"]
+# steps = ["ld -r main.o work.o -o mid.o", "ld mid.o -o out"]
+# refusal = "fail"
+# judge = ["mid.o", "out"]
+# ///
+# The two .text sections are joined in mid.o, so the notes' relocations need new addends.
+#--- sdt.inc
+    .macro probe name, semaphore=0
+990: nop
+    .pushsection .note.stapsdt,"?",%note
+    .balign 4
+    .4byte 8, 992f-991f, 3
+    .asciz "stapsdt"
+991: .dc.a 990b, _.stapsdt.base, \semaphore
+    .asciz "t", "\name", ""
+992: .balign 4
+    .popsection
+    .endm
+    .section .stapsdt.base,"aGR",%progbits,.stapsdt.base,comdat
+    .weak _.stapsdt.base
+    .hidden _.stapsdt.base
+_.stapsdt.base: .space 1
+    .section .note.GNU-stack,"",%progbits
+    .text
+#--- main.s
+    .include "sdt.inc"
+    .globl _start
+_start:
+    probe start
+    probe work, t_work_semaphore
+#--- work.s
+    .include "sdt.inc"
+    .globl work
+work:
+    probe work, t_work_semaphore
+    probe done, t_done_semaphore
+    .section .probes,"aw",%progbits
+    .balign 2
+    .globl t_work_semaphore
+    .hidden t_work_semaphore
+t_work_semaphore: .2byte 0
+t_done_semaphore: .2byte 0
