@@ -76,6 +76,14 @@ def kernel(session: nox.Session) -> None:
 
 
 @nox.session
+def corpus(session: nox.Session) -> None:
+    """Check the real binaries of corpus/real, and compare the counts. `-- --update` pins new counts."""
+    install(session)
+    session.install("pip")
+    session.run("python", "-m", "conformance.engine.real_corpus", RESULTS / "corpus.jsonl", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """ruff on all code, and strict mypy on the source."""
     install(session, "lint")

@@ -11,6 +11,8 @@ from conformance.places import cache_folder
 
 _LISTS_MAX_AGE = 24 * 3600
 _SECONDS = 1800
+_SOURCE = "source"
+_SOURCE_LINE = "deb-src $(REPO_URI) $(RELEASE) main"
 
 
 class Unavailable(Exception):
@@ -49,6 +51,25 @@ def dependencies(package: str, architecture: str) -> list[str]:
     return [words[1] for line in listing.splitlines() if (words := line.split()) and words[0] == "Depends:"]
 
 
+def source_tree(package: str) -> Path:
+    """The upstream part of a source package, unpacked. The folder's name has the version."""
+    state = _state(_SOURCE)
+    folder = state / "debs" / package
+    with FileLock(folder.parent / ".lock"):
+        if not folder.is_dir():
+            listing = _run(["apt-get", "indextargets", "--format", _SOURCE_LINE, "Origin: Debian"], state)
+            (state / "sources.list").write_text("\n".join(sorted(set(listing.splitlines()))) + "\n")
+            partial = _emptied(folder.parent / ".partial")
+            _apt("apt-get", _SOURCE, partial, "source", "--download-only", package)
+            for archive in partial.glob("*.orig.tar.*[zt2]"):
+                tree = _emptied(partial / archive.name.partition(".orig")[0])
+                _run(["tar", "xf", str(archive), "--strip-components=1", "--no-same-owner"], tree)
+            partial.rename(folder)
+    for tree in filter(Path.is_dir, folder.iterdir()):
+        return tree
+    raise Unavailable(f"the source package {package} has no upstream archive")
+
+
 def _state(architecture: str) -> Path:
     state = cache_folder() / "debian" / architecture
     for folder in ("lists/partial", "cache/archives/partial", "debs"):
@@ -73,12 +94,16 @@ def _apt(program: str, architecture: str, folder: Path, *arguments: str) -> str:
         "APT::Architectures": architecture,
         "Acquire::Languages": "none",
     }
+    if architecture == _SOURCE:
+        # The host's own mirrors, asked for their sources.
+        del settings["APT::Architecture"], settings["APT::Architectures"]
+        settings |= {"Dir::Etc::sourcelist": state / "sources.list", "Dir::Etc::sourceparts": "-"}
     options = [f"-o{key}={value}" for key, value in settings.items()]
     updated = state / "updated"
     if not updated.exists() or time.time() - updated.stat().st_mtime > _LISTS_MAX_AGE:
         # One source that lacks the architecture fails the update; the others' lists still serve.
         _run(["apt-get", *options, "update"], state, check=False)
-        if list((state / "lists").glob("*Packages*")):
+        if any("Packages" in path.name or "Sources" in path.name for path in (state / "lists").iterdir()):
             updated.touch()
     return _run([program, *options, *arguments], folder)
 

@@ -172,9 +172,10 @@ def _opening_record(plan: Plan, cells: list[Cell], settings: Settings, shard: Sh
         settings.options, settings.selection, tools=run.tools, cells=names, shard=str(shard)
     )
     run.cases = {cell.case.id: _describe_case(cell.case) for cell in cells}
-    one_assembler = {(cell.case.id, cell.toolchain.target): cell.toolchain.assembler for cell in cells}
+    assemblers: dict[tuple[object, ...], Tool] = {}
     for cell in cells:
-        if one_assembler[cell.case.id, cell.toolchain.target] != cell.toolchain.assembler:
+        tools = cell.toolchain
+        if assemblers.setdefault((cell.case.id, tools.target, tools.linker), tools.assembler) != tools.assembler:
             run.cases[cell.case.id]["each_assembler"] = True
     return run
 

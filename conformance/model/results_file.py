@@ -119,6 +119,11 @@ class Results:
     warnings: list[str] = field(default_factory=list)
     """Torn lines, and runs with no end."""
 
+    @property
+    def errors(self) -> list[str]:
+        """The inputs that could not be judged."""
+        return [error for end in self.ends for error in end.errors]
+
     def add(self, record: Record) -> None:
         if isinstance(record, Subject):
             self.subjects.append(record)

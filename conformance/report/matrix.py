@@ -108,10 +108,12 @@ def matrix_of(
     cells = [cell for cell in cells if bool(cell.linker) == (by == "linker")]
     assemblers = defaultdict(set)
     for cell in cells:
-        assemblers[cell.case, cell.target].add(cell.assembler)
+        assemblers[cell.case, cell.target, cell.linker].add(cell.assembler)
+    # A case that gives each linker its own assembler still makes one row.
+    by_assembler = {key[:2] for key, names in assemblers.items() if len(names) > 1}
     rows: dict[tuple[str, str, str], Row] = {}
     for cell in cells:
-        several = cell.linker and len(assemblers[cell.case, cell.target]) > 1
+        several = cell.linker and (cell.case, cell.target) in by_assembler
         parts = [cell.assembler if several else None, *(f"{slot}: {name}" for slot, name in cell.slots.items())]
         key = (cell.case or "", cell.target or "", ", ".join(filter(None, parts)))
         case = digest.case(cell.case)

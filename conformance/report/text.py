@@ -98,7 +98,8 @@ class TextStream(Stream):
     def _is_shown(self, result: Result) -> bool:
         if self._verbose or result.outcome is Outcome.INTERNAL_ERROR or self.tally.counts_against(result):
             return result.outcome is not Outcome.PASS
-        if result.evidence.get("summary") is True:  # a line that the user asked for, as with --require
+        # A line that the user asked for, as with --require.
+        if result.evidence.get("summary") is True:
             return True
         if not result.outcome.is_finding or result.expected is not None:
             return False

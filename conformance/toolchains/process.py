@@ -46,6 +46,15 @@ class Completed:
     seconds: float
 
 
+@dataclass
+class Stopwatch:
+    seconds: float = 0.0
+
+
+stopwatch = Stopwatch()
+"""The time that this process has waited for tools, which tells their cost from the suite's own."""
+
+
 class ToolDied(Exception):
     """A tool crashed, hung or outgrew its memory limit."""
 
@@ -81,6 +90,7 @@ def run_tool(argv: Sequence[str], folder: Path, limits: Limits, *, keep: int = M
         try:
             stopped = _watch(process, log, limits)
             seconds = time.perf_counter() - started
+            stopwatch.seconds += seconds
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)

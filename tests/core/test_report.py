@@ -89,7 +89,9 @@ def test_every_page_keeps_text_as_text_and_fits_a_narrow_screen(site, page):
 def test_scores_keep_failed_and_unsupported_apart(site, page):
     page.goto((site / "index.html").as_uri())
     gabi = {
-        name: page.locator(f"#scores tr:has(th:text-is('{name}'), th a:text-is('{name}')) td.score").first.locator("span")
+        name: page.locator(f"#scores tr:has(th:text-is('{name}'), th a:text-is('{name}')) td.score").first.locator(
+            "span"
+        )
         for name in ("dev", "no-gc", "lld-22")
     }
     assert {name: spans.all_inner_texts() for name, spans in gabi.items()} == {
@@ -164,4 +166,7 @@ def test_a_hundred_thousand_findings_stay_usable(tmp_path, page):
 def test_report_on_a_file_that_is_no_results_file(tmp_path):
     (tmp_path / "text").write_text("hello\n")
     done = elfconform("report", "text", "-o", "site", cwd=tmp_path)
-    assert (done.returncode, done.stderr) == (2, "elfconform: text: not an elfconform results file (it has no record)\n")
+    assert (done.returncode, done.stderr) == (
+        2,
+        "elfconform: text: not an elfconform results file (it has no record)\n",
+    )
