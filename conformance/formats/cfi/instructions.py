@@ -62,6 +62,13 @@ def read_instruction(cursor: Cursor, address_size: int) -> tuple[str, list[Any]]
     return name, [_operand(cursor, kind, address_size) for kind in operands]
 
 
+def operand_kinds(opcode: int) -> str | None:
+    """In the letters of the table above. None if there is no such instruction."""
+    if opcode >= 0x40:
+        return "u" if 0x80 <= opcode < 0xC0 else ""
+    return _EXTENDED[opcode][1] if opcode in _EXTENDED else None
+
+
 def _operand(cursor: Cursor, kind: str, address_size: int) -> int | bytes:
     if kind == "u":
         return cursor.uleb()

@@ -4,7 +4,7 @@ Compilers repeat themselves: a million rows pass through a few thousand states. 
 automaton as it goes. A run of instructions is executed once from a given state, and is a dictionary look-up after that.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from itertools import accumulate
 from operator import getitem
 from typing import Any
@@ -21,10 +21,11 @@ MAX_REMEMBERED = 4096
 class Node(dict[bytes, "Node"]):
     """A state and its stack of remembered states. Indexing with instructions gives the node that they lead to."""
 
-    __slots__ = ("depth", "interpreter", "remembered", "state")
+    __slots__ = ("depth", "interpreter", "number", "remembered", "state")
 
     def __init__(self, interpreter: "Interpreter", state: FrameState, remembered: "Node | None") -> None:
         self.interpreter = interpreter
+        self.number = len(interpreter.nodes)
         self.state = state
         self.remembered = remembered
         self.depth: int = 0 if remembered is None else remembered.depth + 1
@@ -62,6 +63,7 @@ class Interpreter:
         self._order: ByteOrder = order
         self._address_size = address_size
         self._tracked = tracked
+        self.nodes: list[Node] = []
         self._states: dict[object, FrameState] = {}
         self._nodes: dict[tuple[int, int], Node] = {}
         self._decoded: dict[bytes, list[tuple[str, list[Any]]]] = {}
@@ -80,12 +82,8 @@ class Interpreter:
             count = advances.index(b"")
             changes = changes[: count + 1]
             offsets = list(accumulate(map(self.advances.__getitem__, advances[:count]), initial=0))
-        return offsets, self.walk(changes)
-
-    def walk(self, changes: Sequence[bytes]) -> list[Node]:
-        """The node after each run of instructions."""
         steps: Any = changes
-        return list(accumulate(steps, getitem, initial=self.initial))[1:]
+        return offsets, list(accumulate(steps, getitem, initial=self.initial))[1:]
 
     def _split(self, instructions: bytes, locate: Callable[[bytes, int], int]) -> tuple[tuple[bytes, ...], list[int]]:
         cursor = self._cursor(instructions)
@@ -168,6 +166,7 @@ class Interpreter:
         key = (id(state), id(remembered))
         if key not in self._nodes:
             self._nodes[key] = Node(self, state, remembered)
+            self.nodes.append(self._nodes[key])
         return self._nodes[key]
 
     def _cursor(self, instructions: bytes) -> Cursor:

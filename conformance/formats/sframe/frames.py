@@ -37,6 +37,11 @@ class Frame(NamedTuple):
     def outermost(self) -> bool:
         return self.cfa is None
 
+    def describe(self, architecture: Architecture) -> str:
+        rules = {"CFA": self.cfa, "RA": self.ra, "FP": self.fp}
+        parts = [f"{name} {rule.describe(architecture)}" for name, rule in rules.items() if rule]
+        return ", ".join(parts + ["signed"] * self.ra_signed) or "an outermost frame"
+
 
 OUTERMOST = Frame(None)
 
@@ -45,6 +50,17 @@ def words_of(body: bytes, abi: Abi, signed: bool = True) -> list[int]:
     """`body` is a row without its offset: the info byte, then the words."""
     size = 1 << (body[0] >> 5 & 3)
     return [int.from_bytes(body[at : at + size], abi.order, signed=signed) for at in range(1, len(body), size)]
+
+
+def control_words(body: bytes, abi: Abi) -> list[int]:
+    """Of a flexible row. A zero stands alone; any other is followed by its offset."""
+    words = iter(words_of(body, abi, signed=False))
+    controls = []
+    for control in words:
+        controls.append(control)
+        if control:
+            next(words, None)
+    return controls
 
 
 class FrameDecoder(dict[bytes, Frame]):

@@ -66,9 +66,26 @@ class Header(NamedTuple):
     """Like `functions_offset`, counted from the end of the auxiliary header."""
 
     @property
+    def sorted(self) -> bool:
+        return bool(self.flags & SORTED)
+
+    @property
+    def pc_relative(self) -> bool:
+        return bool(self.flags & PC_RELATIVE)
+
+    @property
+    def undefined_flags(self) -> int:
+        return self.flags & ~DEFINED_FLAGS[self.version]
+
+    @property
+    def start_size(self) -> int:
+        """The width of an FDE's start field."""
+        return START_SIZE[self.version]
+
+    @property
     def generation(self) -> str:
         """V1, V2, V2p (version 2 with PC-relative starts) or V3. A GNU linker merges only its own."""
-        return f"V{self.version}" + ("p" if self.version == 2 and self.flags & PC_RELATIVE else "")
+        return f"V{self.version}" + ("p" if self.version == 2 and self.pc_relative else "")
 
 
 class Undecodable(Malformed):

@@ -2,15 +2,17 @@
 
 import struct
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count, repeat
+from operator import add
 from typing import NamedTuple
 
 from conformance.formats.cursor import ByteOrder
 from conformance.formats.elf import Section
 from conformance.formats.sframe import layout
-from conformance.formats.sframe.frames import OUTERMOST, Frame, FrameDecoder
+from conformance.formats.sframe.frames import OUTERMOST, Frame, FrameDecoder, control_words
 from conformance.formats.sframe.layout import Header, Undecodable
 
 # The size of a row without its offset, by its info byte.
@@ -66,8 +68,11 @@ class Function:
 
     @property
     def outermost(self) -> bool:
-        """Version 3 can say so for a whole function, by a default FDE without rows."""
-        return self.table.header.version == 3 and not self.row_count and not self.flexible
+        """Version 3 can say so for a whole function, by a default FDE without rows.
+
+        A signal frame without rows is not meant so: GNU as writes that for a trampoline that it cannot describe.
+        """
+        return self.table.header.version == 3 and not (self.row_count or self.flexible or self.signal_frame)
 
     @property
     def position(self) -> int:
@@ -116,6 +121,23 @@ class Function:
         except Undecodable as error:
             raise self._undecodable(error.problem, error.cause) from None
 
+    def unused_bits(self, bodies: list[bytes]) -> str:
+        """Names the first field that has a bit set to which this version and ABI give no meaning."""
+        version, abi = self.table.header.version, self.table.abi
+        signs = abi in (layout.AARCH64, layout.AARCH64_BE)
+        defined = layout.OFFSET_WIDTH | layout.REPEATS | layout.B_KEY * signs | layout.SIGNAL_FRAME * (version == 3)
+        if self.info & ~defined:
+            return f"bits {self.info & ~defined:#x} of the FDE's info byte"
+        if version == 2 and self.extra:
+            return f"the FDE's padding, {self.extra:#x},"
+        if self.extra & ~layout.FDE_TYPE:
+            return f"bits {self.extra & ~layout.FDE_TYPE:#x} of the FDE's second info byte"
+        if not signs and max(bodies, default=b"\0")[0] & layout.RA_SIGNED:
+            return "a row's signed-RA bit"
+        if self.flexible and any(word & layout.CONTROL_UNUSED for body in bodies for word in control_words(body, abi)):
+            return "bit 2 of a control word"
+        return ""
+
     def _undecodable(self, problem: str, cause: str) -> Undecodable:
         return Undecodable(f"FDE {self.number}: {problem}", self.table.section_offset + self.position, cause)
 
@@ -160,25 +182,32 @@ class Table:
     def size(self) -> int:
         return self.end - self.position
 
+    @property
+    def attribute_size(self) -> int:
+        """How many bytes of the row area come before each function's first row."""
+        return layout.ATTRIBUTE_SIZE if self.header.version == 3 else 0
+
     @cached_property
     def functions(self) -> list[Function]:
         """In table order."""
         version, prefix = self.header.version, layout.struct_prefix(self.abi.order)
-        entries = struct.iter_unpack(
-            prefix + layout.FDE_LAYOUT[version], self.data[self.functions_position : self.functions_end]
-        )
-        base, step = self.address, 0
-        if self.header.flags & layout.PC_RELATIVE:
-            base, step = self.address + self.functions_position - self.position, layout.FDE_SIZE[version]
-        attributes = struct.Struct(prefix + layout.ATTRIBUTE_LAYOUT).unpack_from
-        area = self.row_area
-        functions = []
-        for number, (start, size, at, *rest) in enumerate(entries):
-            if version == 3:
-                # Attributes outside the area leave `rows_at` outside it too, which reading the rows reports.
-                count, info, extra, repeat = attributes(area, at) if at + 5 <= len(area) else (1, 0, 0, 0)
-                at, rest = at + layout.ATTRIBUTE_SIZE, [count, info, repeat, extra]
-            functions.append(Function(self, number, (base + number * step + start) & _ADDRESS_MASK, size, at, *rest))
+        index = self.data[self.functions_position : self.functions_end]
+        if not index:
+            return []
+        stored, sizes, places, *rest = zip(*struct.iter_unpack(prefix + layout.FDE_LAYOUT[version], index), strict=True)
+        bases: Iterable[int] = repeat(self.address)
+        if self.header.pc_relative:
+            bases = count(self.address + self.functions_position - self.position, layout.FDE_SIZE[version])
+        starts = [start & _ADDRESS_MASK for start in map(add, bases, stored)]
+        if version == 3:
+            read, area = struct.Struct(prefix + layout.ATTRIBUTE_LAYOUT).unpack_from, self.row_area
+            last = len(area) - layout.ATTRIBUTE_SIZE
+            # Attributes outside the area leave `rows_at` outside it too, which reading the rows reports.
+            attributes = [read(area, place) if place <= last else (1, 0, 0, 0) for place in places]
+            counts, infos, extras, repeat_sizes = zip(*attributes, strict=True)
+            places = tuple(map(add, places, repeat(layout.ATTRIBUTE_SIZE)))
+            rest = [counts, infos, repeat_sizes, extras]
+        functions = list(map(Function, repeat(self), count(), starts, sizes, places, *rest))
         if self.targets is not None:
             for function in functions:
                 function.section, function.start = self.targets.get(function.position, (None, 0))
