@@ -1,0 +1,1 @@
+"""SFrame tables: their form, their truth, and what links do to them."""

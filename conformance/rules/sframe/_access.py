@@ -1,0 +1,34 @@
+"""The way from a file to its SFrame data. Most files have none, and for them no decoder is imported."""
+
+from typing import TYPE_CHECKING
+
+from conformance.formats.elf import Elf
+from conformance.formats.sframe_presence import has_sframe
+from conformance.model.subjects import File
+
+if TYPE_CHECKING:
+    from conformance.formats.sframe import Container, Table
+    from conformance.rules.sframe._analysis import Analysis
+
+
+def analysis_of(file: File) -> "Analysis | None":
+    if not has_sframe(file.elf):
+        return None
+    from conformance.rules.sframe._analysis import analyse
+
+    return analyse(file.elf)
+
+
+def containers_of(file: File) -> "list[Container]":
+    analysis = analysis_of(file)
+    return analysis.sframe.containers if analysis else []
+
+
+def tables_of(file: File) -> "list[Table]":
+    analysis = analysis_of(file)
+    return analysis.sframe.tables if analysis else []
+
+
+def in_user_space(elf: Elf) -> bool:
+    """A program or library. A kernel lives in the upper half, and finds its own table by symbols."""
+    return elf.linked and not any(segment.address >> 63 for segment in elf.loads if segment.executable)

@@ -1,0 +1,30 @@
+# /// case
+# title = ".cfi_same_value ends a saved frame pointer"
+# rules = [
+#     "sframe.rows-match-eh-frame", "sframe.rows-decode", "sframe.rows-ascend", "sframe.rows-span-function",
+#     "sframe.function-addresses-right", "sframe.starts-relocated", "sframe.header-valid",
+# ]
+# needs = ["sframe"]
+# assemble = ["--gsframe"]
+# each-assembler = true
+# ///
+# After the pop, rbp is no longer on the stack. Skipping the function is fine.
+#--- a.s
+    .text
+    .globl _start
+    .type _start,%function
+_start:
+    .cfi_startproc
+    push %rbp
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbp,-16
+    pop %rbp
+    .cfi_def_cfa_offset 8
+    .cfi_same_value %rbp
+    ret
+    .cfi_endproc
+    .size _start,.-_start
+plain:
+    .cfi_startproc
+    ret
+    .cfi_endproc
