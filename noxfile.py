@@ -108,6 +108,17 @@ def expectations(session: nox.Session) -> None:
 
 
 @nox.session
+def docs(session: nox.Session) -> None:
+    """Rewrite the rule catalogue, and copy the last report's summary into reports/."""
+    install(session)
+    with open("docs/rules.md", "w") as page:
+        session.run("elfconform", "rules", "--format", "markdown", stdout=page)
+    for name in ("summary.md", "outcomes.svg"):
+        if (SITE / name).exists():
+            shutil.copy(SITE / name, "reports")
+
+
+@nox.session
 def pin(session: nox.Session) -> None:
     """Rewrite constraints.txt and corpus/toolchains.lock.toml."""
     groups = [f"--group={name}" for name in PROJECT["dependency-groups"]]

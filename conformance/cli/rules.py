@@ -5,7 +5,8 @@ import click
 from conformance.cli._options import split_commas
 from conformance.engine.runs import describe_rule
 from conformance.engine.selection import Selection
-from conformance.report.tables import markdown_table, text_table
+from conformance.report.catalogue import catalogue_page
+from conformance.report.tables import text_table
 
 
 @click.command("rules")
@@ -19,7 +20,8 @@ def command(names: tuple[str, ...], only: tuple[str, ...], format_: str) -> None
     rules = selection.rules()
     if format_ == "json":
         click.echo("\n".join(json.dumps(describe_rule(rule)) for rule in rules))
-        return
-    table = text_table if format_ == "text" else markdown_table
-    rows = [(rule.id, rule.level, rule.source.kind, rule.title) for rule in rules]
-    click.echo(table(("rule", "level", "source", "claim"), rows))
+    elif format_ == "markdown":
+        click.echo(catalogue_page(map(describe_rule, rules)), nl=False)
+    else:
+        rows = [(rule.id, rule.level, rule.source.kind, rule.title) for rule in rules]
+        click.echo(text_table(("rule", "level", "source", "claim"), rows))

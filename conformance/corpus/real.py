@@ -86,4 +86,7 @@ def _download_wheel(file_name: str, path: Path) -> None:
     pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
     tags = [f"--platform={platform}" for platform in platforms.split(".")]
     tags.append(f"--python-version={python[2:] if python.startswith('cp') else '311'}")
-    subprocess.run([*pip, *tags, f"--dest={path.parent}", f"{name}=={version}"], check=True, timeout=_SECONDS)
+    argv = [*pip, *tags, f"--dest={path.parent}", f"{name}=={version}"]
+    done = subprocess.run(argv, capture_output=True, text=True, timeout=_SECONDS, check=False)
+    if done.returncode:
+        raise OSError(f"pip failed: {done.stderr.strip().rpartition(chr(10))[2]}")

@@ -110,7 +110,7 @@ def against_peers(bench: Bench) -> Iterator[Measurement]:
         raise CannotMeasure(reason)
     files = _system_files()[:: 10 if bench.quick else 1]
     scan, work = (*_OURS, "check", "-j2", *files), f"system scan, {len(files):,} files"
-    elflint = (elfutils.prefix / "bin/eu-elflint", "--gnu-ld", "-q", *files)
+    elflint: Argv = (elfutils.prefix / "bin/eu-elflint", "--gnu-ld", "-q", *files)
     yield _ratio(bench, work, scan, "eu-elflint --gnu-ld -q", elflint, 3, repeats)
     yield _ratio(bench, work, scan, "pyelftools listing", (sys.executable, "-c", _PYELFTOOLS_LOOP, *files), 1, repeats)
     yield Measurement("speed.memory", _run(scan, bench.folder)[1], "MiB", {"work": work})
