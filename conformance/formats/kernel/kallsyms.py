@@ -6,7 +6,6 @@ addresses, each checked against the others. The layouts of Linux 4.20 to 6.x are
 
 import struct
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,13 +21,6 @@ _RELATIVE_TYPES = (3, 12, 1027)
 """Of RISC-V, s390 and AArch64."""
 
 
-class KernelSymbol(NamedTuple):
-    address: int
-    kind: str
-    """The letter that `nm` would print."""
-    name: str
-
-
 @dataclass(frozen=True)
 class Kallsyms:
     base: int
@@ -37,16 +29,17 @@ class Kallsyms:
     _names: list[bytes]
     _tokens: list[str]
 
-    def symbols(self) -> list[KernelSymbol]:
-        """By address."""
+    def addresses(self) -> list[int]:
+        """In rising order."""
         # With absolute per-CPU symbols, all the others are stored negated.
-        negated = self._offsets[-1] < 0
-        found = []
-        for offset, packed in zip(self._offsets, self._names, strict=True):
-            text = packed.decode("latin-1").translate(self._tokens)
-            address = (self.base - 1 - offset if offset < 0 else offset) if negated else self.base + offset
-            found.append(KernelSymbol(address, text[:1], text[1:]))
-        return found
+        if self._offsets[-1] < 0:
+            return [self.base - 1 - offset if offset < 0 else offset for offset in self._offsets]
+        return [self.base + offset for offset in self._offsets]
+
+    def names(self) -> list[str]:
+        """Each begins with the letter that `nm` would print."""
+        packed = chr(len(self._tokens)).join([name.decode("latin-1") for name in self._names])
+        return packed.translate([*self._tokens, "\0"]).split("\0")
 
 
 def find_kallsyms(data: bytes, order: ByteOrder, word_size: int) -> Kallsyms | None:

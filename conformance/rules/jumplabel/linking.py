@@ -1,0 +1,230 @@
+"""Input records against output records."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, NamedTuple
+
+from conformance.formats import constants as c
+from conformance.formats.relocations import relocations_of
+from conformance.formats.symbols import all_symbols
+from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
+from conformance.model.rule import build_rule, link_rule
+from conformance.model.subjects import Build, File, Link
+from conformance.model.vocabulary import Blame, Level, Outcome
+from conformance.rules.citations import practice
+from conformance.rules.jumplabel import _hazards as hazards
+from conformance.rules.jumplabel._records import SHOW_TABLE, sound_records, tables_of
+from conformance.rules.jumplabel.patching import patch_round_trip
+from conformance.rules.jumplabel.sites import site_encoding
+
+if TYPE_CHECKING:
+    from conformance.formats.elf import Section
+    from conformance.formats.jump_table.records import Record
+    from conformance.formats.jump_table.table import Table
+    from conformance.rules.jumplabel._placement import Placement
+
+_STATIC_KEYS = practice(
+    "Linux, Documentation/staging/static-keys.rst", "https://docs.kernel.org/staging/static-keys.html"
+)
+_SILENT = "the key, which silently stops switching that branch"
+
+
+class _Input(NamedTuple):
+    source: File
+    table: Table
+    record: Record
+
+    @property
+    def code(self) -> Section:
+        return self._section(self.record.site)
+
+    @property
+    def home(self) -> Section:
+        return self._section(self.record.place)
+
+    def _section(self, place: int) -> Section:
+        _, section = self.table.space.split(place)
+        assert section
+        return section
+
+    def __str__(self) -> str:
+        return f"the site {self.table.names.short(self.record.site)} of {self.source.name}"
+
+
+def _inputs(link: Link) -> dict[str, list[_Input]]:
+    """The sound records of the objects, by table."""
+    found: dict[str, list[_Input]] = defaultdict(list)
+    for source in link.sources:
+        for table in tables_of(source) if source.elf.relocatable else ():
+            found[table.name] += [_Input(source, table, r) for r in sound_records(source, table, [site_encoding])]
+    return {name: inputs for name, inputs in found.items() if inputs}
+
+
+def _placement(link: Link, output: File) -> Placement:
+    from conformance.rules.jumplabel._placement import Placement
+
+    if Placement not in link.memo:
+        link.memo[Placement] = Placement(link, output)
+    placement: Placement = link.memo[Placement]
+    return placement
+
+
+@link_rule("jumplabel.records-survive-link", Level.ERROR, _STATIC_KEYS, breaks=_SILENT, show=SHOW_TABLE)
+def records_survive_link(link: Link) -> Findings:
+    """Each site that survives a link keeps exactly one record, with the same target and key.
+
+    Only this comparison sees a lost record or a lost table: the output alone looks sound. Sites are followed
+    by the symbols in their sections, so a stripped output is not checked, nor is code that relaxation may shrink.
+
+    Nothing but `__start_` and `__stop_` refers to a table. Under `--gc-sections` LLD, and GNU ld with
+    `-z start-stop-gc`, document that such references keep nothing alive. A table that is lost that way is the
+    producer's hazard, unless it has the `R` flag or is tied to its code by SHF_LINK_ORDER.
+    """
+    if link.output is None:
+        return
+    for name, inputs in _inputs(link).items():
+        table = next((table for table in tables_of(link.output) if table.name == name), None)
+        if table is None and link.scripts:
+            yield not_checked(f"the linker script may have renamed or discarded {name}", cause="script")
+        elif table and len(table.resolved) < len(table.records):
+            yield not_checked(f"some records of {name} are not final in the output", cause="unresolved")
+        else:
+            yield from _compare(link, _placement(link, link.output), inputs, table)
+
+
+def _compare(link: Link, placement: Placement, inputs: list[_Input], table: Table | None) -> Findings:
+    outputs: dict[int, list[Record]] = defaultdict(list)
+    for record in table.resolved if table else ():
+        outputs[record.site].append(record)
+    live = [one for one in inputs if not placement.is_discarded_copy(one.code)]
+    sites = [placement.place(one.source, one.record.site) for one in live]
+    expected = Counter(sites)
+    unfollowed = 0
+    for one, site in zip(live, sites, strict=True):
+        if site is None:
+            unfollowed += not (link.command.gc_sections and placement.is_gone(one.code))
+        elif _is_among(placement, one, outputs[site]):
+            yield ok()
+        elif table and outputs[site] and expected[site] == 1:
+            yield fail(f"{one} keeps a record, but {_difference(table, outputs[site][0])}", cause="changed")
+        else:
+            yield _lost(link, one, table is None, folded=expected[site] > 1)
+    if unfollowed:
+        yield not_checked(f"no symbol shows where {unfollowed} sites went", cause="unfollowed", count=unfollowed)
+    elif table and link.complete and not link.command.icf and _all_sound(link, inputs):
+        yield from _surplus(link, table, outputs, expected)
+
+
+def _all_sound(link: Link, inputs: list[_Input]) -> bool:
+    tables = (table for source in link.sources for table in tables_of(source) if table.name == inputs[0].table.name)
+    return sum(len(table.records) for table in tables if table.elf.relocatable) == len(inputs)
+
+
+def _is_among(placement: Placement, one: _Input, records: list[Record]) -> bool:
+    target, key = placement.place(one.source, one.record.target), placement.key(one.source, one.record)
+    return any(target in (None, r.target) and key in (None, r.key) and r.flags == one.record.flags for r in records)
+
+
+def _difference(table: Table, record: Record) -> str:
+    now = f"target {table.names.full(record.target)}, key {table.key_name(record.key)}, flag bits {record.flags}"
+    return f"not its own: record {record.index} of the output has {now}"
+
+
+def _lost(link: Link, one: _Input, whole_table: bool, *, folded: bool) -> Finding:
+    name, key = one.table.name, one.table.key_name(one.record.key)
+    loss = f"the output has no {name} at all" if whole_table else f"its record is not in {name}"
+    text, cause = f"{one}, under the key {key}, is in the output, but {loss}", "table-lost" if whole_table else "lost"
+    if folded and link.command.icf:
+        text += "; the link folded identical functions"
+        return fail(text, cause="folded", blame=Blame.PRODUCER, remedy=hazards.TIE_KEY)
+    if link.command.gc_sections and not one.home.flags & (c.SHF_GNU_RETAIN | c.SHF_LINK_ORDER):
+        text += "; nothing protects the table from --gc-sections"
+        return fail(text, cause=cause, blame=Blame.PRODUCER, remedy=hazards.RETAIN)
+    if one.home.flags & c.SHF_LINK_ORDER and one.home.link != one.code.index:
+        return fail(f"{text}; its section is tied to other code", cause=cause, blame=Blame.PRODUCER)
+    return fail(text, cause=cause)
+
+
+def _surplus(link: Link, table: Table, outputs: dict[int, list[Record]], expected: Counter[int | None]) -> Findings:
+    """Records that point outside the code are another rule's finding."""
+    for site, records in outputs.items():
+        region = table.space.region_at(site)
+        if len(records) > expected[site] and region and region.executable:
+            text = (
+                f"{table.where(records[-1])}: the output has {len(records)} records for it, the inputs {expected[site]}"
+            )
+            if hazards.has_record_outside_its_group(link):
+                yield fail(text, cause="discarded-site", blame=Blame.PRODUCER, remedy=hazards.JOIN_GROUP)
+            else:
+                yield fail(text, cause="surplus")
+
+
+@link_rule("jumplabel.dead-sites-collected", Level.NOTE, _STATIC_KEYS, feature="gc-sections", show="nm {}")
+def dead_sites_collected(link: Link) -> Findings:
+    """Under `--gc-sections`, a function that only its record refers to is removed with that record.
+
+    A table that stays keeps every function that has a site, which costs space and nothing else, so that is an
+    observation. Only a table that SHF_LINK_ORDER ties to its code can be exact, and only in a linker that lets
+    no `__start_` reference keep it.
+    """
+    command, output = link.command, link.output
+    exports = command.shared or command.relocatable or command.has("export-dynamic")
+    if output is None or not command.gc_sections or not link.complete or exports or link.scripts:
+        return
+    if not (inputs := [one for found in _inputs(link).values() for one in found]):
+        return
+    placement, used = _placement(link, output), _referenced(link, {one.home for one in inputs})
+    for one in inputs:
+        if one.code in used or one.code.flags & c.SHF_GNU_RETAIN or placement.is_discarded_copy(one.code):
+            continue
+        if placement.is_gone(one.code):
+            yield ok()
+        elif placement.place(one.source, one.record.site) is not None:
+            yield observed("kept", f"only its record refers to {one}, and that keeps {one.code.name} in the output")
+
+
+def _referenced(link: Link, tables: set[Section]) -> set[Section | None]:
+    """The sections that the command, or any loaded section but a table, refers to."""
+    names = {link.command.entry, *link.command.values("undefined", "require-defined", "init", "fini")}
+    used: set[Section | None] = set()
+    for elf in (source.elf for source in link.sources):
+        for section in elf.sections:
+            if section.allocated and section not in tables and section.name not in (".eh_frame", ".sframe"):
+                symbols = [
+                    r.symbol for r in relocations_of(elf, section) if r.symbol and r.symbol.section is not section
+                ]
+                used.update(symbol.section for symbol in symbols)
+                names.update(symbol.name for symbol in symbols if not symbol.local)
+    return used | {s.section for source in link.sources for s in all_symbols(source.elf) if s.name in names}
+
+
+@build_rule(
+    "jumplabel.program-follows-keys", Level.ERROR, _STATIC_KEYS, breaks="the program, which takes the wrong branch"
+)
+def program_follows_keys(build: Build) -> Findings:
+    """A linked program that flips its keys takes the branches that they select.
+
+    The case's program patches its own code through its own table, and exits with 0 if each function then
+    returns what it should. A wrong result that another rule has explained is recorded as an observation,
+    so that one fault stays one finding.
+    """
+    links = [link for link in build.links if link.output and _inputs(link)]
+    for step in build.steps if links else ():
+        if step.role != "run":
+            continue
+        text = f"{step.words[0]} flips its keys and exits with {step.status}, not 0"
+        if not step.status:
+            yield ok()
+        elif any(map(_has_fault, links)):
+            yield observed("confirmed", f"{text}, which confirms the fault in its table")
+        else:
+            yield fail(text, cause="wrong-branch")
+
+
+def _has_fault(link: Link) -> bool:
+    output = link.output
+    tables = tables_of(output) if output else []
+    if output and any(len(sound_records(output, t, [patch_round_trip])) < len(t.records) for t in tables):
+        return True
+    return any(finding.outcome is Outcome.FAIL for finding in records_survive_link.judge(link))

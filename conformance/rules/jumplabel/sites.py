@@ -1,0 +1,193 @@
+"""The patched instruction."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from itertools import accumulate
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from conformance.model.finding import Finding, fail
+from conformance.model.subjects import File
+from conformance.model.vocabulary import Blame, Level
+from conformance.rules.jumplabel import _hazards as hazards
+from conformance.rules.jumplabel._records import SOUND, Verdicts, linux, record_rule
+
+if TYPE_CHECKING:
+    from conformance.formats.jump_table.neighbours import Patched
+    from conformance.formats.jump_table.records import Record
+    from conformance.formats.jump_table.table import Table
+
+_UPDATE = linux("kernel/jump_label.c", "__jump_label_update")
+_X86_PATCH = linux("arch/x86/kernel/jump_label.c", "__jump_label_patch")
+
+
+@record_rule(
+    "jumplabel.site-and-target-in-code",
+    Level.ERROR,
+    _UPDATE,
+    breaks="the patcher, which overwrites data or makes the site jump into it; Linux refuses the site with a warning",
+)
+def site_and_target_in_code(file: File, table: Table, records: list[Record]) -> Verdicts:
+    """A site and its target lie in executable sections.
+
+    Being mapped is not enough: address 0 of a PIE is its ELF header. Init, exit and cold sections count as code.
+
+    A record at address 0 is what some linkers make of a record that is outside its site's COMDAT group when
+    that copy of the group is discarded. The gABI forbids such input, so the producer is blamed; other linkers
+    refuse it.
+    """
+    for record in records:
+        verdict = SOUND
+        for field, place in (("target", record.target), ("site", record.site)):
+            region = table.space.region_at(place)
+            if region is None or not region.executable or region.offset is None:
+                home = f"in {region.name}, which holds no code" if region else "in no section"
+                verdict = fail(f"the {field}, {table.names.raw(place)}, is {home}", cause=f"{field}-outside-code")
+        if verdict is not SOUND and hazards.is_left_by_discarded_group(file, record):
+            verdict.message += "; the site's COMDAT group was discarded, and the record was not in it"
+            verdict.cause, verdict.blame, verdict.remedy = "discarded-site", Blame.PRODUCER, hazards.JOIN_GROUP
+        yield record, verdict
+
+
+@record_rule(
+    "jumplabel.site-encoding",
+    Level.ERROR,
+    _X86_PATCH,
+    [site_and_target_in_code],
+    breaks="the first flip of the key: Linux on x86 and s390x stops, and elsewhere a real instruction is overwritten",
+)
+def site_encoding(file: File, table: Table, records: list[Record]) -> Verdicts:
+    """A site holds exactly the architecture's NOP or its jump.
+
+    On x86 the record gives no length: the patcher decodes the site, accepts 2 or 5 bytes, and compares them
+    with the one sequence that it expects, so an equivalent NOP is fatal. On RISC-V the site is never compressed.
+    In an object, only the jump's own relocation may apply to the site.
+
+    Not flagged: R_X86_64_NONE, which objtool leaves; an x86 site that is unaligned or crosses a cache line; a
+    long form where a short one would fit; the placeholders that old kernels turn into NOPs at boot.
+    """
+    for record in records:
+        if (site := table.site_of(record)) is None:
+            forms = table.decoder.forms
+            found = table.space.read(record.site, forms[0].size).hex(" ")
+            nops = " or ".join(
+                form.encode(False, table.space.distance(record.site, record.target) or 0).hex(" ") for form in forms
+            )
+            yield (
+                record,
+                fail(f"the bytes {found} are neither the NOP ({nops}) nor its jump", cause="bytes", bytes=found),
+            )
+            continue
+        verdict = SOUND
+        for at, relocation in table.relocations_on(record, site):
+            if site.distance is None or site.form.relocations.get(relocation.type) != at:
+                what = "jump" if site.jumps else "NOP"
+                culprit = f"a relocation of type {relocation.type} against {relocation.symbol}"
+                text = f"{culprit} writes to byte {at} of the {what}"
+                verdict = fail(text, cause="relocated")
+        yield record, verdict
+
+
+@record_rule(
+    "jumplabel.one-key-per-site",
+    Level.ERROR,
+    _UPDATE,
+    [site_encoding],
+    breaks="both keys: flipping either one switches the other's branch, and Linux on x86 stops at the second flip",
+    remedy=hazards.TIE_KEY,
+)
+def one_key_per_site(file: File, table: Table, records: list[Record]) -> Verdicts:
+    """One site has one key and one target.
+
+    Identical code folding breaks this. Two functions that differ only in their keys have the same bytes and
+    the same relocations, because the key appears only in the table. Folding them is what `--icf` promises, so
+    it is the producer's hazard and not a linker's bug. `--icf=safe` folds them too when the object has an
+    address-significance table. A relocation from the site to its key makes the functions differ.
+
+    An exact repeat of a record is only a warning: the site is patched twice to the same bytes.
+    """
+    by_site: dict[int, list[Record]] = defaultdict(list)
+    for record in records:
+        by_site[record.site].append(record)
+    for first, *others in by_site.values():
+        verdicts = [_shared_site(file, table, first, other) for other in others]
+        # Nothing tells which record is wrong, so the first is condemned too, but adds no second finding.
+        error = next((verdict for verdict in verdicts if verdict.level is None), None)
+        yield first, SOUND if error is None else _shared_site(file, table, others[verdicts.index(error)], first)
+        yield from ((other, verdict) for other, verdict in zip(others, verdicts, strict=True) if verdict is not error)
+
+
+def _shared_site(file: File, table: Table, other: Record, record: Record) -> Finding:
+    folded = hazards.is_folded(file)
+    blame = Blame.PRODUCER if folded else None
+    why = "; the link folded identical functions" if folded else ""
+    if record.key != other.key:
+        keys = f"{table.key_name(record.key)}, and by record {other.index} under {table.key_name(other.key)}"
+        hint = why or ("; identical code folding does this" if file.elf.linked and not file.made_by else "")
+        return fail(f"the site is under the key {keys}{hint}", cause="two-keys", blame=blame)
+    if record.target != other.target or record.branch != other.branch:
+        text = f"record {other.index} has the same site and key, but another target or branch bit{why}"
+        return fail(text, cause="two-targets", blame=blame)
+    remedy = "Emit the record once; if functions were folded, the repeat is harmless."
+    return fail(
+        f"it repeats record {other.index}{why}", cause="repeat", level=Level.WARNING, blame=blame, remedy=remedy
+    )
+
+
+@record_rule(
+    "jumplabel.sites-disjoint",
+    Level.ERROR,
+    _X86_PATCH,
+    [one_key_per_site],
+    breaks="the patcher: writing one site corrupts the other",
+)
+def sites_disjoint(file: File, table: Table, records: list[Record]) -> Verdicts:
+    """No site begins inside another.
+
+    Sites may touch, and one site may be the target of another.
+    """
+    end, holder = 0, None
+    for record in sorted(records, key=attrgetter("site")):
+        if holder and holder.site < record.site < end:
+            text = f"it begins inside the site of record {holder.index}, at {table.names.raw(holder.site)}"
+            yield record, fail(text, cause="overlap")
+        elif site := table.site_of(record):
+            end, holder = record.site + site.form.size, record
+            yield record, SOUND
+
+
+@record_rule(
+    "jumplabel.clear-of-other-patches",
+    Level.ERROR,
+    linux("arch/x86/kernel/alternative.c", "apply_alternatives"),
+    [sites_disjoint],
+    breaks="both patchers: the one that comes second finds bytes that it does not expect, or undoes the first",
+)
+def clear_of_other_patches(file: File, table: Table, records: list[Record]) -> Verdicts:
+    """No site overlaps code that another of the kernel's patch tables rewrites.
+
+    The tables compared are `.altinstructions` on x86, AArch64 and s390x, and `.static_call_sites` on x86,
+    where they are sections of their own.
+    """
+
+    from conformance.formats.jump_table.neighbours import other_patches
+
+    if (patches := other_patches(table.space)) is None:
+        return
+    # Alternatives nest, so each entry stands for the one that reaches farthest so far.
+    starts = [patch.start for patch in patches]
+    farthest = list(accumulate(patches, _longer))
+    for record in records:
+        site = table.site_of(record)
+        before = bisect_left(starts, record.site + site.form.size) if site else 0
+        if before and (patch := farthest[before - 1]).end > record.site:
+            span = f"{patch.end - patch.start} bytes at {table.names.raw(patch.start)}"
+            yield record, fail(f"an entry of {patch.table} rewrites the {span} too", cause="overlap")
+        else:
+            yield record, SOUND
+
+
+def _longer(first: Patched, second: Patched) -> Patched:
+    return second if second.end > first.end else first
