@@ -36,7 +36,11 @@ def _from_ksymtab(space: Space) -> dict[str, int]:
         for match in list(re.finditer(_ALWAYS_EXPORTED, data))[:_MAX_TRIES]:
             anchor = region.start + match.start()
             for home in regions:
-                if anchor - _STRINGS_REACH < home.end and home.start < anchor and (found := _table_in(space, home, anchor)):
+                if (
+                    anchor - _STRINGS_REACH < home.end
+                    and home.start < anchor
+                    and (found := _table_in(space, home, anchor))
+                ):
                     return found
     return {}
 
