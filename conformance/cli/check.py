@@ -1,3 +1,4 @@
+import functools
 from typing import Any
 
 import click
@@ -6,6 +7,7 @@ from conformance.cli._options import Judging, expectation_options, judging_optio
 from conformance.cli._output import ProgressBar, deliver
 from conformance.engine.scan import join, scan
 from conformance.errors import UserError, unknown
+from conformance.report.text import TextStream
 
 _REQUIRABLE = ("sframe",)
 
@@ -41,7 +43,8 @@ def command(
     records = (
         join(paths, options, selection) if joining else scan(paths, options, selection, judging.work(bar.callback))
     )
-    return deliver(gate.apply(records) if gate else records, judging, bar)
+    text = functools.partial(TextStream, verbose=judging.verbose, asked="buildid.recomputes" if recompute else "")
+    return deliver(gate.apply(records) if gate else records, judging, bar, text)
 
 
 def _requirement(text: str) -> tuple[str, float | None]:

@@ -51,8 +51,10 @@ def details(result: Result, rule: Mapping[str, Any]) -> list[str]:
 class TextStream(Stream):
     """Files are printed as they finish. Cells wait for the end, so that one fault is printed once."""
 
-    def __init__(self, tally: Tally, *, verbose: bool = False) -> None:
+    def __init__(self, tally: Tally, *, verbose: bool = False, asked: str = "") -> None:
+        """`asked` is a rule whose answer the user asked for, which is shown even if it is no finding."""
         super().__init__(tally)
+        self._asked = asked
         self._verbose = verbose
         self._cell_findings: dict[tuple[object, ...], list[tuple[Subject, Result]]] = {}
         self._measurements: list[Measurement] = []
@@ -96,7 +98,8 @@ class TextStream(Stream):
         yield self.tally.summary() + (" (-v shows the notes)" if self._hidden_notes else "") + "\n"
 
     def _is_shown(self, result: Result) -> bool:
-        if self._verbose or result.outcome is Outcome.INTERNAL_ERROR or self.tally.counts_against(result):
+        wanted = self._verbose or result.rule == self._asked
+        if wanted or result.outcome is Outcome.INTERNAL_ERROR or self.tally.counts_against(result):
             return result.outcome is not Outcome.PASS
         # A line that the user asked for, as with --require.
         if result.evidence.get("summary") is True:
