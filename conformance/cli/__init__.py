@@ -1,5 +1,6 @@
 """The `elfconform` command. `cli/NAME.py` defines `command`, and is imported only when it is used."""
 
+import gc
 import importlib
 import os
 import signal
@@ -58,6 +59,8 @@ def complain(message: str) -> None:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Decoding a large table makes many objects and no garbage. At the default, collecting takes a fifth of the time.
+    gc.set_threshold(100_000)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(_status_of_command())
