@@ -33,6 +33,10 @@ def command(
 
     Nothing that is checked is executed. In a folder, files that are not ELF are passed over and counted.
     """
+    if jump_table is not None:
+        from conformance.formats.jump_table.layouts import parse_table_option
+
+        parse_table_option(jump_table)
     judging = Judging(**shared)
     options = judging.options(required=dict(map(_requirement, require)), recompute=recompute, jump_table=jump_table)
     bar = ProgressBar("checking")
