@@ -38,6 +38,13 @@ def build_chain(
     return output
 
 
+def build_hosted_chain(output: Path, milliseconds: int) -> Path:
+    """With the host's toolchain and C library, whose start-up code then ends the chain."""
+    source = str(WORKLOADS / "chain.c")
+    _run(["cc", "-O2", "-Wa,--gsframe", f"-DMILLISECONDS={milliseconds}", source, "-o", output.name], output)
+    return output
+
+
 def record(output: Path, command: Sequence[str | Path], *options: str) -> Path:
     """Samples a command that is started here, and its children. Nothing else is sampled."""
     sampling = ("-e", "cpu-clock:u", "-c", str(_SAMPLE_PERIOD_NS), "--call-graph", "dwarf,2048")

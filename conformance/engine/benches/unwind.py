@@ -34,19 +34,17 @@ def known_chain(bench: Bench) -> Iterator[Measurement | Subject]:
     if host_target().name != "x86_64":
         raise CannotMeasure("the pinned assembler that marks outermost frames is for x86-64")
     assembler, linker = _pinned("assembler", "gnu-as-2.46.1"), _pinned("linker", "gnu-ld-2.46.1")
-    for build, flags in _BUILDS.items():
-        program = bench.folder / f"chain-{build.replace(' ', '-')}"
-        try:
-            milliseconds = 250 if bench.quick else 2000
+    program, milliseconds = bench.folder / "chain", 200 if bench.quick else 2000
+    try:
+        for build, flags in _BUILDS.items():
             sampling.build_chain(program, milliseconds, ["cc", *flags], [*assembler, "--gsframe"], linker)
-            recording = sampling.record(bench.folder / "perf.data", [program])
-            theirs = sampling.perf_stacks(recording)
-        except sampling.CannotSample as reason:
-            raise CannotMeasure(reason) from None
-        yield from _unwound(Request(str(recording)), recording=build)
-        for (method, frames), count in sorted(against_perf(recording, theirs).items()):
-            labels = {"method": method, "frames": frames, "recording": build}
-            yield Measurement("unwind.against-perf", count, "samples", labels)
+            yield from _recorded(program, build)
+        sampling.build_hosted_chain(program, milliseconds)
+        # The C library's frames are not in the known chain.
+        records = _recorded(program, "with the host's libc")
+        yield from (r for r in records if not (isinstance(r, Measurement) and r.name == "unwind.known-chain"))
+    except sampling.CannotSample as reason:
+        raise CannotMeasure(reason) from None
 
 
 @benchmark("unwind-pac", slow=True)
@@ -92,6 +90,15 @@ def against_perf(recording: Path, theirs: Sequence[Sequence[tuple[str, int]]]) -
                 else:
                     counts[method, "perf stops early" if len(stack) < len(ours) else "perf goes further"] += 1
     return counts
+
+
+def _recorded(program: Path, name: str) -> Iterator[Measurement | Subject]:
+    recording = sampling.record(program.with_name("perf.data"), [program])
+    yield from _unwound(Request(str(recording)), recording=name)
+    for (method, frames), count in sorted(against_perf(recording, sampling.perf_stacks(recording)).items()):
+        yield Measurement(
+            "unwind.against-perf", count, "samples", {"method": method, "frames": frames, "recording": name}
+        )
 
 
 def _unwound(request: Request, **labels: str) -> Iterator[Measurement | Subject]:

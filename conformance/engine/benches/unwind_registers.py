@@ -11,7 +11,7 @@ from conformance.engine.bench import Bench, CannotMeasure, benchmark
 from conformance.engine.judge import fold, verdict
 from conformance.live.libdw import NoSampleApi, libdw_registers
 from conformance.model.options import Options
-from conformance.model.records import Result, Subject
+from conformance.model.records import Measurement, Result, Subject
 from conformance.model.sampling import RegisterBlock, RegisterReading
 from conformance.model.vocabulary import Outcome
 from conformance.rules import find_rule
@@ -27,21 +27,28 @@ Reader = Callable[[Sequence[RegisterBlock], bool], Mapping[int, int | None] | No
 
 
 @benchmark("unwind-registers")
-def register_mapping(bench: Bench) -> Iterator[Subject]:
+def register_mapping(bench: Bench) -> Iterator[Measurement | Subject]:
     """How elfconform and libdw map a perf sample's registers to DWARF numbers."""
-    yield from judge_reader("elfconform", _our_registers)
+    yield from _with_outcomes(judge_reader("elfconform", _our_registers))
     name, library = _libdw()
 
     def read(blocks: Sequence[RegisterBlock], fresh: bool) -> Mapping[int, int | None] | None:
         return libdw_registers(library, blocks, _general_registers(blocks[-1]), bench.folder, bench.limits, fresh=fresh)
 
-    yield from judge_reader(name, read)
+    yield from _with_outcomes(judge_reader(name, read))
 
 
 def judge_reader(name: str, read: Reader) -> Iterator[Subject]:
     for case in REGISTER_CASES:
         about = {"type": "register case", "implementation": name, "case": case.name}
         yield Subject(f"{name}: {case.name}", _results(name, read, case), about=about)
+
+
+def _with_outcomes(subjects: Iterator[Subject]) -> Iterator[Measurement | Subject]:
+    for subject in subjects:
+        yield subject
+        labels = {key: subject.about[key] for key in ("implementation", "case")}
+        yield Measurement("unwind.register-case", subject.outcome, labels=labels)
 
 
 def _results(name: str, read: Reader, case: RegisterCase) -> list[Result]:

@@ -50,7 +50,7 @@ class Binaries:
 
     def behind(self, mapping: Mapping, machine: int) -> Binary | None:
         """None for code that never had a file, such as a JIT compiler's."""
-        ids = (mapping.build_id,) if mapping.build_id else tuple(self._recording.build_ids.get(mapping.path, ()))
+        ids = (mapping.build_id,) if mapping.build_id else self._recording.build_ids.get(mapping.path, ())
         key = (mapping.path, ids, machine)
         if key not in self._known:
             is_file = mapping.path.startswith("/") and not mapping.path.startswith(_NOT_FILES)
@@ -59,7 +59,7 @@ class Binaries:
 
     def _find(self, mapping: Mapping, ids: Sequence[bytes], machine: int) -> Binary:
         name = mapping.path
-        if name != VDSO:
+        if name != VDSO or (self._sysroot and os.path.isfile(os.path.join(self._sysroot, VDSO))):
             # Only a build-id can tell whether what is now at a deleted file's path is the same.
             name = os.path.normpath(name.removesuffix(_DELETED) if ids else name)
             name = os.path.join(self._sysroot, name.lstrip("/")) if self._sysroot else name

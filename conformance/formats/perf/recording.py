@@ -19,6 +19,7 @@ _ATTR_RECORD, _BUILD_ID_RECORD, _FINISHED_ROUND, _FEATURE_RECORD = 64, 67, 68, 8
 _BUILD_IDS, _OS_RELEASE, _ARCHITECTURE, _FOLDER_LAYOUT = 2, 4, 6, 24
 _MISC_BUILD_ID_SIZE = 1 << 15
 _MAX_TABLE_BYTES = 64 << 20
+_MAX_IDS_FOR_A_PATH = 64
 _MACHINES = {"x86_64": c.EM_X86_64, "aarch64": c.EM_AARCH64, "aarch64_be": c.EM_AARCH64, "arm64": c.EM_AARCH64}
 _MACHINES |= dict.fromkeys(("i386", "i486", "i586", "i686"), c.EM_386)
 
@@ -26,7 +27,7 @@ _MACHINES |= dict.fromkeys(("i386", "i486", "i586", "i686"), c.EM_386)
 def is_piped(head: bytes) -> bool:
     """Whether a recording that starts with these 16 bytes can be read without seeking."""
     if head[:8] not in _ORDERS:
-        raise Malformed("not a perf.data file: it does not start with PERFILE2", 0)
+        raise Malformed(f"not a perf.data file: it {'does not start with PERFILE2' if head else 'is empty'}", 0)
     if len(head) < PIPE_HEADER_SIZE:
         raise Truncated("the file is truncated: it ends inside its header", len(head))
     return int.from_bytes(head[8:], _ORDERS[head[:8]]) == PIPE_HEADER_SIZE
@@ -46,7 +47,7 @@ class Recording:
         self.architecture = ""
         """As `uname -m` printed it; empty if the recording does not say."""
         self.kernel_release = ""
-        self.build_ids: dict[str, list[bytes]] = {}
+        self.build_ids: dict[str, tuple[bytes, ...]] = {}
         """By path. perf lists only the files in which a sample's own address fell."""
         self.damage: Malformed | None = None
         self.position = 0
@@ -147,7 +148,10 @@ class Recording:
         padded, size = body.unpack("4x20sB3x")
         build_id = padded[:size] if misc & _MISC_BUILD_ID_SIZE else padded
         if any(build_id) and misc & MODE_MASK not in (MODE_GUEST_KERNEL, MODE_GUEST_USER):
-            self.build_ids.setdefault(_name(body.take(body.remaining)), []).append(build_id)
+            path = _name(body.take(body.remaining))
+            known = self.build_ids.get(path, ())
+            if build_id not in known:
+                self.build_ids[path] = (*known, build_id)[-_MAX_IDS_FOR_A_PATH:]
 
     def _section(self, offset: int, size: int, what: str) -> Cursor:
         self._require(offset, size, what)

@@ -77,7 +77,7 @@ def sframe_agrees_with_eh_frame(binary: SampledBinary) -> Findings:
 
     Not flagged: rows that are spelled differently but give the same values, an address that only one table
     covers, and a value that the sample is too small to tell. Until 2.46, GNU as had no way to mark the outermost
-    frame in SFrame, so an unmarked one in a table before version 3 is only a note.
+    frame in SFrame, so an unmarked one in a table before version 3 is only a warning.
     """
     for difference in binary.differences.values():
         inexpressible = difference.eh_frame_gives == "outermost" and difference.sframe_version < 3
@@ -85,8 +85,7 @@ def sframe_agrees_with_eh_frame(binary: SampledBinary) -> Findings:
             _describe(difference),
             cause=difference.quantity,
             count=difference.frames,
-            level=Level.NOTE if inexpressible else None,
-            blame=Blame.FORMAT if inexpressible else None,
+            level=Level.WARNING if inexpressible else None,
             remedy="assemble with GNU as 2.46 or later" if inexpressible else "",
             address=difference.address,
             function=difference.function,
