@@ -8,7 +8,7 @@ from pathlib import Path
 from conformance.arch import targets
 from conformance.corpus.builder import Builder, Cell
 from conformance.corpus.case import Case, load_cases
-from conformance.corpus.mutation import Chooser, Mutator, Seed
+from conformance.corpus.mutation import Chooser, Mutator, Seed, mutators
 from conformance.engine.inputs import Found
 from conformance.engine.matrix import Settings, judge_cell
 from conformance.engine.scan import check_contents
@@ -17,7 +17,7 @@ from conformance.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.model.options import Options
 from conformance.model.records import Result
-from conformance.model.subjects import File
+from conformance.model.subjects import Build, File
 from conformance.rules import find_rule
 from conformance.toolchains.find import choose_tools
 from conformance.toolchains.probing import Prober
@@ -48,16 +48,32 @@ def cell_of(seed: Seed) -> Cell:
     return Cell(case, Toolchain(target, assembler, linker if case.links else None), slots)
 
 
+def build_of(seed: Seed) -> Build:
+    """The seed's whole build. Its files are held in memory, and its folder is gone."""
+    return _built(replace(seed, file=""))
+
+
 @functools.cache
-def seed_bytes(seed: Seed) -> bytes:
+def _built(seed: Seed) -> Build:
     with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
         builder = Builder(cell_of(seed), Path(folder), _PROBER, Options(), {})
         for command in builder.commands():
             if command.role != "run":
                 builder.run(command.twin or command)
-        if seed.file not in builder.build.files:
-            raise UserError(f"{seed.case}: {seed.linker} does not build {seed.file}")
-        return builder.build.files[seed.file].elf.contents.whole()
+        return builder.build
+
+
+def seed_bytes(seed: Seed) -> bytes:
+    files = build_of(seed).files
+    if seed.file not in files:
+        raise UserError(f"{seed.case}: {seed.linker} does not build {seed.file}")
+    return files[seed.file].elf.contents.whole()
+
+
+def file_mutators(selection: Selection | None = None) -> list[Mutator]:
+    """Those whose mutants show their defect by themselves, with no link or second file."""
+    wanted = replace(selection or Selection(), proposals=True).rules(File)
+    return [mutator for mutator in mutators() if find_rule(mutator.rule) in wanted]
 
 
 def judge_bytes(data: bytes, options: Options, *rules: str) -> list[Result]:

@@ -90,7 +90,7 @@ class _Graph:
         self._nodes: dict[str, Node] = {}
         self._described: dict[str, Node] = {}
         self._settle(drawn)
-        self._roots = [name for name in roots if name in self._nodes and self._nodes[name].loaded]
+        self._roots = [node.name for node in self._usable(roots, None)]
         # The bounds of a table whose every section may be collected need not exist.
         self._bounds = bounds and any(self._nodes[name].kind == TABLE for name in self._roots)
         self._exported = {name for name in self._roots if self._nodes[name].file != "a" or self._nodes[name].group}
@@ -121,9 +121,14 @@ class _Graph:
             described = self._described[node.name] = plain[node.describes % len(plain)]
             self._nodes[node.name] = replace(node, file=described.file, group=described.group)
 
+    def _usable(self, names: Sequence[str], user: Node | None) -> list[Node]:
+        """A record goes with what it describes, however it is used, so nothing else may refer to it."""
+        found = [self._nodes[name] for name in names if name in self._nodes]
+        return [node for node in found if node.loaded and self._described.get(node.name, user) is user]
+
     def _targets(self, node: Node) -> list[Node]:
         """Only debug sections have a convention for an unloaded reference to something that may be collected."""
-        found = [self._nodes[name] for name in node.references if name in self._nodes and self._nodes[name].loaded]
+        found = self._usable(node.references, node)
         if node.kind in (STRINGS, ZEROS):
             return []
         if node.kind == CONSTRUCTORS:
