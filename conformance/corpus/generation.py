@@ -14,7 +14,10 @@ from conformance.discovery import declared_in
 
 T = TypeVar("T")
 
-_TRAIT = re.compile(r"\.cfi_(?!startproc|endproc)\w+|\.weak|\.hidden|\.skip|comdat|%(?!progbits|function)[a-z_]{4,}")
+_NESTED_STATE = re.compile(r"remember_state(?:(?!restore_state).)*remember_state", re.DOTALL)
+_TRAIT = re.compile(
+    r"\.cfi_(?!\w+proc|\w+cfa_offset)\w+|\.weak|\.hidden|\.skip|comdat|%(?!progbits|function)[a-z_]{4,}"
+)
 _SECTION_FLAGS = re.compile(r'section \S+,"([^"]*)"')
 
 
@@ -46,7 +49,8 @@ class Draft:
         text = "".join(text for _, text in self.sources)
         options = {word for step in self.steps for word in step.split() if word.startswith("-")}
         flags = set("".join(_SECTION_FLAGS.findall(text))).difference("awx")
-        return frozenset({*options, *flags, *_TRAIT.findall(text)} - {"-o"})
+        nested = ["nested"] if _NESTED_STATE.search(text) else []
+        return frozenset({*options, *flags, *_TRAIT.findall(text), *nested} - {"-o"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +67,8 @@ class Generator:
     needs: tuple[str, ...] = ()
     assemble: tuple[str, ...] = ()
     assembler_for: str = ""
+    cases_per_symptom: int = 3
+    """One fault can be reached in many ways, so not every new way earns a case."""
 
     @property
     def area(self) -> str:

@@ -1,6 +1,7 @@
 """Builds seeds and judges mutants: the proof that each rule can fail."""
 
 import functools
+import random
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -74,6 +75,16 @@ def file_mutators(selection: Selection | None = None) -> list[Mutator]:
     """Those whose mutants show their defect by themselves, with no link or second file."""
     wanted = replace(selection or Selection(), proposals=True).rules(File)
     return [mutator for mutator in mutators() if find_rule(mutator.rule) in wanted]
+
+
+def some_mutants(mutator: Mutator, count: int, seed: int = 0) -> list[bytes]:
+    """Distinct, and the same in every run. Fewer than `count` if the mutator has few choices."""
+    dice, clean = random.Random(f"{seed} {mutator.name}"), seed_bytes(mutator.seed)
+    found: dict[bytes, None] = {}
+    for _ in range(4 * count):
+        if len(found) < count:
+            found[mutator.mutant(clean, dice.randint)] = None
+    return list(found)
 
 
 def judge_bytes(data: bytes, options: Options, *rules: str) -> list[Result]:

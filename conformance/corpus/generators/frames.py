@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from hypothesis import strategies as st
 
@@ -31,7 +30,8 @@ _SIZES = (16, 24, 32, 8, 48, 120, 128, 136, 256, 32760, 32768, 32776, 65536, 1 <
 _ADVANCES = (248, 252, 256, 65528, 65536)
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True)
+class Step:
     directive: str
     size: int = 0
     register: str = "fp"
@@ -100,6 +100,7 @@ CFI = Generator(
     _programs,
     "sframe.rows-match-eh-frame",
     links=False,
+    cases_per_symptom=10,
     targets=("x86_64", "aarch64", "aarch64_be", "s390x"),
     needs=("sframe",),
     assemble=("--gsframe",),

@@ -97,6 +97,7 @@ class Campaign:
                 yield Round(number, generator, target, own)
 
     def _triage(self, round_: Round, trials: list[Trial]) -> Iterator[Subject]:
+        generator = generators()[round_.generator]
         self._inputs[round_.generator] += len(trials)
         # A short input shrinks sooner, and may explain the long ones.
         for trial in sorted(trials, key=lambda trial: trial.draft.size):
@@ -106,15 +107,17 @@ class Campaign:
                 failure = Failure(round_, trial, symptom, result)
                 if expectation := self._known.expectation(trial.subject, result):
                     self._expected[symptom] = expectation.reason
-                elif result.area != generators()[round_.generator].area:
+                elif result.area != generator.area:
                     self._waiting.setdefault(symptom, failure)
-                elif not self._known.explains(symptom, trial.draft):
+                elif self._known.explains(symptom, trial.draft):
+                    continue
+                elif self._known.case_count(symptom) < generator.cases_per_symptom:
                     yield from self._keeper.keep(failure)
 
     def _take_up_waiting(self, last_round: float) -> Iterator[Subject]:
         """A rule's own area's generator gives a shorter case, so it gets some time to show the symptom first."""
         for symptom, failure in self._waiting.items():
-            if failure.round.number <= last_round and not self._known.has_case(symptom):
+            if failure.round.number <= last_round and not self._known.case_count(symptom):
                 yield from self._keeper.keep(failure)
 
     def _measurements(self) -> Iterator[Measurement]:

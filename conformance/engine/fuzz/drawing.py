@@ -11,6 +11,7 @@ import hypothesis
 from hypothesis import configuration
 from hypothesis.errors import NoSuchExample
 from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 from hypothesis.strategies import SearchStrategy
 
 from conformance.arch import Target
@@ -81,7 +82,7 @@ def _isolated() -> Iterator[None]:
 
     with tempfile.TemporaryDirectory(prefix="elfconform-") as folder, contextlib.ExitStack() as stack:
         if hasattr(providers, "_get_local_constants"):
-            stack.enter_context(mock.patch.object(providers, "_get_local_constants", providers.Constants))
+            stack.enter_context(mock.patch.object(providers, "_get_local_constants", Constants))
         configuration.set_hypothesis_home_dir(folder)
         stack.callback(configuration.set_hypothesis_home_dir, None)
         yield

@@ -11,8 +11,6 @@ from conformance.errors import UserError
 from conformance.model.expectations import Expectation, read_expectations
 from conformance.model.records import Result, Subject
 
-CASES_PER_SYMPTOM = 3
-
 
 class Known:
     """Two faults can share a symptom. An input shows a known one only if it has every trait of that one's case."""
@@ -24,12 +22,11 @@ class Known:
     def add(self, symptom: Symptom, shrunk: Draft) -> None:
         self._traits[symptom].append(shrunk.traits)
 
-    def has_case(self, symptom: Symptom) -> bool:
-        return bool(self._traits[symptom])
+    def case_count(self, symptom: Symptom) -> int:
+        return len(self._traits[symptom])
 
     def explains(self, symptom: Symptom, draft: Draft) -> bool:
-        saved = self._traits[symptom]
-        return len(saved) >= CASES_PER_SYMPTOM or any(traits <= draft.traits for traits in saved)
+        return any(traits <= draft.traits for traits in self._traits[symptom])
 
     def expectation(self, subject: Subject, result: Result) -> Expectation | None:
         """Whichever case it was recorded for."""

@@ -28,7 +28,8 @@ from conformance.model.subjects import File, Link
 from conformance.rules import consumers
 
 CPU_SECONDS = 5.0
-EXTRA_MEMORY = 1 << 30
+EXTRA_MEMORY = 2 << 30
+"""Address space, of which the emulator reserves half."""
 _EVERY_RULE = Selection(proposals=True)
 
 
