@@ -70,6 +70,7 @@ def _shape(table: Table, part: Part) -> Findings:
             start=f"{address:#x}",
             end=f"{end:#x}",
             method=table.origin,
+            summary=True,
         )
     else:
         yield ok(part.size // step)
