@@ -2,8 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from conformance.formats import constants as c
 from conformance.formats.cursor import ByteOrder, align_up
@@ -177,8 +176,7 @@ def maps_its_header(elf: Elf) -> bool:
     return any(segment.offset < PAGE_SIZE and segment.file_size for segment in elf.loads)
 
 
-@dataclass(frozen=True, eq=False)
-class Reader:
+class Reader(NamedTuple):
     name: str
     description: str
     consumers: tuple[str, ...]

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from conformance.formats import constants as c
-from conformance.formats.build_id import ID_OFFSET, id_notes
+from conformance.formats.build_id import id_notes, with_bytes
 from conformance.formats.elf import Elf, Section
-from conformance.formats.notes import Note
+from conformance.formats.notes import Note, walk_notes
 
 _MIB = 1 << 20
 _MAX_IDS_TRIED = 4
+_PACKAGE_NOTE = (b"FDO\0", 0xCAFE1A7E)
 
 Digest = Callable[[bytes], bytes]
 
@@ -25,12 +26,15 @@ class Recipe:
     """What the linker may have computed. A digest that is longer than the id is cut."""
 
 
-def _pieces(elf: Elf, start: int, end: int, size: int, blank: range) -> Iterator[bytes]:
-    """A part of the file, piece by piece, with zeros at the offsets in `blank`."""
+def _pieces(elf: Elf, start: int, end: int, size: int, *blanks: range) -> Iterator[bytes]:
+    """A part of the file, piece by piece, with zeros at the offsets in `blanks`."""
     for offset in range(start, end, size):
         piece = elf.read(offset, min(size, end - offset))
-        low, high = max(blank.start - offset, 0), min(blank.stop - offset, len(piece))
-        yield piece[:low] + bytes(high - low) + piece[high:] if low < high else piece
+        for blank in blanks:
+            low, high = max(blank.start - offset, 0), min(blank.stop - offset, len(piece))
+            if low < high:
+                piece = piece[:low] + bytes(high - low) + piece[high:]
+        yield piece
 
 
 def _id_range(note: Note) -> range:
@@ -89,24 +93,35 @@ def _gnu_ld(algorithm: str, elf: Elf, note: Note) -> Iterator[bytes]:
     unloaded = [section for section in elf.sections if not section.allocated]
     tables = {s for s in unloaded if s.type in (c.SHT_SYMTAB, c.SHT_SYMTAB_SHNDX) or s.name in (".strtab", ".shstrtab")}
     relocations = {section for section in unloaded if section.type in (c.SHT_REL, c.SHT_RELA)}
-    yield _streamed(algorithm, _gnu_ld_stream(elf, note, tables))
-    if relocations:
-        yield _streamed(algorithm, _gnu_ld_stream(elf, note, tables | relocations))
+    # The id's own header is written only after the hash, and so is the note of --package-metadata.
+    own = [_whole(note)]
+    package = [_whole(other) for other in _package_notes(elf)[:1]]
+    for blanks in (own + package, own) if package else (own,):
+        for skipped in (tables, tables | relocations) if relocations else (tables,):
+            yield _streamed(algorithm, _gnu_ld_stream(elf, blanks, skipped))
 
 
-def _gnu_ld_stream(elf: Elf, note: Note, without_contents: set[Section]) -> Iterator[bytes]:
+def _whole(note: Note) -> range:
+    return range(note.offset, note.descriptor_offset + len(note.descriptor))
+
+
+def _package_notes(elf: Elf) -> list[Note]:
+    areas = with_bytes(elf, [section for section in elf.sections_of_type(c.SHT_NOTE) if section.allocated])
+    notes = (note for section, data in areas for note in walk_notes(data, elf.order, 4, section.offset).notes)
+    return [note for note in notes if (note.owner, note.type) == _PACKAGE_NOTE]
+
+
+def _gnu_ld_stream(elf: Elf, blanks: list[range], without_contents: set[Section]) -> Iterator[bytes]:
     word = elf.word_size
     header_size = 40 + 3 * word
     yield from _pieces(elf, 0, header_size, _MIB, range(24 + word, 24 + 3 * word))
     yield elf.read(elf.phoff, len(elf.segments) * elf.phentsize)
-    # The note's own header is written only after the hash.
-    whole_note = range(note.offset, note.offset + ID_OFFSET + len(note.descriptor))
     for section in elf.sections:
         header = elf.header_offset(section)
         sh_offset = header + 8 + 2 * word
         yield from _pieces(elf, header, header + elf.shentsize, _MIB, range(sh_offset, sh_offset + word))
         if section.has_bytes and section not in without_contents:
-            yield from _pieces(elf, section.offset, section.offset + section.size, _MIB, whole_note)
+            yield from _pieces(elf, section.offset, section.offset + section.size, _MIB, *blanks)
 
 
 def _lld(name: str, linker: str, length: int, digest: Digest) -> Recipe:

@@ -9,7 +9,8 @@ from conformance.formats.elf import Elf, Section
 
 _PIECE = 1 << 20
 # What patchelf moves or resizes. In a debug file every type is NOBITS, so only names can tell.
-_LOADER_TABLES = (".interp", ".dyn", ".hash", ".gnu.hash", ".gnu.version", ".note", ".rel", ".MIPS.")
+# PHDR and EHDR are headers, which mold lists as sections of its debug files.
+_LOADER_TABLES = ("PHDR", "EHDR", ".interp", ".dyn", ".hash", ".gnu.hash", ".gnu.version", ".note", ".rel", ".MIPS.")
 _DWARF_TABLES = ("info", "abbrev", "line", "str", "line_str")
 
 Span = tuple[int, int]

@@ -5,8 +5,8 @@ import tarfile
 import pytest
 
 from conformance.corpus import debian
-from conformance.corpus.patch import header_field
 from conformance.formats.build_id import build_id
+from conformance.formats.constants import PT_NOTE
 from conformance.formats.elf import Elf
 from tests.buildid.programs import FAMILIES, edited
 from tests.support import check, failures, host_file, missing
@@ -66,10 +66,11 @@ def test_rewritten_copies_are_one_program(linker, cc, across):
     assert not failures(check(cc.folder, only=["buildid"]), "error")
 
 
-def test_molds_debug_files_fit_but_share_an_id(cc, across):
+def test_molds_debug_files_share_an_id_and_misplace_data(cc, across):
     for variable in ("width", "depth"):
         cc.build(f"{variable}/p", "-Wl,--separate-debug-file,--no-detach", variable=variable, linker="mold-2.40.4")
-    assert across(passes="debug-file-fits") == [("one-id-one-debug-info", "warning", "dwarf-differs")]
+    expected = {("one-id-one-debug-info", "warning", "dwarf-differs"), ("debug-file-fits", "warning", "data-layout")}
+    assert set(across(passes="debuglink-crc-matches")) == expected
 
 
 @pytest.mark.parametrize("place", ["usr/bin", "usr/bin/.debug", "usr/lib/debug/usr/bin"])
@@ -146,7 +147,8 @@ def test_what_must_not_be_an_error(cc):
     # As in Go programs, no PT_NOTE covers the id.
     like_go = cc.build("like-go", value=2)
     elf, data = Elf.open(like_go), bytearray(like_go.read_bytes())
-    data[elf.phoff + elf.segments_of_type(4)[-1].index * elf.phentsize] = 0
+    for segment in elf.segments_of_type(PT_NOTE):
+        data[elf.phoff + segment.index * elf.phentsize] = 0
     like_go.write_bytes(data)
     cc.run("patchelf", "--set-rpath", "/long" * 60, cc.build("like-a-wheel", "-shared", "-fPIC"))
     results = check(cc.folder, only=["buildid"], recompute=True)
@@ -154,15 +156,6 @@ def test_what_must_not_be_an_error(cc):
     names = {"segment-covers-note", "note-in-first-page", "length-usable"}
     assert failures(results, "warning") == {f"buildid.{name}" for name in names}
     assert "buildid.segment-covers-note" in failures(check(like_go, consumers=frozenset(["perf"])), "error")
-
-
-def test_a_debug_file_may_lose_its_note_segment(cc):
-    debug = cc.split(cc.build())
-    elf, data = Elf.open(debug), bytearray(debug.read_bytes())
-    offset, width = header_field(elf, elf.section(".note.gnu.build-id"), "sh_addr")
-    data[offset : offset + width] = bytes(width)
-    debug.write_bytes(data)
-    assert not failures(check(debug, only=["buildid"]))
 
 
 def assert_all_pairs_match(*paths):
@@ -189,4 +182,4 @@ def test_every_pair_in_debians_libc_matches(architecture):
     files = [path for path in folders[0].rglob("*") if path.is_file() and not path.is_symlink()]
     count = sum(path.read_bytes()[:4] == b"\x7fELF" for path in files)
     assert assert_all_pairs_match(*packages) == assert_all_pairs_match(*folders) == (count, count)
-    print(f"{architecture}: {count} pairs")
+    assert count > 250

@@ -37,6 +37,12 @@ def test_molds_separate_debug_file_gives_one_id_to_different_dwarf():
     assert (result.outcome, result.blame, result.evidence["same_crc"]) == ("fail", "linker", True)
 
 
+def test_molds_separate_debug_file_misplaces_data():
+    subject = run_cell("buildid/separate-debug-file-layout", "mold-2.40.4")
+    assert verdicts(subject) == {("split-keeps-layout", "fail", "linker")}
+    assert run_cell("buildid/strip-and-split", "mold-2.40.4").outcome == "pass"
+
+
 @pytest.mark.parametrize("case", ["large-note", "input-id-in-another-section", "script-buries-note", "style-fast"])
 def test_hazards_are_not_the_linkers_fault(case):
     assert {blame for _, _, blame in verdicts(run_cell(f"buildid/{case}", "lld-22"))} == {"producer"}
@@ -77,6 +83,11 @@ def test_a_linker_with_another_recipe_is_observed(tmp_path):
     assert verdicts(run_cell("buildid/default-style", linker)) == {("recomputes", "observed", "unknown")}
 
 
+def test_a_linker_with_another_piece_size_is_observed(tmp_path):
+    linker = wrapped(tmp_path, "lld-22", "data[at] ^= len(data) > 2 << 20  # in the probe too")
+    assert verdicts(run_cell("buildid/same-id-any-threads", linker)) == {("recomputes", "observed", "unknown")}
+
+
 @pytest.mark.parametrize(
     ("case", "rule"),
     [
@@ -97,7 +108,14 @@ def test_a_constant_id_fails(case, rule, tmp_path):
 @pytest.mark.parametrize("linker", FAMILIES)
 @pytest.mark.parametrize(
     "flags",
-    ["-shared -fPIC", "-s", "-static", "-Wl,-q", "-Wl,--compress-debug-sections=zlib", "-Wl,--gc-sections -no-pie"],
+    [
+        "-shared -fPIC",
+        "-s",
+        "-static",
+        "-Wl,-q",
+        "-Wl,--compress-debug-sections=zlib",
+        "-Wl,--package-metadata={} -no-pie",
+    ],
 )
 def test_compiler_links_recompute(linker, flags, cc):
     if (linker, flags) == ("gold-2.43", "-static"):

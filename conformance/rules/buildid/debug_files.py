@@ -3,37 +3,52 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import set_rule
 from conformance.model.subjects import FileSet
 from conformance.model.vocabulary import Level
 from conformance.rules.buildid._shared import DEBUG_FILES
-from conformance.rules.buildid.identity import Identity, identities, layout_difference, under_each_root
+from conformance.rules.buildid.identity import IDENTITY, Identity, identities, layout_difference, under_each_root
 from conformance.rules.buildid.tree import TREE_LINK
 from conformance.rules.citations import consumer
 
 _DEBUG_ROOT = "/usr/lib/debug/"
 _MAX_CANDIDATES = 16
+_LINKS = {"alt": ".gnu_debugaltlink", "sup": ".debug_sup"}
 
 
 class _Files:
-    """The files of a check, indexed by the ways in which one refers to another."""
+    """The debug files of a check, indexed by the ways in which a program refers to one.
+
+    Programs are most of a scan, so they are streamed, and only those that have a debug file are kept.
+    """
 
     def __init__(self, files: FileSet) -> None:
-        self.all = list(identities(files))
-        self.by_path = {file.path: file for file in self.all}
-        self.programs: dict[str, list[Identity]] = defaultdict(list)
+        self._files = files
+        self.debug = [file for file in identities(files) if file.holds_debug_info]
+        self.by_path = {file.path: file for file in self.debug}
         self.below_debug_root: dict[str, list[Identity]] = defaultdict(list)
-        for file in self.all:
-            if file.id and not file.debug_only:
-                self.programs[file.id].append(file)
-            if file.holds_debug_info and _DEBUG_ROOT in file.path:
+        for file in self.debug:
+            if _DEBUG_ROOT in file.path:
                 self.below_debug_root[file.path.rpartition(_DEBUG_ROOT)[2]].append(file)
 
+    def _programs(self) -> Iterator[Identity]:
+        return (file for file in (identities(self._files) if self.debug else ()) if not file.debug_only)
+
+    @cached_property
+    def programs(self) -> dict[str, list[Identity]]:
+        """For each id of a debug file, the first few programs that have it."""
+        found: dict[str, list[Identity]] = {file.id: [] for file in self.debug if file.id}
+        for file in self._programs():
+            if file.id in found and len(found[file.id]) < _MAX_CANDIDATES:
+                found[file.id].append(file)
+        return found
+
     def with_debuglink(self) -> Iterator[tuple[Identity, str, int]]:
-        for file in self.all:
-            if "link" in file.fact and not file.debug_only:
+        for file in self._programs():
+            if "link" in file.fact:
                 name, crc = file.fact["link"]
                 yield file, name, crc
 
@@ -41,14 +56,14 @@ class _Files:
         """What a debuglink finds in the program's own folder."""
         folder = os.path.dirname(program.path)
         found = (self.by_path.get(os.path.normpath(f"{folder}/{place}{name}")) for place in ("", ".debug/"))
-        return [file for file in found if file and file is not program and file.holds_debug_info]
+        return [file for file in found if file and file.name != program.name]
 
     def installed(self, program: Identity, name: str) -> list[Identity]:
         """What it would find below /usr/lib/debug. The program's root is unknown, so the longest match wins."""
         parts = [*program.path.rpartition("!")[2].split("/")[1:-1], name]
         for start in range(len(parts) - 1):
             found = self.below_debug_root.get("/".join(parts[start:]), [])[:_MAX_CANDIDATES]
-            if others := [file for file in found if file is not program]:
+            if others := [file for file in found if file.name != program.name]:
                 return others
         return []
 
@@ -70,10 +85,10 @@ def debug_file_fits(files: FileSet) -> Findings:
     called stale. A program whose debug file is not among the checked files is not flagged.
     """
     index = _Files(files)
-    for debug in index.all:
+    for debug in index.debug:
         if not debug.debug_only or "bad_id" in debug.fact or not (programs := index.programs.get(debug.id)):
             continue
-        differences = [layout_difference(debug, program) for program in programs[:_MAX_CANDIDATES]]
+        differences = [layout_difference(debug, program) for program in programs]
         if (difference := differences[0]) is None or None in differences:
             yield ok()
         else:
@@ -92,11 +107,12 @@ def debug_file_fits(files: FileSet) -> Findings:
             # With no id in the program, every consumer goes by the CRC.
             if program.id or debug.crc not in (crc, None):
                 message += "; the CRC matches, so gdb accepts the file" * (debug.crc == crc)
-                yield fail(message, cause="stale-debug-file", subject=program.name, other=debug.name)
+                level = Level.WARNING if debug.crc == crc and not debug.id else None
+                yield fail(message, cause="stale-debug-file", level=level, subject=program.name, other=debug.name)
 
 
 def _serves_another(index: _Files, debug: Identity) -> bool:
-    return any(program is not debug for program in index.programs.get(debug.id, ()))
+    return any(program.name != debug.name for program in index.programs.get(debug.id, ()))
 
 
 @set_rule(
@@ -116,10 +132,10 @@ def debuglink_crc_matches(files: FileSet) -> Findings:
     """
     index = _Files(files)
     by_id_and_name: dict[tuple[str, str], list[Identity]] = defaultdict(list)
-    for file in index.all:
+    for file in index.debug:
         if file.id and file.debug_only:
             by_id_and_name[file.id, os.path.basename(file.path)].append(file)
-    wanted_crcs = {(program.id, crc) for program, _, crc in index.with_debuglink()}
+    wanted_crcs = {(program.id, crc) for program, _, crc in index.with_debuglink() if program.id in index.programs}
     in_trees = {link["spelt"] for _, link in files.facts(TREE_LINK)}
     for program, name, crc in index.with_debuglink():
         beside = [file for file in index.beside(program, name) if file.id == program.id]
@@ -153,11 +169,14 @@ def common_file_matches(files: FileSet) -> Findings:
     `.debug_sup` of its own, marked supplementary, with the same checksum. Nothing is flagged if the
     common file is not among the checked files.
     """
-    index = _Files(files)
-    for file in index.all:
-        for key, section in (("alt", ".gnu_debugaltlink"), ("sup", ".debug_sup")):
+    names = {os.path.basename(fact[key][0]) for _, fact in files.facts(IDENTITY) for key in _LINKS if key in fact}
+    if not names:
+        return
+    by_path = {file.path: file for file in identities(files) if os.path.basename(file.path) in names}
+    for file in identities(files):
+        for key, section in _LINKS.items():
             path, wanted = file.fact.get(key, ("", ""))
-            common = path and _common_file(index, file, path)
+            common = path and _common_file(by_path, file, path)
             if not common:
                 continue
             if (found := common.key_as_common_file(key)) == wanted:
@@ -168,7 +187,7 @@ def common_file_matches(files: FileSet) -> Findings:
             yield fail(message, cause=section[1:].replace("_", "-"), subject=file.name, other=common.name)
 
 
-def _common_file(index: _Files, file: Identity, path: str) -> Identity | None:
+def _common_file(by_path: dict[str, Identity], file: Identity, path: str) -> Identity | None:
     if not path.startswith("/"):
-        return index.by_path.get(os.path.normpath(os.path.join(os.path.dirname(file.path), path)))
-    return next(filter(None, map(index.by_path.get, under_each_root(file.path, path))), None)
+        return by_path.get(os.path.normpath(os.path.join(os.path.dirname(file.path), path)))
+    return next(filter(None, map(by_path.get, under_each_root(file.path, path))), None)

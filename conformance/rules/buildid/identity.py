@@ -169,22 +169,26 @@ UNREADABLE = Difference("unreadable", Level.NOTE, "one of them can no longer be 
 def layout_difference(a: Identity, b: Identity) -> Difference | None:
     """How two files with one id disagree on what they describe. What patchelf moves is not compared."""
     if a.machine != b.machine:
-        return Difference("another-architecture", Level.ERROR, f"the architecture is {a.machine} against {b.machine}")
+        return Difference(
+            "another-architecture", Level.ERROR, f"{a.name} is for {a.machine} and {b.name} for {b.machine}"
+        )
     if "layout" not in a.fact or "layout" not in b.fact or a.fact["layout"] == b.fact["layout"]:
         return None
     in_code = a.fact["layout"][0] != b.fact["layout"][0]
     kind = prints.code_sections if in_code else prints.data_sections
-    text = _first_moved(a.read(kind), b.read(kind)) or f"the {'code' if in_code else 'data'} is laid out differently"
+    text = _first_moved(a, b, kind) or f"the {'code' if in_code else 'data'} is laid out differently"
     return Difference("code-layout", Level.ERROR, text) if in_code else Difference("data-layout", Level.WARNING, text)
 
 
-def _first_moved(ours: list[Section] | None, theirs: list[Section] | None) -> str | None:
+def _first_moved(a: Identity, b: Identity, kind: Callable[[Elf], list[Section]]) -> str | None:
+    ours, theirs = a.read(kind), b.read(kind)
     if ours is None or theirs is None:
         return None
     places = [{s.name: f"{s.size:#x} bytes at {s.address:#x}" for s in sections} for sections in (ours, theirs)]
     for name in places[0] | places[1]:
         if places[0].get(name) != places[1].get(name):
-            return f"{name} is {places[0].get(name, 'absent')} against {places[1].get(name, 'absent')}"
+            here, there = (found.get(name, "absent") for found in places)
+            return f"{name} is {here} in {a.name} and {there} in {b.name}"
     return None
 
 

@@ -12,6 +12,7 @@ from conformance.model.rule import build_rule
 from conformance.model.subjects import Build, File, Link
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.buildid._shared import (
+    DEBUG_FILES,
     DESIGN,
     HASH_STYLES,
     LD_MANUAL,
@@ -22,6 +23,7 @@ from conformance.rules.buildid._shared import (
     option_for,
     spelt,
 )
+from conformance.rules.buildid.identity import Identity, layout_difference
 
 _SHOW_ALL = "readelf -nW * 2>/dev/null | grep -E '^File|Build ID'"
 _OPTIONS_WITHOUT_EFFECT = ("output", "threads", "no-threads", "thread-count")
@@ -122,7 +124,7 @@ def changes_with_contents(build: Build) -> Findings:
             message = f"{a.name} and {b.name} differ in {listed(parts)}, but {option} gives both {spelt(_id(a))}"
             yield fail(message, cause=parts[0].replace(" ", "-")) if same else ok()
         elif _without_id(a.elf) != _without_id(b.elf) and not _dwarf_differs(a, b):
-            message = f"{a.name} and {b.name} differ only in symbols or names, and get "
+            message = f"{a.name} and {b.name} differ only outside their code, data and DWARF, and get "
             yield observed(*(("same-id", message + "one id") if same else ("new-id", message + "different ids")))
 
 
@@ -151,6 +153,29 @@ def changes_with_debug_info(build: Build) -> Findings:
         same_crc = fingerprints.file_crc(a.elf) == fingerprints.file_crc(b.elf)
         message = f"{a.name} and {b.name} hold different DWARF under one id, {spelt(_id(a))}"
         yield fail(message + ", and have the same debuglink CRC too" * same_crc, same_crc=same_crc)
+
+
+@build_rule(
+    "buildid.split-keeps-layout",
+    Level.ERROR,
+    DEBUG_FILES,
+    breaks="gdb misplaces the symbols of the moved sections once the program is loaded",
+    consumers=("gdb",),
+    show="readelf -SW * 2>/dev/null | grep -E '^File| \\.(text|data|bss) '",
+)
+def split_keeps_layout(build: Build) -> Findings:
+    """A debug file that a tool splits off has its program's section addresses and sizes.
+
+    Debuggers relocate a debug file's symbols section by section. This is `buildid.debug-file-fits` for a
+    build, where it is known which tool wrote the file. A difference in data sections alone is a warning.
+    """
+    by_linker = any(name == "separate-debug-file" for link in build.links for name, _ in link.command.items)
+    programs = {_id(link.output): link.output for link in build.links if link.output and _id(link.output)}
+    for debug in build.files.values():
+        if debug.elf.debug_only and (program := programs.get(_id(debug))):
+            found = layout_difference(Identity.of(debug.name, debug.elf), Identity.of(program.name, program.elf))
+            blame = Blame.LINKER if by_linker else Blame.POST_PROCESSOR
+            yield fail(found.text, cause=found.cause, level=found.level, blame=blame) if found else ok()
 
 
 def _readers_lost(before: Elf, after: Elf) -> list[ids.Reader]:

@@ -8,6 +8,7 @@ from conformance.model.vocabulary import Level
 from conformance.rules.buildid._shared import HASH_STYLES, SHOW_NOTES, link_of, option_for, spelt
 from conformance.rules.citations import practice
 
+_ONE_PIECE = 1 << 20
 # Under these the linker hashes bytes that are not in the file, or cuts them into other pieces.
 _OTHER_RECIPE_OPTIONS = (
     "separate-debug-file",
@@ -33,7 +34,7 @@ def recomputes(file: File) -> Findings:
     link; a linker with a recipe of its own is `observed`. Other files are tried only under
     `check --recompute`. There a match names the linker and shows that the hashed bytes are as linked,
     while a miss proves nothing, because strip and a patch to the code look alike. GNU ld does not hash
-    symbol and string tables, file offsets, or the gaps between sections.
+    symbol and string tables, file offsets, the gaps between sections, or the note of `--package-metadata`.
     """
     link = link_of(file)
     if link and link.command.build_id in HASH_STYLES:
@@ -63,7 +64,7 @@ def _fresh(file: File, link: Link, style: str) -> Findings:
     unusual = [f"--{name}" for name, _ in link.command.items if name in _OTHER_RECIPE_OPTIONS]
     if matching_recipe(file.elf, expected.name if expected else ""):
         yield ok()
-    elif expected is None:
+    elif expected is None or (file.elf.size > _ONE_PIECE and not link.features("build-id-in-pieces")):
         yield observed("unknown-recipe", f"{link.tool} computes {option_for(style)} by a recipe that is not known here")
     elif unusual or not file.elf.sections:
         why = f"under {unusual[0]}" if unusual else "without section headers"

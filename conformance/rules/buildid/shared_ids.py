@@ -1,12 +1,12 @@
 """Files of one `check` that carry the same id."""
 
 import os
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from conformance.formats import build_id as ids
-from conformance.model.finding import Findings, fail, not_checked, ok
+from conformance.model.finding import Finding, Findings, fail, not_checked, ok
 from conformance.model.rule import file_facts, set_rule
 from conformance.model.subjects import File, FileSet
 from conformance.model.vocabulary import Level
@@ -34,38 +34,35 @@ def identity(file: File) -> dict[str, Any] | None:
     return fact | {"bad_id": True} if len(values) > 1 or any(map(placeholder, values)) else fact
 
 
-def _groups(files: FileSet, wanted: Callable[[Identity], bool]) -> Iterator[list[Identity]]:
-    groups: dict[str, list[Identity]] = defaultdict(list)
-    for file in identities(files):
-        if file.id and "bad_id" not in file.fact and wanted(file):
-            groups[file.id].append(file)
-    return (_without_hard_links(group) for group in groups.values() if len(group) > 1)
+def _repeats(files: FileSet, wanted: Callable[[Identity], bool]) -> Iterator[tuple[Identity, Identity]]:
+    """Each file whose id an earlier one has, with that one. Only the first file of a shared id is kept."""
+    counts = Counter(fact.get("id") for _, fact in files.facts(IDENTITY))
+    shared = {value for value, count in counts.items() if value and count > 1}
+    firsts: dict[tuple[str, bool], Identity] = {}
+    for file in identities(files) if shared else ():
+        if file.id in shared and "bad_id" not in file.fact and wanted(file):
+            # Files with section headers are best compared with each other, and so are those without.
+            sectioned = "layout" in file.fact
+            first = firsts.get((file.id, sectioned)) or firsts.get((file.id, not sectioned), file)
+            firsts.setdefault((file.id, sectioned), file)
+            if first is not file and not _are_one_file(file, first):
+                yield file, first
 
 
-def _without_hard_links(group: list[Identity]) -> list[Identity]:
-    """In an order that does not depend on the scan's, with a file that has sections first."""
-    distinct: dict[object, Identity] = {}
-    for file in sorted(group, key=lambda file: ("layout" not in file.fact, file.name)):
-        try:
-            status = os.stat(file.name) if "on_disk" in file.fact else None
-        except OSError:
-            status = None
-        distinct.setdefault((status.st_dev, status.st_ino) if status else file.name, file)
-    return list(distinct.values())
+def _are_one_file(a: Identity, b: Identity) -> bool:
+    try:
+        return "on_disk" in a.fact and "on_disk" in b.fact and os.path.samefile(a.name, b.name)
+    except OSError:
+        return False
 
 
-def _compared(group: list[Identity], compare: Callable[[Identity, Identity], Difference | None]) -> Findings:
-    first, *others = group
-    for file in others:
-        difference = compare(file, first)
-        if difference is None:
-            yield ok()
-            continue
-        message = f"has the same id as {first.name}, {file.id}, but {difference.text}"
-        if difference.level is Level.NOTE:
-            yield not_checked(message, cause=difference.cause, subject=file.name)
-        else:
-            yield fail(message, cause=difference.cause, level=difference.level, subject=file.name, other=first.name)
+def _verdict(file: Identity, first: Identity, difference: Difference | None) -> Finding:
+    if difference is None:
+        return ok()
+    message = f"has the same id as {first.name}, {file.id}, but {difference.text}"
+    if difference.level is Level.NOTE:
+        return not_checked(message, cause=difference.cause, subject=file.name)
+    return fail(message, cause=difference.cause, level=difference.level, subject=file.name, other=first.name)
 
 
 @set_rule(
@@ -83,8 +80,8 @@ def one_id_one_program(files: FileSet) -> Findings:
     another RPATH, or differ only outside their loaded sections are not flagged. Equal code with other
     data, as when a launcher has its program's name patched in, is a warning.
     """
-    for group in _groups(files, lambda file: not file.debug_only):
-        yield from _compared(group, content_difference)
+    for file, first in _repeats(files, lambda file: not file.debug_only):
+        yield _verdict(file, first, content_difference(file, first))
 
 
 @set_rule(
@@ -101,10 +98,11 @@ def one_id_one_debug_info(files: FileSet) -> Findings:
     that differ only as those tools could make them are `not-checked`. Files whose code differs too are
     left to `buildid.one-id-one-program`.
     """
-    for group in _groups(files, lambda file: "dwarf" in file.fact):
-        yield from _compared([file for file in group if _same_code(file, group[0])], dwarf_difference)
+    for file, first in _repeats(files, lambda file: "dwarf" in file.fact):
+        if _same_code(file, first):
+            yield _verdict(file, first, dwarf_difference(file, first))
 
 
 def _same_code(a: Identity, b: Identity) -> bool:
-    difference = None if a is b or a.debug_only or b.debug_only else content_difference(a, b)
+    difference = None if a.debug_only or b.debug_only else content_difference(a, b)
     return difference is None or difference.level is not Level.ERROR

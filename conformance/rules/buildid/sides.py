@@ -13,7 +13,7 @@ PROGRAM, LIBRARY, OBJECT, KERNEL, MODULE = KINDS = ("program", "library", "objec
 _DT_FLAGS_1, _DF_1_PIE = 0x6FFFFFFB, 0x08000000
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Side:
     name: str
     id: str
@@ -66,7 +66,7 @@ def _kind(elf: Elf) -> str:
     return LIBRARY
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class FilePair:
     """Two files, or a file and the id that was saved for it."""
 
@@ -74,7 +74,7 @@ class FilePair:
     other: Side
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class MemoryPair:
     """A file, and its counterpart in a process, a core or the running kernel."""
 
@@ -88,7 +88,7 @@ class MemoryPair:
     """When the running kernel started."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Place:
     """One place in which a consumer looks for a debug file."""
 
@@ -101,7 +101,7 @@ class Place:
     """The place could not be looked at."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Search:
     program: Side
     places: list[Place] = field(default_factory=list)

@@ -13,7 +13,7 @@ from conformance.model.rule import set_rule, symlink_facts
 from conformance.model.subjects import FileSet, Symlink
 from conformance.model.vocabulary import Level
 from conformance.rules.buildid._shared import DEBUG_FILES
-from conformance.rules.buildid.identity import Identity, absolute, identities, open_regular, under_each_root
+from conformance.rules.buildid.identity import absolute, identities, open_regular, under_each_root
 
 TREE_LINK = "buildid.tree-link"
 # rpm numbers the links of further files with one id.
@@ -62,14 +62,19 @@ def tree_path_spells_id(files: FileSet) -> Findings:
     link in an unpacked tree is followed inside that tree first. rpm's debug packages also link to the
     program, which is in another package; when only such a link dangles, that is a note.
     """
-    links = list(files.facts(TREE_LINK))
-    known = list(identities(files))
-    for file in known:
+    # Links on disk were followed when they were met. Those in packages are followed here.
+    unfollowed = [link for _, link in files.facts(TREE_LINK) if "ids" not in link and "dangles" not in link]
+    names, spelt_ids = {os.path.basename(link["target"]) for link in unfollowed}, {link["spelt"] for link in unfollowed}
+    by_path: dict[str, str] = {}
+    known_ids = set()
+    for file in identities(files):
         if spelt := _spelt_id(file.path):
             yield _judged(file.name, "it", spelt, [file.id] if file.id else [])
-    by_path = {file.path: file for file in known} if links else {}
-    known_ids = {file.id for file in known} if links else set()
-    for name, link in links:
+        if os.path.basename(file.path) in names:
+            by_path[file.path] = file.id
+        if file.id in spelt_ids:
+            known_ids.add(file.id)
+    for name, link in files.facts(TREE_LINK):
         what = f"its target {link['target']}"
         if link.get("dangles"):
             yield _dangling(name, f"{what} does not exist", Level.ERROR)
@@ -77,8 +82,8 @@ def tree_path_spells_id(files: FileSet) -> Findings:
             yield _judged(name, what, link["spelt"], link["ids"])
         elif "ids" in link:
             yield not_checked(f"{what} is compressed or cannot be read", cause="unreadable", subject=name)
-        elif target := _member_target(by_path, name, link["target"]):
-            yield _judged(name, what, link["spelt"], [target.id] if target.id else [])
+        elif target := next(filter(by_path.__contains__, _member_paths(name, link["target"])), None):
+            yield _judged(name, what, link["spelt"], [by_path[target]] if by_path[target] else [])
         elif link["spelt"] in known_ids:
             # The target may be a further link, of which nothing was noted.
             yield not_checked(f"{what} is no ELF file of its package", cause="elsewhere", subject=name)
@@ -86,12 +91,13 @@ def tree_path_spells_id(files: FileSet) -> Findings:
             yield _dangling(name, f"{what} is not in its package, and no checked file has that id", Level.WARNING)
 
 
-def _member_target(by_path: dict[str, Identity], name: str, target: str) -> Identity | None:
+def _member_paths(name: str, target: str) -> list[str]:
+    """What a link in a package may mean."""
     path = absolute(name, on_disk=False)
     if target.startswith("/"):
-        return next(filter(None, map(by_path.get, under_each_root(path, target))), None)
+        return list(under_each_root(path, target))
     package, _, member = path.rpartition("!")
-    return by_path.get(f"{package}!{os.path.normpath(os.path.join(os.path.dirname(member), target))}")
+    return [f"{package}!{os.path.normpath(os.path.join(os.path.dirname(member), target))}"]
 
 
 def _dangling(name: str, message: str, level: Level) -> Finding:

@@ -32,6 +32,18 @@ tree = _style("tree")
 uuid = _style("uuid")
 
 
+@feature("build-id-in-pieces")
+def in_pieces(bench: Workbench) -> bool:
+    """Compute the id of a 9 MiB output by a known recipe.
+
+    A small probe is hashed in one piece, so it cannot show the size of a tree hash's pieces.
+    """
+    from conformance.formats.build_id_recipes import matching_recipe
+
+    output = bench.link("--build-id", bench.assemble(f"{ENTRY_POINT}    .data\n    .fill 0x240000, 4, 1\n"))
+    return bool(output and matching_recipe(output))
+
+
 @feature("build-id-hex")
 def hexadecimal(bench: Workbench) -> bool:
     """Write a build-id under --build-id=0xHEX."""

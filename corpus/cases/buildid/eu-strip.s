@@ -5,6 +5,7 @@
 #     "buildid.notes-parse",
 #     "buildid.note-is-loaded",
 #     "buildid.debug-links-well-formed",
+#     "buildid.split-keeps-layout",
 # ]
 # needs = ["build-id"]
 # steps = [
