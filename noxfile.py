@@ -76,6 +76,15 @@ def kernel(session: nox.Session) -> None:
 
 
 @nox.session
+def measure(session: nox.Session) -> None:
+    """Run the named benchmarks in full, and add them to the report. `elfconform bench --list` has the names."""
+    install(session)
+    for name in session.posargs:
+        session.run("elfconform", "bench", name, "-o", RESULTS / f"measured-{name}.jsonl", success_codes=JUDGED)
+    write_site(session)
+
+
+@nox.session
 def corpus(session: nox.Session) -> None:
     """Check the real binaries of corpus/real, and compare the counts. `-- --update` pins new counts."""
     install(session)
