@@ -20,7 +20,7 @@ ARM = ProbeDialect(
     },
     readers={
         "libbpf": rf"{_NAMED}|#<N>|\[{_NAMED}(?:, ?#<N>)?\]",
-        "gdb": r"r\d+|[#$]?<N>|\[r\d+\]|\[(?:r\d+|fp|sp|lr|pc), ?[#$]?<N>\]",
+        "gdb": r"r\d+|[#$]?<N>|\[<R>(?:, ?[#$]?<N>)?\]",
         "perf": UNSUPPORTED,
         "systemtap": rf"{_NAMED}|sl|[#$]<N>|\[(?:{_NAMED}|sl)(?:, ?#?<N>)?\]",
     },

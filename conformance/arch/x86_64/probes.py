@@ -7,18 +7,20 @@ _WORDS = r"[re]?(?:[abcd]x|[sd]i|[sb]p)|[abcd]l|[sd]il|[sb]pl|r(?:[89]|1[0-5])[d
 _USUAL = f"%(?:{_WORDS}|rip)"
 _VECTOR = r"%xmm(?:\d|1[0-5])"
 _ANY = f"(?:{_USUAL}|%[abcd]h)"
+_NUMBER = r"(?:<N>|-?0x[\da-fA-F]+)"
 _INDEX = f"(?:,{_USUAL}(?:,[1248])?)?"
 
 _FORMS = {
     "register": "<R>",
-    "constant": r"\$(?:<N>|-?0x[\da-fA-F]+)",
-    "memory": r"(?:<N>|-?0x[\da-fA-F]+)?(?:[-+]\d+)*\(<R>\)",
+    "constant": rf"\${_NUMBER}",
+    "memory": rf"{_NUMBER}?(?:[-+]\d+)*\(<R>\)",
     "indexed": r"<N>?(?:[-+]\d+)*\(<R>?, ?<R>(?:,[1248])?\)",
     "symbol": r"\$?(?:<N>\+)?(?P<symbol><S>)(?:@\w+)?(?:[-+]\d+)*(?:\(<R>?(?:,<R>(?:,[1248])?)?\))?",
 }
 _READERS = {
     "libbpf": rf"{_USUAL}|\$<N>|<N>?\({_USUAL}{_INDEX}\)",
-    "bcc": rf"{_USUAL}|{_VECTOR}|\$<N>|<N>?\({_USUAL}{_INDEX}\)|(?:-?\d+\+)?[A-Za-z_]\w*(?:[-+]\d+)?\(%rip\)",
+    "bcc": rf"{_USUAL}|{_VECTOR}|\${_NUMBER}|{_NUMBER}?\({_USUAL}{_INDEX}\)"
+    r"|(?:-?\d+\+)?[A-Za-z_]\w*(?:[-+]\d+)?\(%rip\)",
     # gdb spells %r8b as %r8l.
     "gdb": rf"(?!%r\d+b)<R>|\$<N>|<N>?\({_ANY}{_INDEX}\)|<N>[-+]\d+[-+]\d+\({_ANY}\)",
     "perf": rf"{_ANY}|<N>?\({_ANY}\)",

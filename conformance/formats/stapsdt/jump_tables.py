@@ -10,7 +10,7 @@ from conformance.formats.relocations import dynamic_relocations
 from conformance.formats.stapsdt import x86
 
 _LOOK_BACK = 12
-_INDEXED = re.compile(r"qword ptr \[(?:(\w+) \+ )?\w+\*8(?: \+ (\w+))?\]")
+_INDEXED = re.compile(r"qword ptr (?:ds:)?\[(?:(\w+) \+ )?\w+\*8(?: \+ (\w+))?\]")
 
 
 class Table(NamedTuple):

@@ -2,7 +2,7 @@
 
 from conformance.formats import constants as c
 from conformance.formats.stapsdt import BASE, NOTES, base_section, base_sections
-from conformance.model.finding import Finding, Findings, fail, ok
+from conformance.model.finding import Finding, Findings, fail, observed, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
@@ -86,7 +86,8 @@ def base_matches_section(file: File) -> Findings:
 
     It differs from sh_addr only if a tool such as prelink has moved the file since. That is told from a
     wrong value by where the nops are. A base of 0 beside a present section misleads gdb, perf, SystemTap
-    and libbpf before 1.6. A moved file gets a warning, since bcc adjusts nothing and libbpf no semaphore.
+    and libbpf before 1.6. A moved file is valid, and only observed. But bcc adjusts nothing and libbpf no
+    semaphore, so it fails under `--for` those.
     """
     elf, probes = file.elf, probes_of(file)
     section = base_section(elf)
@@ -98,7 +99,10 @@ def base_matches_section(file: File) -> Findings:
     if shift:
         losers = ["bcc", *["libbpf"] * any(probe.semaphore.value for probe in probes)]
         problem = f"the file moved by {shift:#x} after its link, which {' and '.join(losers)} cannot fully follow"
-        yield fail(problem, cause="prelinked", level=Level.WARNING, consumers=losers, remedy="do not prelink it")
+        if file.options.consumers.intersection(losers):
+            yield fail(problem, cause="prelinked", consumers=losers, remedy="do not move the file after its link")
+        else:
+            yield observed("prelinked", problem)
         return
     blame = Blame.PRODUCER if _has_ungrouped_bases(file) else None
     for probe in probes:

@@ -1,0 +1,102 @@
+"""A script: asks libbpf, bcc or pyelftools about probes, in a process of its own in case the library crashes.
+
+Reads a request in JSON from the file named, and prints a line for each program: `@@` and the arguments
+that the library can read for each probe that it can use. It imports nothing from the suite.
+"""
+
+import ctypes
+import json
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+Ask = Callable[[str, dict[str, int]], dict[str, int]]
+_POINTER, _TEXT = ctypes.c_void_p, ctypes.c_char_p
+
+
+def _function(library: ctypes.CDLL, name: str, result: Any, *parameters: Any) -> Any:
+    return ctypes.CFUNCTYPE(result, *parameters, use_errno=True)((name, library))
+
+
+def _libbpf() -> tuple[str, Ask]:
+    library = ctypes.CDLL("libbpf.so.1")
+    _function(library, "libbpf_set_print", _POINTER, _POINTER)(None)
+    handler = _function(library, "bpf_object__open", _POINTER, _TEXT)(b"handler.bpf.o")
+    if status := _function(library, "bpf_object__load", ctypes.c_int, _POINTER)(handler) if handler else -2:
+        raise OSError(f"libbpf cannot load a BPF program ({os.strerror(-status)})")
+    program = _function(library, "bpf_object__find_program_by_name", _POINTER, _POINTER, _TEXT)(handler, b"hit")
+    attach = _function(library, "bpf_program__attach_usdt", _POINTER, _POINTER, ctypes.c_int, *[_TEXT] * 3, _POINTER)
+
+    def ask(path: str, probes: dict[str, int]) -> dict[str, int]:
+        # The uprobes belong to this process, and go with it.
+        return {
+            name: count
+            for name, count in probes.items()
+            if attach(program, os.getpid(), os.fsencode(path), b"t", name.encode(), None)
+        }
+
+    return _function(library, "libbpf_version_string", _TEXT)().decode(), ask
+
+
+class _BccProbe(ctypes.Structure):
+    _fields_ = (
+        *((name, _TEXT) for name in ("provider", "name", "path")),
+        ("semaphore", ctypes.c_uint64),
+        *((name, ctypes.c_int) for name in ("locations", "arguments")),
+    )
+
+
+def _bcc() -> tuple[str, Ask]:
+    library = ctypes.CDLL("libbcc.so.0")
+    visitor = ctypes.CFUNCTYPE(None, ctypes.POINTER(_BccProbe))
+
+    def ask(path: str, probes: dict[str, int]) -> dict[str, int]:
+        found: dict[str, int] = {}
+        if context := _function(library, "bcc_usdt_new_frompath", _POINTER, _TEXT)(os.fsencode(path)):
+            visit = visitor(lambda probe: found.update({probe.contents.name.decode(): probe.contents.arguments}))
+            _function(library, "bcc_usdt_foreach", None, _POINTER, visitor)(context, visit)
+        return found
+
+    with open("/proc/self/maps") as maps:
+        return next((line.rpartition(".so.")[2].strip() for line in maps if "libbcc.so" in line), ""), ask
+
+
+def _from_descriptors(descriptors: list[bytes], probes: dict[str, int]) -> dict[str, int]:
+    """pyelftools decodes no probe, but its caller can if it is handed whole descriptors."""
+    strings = (descriptor[24:].split(b"\0") for descriptor in descriptors)
+    names = {parts[1].decode(errors="replace") for parts in strings if len(parts) > 3 and parts[0] == b"t"}
+    return {name: count for name, count in probes.items() if name in names}
+
+
+def _pyelftools() -> tuple[str, Ask]:
+    import elftools
+    from elftools.elf.elffile import ELFFile
+
+    def ask(path: str, probes: dict[str, int]) -> dict[str, int]:
+        with open(path, "rb") as stream:
+            section: Any = ELFFile(stream).get_section_by_name(".note.stapsdt")
+            return _from_descriptors([note["n_descdata"] for note in section.iter_notes()], probes)
+
+    return elftools.__version__, ask
+
+
+def main() -> None:
+    with open(sys.argv[1]) as stream:
+        request = json.load(stream)
+    try:
+        version, ask = {"libbpf": _libbpf, "bcc": _bcc, "pyelftools": _pyelftools}[request["library"]]()
+    except OSError as error:
+        sys.exit(str(error))
+    print(f"{version}\n@@null", flush=True)
+    for path, probes in request["programs"].items():
+        try:
+            found = ask(path, probes)
+        except Exception as error:  # noqa: BLE001  # whatever the library raises is its answer
+            print(type(error).__name__)
+            found = {}
+        print(f"\n@@{json.dumps(found)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
