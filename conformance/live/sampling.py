@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from conformance.live.qemu import Guest, boot
+from conformance.live.qemu import Guest, run_guest
 from conformance.places import CORPUS
 from conformance.toolchains.process import Limits, run_tool
 
@@ -72,14 +72,11 @@ def record_in_guest(output: Path, program: Path, compiler: str, kernel: Path, bu
     mask = f"-DREGISTER_MASK={_ALL_AARCH64_REGISTERS:#x}"
     _run([compiler, "-O2", "-static", mask, str(WORKLOADS / "record.c"), "-o", "record"], output)
     files = {f"/{program.name}": program, "/record": output.parent / "record"}
-    script = f"stage booted; /record /{program.name} > /out/perf.data"
-    with boot(Guest("arm64", kernel, busybox, script, files)) as machine:
-        for _ in machine.stages():
-            # QEMU takes interrupts only between translated blocks. With one instruction to a block, samples
-            # fall inside prologues too. Each version of QEMU knows one of these names and ignores the other.
-            for command in ("singlestep on", "one-insn-per-tb on"):
-                machine.qmp("human-monitor-command", **{"command-line": command})
-        finished = machine.finish()
+    script = f"/record /{program.name} > /out/perf.data"
+    # The guest's clock counts instructions. Interrupts then fall on any of them, not only between translated
+    # blocks, and a busy host cannot starve the program with timer ticks.
+    clock = ("-icount", "shift=4,sleep=off")
+    finished = run_guest(Guest("arm64", kernel, busybox, script, files, qemu_arguments=clock, timeout=900))
     if finished.status:
         raise CannotSample(f"the guest could not sample: {finished.console[-200:]}")
     output.write_bytes(finished.files["perf.data"])
