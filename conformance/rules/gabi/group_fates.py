@@ -46,7 +46,7 @@ def comdat_deduplicated(model: LinkModel) -> Findings:
     signature symbol or with unknown bits in their flag word, which linkers read in different ways.
     """
     tracker = model.tracker
-    for copies in _contests(model):
+    for copies in _contests(model) if model.output else ():
         winner = model.winner(copies)
         losers = [member for bundle in copies if bundle is not winner for member in bundle.members]
         for piece in losers:
@@ -208,7 +208,9 @@ def discarded_group_symbols_removed(model: LinkModel) -> Findings:
     """
     if not model.output or not model.inputs.complete:
         return
-    doomed = [s for piece, place in model.removal(Drop.COMDAT) if not place for s in piece.symbols]
+    doomed = [
+        s for piece, place in model.removal(Drop.COMDAT) if not place and not piece.excluded for s in piece.symbols
+    ]
     defined = {symbol.name for symbol in all_symbols(model.output) if symbol.defined} if doomed else set()
     others = {s.name for file in model.inputs.files for s in all_symbols(file.elf) if s.defined and not s.section}
     for symbol in doomed if defined else ():

@@ -75,6 +75,8 @@ def link_order_shares_fate(model: LinkModel) -> Findings:
     A reference from the record does not keep its target alive. That last part is judged only where
     nothing else could have: no other reference, no group, no `__start_` name and no `-r`.
     """
+    if model.link.refused and model.collects:
+        yield from _refusal(model)
     for piece, reason in model.needed.items():
         if model.owner(piece) is Need.LINK_ORDER and piece in model.tracker.seen:
             yield ok()
@@ -95,6 +97,23 @@ def link_order_shares_fate(model: LinkModel) -> Findings:
         elif model.place(target) and _only_records_hold(model, target):
             message = f"{model.label(target)} was kept, though only its own record {piece.section} refers to it"
             yield fail(message, cause="target-kept")
+
+
+def _refusal(model: LinkModel) -> Findings:
+    """A linker that collects a target but not its record then trips over the record, and refuses."""
+    from conformance.rules.gabi._model.refusals import grounds_for_refusal
+
+    if not model.inputs.complete or any(grounds_for_refusal(model)):
+        return
+    for piece in model.pieces:
+        if not piece.describes or not model.is_free(piece):
+            continue
+        reason = model.needed.get(piece.describes)
+        if (reason and reason.other is piece) or not (reason or piece.section.allocated):
+            state = "is live only through" if reason else "is dead, as is"
+            message = f"{piece.describes} {state} its record {piece.section}, and the link is refused"
+            yield fail(f"{message}: {model.link.complaint}", cause="refused")
+            return
 
 
 def _only_records_hold(model: LinkModel, target: Piece) -> bool:

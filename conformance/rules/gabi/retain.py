@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 def retained_section_survives(model: LinkModel) -> Findings:
     """A section with SHF_GNU_RETAIN survives garbage collection, also after a partial link.
 
-    The flag makes its section a root. A `-r` link must therefore pass the flag on, together with an
-    OS ABI that gives it that meaning. Not flagged: an object whose EI_OSABI is neither GNU nor FreeBSD,
+    The flag makes its section a root. A `-r` link must therefore pass the flag on; the OS ABI of its
+    output is left to `gabi.retain-needs-gnu-osabi`. Not flagged: an object whose EI_OSABI is neither GNU nor FreeBSD,
     a COMDAT copy that loses, and a section that a script discards.
     """
     if not model.output or not any(piece.retained for piece in model.pieces):
@@ -41,7 +41,7 @@ def retained_section_survives(model: LinkModel) -> Findings:
         if reason.need is not Need.RETAINED:
             continue
         if model.gone(piece):
-            culprit = next(filter(None, (_unflagged(model_of(link), piece) for link in model.partial_links)), "")
+            culprit = next(filter(None, (_disarmed(model_of(link), piece) for link in model.partial_links)), "")
             message = f"{model.label(piece)} has SHF_GNU_RETAIN, but is not in the output"
             yield fail(f"{message}: {culprit}", cause="flag-lost") if culprit else fail(message, cause="lost")
         elif model.relocatable and (culprit := _unflagged(model, piece)):
@@ -53,16 +53,18 @@ def retained_section_survives(model: LinkModel) -> Findings:
 
 
 def _unflagged(partial: LinkModel, piece: Piece) -> str:
-    """How a partial link took the flag's effect away, if it did."""
     place = partial.place(partial.inputs.by_section.get(piece.section))
-    if not place or not partial.output:
-        return ""
-    name = partial.link.command.output
-    if not place.section.flags & c.SHF_GNU_RETAIN:
-        return f"-r wrote {place.section} of {name} without the flag"
-    if not gives_retain_its_meaning(partial.output):
-        return f"-r wrote {name} with EI_OSABI {partial.output.osabi}, under which the flag means nothing"
+    if place and not place.section.flags & c.SHF_GNU_RETAIN:
+        return f"-r wrote {place.section} of {partial.link.command.output} without the flag"
     return ""
+
+
+def _disarmed(partial: LinkModel, piece: Piece) -> str:
+    """How a partial link took the flag's effect away, if it did."""
+    output, name = partial.output, partial.link.command.output
+    if output and piece.section in partial.inputs.by_section and not gives_retain_its_meaning(output):
+        return _unflagged(partial, piece) or f"-r gave {name} EI_OSABI {output.osabi}, where the flag means nothing"
+    return _unflagged(partial, piece)
 
 
 @link_rule(

@@ -6,7 +6,7 @@
 # refusal = "fail"
 # partial-link = true
 # ///
-# The script-free layout decides the order of the functions; the three records should match it.
+# Whatever order the linker gives the functions, the three records should match it.
 #--- a.s
     .text
     .globl _start

@@ -159,7 +159,9 @@ class LinkModel:
                 or piece.name.startswith(".gnu.linkonce.")
             ):
                 self.optional.add(piece)
-        waiting = [*self.dropped, *self.optional]
+        # The records of a function that is folded into another may go with it.
+        folded = [p for p in self.pieces if p.records and self._may_have_been_folded(p)]
+        waiting = [*self.dropped, *self.optional, *folded]
         while waiting:
             piece = waiting.pop()
             for record in piece.records:
@@ -189,7 +191,11 @@ class LinkModel:
             return strong[0] if home and (home.settled or not home.bundle) else None
         # A library may hold a strong definition, and a common symbol beats a weak one.
         certain = self.inputs.complete and all(symbol.section for symbol in candidates)
-        return candidates[0] if candidates and certain else None
+        return candidates[0] if candidates and (certain or self._evidently_won(candidates[0])) else None
+
+    def _evidently_won(self, symbol: Symbol) -> bool:
+        place, found = self.place(self.inputs.home(symbol)), self.tracker.output_symbols.get(symbol.name, [])
+        return bool(place and len(found) == 1 and self.tracker.place_of_symbol(found[0], symbol.value) == place)
 
     def lost_contest(self, piece: Piece | None) -> bool:
         return piece is not None and self.dropped.get(piece) is Drop.COMDAT
@@ -323,7 +329,7 @@ class LinkModel:
                     for member in members:
                         if not member.bundle and not member.has(c.SHF_LINK_ORDER) and not member.mergeable:
                             yield member, Reason(Need.START_STOP, "is enclosed by bounds that {} uses", piece)
-        if self.tracker.may_be_folded(piece) and not self.place(piece) and self.output:
+        if self._may_have_been_folded(piece):
             return
         for record in piece.records:
             if not record.mergeable:
@@ -335,6 +341,10 @@ class LinkModel:
             for member in piece.bundle.members:
                 if not member.mergeable and not member.is_debug and not member.describes:
                     yield member, Reason(Need.GROUP, "is in one group with the live {}", piece)
+
+    def _may_have_been_folded(self, piece: Piece) -> bool:
+        unplaced = not self.place(piece) and not self.gone(piece)
+        return bool(self.output) and unplaced and self.tracker.may_be_folded(piece)
 
     def _may_be_a_copy(self, piece: Piece) -> bool:
         """Another COMDAT copy, with references of its own, may be the one in the output."""

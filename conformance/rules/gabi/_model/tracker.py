@@ -13,6 +13,7 @@ from functools import cached_property
 from conformance.formats import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.formats.symbols import Symbol, symbols_in
+from conformance.model.subjects import File
 from conformance.rules.gabi._kinds import is_debug
 from conformance.rules.gabi._model.inputs import Inputs, Piece
 from conformance.rules.gabi._model.search import MOST_HITS, WIDTHS, find_all
@@ -182,7 +183,7 @@ class Tracker:
         for symbol in _lasting_symbols(piece):
             candidates = self.output_symbols.get(symbol.name, [])
             for candidate in candidates[:MOST_HITS]:
-                place = self._place_of_symbol(candidate, symbol.value)
+                place = self.place_of_symbol(candidate, symbol.value)
                 if place is None or (comparable and not self.matches(piece, place)):
                     continue
                 self.seen.add(piece)
@@ -191,7 +192,7 @@ class Tracker:
                     return True
         return piece in self.seen
 
-    def _place_of_symbol(self, symbol: Symbol, lead: int) -> Place | None:
+    def place_of_symbol(self, symbol: Symbol, lead: int) -> Place | None:
         section, output = symbol.section, self._output
         assert section is not None
         assert output is not None
@@ -258,6 +259,25 @@ class Tracker:
     def _symbols_vanished(self, piece: Piece) -> bool:
         if self.may_be_folded(piece) or piece.mergeable or not piece.section.allocated:
             return False
+        # GNU ld lists no local symbols of an object from which it takes no bytes.
+        if not piece.section.has_bytes and piece.file not in self._files_with_bytes_kept:
+            return any(not s.local for s in _lasting_symbols(piece)) and self._none_listed(piece)
+        return self._none_listed(piece)
+
+    @cached_property
+    def _files_with_bytes_kept(self) -> set[File]:
+        return {
+            piece.file
+            for piece in self._inputs.pieces
+            if piece.section.has_bytes and (piece in self.places or any(map(self._only_it_explains, piece.symbols)))
+        }
+
+    def _only_it_explains(self, symbol: Symbol) -> bool:
+        return (
+            symbol.binding == c.STB_GLOBAL and self.name_counts[symbol.name] == 1 and symbol.name in self.output_symbols
+        )
+
+    def _none_listed(self, piece: Piece) -> bool:
         telling = [s for s in _lasting_symbols(piece) if (s.local or bool(s.visibility)) in self._kinds_of_symbol_kept]
         return bool(telling) and not any(s.name in self.output_symbols for s in _lasting_symbols(piece))
 
