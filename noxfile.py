@@ -92,6 +92,13 @@ def corpus(session: nox.Session) -> None:
     session.run("python", "-m", "conformance.engine.real_corpus", RESULTS / "corpus.jsonl", *session.posargs)
 
 
+@nox.session(name="self-fuzz")
+def self_fuzz(session: nox.Session) -> None:
+    """Coverage-guided fuzzing of our own parsers. Arguments are parsers' names and `--time SECONDS` for each."""
+    install(session, "test", "self-fuzz")
+    session.run("python", "-m", "tests.fuzz.guided", *session.posargs)
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """ruff on all code, and strict mypy on the source."""
