@@ -4,10 +4,9 @@ import struct
 from collections.abc import Sequence
 
 from conformance.errors import UserError, unknown
-from conformance.formats.elf import SECTION_LAYOUT, Elf, Section
+from conformance.formats.elf import SECTION_FIELDS, SECTION_LAYOUT, Elf, Section
 
-_SECTION_FIELDS = ("name", "type", "flags", "addr", "offset", "size", "link", "info", "addralign", "entsize")
-_FIELD_INDEX = {f"sh_{name}": index for index, name in enumerate(_SECTION_FIELDS)}
+_FIELD_INDEX = {name: index for index, name in enumerate(SECTION_FIELDS)}
 _CONTENT_WIDTHS = {"u8": 1, "u16": 2, "u32": 4, "u64": 8}
 _OSABI_OFFSET = 7
 

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 Task = TypeVar("Task")
 Done = TypeVar("Done")
 
+Progress = Callable[[int, int], None]
+"""Told how much is done, of how much."""
+
 QUEUED_PER_WORKER = 16
 _PR_SET_PDEATHSIG = 1
 

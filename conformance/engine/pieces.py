@@ -2,11 +2,11 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from conformance.engine.executor import Executor, LocalProcesses
+from conformance.engine.executor import Executor, LocalProcesses, Progress
 from conformance.errors import UserError
 from conformance.model.records import End, Run, Subject
 from conformance.model.results_file import decode_line, read_records
@@ -90,8 +90,7 @@ class Work:
     executor: Executor = field(default_factory=LocalProcesses)
     shard: Shard = field(default_factory=Shard)
     earlier: Earlier | None = None
-    progress: Callable[[int, int], None] | None = None
-    """Told how much is done, of how much."""
+    progress: Progress | None = None
 
 
 def digest_of(names: Sequence[str]) -> str:

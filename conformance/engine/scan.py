@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -25,7 +25,6 @@ from conformance.rules import fact_sources
 from conformance.rules.elf.readable import contents_readable
 
 _FILES_PER_TASK = 16
-Progress = Callable[[int, int], None]
 _TYPES = {c.ET_REL: "object", c.ET_EXEC: "executable", c.ET_DYN: "shared or PIE", c.ET_CORE: "core"}
 
 

@@ -14,7 +14,9 @@ from conformance.formats.cursor import ByteOrder, Cursor, Malformed, decode_name
 
 T = TypeVar("T")
 
-# Field order by word size. `Section` and the `patch` role both rely on it.
+SECTION_FIELDS = tuple(
+    f"sh_{name}" for name in ("name", "type", "flags", "addr", "offset", "size", "link", "info", "addralign", "entsize")
+)
 SECTION_LAYOUT = {4: "IIIIIIIIII", 8: "IIQQQQIIQQ"}
 _SEGMENT_LAYOUT = {4: "IIIIIIII", 8: "IIQQQQQQ"}
 _HEADER_LAYOUT = {4: "HHIIIIIHHHHHH", 8: "HHIQQQIHHHHHH"}
@@ -153,6 +155,8 @@ class Elf:
         if names_index >= len(headers):
             problem = f"e_shstrndx is {names_index}, but there are {len(headers)} sections"
             raise Malformed(problem, 26 + 3 * self.word_size + 12)
+        # Entry 0 stands for no section, whatever a damaged file has in it.
+        headers[0] = (0, c.SHT_NULL, 0, *headers[0][3:])
         if not names_index:
             return [Section(index, "", *header[1:]) for index, header in enumerate(headers)]
         names = StringTable(self, headers[names_index][4], headers[names_index][5], "section name")

@@ -80,6 +80,13 @@ class Subject:
     run: str = ""
 
     @property
+    def is_file(self) -> bool:
+        """Whether this is an ELF file, however damaged, or a real link's output."""
+        if self.case is not None or self.linker or self.across_files:
+            return False
+        return self.about.get("type") not in _NOT_FILES
+
+    @property
     def worst(self) -> Result | None:
         """The result that decides the outcome."""
         return max(self.results, key=_weight, default=None)
@@ -103,6 +110,9 @@ class Subject:
         keys |= _typed(line, reproducer=str, seen_in=str, across_files=bool, facts=dict, about=dict)
         keys |= _typed(line, surprises=list)
         return cls(results=[Result.from_json(result) for result in line["results"]], **keys)
+
+
+_NOT_FILES = ("symlink", "recording", "register case")
 
 
 def _weight(result: Result) -> tuple[int, bool, int]:

@@ -30,11 +30,13 @@ class Digest:
     habits: list[Subject] = field(default_factory=list)
     measurements: list[Measurement] = field(default_factory=list)
     findings: list[tuple[str, Result]] = field(default_factory=list)
-    """(subject, result) for each result that is no pass, outside the matrix."""
+    """(subject, result) for each result of a file that is no pass."""
+    other_findings: list[tuple[str, Result]] = field(default_factory=list)
+    """The same for recordings and other subjects that are neither files nor cells."""
     file_kinds: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many files there are of each (machine, type)."""
     outcomes_by_rule: dict[str, Counter[Outcome]] = field(default_factory=lambda: defaultdict(Counter))
-    """Outside the matrix."""
+    """Of files."""
     examined_by_rule: Counter[str] = field(default_factory=Counter)
     _cells: dict[CellKey, Subject] = field(default_factory=dict)
 
@@ -106,8 +108,11 @@ class Digest:
         return next((str(tool.get("version", "")) for tool in self.tools if tool.get("name") == name), "")
 
     def _add_file(self, subject: Subject) -> None:
-        if "machine" in subject.about or (subject.results and not subject.across_files):
+        if subject.is_file:
             self.file_kinds[str(subject.about.get("machine", "other")), str(subject.about.get("type", "other"))] += 1
+        elif not subject.across_files:
+            self.other_findings += [(subject.subject, r) for r in subject.results if r.outcome is not Outcome.PASS]
+            return
         for result in subject.results:
             self.outcomes_by_rule[result.rule][result.outcome] += 1
             self.examined_by_rule[result.rule] += result.examined

@@ -13,9 +13,9 @@ from typing import IO, Any
 
 from conformance.arch import architectures
 from conformance.arch.aarch64.pointer_authentication import signature_mask
+from conformance.engine.executor import Progress
 from conformance.engine.judge import fold
 from conformance.engine.runs import new_run
-from conformance.engine.scan import Progress
 from conformance.engine.selection import Selection
 from conformance.engine.unwinding.comparison import function_name
 from conformance.engine.unwinding.unwinder import UnknownMachine, Unwinder

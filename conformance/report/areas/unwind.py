@@ -91,7 +91,7 @@ def show_complete_stacks(digest: Digest) -> None:
         notebook.table(("recording", "method", *_RELATIONS), rows)
     failures = [
         (subject, result.level.value, result.message)
-        for subject, result in digest.findings
+        for subject, result in digest.findings + digest.other_findings
         if result.rule == "unwind.sframe-agrees-with-eh-frame" and result.outcome.is_finding
     ]
     if not failures:
@@ -172,7 +172,7 @@ def show_register_cases(digest: Digest) -> None:
     cases, readers = (list(dict.fromkeys(names)) for names in zip(*outcomes, strict=True))
     if len(readers) < 2:
         notebook.absent("reading by libdw", "elfconform bench unwind-registers", digest, "unwind-registers")
-    problems = {subject: result.message for subject, result in digest.findings if result.outcome.is_finding}
+    problems = {subject: result.message for subject, result in digest.other_findings if result.outcome.is_finding}
     rows = [
         (
             case,

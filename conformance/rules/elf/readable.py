@@ -1,12 +1,14 @@
 """Damage that keeps the other rules from seeing a file."""
 
 from conformance.formats.cursor import Malformed
+from conformance.formats.elf import SECTION_FIELDS, SECTION_LAYOUT
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi
 
+_EXTENDED_NUMBERING = ("sh_size", "sh_link", "sh_info")
 _BREAKS = "every tool that reads the damaged part"
 
 
@@ -39,3 +41,27 @@ def contents_readable(file: File) -> Findings:
     for what, offset, size in outside:
         yield fail(f"{what} spans {offset:#x}..{offset + size:#x}, but the file ends at {elf.size:#x}", offset=offset)
     yield ok(len(areas) - len(outside))
+
+
+@file_rule(
+    "elf.null-section-is-zero",
+    Level.ERROR,
+    gabi("3.2"),
+    breaks="tools that take the first section header at its word",
+    show="readelf -SW {}",
+)
+def null_section_is_zero(file: File) -> Findings:
+    """The first section header is all zeros, but for the fields that extended numbering uses.
+
+    It stands for no section. Other values mean that a tool wrote over the start of the table. sh_size,
+    sh_link and sh_info may hold counts too large for the ELF header, and are not examined.
+    """
+    elf = file.elf
+    if not elf.sections:
+        return
+    [header] = elf.table(elf.shoff, 1, SECTION_LAYOUT[elf.word_size], "the first section header")
+    fields = zip(SECTION_FIELDS, header, strict=True)
+    if wrong := [f"{name} {value:#x}" for name, value in fields if value and name not in _EXTENDED_NUMBERING]:
+        yield fail(f"section header 0, at file offset {elf.shoff:#x}, has {', '.join(wrong)}", offset=elf.shoff)
+    else:
+        yield ok()
