@@ -13,10 +13,10 @@
 _start:
     .ascii "<ENTRY>."
     .dc.a f, g
-    .section .text.f,"ax",%progbits
+    .section .text.code,"ax",%progbits,unique,1
 f:
     .ascii "<FUNC-F>"
-    .section .text.g,"ax",%progbits
+    .section .text.code,"ax",%progbits,unique,2
 g:
     .ascii "<FUNC-G>"
     .section .meta,"ao",%progbits,g
