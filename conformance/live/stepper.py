@@ -31,6 +31,8 @@ class Stepper:
         self._trap: int | None = None
         self._cpu, self._counter = _processor(machine, word_size, thumb)
         self._cpu.mem_map(_ADDRESS, _PAGE)
+        # Zeros are valid code on x86 and Arm, and unicorn would translate a page of them at each target.
+        self._cpu.mem_write(_ADDRESS, (b"\xff" if machine == c.EM_ARM else b"\xcc") * _PAGE)
         self._cpu.hook_add(unicorn.UC_HOOK_INTR, self._on_trap)
         self.step = functools.lru_cache(_REMEMBERED)(self._run)
 

@@ -20,10 +20,8 @@ def locate(elf: Elf, extra: str | None) -> list[Table]:
     for name, layout in wanted.items():
         if sections := [s for s in elf.sections_named(name) if s.has_bytes and s.size and s.allocated]:
             space = space_of(elf)
-            # Sections that overlap could otherwise multiply the work without limit.
-            parts = {section.offset: Part(space.start_of(section), section.size) for section in sections}
-            if sum(part.size for part in parts.values()) <= elf.size:
-                tables.append(_with_layout(space, name, layout, list(parts.values()), "section"))
+            parts = [Part(space.start_of(section), section.size) for section in sections]
+            tables.append(_with_layout(space, name, layout, parts, "section"))
     if not elf.section(_KERNEL_TABLE) and may_hide_table(elf):
         tables += _merged_table(space_of(elf), wanted[_KERNEL_TABLE])
     return tables

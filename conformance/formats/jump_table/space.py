@@ -12,6 +12,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from conformance.formats import constants as c
+from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section, per_file
 from conformance.formats.kernel_image import is_kernel, is_wrapped
 from conformance.formats.notes import segment_notes
@@ -160,6 +161,9 @@ class Space:
                 if s.allocated and not s.flags & c.SHF_TLS:
                     start, offset = self.start_of(s), s.offset if s.has_bytes else None
                     regions.append(Region(s.name, start, start + s.size, offset, s.executable, s.writable))
+        # Headers can name the same bytes any number of times, which would multiply the work without limit.
+        if sum(region.end - region.start for region in regions if region.offset is not None) > 2 * elf.size:
+            raise Malformed("the loaded parts together are larger than the file", elf.shoff or elf.phoff)
         return [region for region in regions if region.start < region.end]
 
 

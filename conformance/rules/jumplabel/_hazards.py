@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from conformance.formats.constants import STB_WEAK
 from conformance.formats.groups import group_by_member
 from conformance.model.subjects import File, Link
-from conformance.rules.jumplabel._records import tables_of
+from conformance.model.vocabulary import Outcome
+from conformance.rules.jumplabel._records import Latent, is_sound, tables_of
 
 if TYPE_CHECKING:
     from conformance.formats.jump_table.records import Record
+    from conformance.formats.jump_table.table import Table
 
 TIE_KEY = "Put `.reloc ., R_X86_64_NONE, key` (or the architecture's own NONE) at each site, or link without --icf."
 JOIN_GROUP = 'Add the `?` flag to the table\'s section, as in "aw?", so that each record joins the group of its site.'
@@ -22,6 +25,39 @@ _NEAR_ZERO = 1 << 16
 def is_folded(file: File) -> bool:
     link = file.made_by
     return isinstance(link, Link) and link.command.icf is not None
+
+
+def inputs_are_to_blame(link: Link, latent: Latent | None) -> bool:
+    """Whether an input's table is faulty, or has records that could be and that the link left as they were."""
+    from conformance.rules.jumplabel.linking import records_survive_link
+
+    key = (inputs_are_to_blame, latent)
+    if key not in link.memo:
+        tables = [(source, table) for source in link.sources if source.elf.relocatable for table in tables_of(source)]
+        faulty = any(_leaves_gaps(table) or not is_sound(source, table) for source, table in tables)
+        possible = latent and any(latent(table, record) for _, table in tables for record in table.resolved)
+        link.memo[key] = faulty or (
+            possible and not any(finding.outcome is Outcome.FAIL for finding in records_survive_link.judge(link))
+        )
+    return bool(link.memo[key])
+
+
+def _leaves_gaps(table: Table) -> bool:
+    """A section that ends inside a record, or asks for more alignment than records have, puts the rest out of step."""
+    sections = table.elf.sections_named(table.name)
+    return any(s.size % table.record_size or table.record_size % max(s.alignment, 1) for s in sections)
+
+
+def has_undefined_key(table: Table, record: Record) -> bool:
+    return bool(record.key.symbol or (record.key_symbol and record.key_symbol.binding == STB_WEAK))
+
+
+def awaits_objtool(table: Table, record: Record) -> bool:
+    return bool(record.flags & 2) or has_undefined_key(table, record)
+
+
+def spans_sections(table: Table, record: Record) -> bool:
+    return table.space.distance(record.site, record.target) is None
 
 
 def is_left_by_discarded_group(file: File, record: Record) -> bool:

@@ -33,15 +33,21 @@ class Placement:
         self._outputs: dict[str, set[int]] = defaultdict(set)
         for symbol in filter(_is_anchor, all_symbols(output.elf)):
             self._outputs[symbol.name].add(names_of(output.elf).place_of(symbol))
+        command = link.command
+        self._keeps_globals = bool(output.elf.sections_of_type(c.SHT_SYMTAB)) and not command.values(
+            "retain-symbols-file"
+        )
+        self._keeps_locals = not (command.has("x") or command.has("discard-all"))
         self._shifts: dict[Section, int | None] = {}
 
     def is_discarded_copy(self, section: Section) -> bool:
         return section in self._discarded
 
     def is_gone(self, section: Section) -> bool:
-        """Whether the output has none of the section's global symbols, though it has its symbol table."""
-        names = [symbol.name for symbol in self._anchors[section] if not symbol.local]
-        return bool(names and self._outputs) and not any(name in self._outputs for name in names)
+        """Whether the output has none of the section's symbols, though it keeps their like."""
+        names = [s.name for s in self._anchors[section] if not s.local and s.visibility == c.STV_DEFAULT]
+        names += [s.name for s in self._anchors[section] if self._keeps_locals]
+        return self._keeps_globals and bool(names) and not any(name in self._outputs for name in names)
 
     def place(self, source: File, place: int) -> int | None:
         """Where a place of an input is in the output."""
@@ -64,7 +70,8 @@ class Placement:
         return Key(next(iter(places)) + offset)
 
     def _shift(self, source: File, section: Section) -> int | None:
-        if section.flags & c.SHF_MERGE or _may_shrink(source, section):
+        may_be_a_copy = section.flags & c.SHF_GROUP and not self._link.complete
+        if may_be_a_copy or section.flags & c.SHF_MERGE or _may_shrink(source, section):
             return None
         names = names_of(source.elf)
         # With inputs unseen, a weak or local name in the output may be another file's.

@@ -10,8 +10,8 @@ from conformance.formats import constants as c
 from conformance.formats.jump_table import jump_tables
 from conformance.model.finding import Finding, Findings, ok
 from conformance.model.rule import Details, Rule, Source, file_rule
-from conformance.model.subjects import File
-from conformance.model.vocabulary import Level, Outcome
+from conformance.model.subjects import File, Link
+from conformance.model.vocabulary import Blame, Level, Outcome
 from conformance.rules.citations import consumer
 
 if TYPE_CHECKING:
@@ -20,27 +20,39 @@ if TYPE_CHECKING:
 
 Verdicts = Iterator[tuple["Record", Finding]]
 Check = Callable[[File, "Table", "list[Record]"], Verdicts]
+Latent = Callable[["Table", "Record"], bool]
 
 SOUND = ok()
 SHOW_TABLE = "objdump -drs -j .text -j __jump_table {}"
-_CHECKS: dict[Rule, tuple[Check, Sequence[Rule]]] = {}
+_CHECKS: dict[Rule, tuple[Check, Sequence[Rule], Latent | None]] = {}
 
 
 def linux(path: str, what: str) -> Source:
     return consumer(f"Linux, {path}: {what}", f"https://github.com/torvalds/linux/blob/v6.12/{path}")
 
 
-def tables_of(file: File) -> list[Table]:
-    """The tables of a file on disk. Those of a running kernel obey other rules."""
+def tables_on_disk(file: File) -> list[Table]:
+    """Those of a running kernel obey other rules."""
     return [] if file.elf.type == c.ET_CORE else jump_tables(file.elf, file.options.jump_table)
 
 
+def tables_of(file: File) -> list[Table]:
+    """The tables whose records can be judged."""
+    return [table for table in tables_on_disk(file) if table.supported]
+
+
 def record_rule(
-    rule_id: str, level: Level, source: Source, after: Sequence[Rule] = (), **details: Unpack[Details]
+    rule_id: str,
+    level: Level,
+    source: Source,
+    after: Sequence[Rule] = (),
+    latent: Latent | None = None,
+    **details: Unpack[Details],
 ) -> Callable[[Check], Rule]:
     """The check is given the resolved records in which no rule of `after`, nor one before those, found an error.
 
     It yields a verdict for each record that it examines. A failure's message is prefixed with the record's place.
+    `latent` picks the records of an object in which this rule's fault cannot show until they are linked.
     """
 
     def declare(check: Check) -> Rule:
@@ -53,7 +65,7 @@ def record_rule(
 
         details.setdefault("show", SHOW_TABLE)
         rule = file_rule(rule_id, level, source, **details)(judge)
-        _CHECKS[rule] = check, after
+        _CHECKS[rule] = check, after, latent
         return rule
 
     return declare
@@ -62,6 +74,20 @@ def record_rule(
 def sound_records(file: File, table: Table, rules: Sequence[Rule]) -> list[Record]:
     condemned = set().union(*(_condemned(file, table, rule) for rule in rules))
     return [record for record in table.resolved if record not in condemned] if condemned else table.resolved
+
+
+def is_sound(file: File, table: Table) -> bool:
+    """Whether no rule about records finds an error in a table."""
+    return len(sound_records(file, table, list(_CHECKS))) == len(table.records)
+
+
+def blamed(file: File, finding: Finding, latent: Latent | None = None) -> Finding:
+    """Keeps the linker from being blamed for a fault that its inputs brought, perhaps in another guise."""
+    if finding.outcome is Outcome.FAIL and finding.blame is None and isinstance(file.made_by, Link):
+        from conformance.rules.jumplabel._hazards import inputs_are_to_blame
+
+        finding.blame = Blame.PRODUCER if inputs_are_to_blame(file.made_by, latent) else None
+    return finding
 
 
 def located(table: Table, record: Record, finding: Finding) -> Finding:
@@ -80,9 +106,9 @@ def located(table: Table, record: Record, finding: Finding) -> Finding:
 
 def _verdicts(file: File, table: Table, rule: Rule) -> list[tuple[Record, Finding]]:
     if rule not in table.memo:
-        check, after = _CHECKS[rule]
+        check, after, latent = _CHECKS[rule]
         verdicts = check(file, table, sound_records(file, table, after))
-        table.memo[rule] = [(r, f if f is SOUND else located(table, r, f)) for r, f in verdicts]
+        table.memo[rule] = [(r, f if f is SOUND else located(table, r, blamed(file, f, latent))) for r, f in verdicts]
     remembered: list[tuple[Record, Finding]] = table.memo[rule]
     return remembered
 

@@ -8,6 +8,7 @@ from conformance.formats import constants as c
 from conformance.model.finding import Finding, fail, not_checked
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
+from conformance.rules.jumplabel import _hazards as hazards
 from conformance.rules.jumplabel._records import SOUND, Verdicts, linux, record_rule
 from conformance.rules.jumplabel.sites import site_and_target_in_code
 from conformance.rules.jumplabel.targets import instruction_boundaries
@@ -26,6 +27,7 @@ _OBJTOOL_BIT = 2
     Level.ERROR,
     linux("include/linux/jump_label.h", "struct static_key"),
     [site_and_target_in_code],
+    hazards.has_undefined_key,
     breaks="the patcher, which writes to the key at start-up, and never switches a site whose key nobody flips",
 )
 def key_well_formed(file: File, table: Table, records: list[Record]) -> Verdicts:
@@ -77,6 +79,7 @@ def _key_verdict(table: Table, key: Key) -> Finding:
     Level.ERROR,
     linux("tools/objtool/check.c", "handle_jump_alt"),
     [instruction_boundaries, key_well_formed],
+    hazards.awaits_objtool,
     breaks="Linux on x86, which stops at the first flip when it finds a jump where the NOP should be",
     remedy="Run objtool with --hacks=jump_label on every object that goes into the kernel or module.",
 )
@@ -115,7 +118,9 @@ def objtool_bit(file: File, table: Table, records: list[Record]) -> Verdicts:
             yield record, SOUND
 
 
-@record_rule("jumplabel.initial-state", Level.ERROR, STATE_TABLE, [objtool_bit], breaks=WRONG_WAY)
+@record_rule(
+    "jumplabel.initial-state", Level.ERROR, STATE_TABLE, [objtool_bit], hazards.awaits_objtool, breaks=WRONG_WAY
+)
 def initial_state(file: File, table: Table, records: list[Record]) -> Verdicts:
     """A site starts as a jump exactly when its key's initial value differs from its branch bit.
 

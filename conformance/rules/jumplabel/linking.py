@@ -14,8 +14,7 @@ from conformance.model.subjects import Build, File, Link
 from conformance.model.vocabulary import Blame, Level, Outcome
 from conformance.rules.citations import practice
 from conformance.rules.jumplabel import _hazards as hazards
-from conformance.rules.jumplabel._records import SHOW_TABLE, sound_records, tables_of
-from conformance.rules.jumplabel.patching import patch_round_trip
+from conformance.rules.jumplabel._records import SHOW_TABLE, is_sound, sound_records, tables_of
 from conformance.rules.jumplabel.sites import site_encoding
 
 if TYPE_CHECKING:
@@ -75,7 +74,8 @@ def records_survive_link(link: Link) -> Findings:
     """Each site that survives a link keeps exactly one record, with the same target and key.
 
     Only this comparison sees a lost record or a lost table: the output alone looks sound. Sites are followed
-    by the symbols in their sections, so a stripped output is not checked, nor is code that relaxation may shrink.
+    by the symbols in their sections, so in a stripped output, or in code that relaxation may shrink,
+    records are only counted.
 
     Nothing but `__start_` and `__stop_` refers to a table. Under `--gc-sections` LLD, and GNU ld with
     `-z start-stop-gc`, document that such references keep nothing alive. A table that is lost that way is the
@@ -100,20 +100,26 @@ def _compare(link: Link, placement: Placement, inputs: list[_Input], table: Tabl
     live = [one for one in inputs if not placement.is_discarded_copy(one.code)]
     sites = [placement.place(one.source, one.record.site) for one in live]
     expected = Counter(sites)
-    unfollowed = 0
+    unfollowed, failures = 0, []
     for one, site in zip(live, sites, strict=True):
         if site is None:
             unfollowed += not (link.command.gc_sections and placement.is_gone(one.code))
         elif _is_among(placement, one, outputs[site]):
             yield ok()
         elif table and outputs[site] and expected[site] == 1:
-            yield fail(f"{one} keeps a record, but {_difference(table, outputs[site][0])}", cause="changed")
+            failures.append(fail(f"{one} keeps a record, but {_difference(table, outputs[site][0])}", cause="changed"))
         else:
-            yield _lost(link, one, table is None, folded=expected[site] > 1)
-    if unfollowed:
+            failures.append(_lost(link, one, table is None, folded=expected[site] > 1))
+    command, found = link.command, len(table.records) if table else 0
+    countable = link.complete and not (command.icf or link.scripts) and _all_sound(link, inputs)
+    if unfollowed and countable and not command.gc_sections and found < len(live) and not failures:
+        text = f"the inputs have {len(live)} records in {inputs[0].table.name}, but the output has {found}"
+        yield fail(text, cause="lost" if table else "table-lost", count=len(live) - found)
+    elif unfollowed:
         yield not_checked(f"no symbol shows where {unfollowed} sites went", cause="unfollowed", count=unfollowed)
-    elif table and link.complete and not link.command.icf and _all_sound(link, inputs):
+    elif table and countable and found > len(live) - expected[None]:
         yield from _surplus(link, table, outputs, expected)
+    yield from failures
 
 
 def _all_sound(link: Link, inputs: list[_Input]) -> bool:
@@ -223,8 +229,6 @@ def program_follows_keys(build: Build) -> Findings:
 
 
 def _has_fault(link: Link) -> bool:
-    output = link.output
-    tables = tables_of(output) if output else []
-    if output and any(len(sound_records(output, t, [patch_round_trip])) < len(t.records) for t in tables):
+    if link.output and not all(is_sound(link.output, table) for table in tables_of(link.output)):
         return True
     return any(finding.outcome is Outcome.FAIL for finding in records_survive_link.judge(link))

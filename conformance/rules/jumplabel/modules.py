@@ -94,7 +94,8 @@ def external_key_state(files: FileSet) -> Findings:
     for subject, fact in files.facts("jumplabel.imports"):
         for name, offset, assumed, branch, where, count in fact["uses"]:
             by_release = definitions.get((fact["machine"], fact["word"], name), {})
-            found = by_release.get(fact["release"]) or by_release.get("", [])
+            releases = [r for r in by_release if r == fact["release"] or not (r and fact["release"])]
+            found = [definition for release in releases for definition in by_release[release]]
             states = {_state(letters, offset, fact["word"]): owner for owner, letters in found}
             key = f"{name}{offset:+#x}" if offset else name
             finding = _verdict(states, key, assumed, branch, where, fact["release"])
@@ -112,8 +113,8 @@ def _state(letters: str, offset: int, word: int) -> str:
 
 def _verdict(states: dict[str, str], key: str, assumed: bool, branch: bool, where: str, release: str) -> Finding:
     if not states:
-        wanted = f"the kernel {release} and its modules" if release else "the file that defines it"
-        return not_checked(f"the key {key} is defined elsewhere; give {wanted} in the same check", cause="undefined")
+        advice = f"give the kernel {release} and its modules in the same check" if release else "check the linked file"
+        return not_checked(f"the key {key} is defined elsewhere; {advice}", cause="undefined")
     (state, owner), *others = states.items()
     if others or state == _UNKNOWN:
         return not_checked(f"the files that define the key {key} do not settle its state", cause="unsettled")

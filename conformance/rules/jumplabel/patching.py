@@ -12,6 +12,7 @@ from conformance.model.finding import Finding, Findings, fail, not_checked, obse
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
+from conformance.rules.jumplabel import _hazards as hazards
 from conformance.rules.jumplabel._records import SOUND, Verdicts, linux, located, record_rule
 from conformance.rules.jumplabel.keys import WRONG_WAY, initial_state
 from conformance.rules.jumplabel.targets import same_unwind_state
@@ -25,7 +26,14 @@ _UPDATE = linux("kernel/jump_label.c", "jump_label_type and __jump_label_update"
 _IN_INIT_TEXT = 2
 
 
-@record_rule("jumplabel.patch-round-trip", Level.ERROR, _UPDATE, [same_unwind_state, initial_state], breaks=WRONG_WAY)
+@record_rule(
+    "jumplabel.patch-round-trip",
+    Level.ERROR,
+    _UPDATE,
+    [same_unwind_state, initial_state],
+    hazards.has_undefined_key,
+    breaks=WRONG_WAY,
+)
 def patch_round_trip(file: File, table: Table, records: list[Record]) -> Verdicts:
     """Flipping a key moves all its sites together, and flipping it back restores the code.
 

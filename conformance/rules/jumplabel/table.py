@@ -10,7 +10,8 @@ from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import consumer, gnu_extension
-from conformance.rules.jumplabel._records import linux, located, tables_of
+from conformance.rules.jumplabel import _hazards as hazards
+from conformance.rules.jumplabel._records import blamed, linux, located, tables_of, tables_on_disk
 
 if TYPE_CHECKING:
     from conformance.formats.jump_table.table import Part, Table
@@ -36,14 +37,14 @@ def table_well_formed(file: File) -> Findings:
     A kernel without a symbol table does not say where its table is. The bounds are then inferred, which is
     reported as an observation: from kallsyms if it names them, and otherwise by a scan for the table's shape.
     """
-    for table in tables_of(file):
+    for table in tables_on_disk(file):
         if not table.supported:
             yield not_checked(f"the site encodings of e_machine {file.elf.machine} are not known", cause="machine")
         elif table.origin == "scan" and not table.parts:
             yield not_checked("a scan finds no table; the kernel may be built without jump labels", cause="not-found")
         else:
             for part in table.parts:
-                yield from _shape(table, part)
+                yield from (blamed(file, finding) for finding in _shape(table, part))
             if untargeted := sum(bool(r.flaw and r.flaw.cause == "no-target") for r in table.records):
                 reason = f"{untargeted} records of {table.name} have no target, so their sites are not jumps"
                 yield not_checked(reason, cause="no-target", count=untargeted)
@@ -123,7 +124,10 @@ def fields_relocated(file: File) -> Findings:
             if record.flaw.cause == "undefined" and table.space.kind == "object":
                 yield not_checked(f"{table.where(record)}: {record.flaw.text}", cause="undefined")
             else:
-                yield located(table, record, fail(record.flaw.text, cause=record.flaw.cause))
+                finding = blamed(file, fail(record.flaw.text, cause=record.flaw.cause))
+                if hazards.is_left_by_discarded_group(file, record):
+                    finding.blame, finding.remedy = Blame.PRODUCER, hazards.JOIN_GROUP
+                yield located(table, record, finding)
 
 
 @file_rule(

@@ -8,6 +8,7 @@ from conformance.model.finding import Finding, fail, not_checked
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import practice
+from conformance.rules.jumplabel import _hazards as hazards
 from conformance.rules.jumplabel._records import SOUND, Verdicts, linux, record_rule
 from conformance.rules.jumplabel.sites import clear_of_other_patches
 
@@ -92,6 +93,7 @@ def _boundary(table: Table, form: Form, field: str, place: int) -> Finding:
     Level.ERROR,
     linux("arch/riscv/kernel/jump_label.c", "the range test, and its like on each architecture"),
     [instruction_boundaries],
+    hazards.spans_sections,
     breaks="the first flip of the key: the jump wraps around, or Linux warns and leaves the site alone",
     remedy="Keep the target near its site, or on x86 use the 5-byte form.",
 )
