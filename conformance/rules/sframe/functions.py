@@ -9,6 +9,7 @@ from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.sframe._access import analysis_of, in_user_space
+from conformance.rules.sframe._inputs import excuse_for
 from conformance.rules.sframe._sources import BOTH, DUMP, DUMP_BOTH, LINUX, MERGES, specification
 
 
@@ -33,7 +34,7 @@ def function_addresses_right(file: File) -> Findings:
     as linkers split the PLT.
     """
     if analysis := analysis_of(file):
-        yield from analysis.misplaced.values()
+        yield from (excuse_for(file) or finding for finding in analysis.misplaced.values())
         placed = [f for f in analysis.functions if f.section] if file.elf.relocatable else analysis.functions
         yield ok(len(placed) - len(analysis.misplaced))
 

@@ -4,42 +4,22 @@ from typing import TYPE_CHECKING
 
 from conformance.formats import constants as c
 from conformance.formats.relocations import relocation_tables, relocations_of
-from conformance.formats.sframe_presence import has_sframe, sframe_sections
+from conformance.formats.sframe_presence import sframe_sections
 from conformance.formats.symbols import all_symbols, defined_symbols
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok, unsupported
 from conformance.model.rule import link_rule
-from conformance.model.subjects import File, Link
-from conformance.model.vocabulary import Blame, Level, Outcome
+from conformance.model.subjects import Link
+from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of, tables_of
+from conformance.rules.sframe._inputs import first_flaw, merges, objects_with_sframe, relocations_astray
 from conformance.rules.sframe._sources import DUMP
-from conformance.rules.sframe.relocations import starts_relocated
 
 if TYPE_CHECKING:
     from conformance.formats.sframe import Function
     from conformance.rules.sframe._following import Origin
 
 _GC_FIX = "https://gnu.googlesource.com/binutils-gdb/+/4b5ff658b4993fae1f347793bddd5c14b76167cd"
-
-
-def objects_with_sframe(link: Link) -> list[File]:
-    return [file for file in link.inputs if file.elf.relocatable and has_sframe(file.elf)]
-
-
-def merges(link: Link, generation: str) -> bool:
-    return bool(link.features(f"sframe-merge-{generation.lower()}"))
-
-
-def flaw_of(file: File) -> str:
-    """Why no linker can be held to what it makes of an object's table. Empty if the table is sound."""
-    analysis = analysis_of(file)
-    if not analysis:
-        return ""
-    if analysis.sframe.damage or analysis.undecodable or len(analysis.tables) < len(analysis.sframe.tables):
-        return "a damaged table"
-    if any(finding.outcome is Outcome.FAIL for finding in starts_relocated.judge(file)):
-        return "a table whose relocations do not match its FDEs"
-    return "concatenated tables" if len(analysis.tables) > 1 else ""
 
 
 @link_rule(
@@ -66,14 +46,14 @@ def link_keeps_functions(link: Link) -> Findings:
     from conformance.rules.sframe._following import follow
 
     after = analysis_of(link.output)
-    if flawed := next(((file, flaw) for file in objects if (flaw := flaw_of(file))), None):
+    if flaw := first_flaw(link):
         if not after or len(after.tables) < 2:
-            yield not_checked(f"the input {flawed[0].name} has {flawed[1]}", cause="flawed-input")
+            yield not_checked(f"the input {flaw}", cause="flawed-input")
         return
     if not (after and after.tables) and _asks_to_discard(link):
         yield observed("discarded", "the output has no SFrame table, as the command or its script may ask")
         return
-    if after and (after.sframe.damage or after.undecodable or _relocations_astray(link.output)):
+    if after and (after.sframe.damage or after.undecodable or relocations_astray(link.output)):
         return
     journey = follow(link, link.output.elf)
     kept = (
@@ -99,10 +79,6 @@ def link_keeps_functions(link: Link) -> Findings:
                 yield _stray(link, function, after.where(function))
     if journey.unfollowed and not journey.arrivals:
         yield not_checked("no function of the inputs can be found in the output by a symbol", cause="no-symbols")
-
-
-def _relocations_astray(file: File) -> bool:
-    return any(finding.cause == "astray" for finding in starts_relocated.judge(file))
 
 
 def _asks_to_discard(link: Link) -> bool:

@@ -7,7 +7,7 @@ from conformance.model.subjects import Build, Link
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import practice
 from conformance.rules.sframe._access import tables_of
-from conformance.rules.sframe.linking import flaw_of, merges, objects_with_sframe
+from conformance.rules.sframe._inputs import first_flaw, merges, objects_with_sframe
 
 
 @link_rule(
@@ -70,9 +70,8 @@ def tables_accepted(build: Build) -> Findings:
         if not objects or not link.refused or (_described_duplicate(link) and not link.features("sframe-comdat")):
             continue
         generations = sorted({table.header.generation for file in objects for table in tables_of(file)})
-        if flawed := next(((file, flaw) for file in objects if (flaw := flaw_of(file))), None):
-            message = f"{link.tool} refuses {flawed[0].name}, which has {flawed[1]}: {link.complaint}"
-            yield observed("refuses-flawed-input", message)
+        if flaw := first_flaw(link):
+            yield observed("refuses-flawed-input", f"{flaw}, and {link.tool} refuses it: {link.complaint}")
         elif foreign := [generation for generation in generations if not merges(link, generation)]:
             message = f"{link.tool} does not merge {' or '.join(foreign)}, and refuses the link: {link.complaint}"
             yield unsupported(message, cause="refused")

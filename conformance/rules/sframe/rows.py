@@ -9,6 +9,7 @@ from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of
+from conformance.rules.sframe._inputs import excuse_for
 from conformance.rules.sframe._sources import DUMP, DUMP_BYTES, LINUX, specification
 
 
@@ -32,7 +33,7 @@ def rows_decode(file: File) -> Findings:
     if analysis := analysis_of(file):
         for function, error in analysis.undecodable:
             message = f"{analysis.where(function)}, {error.problem}".replace(f"FDE {function.number}, ", "", 1)
-            yield fail(message, cause=error.cause, offset=error.offset)
+            yield excuse_for(file) or fail(message, cause=error.cause, offset=error.offset)
         for function, *_ in analysis.decoded:
             if function.repeats and not function.repeat_size:
                 yield fail(f"{analysis.where(function)}: its rows repeat, but the block size is 0", cause="block-size")

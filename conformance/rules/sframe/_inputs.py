@@ -1,0 +1,45 @@
+"""What a linker was given, and whether it can be held to the result."""
+
+from conformance.formats.sframe_presence import has_sframe
+from conformance.model.finding import Finding, not_checked
+from conformance.model.subjects import File, Link
+from conformance.model.vocabulary import Outcome
+from conformance.rules.sframe._access import analysis_of
+from conformance.rules.sframe.relocations import starts_relocated
+
+
+def objects_with_sframe(link: Link) -> list[File]:
+    return [file for file in link.inputs if file.elf.relocatable and has_sframe(file.elf)]
+
+
+def merges(link: Link, generation: str) -> bool:
+    return bool(link.features(f"sframe-merge-{generation.lower()}"))
+
+
+def _flaw_of(file: File) -> str:
+    analysis = analysis_of(file)
+    if not analysis:
+        return ""
+    if analysis.sframe.damage or analysis.undecodable or len(analysis.tables) < len(analysis.sframe.tables):
+        return "a damaged table"
+    if any(finding.outcome is Outcome.FAIL for finding in starts_relocated.judge(file)):
+        return "a table whose relocations do not match its FDEs"
+    return "concatenated tables" if len(analysis.tables) > 1 else ""
+
+
+def first_flaw(link: Link) -> str:
+    """Names an input whose table no linker has to make sense of. Empty if all are sound."""
+    if first_flaw not in link.memo:
+        flaws = (f"{file.name} has {flaw}" for file in objects_with_sframe(link) if (flaw := _flaw_of(file)))
+        link.memo[first_flaw] = next(flaws, "")
+    return str(link.memo[first_flaw])
+
+
+def excuse_for(file: File) -> Finding | None:
+    """Stands in for the faults of a table that was linked from flawed input."""
+    flaw = first_flaw(file.made_by) if isinstance(file.made_by, Link) else ""
+    return not_checked(f"the table is wrong, but the input {flaw}", cause="flawed-input") if flaw else None
+
+
+def relocations_astray(file: File) -> bool:
+    return any(finding.cause == "astray" for finding in starts_relocated.judge(file))
