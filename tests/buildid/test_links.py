@@ -83,6 +83,18 @@ def test_a_linker_with_another_recipe_is_observed(tmp_path):
     assert verdicts(run_cell("buildid/default-style", linker)) == {("recomputes", "observed", "unknown")}
 
 
+def test_a_linker_that_always_damages_its_note_is_not_excused(tmp_path):
+    linker = wrapped(tmp_path, "lld-22", "data[at - 8] = 4  # in the probe too")
+    assert verdicts(run_cell("buildid/default-style", linker)) == {("note-well-formed", "fail", "linker")}
+
+
+def test_a_style_that_is_silently_ignored_fails(tmp_path):
+    script = tmp_path / "ignores-md5"
+    script.write_text(f'#!/bin/sh\n[ "$1" = --build-id=md5 ] && shift\nexec {pinned("lld-22")} "$@"\n')
+    script.chmod(0o755)
+    assert verdicts(run_cell("buildid/style-md5", str(script))) == {("style-honoured", "fail", "linker")}
+
+
 def test_a_linker_with_another_piece_size_is_observed(tmp_path):
     linker = wrapped(tmp_path, "lld-22", "data[at] ^= len(data) > 2 << 20  # in the probe too")
     assert verdicts(run_cell("buildid/same-id-any-threads", linker)) == {("recomputes", "observed", "unknown")}

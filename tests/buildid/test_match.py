@@ -13,9 +13,9 @@ from conformance.cli._files import opened
 from conformance.corpus import debian, kernels
 from conformance.engine.match.counterparts import in_kernel, in_memory
 from conformance.engine.match.verdicts import answer
-from conformance.formats.build_id import build_id
 from conformance.formats.elf import Elf
 from conformance.live.process_memory import process_memory
+from conformance.live.qemu import Guest, emulator, run_guest
 from conformance.live.running_kernel import RunningKernel
 from conformance.rules.buildid.sides import side_of
 from tests.buildid.programs import EIGHT_ALIGNED_NOTE, FAMILIES, edited, readelf_ids
@@ -236,18 +236,37 @@ def test_modules(workshop, tmp_path):
     assert cause_in(kernel, module("6.1.0-10-amd64", "upgraded.ko")) == "kernel-not-booted"
 
 
+GUEST_SCRIPT = """
+insmod /in/module.ko
+uname -r -m > /out/uname
+cat /sys/kernel/notes > /out/notes
+cat /sys/module/dummy/notes/.note.gnu.build-id > /out/module
+cat /sys/module/dummy/initstate > /out/initstate
+"""
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("architecture", ["amd64", "arm64"])
-def test_debians_kernel_images(architecture, tmp_path):
+@pytest.mark.parametrize(("architecture", "other"), [("amd64", "arm64"), ("arm64", "amd64")])
+def test_debians_kernel_and_module_match_what_a_guest_shows(architecture, other, tmp_path):
+    if not emulator(architecture):
+        missing(f"QEMU for {architecture}")
     try:
-        kernel = kernels.debian_kernel(architecture)
+        kernel, foreign = kernels.debian_kernel(architecture), kernels.debian_kernel(other)
+        busybox = kernels.busybox(architecture)
     except debian.Unavailable as reason:
         missing(f"a Debian kernel ({reason})")
-    with opened(str(kernel.image)) as elf:
-        assert side_of(str(kernel.image), elf).release == kernel.release
-        (tmp_path / "vmlinux").write_bytes(elf.contents.whole())
-        assert [build_id(elf).hex()] == readelf_ids(tmp_path / "vmlinux")
-    assert match(kernel.image, tmp_path / "vmlinux") == (0, ["pass"])
     module = next(kernel.modules.rglob("dummy.ko*"))
-    load(tmp_path, "dummy", module)
-    assert cause_in(RunningKernel(tmp_path, kernel.release), module) == "pass"
+    with opened(str(module)) as elf:
+        files = {"/in/module.ko": elf.contents.whole()}
+    shown = run_guest(Guest(architecture, kernel.image, busybox, GUEST_SCRIPT, files=files)).files
+    places = {"notes": "kernel/notes", "module": "module/dummy/notes/id", "initstate": "module/dummy/initstate"}
+    for name, place in places.items():
+        (tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / place).write_bytes(shown[name])
+    running = RunningKernel(tmp_path, *shown["uname"].decode().split())
+    causes = [cause_in(running, path) for path in (kernel.image, module, foreign.image)]
+    assert causes == ["pass", "pass", "another-architecture"]
+    with opened(str(kernel.image)) as elf:
+        assert side_of(str(kernel.image), elf).release == running.release
+        (tmp_path / "vmlinux").write_bytes(elf.contents.whole())
+    assert match(kernel.image, tmp_path / "vmlinux") == (0, ["pass"])

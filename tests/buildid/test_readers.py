@@ -97,10 +97,12 @@ def test_models_agree_with_the_real_consumers(linker, variant, cc, start):
         assert ids.core_id(elf) == (seen[0] if seen else None)
 
 
-def test_gdb_takes_the_last_id(cc):
-    path = cc.build(linker="gold-2.43", assembly=STALE_ID)
+@pytest.mark.parametrize(("linker", "variant"), [("gold-2.43", "two-ids"), ("lld-22", "18-bytes")])
+def test_gdb_takes_the_last_id_even_without_padding(linker, variant, cc):
+    flags, assembly = VARIANTS[variant]
+    path = cc.build("p", *flags, linker=linker, assembly=assembly)
     listing = output_of(program("gdb"), "-nx", "-batch", path, "-ex", "python print(gdb.objfiles()[0].build_id)")
-    assert ids.gdb_id(Elf.open(path)).hex() == re.findall("[0-9a-f]{40}", listing)[-1] != "11" * 20
+    assert ids.gdb_id(Elf.open(path)).hex() == re.findall("[0-9a-f]{36,}", listing)[-1] != "11" * 20
 
 
 @pytest.mark.parametrize("target", ["s390x", "arm", "i386", "aarch64"])

@@ -60,6 +60,7 @@ def link_time(bench: Bench) -> Iterator[Measurement]:
         for toolchain in toolchains:
             recipes = {style: recipe for style in _STYLES if (recipe := prober.probe(toolchain, f"build-id-{style}"))}
             samples: dict[str, list[float]] = {style: [] for style in ("none", *recipes)}
+            _link_seconds(bench, toolchain, "none", source)  # warms the caches
             # Styles take turns, so that a busy moment does not fall on one of them.
             for _ in range(repeats):
                 for style, seconds in samples.items():

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from conformance.model.records import Measurement, Result
-from conformance.model.vocabulary import Outcome
 from conformance.report import charts, notebook
 from conformance.report.digest import Digest
 from conformance.report.tally import counted
@@ -61,10 +60,12 @@ def show_readers_of_files(digest: Digest) -> None:
     if not with_id:
         return notebook.absent("checked file with a build-id", "elfconform check PATH")
     groups: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
-    for subject, result in digest.findings:
-        if result.area == "buildid" and result.outcome is Outcome.FAIL and (views := _views([result])):
-            groups[result.rule, views].append(subject)
-    affected = len({subject for subjects in groups.values() for subject in subjects})
+    # A file is listed once, under its gravest finding.
+    gravest = sorted(digest.findings, key=lambda finding: finding[1].level.rank)
+    by_file = {name: (r.rule, views) for name, r in gravest if r.area == "buildid" and (views := _views([r]))}
+    for name, key in by_file.items():
+        groups[key].append(name)
+    affected = len(by_file)
     notebook.say(f"Of {counted(with_id, 'checked file')} with an id, {affected:,} hide it from some reader.")
     rows = [(rule, len(names), *views, names[0].rpartition("/")[2]) for (rule, views), names in sorted(groups.items())]
     return notebook.table(("rule", "files", *_READERS.values(), "example"), rows) if rows else None

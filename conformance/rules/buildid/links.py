@@ -54,6 +54,9 @@ def style_honoured(link: Link) -> Findings:
             yield not_checked(f"the output has an id despite {option}, but it may come from an input that was not seen")
         else:
             yield fail(f"{option} gives the id {spelt(own[0])}", cause="id-despite-none") if own else ok()
+    elif not any(own) and link.output.elf.section(ids.SECTION_NAME) and not set(values) & set(inherited):
+        # The file's own rules say what is wrong with the note.
+        return
     elif not own:
         yield _missing_id(link, style, "build-id-hex" if chosen else f"build-id-{style}".rstrip("-"))
     elif chosen and chosen not in own:
@@ -70,7 +73,7 @@ def _undefined_style(link: Link, style: str) -> Finding:
         return observed("refused", f"{option} is refused", diagnostics=link.complaint)
     if notes := ids.id_notes(link.output.elf):
         value = notes[-1].descriptor
-        return observed("id" if value else "empty-id", f"{option} gives the id {spelt(value) or 'of no bytes'}")
+        return observed("accepted" if value else "empty-id", f"{option} gives the id {spelt(value) or 'of no bytes'}")
     return observed("no-id", f"{option} exits with status 0 but gives no id", diagnostics=link.complaint)
 
 
@@ -82,7 +85,7 @@ def _missing_id(link: Link, style: str, feature: str) -> Finding:
     if link.command.relocatable:
         return unsupported(f"{link.tool} writes no id under -r {option}, as kernel modules need", cause="none-under-r")
     if not link.scripts:
-        return fail(f"{option} gives an id on a probe link, but none here", cause="no-id")
+        return fail(f"{option} is accepted, but the output has no id of its own", cause="no-id")
     if ids.id_signature(elf.order) not in elf.contents.whole():
         return observed("discarded-by-script", f"under this script {option} gives no id", diagnostics=link.complaint)
     return fail(

@@ -1,10 +1,18 @@
 """Which build-id styles a linker has, and by which recipe it computes each."""
 
-from conformance.formats.build_id import build_id
+from conformance.formats.build_id import SECTION_NAME, build_id
 from conformance.formats.debug_links import debug_link
+from conformance.formats.elf import Elf
 from conformance.toolchains.probing import ENTRY_POINT, Feature, Workbench, feature
 
 UNKNOWN_RECIPE = "unknown-recipe"
+_IN_EVERY_MANUAL = ("md5", "sha1", "uuid")
+
+
+def _has_note(output: Elf | None) -> bool:
+    """A damaged note counts, so that the cases run and say what is wrong with it."""
+    section = output and output.section(SECTION_NAME)
+    return bool(output and (build_id(output) or (section and section.size)))
 
 
 def _style(style: str) -> Feature:
@@ -13,9 +21,14 @@ def _style(style: str) -> Feature:
     def probe(bench: Workbench) -> bool | str:
         from conformance.formats.build_id_recipes import matching_recipe
 
-        output = bench.link(option, bench.assemble(ENTRY_POINT))
-        if output is None or build_id(output) is None:
+        source = bench.assemble(ENTRY_POINT)
+        output = bench.link(option, source)
+        if output is None:
             return False
+        if not _has_note(output):
+            # A linker that has ids, and takes a standard style without a word, claims to have it.
+            silent = style in _IN_EVERY_MANUAL and bench.last is not None and not bench.last.output
+            return UNKNOWN_RECIPE if silent and _has_note(bench.link("--build-id", source)) else False
         recipe = matching_recipe(output)
         return recipe.name if recipe else UNKNOWN_RECIPE
 
@@ -47,8 +60,7 @@ def in_pieces(bench: Workbench) -> bool:
 @feature("build-id-hex")
 def hexadecimal(bench: Workbench) -> bool:
     """Write a build-id under --build-id=0xHEX."""
-    output = bench.link("--build-id=0x" + "5a" * 20, bench.assemble(ENTRY_POINT))
-    return bool(output and build_id(output))
+    return _has_note(bench.link("--build-id=0x" + "5a" * 20, bench.assemble(ENTRY_POINT)))
 
 
 @feature("threads")
