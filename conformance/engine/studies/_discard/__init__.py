@@ -1,0 +1,1 @@
+"""The parts of the study of SHF_OS_NONCONFORMING_DISCARD."""

@@ -1,0 +1,175 @@
+"""What a study's account is made of. The same blocks become a mail's text and a notebook's cells."""
+
+import importlib
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from conformance.model.records import Measurement, Run
+from conformance.report.digest import Digest
+from conformance.report.escape import printable
+
+_SUBJECT_LABELS = ("consumer", "compiler", "form", "at")
+FAILURES = {
+    "error": "the linker refuses the link",
+    "crash": "the linker crashes",
+    "timeout": "the linker does not finish",
+    "n/a": "the linker lacks a feature that this link needs",
+}
+
+
+@dataclass
+class Heading:
+    text: str
+
+
+@dataclass
+class Table:
+    header: Sequence[str]
+    """A newline in a title stacks names."""
+    rows: Sequence[Sequence[object]]
+    keys: int = 1
+    """How many columns name a row. They are repeated if the table has to be split."""
+
+
+@dataclass
+class Terms:
+    """A list of definitions."""
+
+    meanings: Mapping[str, str]
+    verbose: bool = False
+    """In mail, only with -v."""
+
+
+Block = str | Heading | Table | Terms
+Blocks = Iterator[Block]
+
+
+@dataclass
+class Trial:
+    """One run of one study."""
+
+    name: str
+    run: Run
+    measurements: list[Measurement] = field(default_factory=list)
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        return dict(self.run.settings.get("studies", {}).get(self.name, {}))
+
+    def of(self, what: str, **labels: Any) -> list[Measurement]:
+        """The study's own measurements called `what` that have a value and these labels."""
+        return self.named(f"{self.name}.{what}", **labels)
+
+    def named(self, name: str, **labels: Any) -> list[Measurement]:
+        found = (m for m in self.measurements if m.name == name and m.value is not None)
+        return [m for m in found if all(m.labels.get(key) == value for key, value in labels.items())]
+
+    def gaps(self, *names: str) -> Blocks:
+        """Why the study, or the named parts of it, gave no value."""
+        subjects: dict[str, list[str]] = {}
+        for missing in self.measurements:
+            if missing.value is None and missing.name in (names or (self.name,)):
+                subject = " ".join(str(missing.labels[key]) for key in _SUBJECT_LABELS if key in missing.labels)
+                subjects.setdefault(missing.note or "not measured", []).append(subject or "This was")
+        for reason, named in subjects.items():
+            yield f"{listed(named)}{'' if 'This was' in named else ','} {reason}."
+
+
+def last_trial(digest: Digest, name: str) -> Trial | None:
+    for run in reversed(digest.runs):
+        if name in run.settings.get("studies", {}):
+            return Trial(name, run, [m for m in digest.measurements if m.run == run.run])
+    return None
+
+
+def account(trial: Trial) -> Blocks:
+    module = importlib.import_module(f"conformance.report.areas.study_{trial.name.replace('-', '_')}")
+    yield Heading(module.TITLE)
+    yield from trial.gaps()
+    for section in module.SECTIONS:
+        yield from section(trial)
+    yield from provenance(trial)
+
+
+def provenance(trial: Trial) -> Blocks:
+    run = trial.run
+    yield Heading("How this was made")
+    own = [m for m in trial.measurements if m.name.startswith(trial.name + ".")]
+    used = {(role, m.labels.get(role)) for m in own for role in ("linker", "assembler")}
+    versions = {t["name"]: t.get("version") or "no version given" for t in run.tools if (t["role"], t["name"]) in used}
+    versions |= {str(m.labels["tool"]): str(m.value) for m in trial.of("tool")}
+    facts = {
+        "command": shlex.join(run.command),
+        "parameters": " ".join(f"{key}={value}" for key, value in trial.parameters.items()),
+        "elfconform": f"{run.version}, {run.started}, {run.host.get('system')} on {run.host.get('machine')}",
+    }
+    yield Terms({key: value for key, value in facts.items() if value} | versions)
+
+
+def by_linker(title: str, cells: Iterable[Measurement], row: str = "row") -> Table:
+    """A row for each value of the label `row`. Linkers that agree in every row share a column."""
+    columns: dict[str, dict[str, str]] = {}
+    names: dict[str, None] = {}
+    for cell in cells:
+        names[cell.labels[row]] = None
+        columns.setdefault(cell.labels["linker"], {})[cell.labels[row]] = str(cell.value)
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for linker, column in columns.items():
+        alike.setdefault(tuple(column.get(name, "n/a") for name in names), []).append(linker)
+    rows = [[name, *(column[at] for column in alike)] for at, name in enumerate(names)]
+    return Table([title, *("\n".join(linkers) for linkers in alike.values())], rows)
+
+
+def legend(meanings: Mapping[str, str], cells: Iterable[Measurement]) -> Terms:
+    """The meanings of the words that these cells use."""
+    used = {word for cell in cells for word in str(cell.value).split(", ")}
+    return Terms({word: meaning for word, meaning in meanings.items() if word in used})
+
+
+def messages(cells: Iterable[Measurement], *keys: str) -> Terms:
+    """What each linker printed, once for each way in which its links ended."""
+    first: dict[tuple[str, object], Measurement] = {}
+    for cell in cells:
+        if cell.note:
+            first.setdefault((cell.labels["linker"], cell.value), cell)
+    titled = {", ".join(str(c.labels[key]) for key in ("linker", *keys)): c.note for c in first.values()}
+    return Terms(titled, verbose=True)
+
+
+def each(cells: Iterable[Measurement], label: str) -> list[str]:
+    return list(dict.fromkeys(cell.labels[label] for cell in cells))
+
+
+def listed(names: Iterable[object]) -> str:
+    unique = list(dict.fromkeys(map(str, names)))
+    return " and ".join(filter(None, [", ".join(unique[:-1]), *unique[-1:]])) or "none"
+
+
+def show(digest: Digest, name: str, section: Callable[[Trial], Iterable[Block]]) -> None:
+    """One section in a notebook, whose Markdown cells have the headings."""
+    from conformance.report import notebook
+
+    trial = last_trial(digest, name)
+    blocks = [block for block in section(trial) if not isinstance(block, Heading)] if trial else []
+    if not blocks:
+        notebook.absent("measurements for this part of the study", f"elfconform study {name}", digest, name)
+    for block in blocks:
+        if isinstance(block, str):
+            notebook.say(block)
+        elif isinstance(block, Table):
+            notebook.table([title.replace("\n", ", ") for title in block.header], block.rows)
+        elif isinstance(block, Terms) and block.meanings:
+            notebook.show_html(_terms_html(block))
+
+
+def _terms_html(terms: Terms) -> str:
+    from markupsafe import Markup
+
+    item = Markup("<li><b>{}</b>: {}</li>")
+    items = Markup().join(item.format(printable(term), printable(text)) for term, text in terms.meanings.items())
+    frame = (
+        "<details><summary>What the tools printed</summary><ul>{}</ul></details>" if terms.verbose else "<ul>{}</ul>"
+    )
+    return Markup(frame).format(items)
