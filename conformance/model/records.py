@@ -84,7 +84,7 @@ class Subject:
         """Whether this is an ELF file, however damaged, or a real link's output."""
         if self.case is not None or self.linker or self.across_files:
             return False
-        return self.about.get("type") not in _NOT_FILES
+        return self.about.get("type") in _FILE_TYPES
 
     @property
     def worst(self) -> Result | None:
@@ -112,7 +112,7 @@ class Subject:
         return cls(results=[Result.from_json(result) for result in line["results"]], **keys)
 
 
-_NOT_FILES = ("symlink", "recording", "register case")
+_FILE_TYPES = (None, "object", "executable", "shared or PIE", "core", "other", "link")
 
 
 def _weight(result: Result) -> tuple[int, bool, int]:
