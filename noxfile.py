@@ -51,6 +51,8 @@ def report(session: nox.Session) -> None:
         session.run("elfconform", "check", "-o", RESULTS / "host.jsonl", *sample, success_codes=JUDGED, log=False)
     # Status 2 here means that the host allows no measurement, which the notebooks then say.
     session.run("elfconform", "bench", "--quick", "-o", RESULTS / "bench.jsonl", success_codes=[0, 1, 2], silent=True)
+    studies = ("study", "all", "--quick", "-o", RESULTS / "studies.jsonl")
+    session.run("elfconform", *studies, success_codes=[0, 1, 2], silent=True)
     write_site(session)
 
 
