@@ -52,4 +52,4 @@ def function(name: str, body: str) -> str:
 
 def program(body: str, rest: str = "") -> str:
     """A whole source file whose entry point has that body."""
-    return f"    .text\n{function('_start', body)}{rest}\n{BASE}{STACK}"
+    return f"    .text\n    .balign 4\n{function('_start', body)}{rest}\n{BASE}{STACK}"

@@ -1,13 +1,12 @@
 """The cases on real linkers, with their blame; the kernel's confirmation; and links that no case describes."""
 
 import functools
-import shlex
 
 import pytest
 
 from conformance.corpus import probe_source as source
 from conformance.live.uprobes import CannotTrace, Uprobe, trace
-from tests.stapsdt.building import compiled
+from tests.stapsdt.building import TRIPLES, compiled, cross_built
 from tests.support import elfconform, failures, host_file, json_lines, pinned, program, run_cell
 
 GNU, GOLD, LLD, MOLD = "gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4"
@@ -17,7 +16,7 @@ GNU, GOLD, LLD, MOLD = "gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4"
 def results(case, linker, target="x86_64"):
     if case.startswith("sdt-h"):
         program("cc"), host_file("/usr/include/x86_64-linux-gnu/sys/sdt.h")
-    assembler = "gnu-as-2.46.1" if target == "x86_64" else program(f"{target}-linux-gnu-as")
+    assembler = "gnu-as-2.46.1" if target == "x86_64" else program(f"{TRIPLES[target][0]}-as")
     return run_cell(f"stapsdt/{case}", linker, assembler, target).results
 
 
@@ -54,7 +53,7 @@ def test_every_linker_passes(case, linker):
     assert {result.outcome for result in results(case, linker)} == {"pass"}
 
 
-@pytest.mark.parametrize("target", ["aarch64", "s390x", "riscv64"])
+@pytest.mark.parametrize("target", ["aarch64", "arm", "s390x", "ppc64le", "riscv64"])
 def test_other_targets_pass(target):
     assert {result.outcome for result in results("partial-link", LLD, target)} == {"pass"}
 
@@ -110,6 +109,29 @@ def test_patched_bytes_are_read_back():
     assert all(text.startswith(("90cc", "90e8", "90488d642480e8")) for text in patched)
 
 
+def judged_link(folder, linker, *arguments):
+    elfconform(
+        "link", "--only", "stapsdt", "-o", "log.jsonl", "--", pinned(linker), *arguments, "-o", "out", cwd=folder
+    )
+    return [result for line in json_lines((folder / "log.jsonl").read_text(), "subject") for result in line["results"]]
+
+
+def blamed(results):
+    return {(r["rule"].removeprefix("stapsdt."), r["blame"]) for r in results if r["outcome"] == "fail"}
+
+
+def test_code_that_asks_for_no_alignment_is_the_producers_fault(tmp_path):
+    cross_built(tmp_path, "ppc64le", source.program(source.site("p")).replace(".balign 4", ".abiversion 2", 1))
+    assert blamed(judged_link(tmp_path, LLD, "out.o")) == {("site-is-nop", "producer")}
+
+
+def test_a_note_that_came_in_stale_is_not_the_linkers_fault(workshop):
+    inline = '.section .text.f,"axG",@progbits,f,comdat\n.weak f\nf: nop\n' + source.site("f").replace('"?"', '""')
+    workshop.assemble(inline + source.BASE)
+    workshop.link("-r", "main.o", "main.o", name="mid.o", linker=LLD)
+    assert blamed(judged_link(workshop.folder, LLD, "-e", "f", "mid.o")) == {("no-stale-note", "unknown")}
+
+
 def test_a_program_that_hangs_is_killed(workshop):
     path = workshop.link(workshop.assemble(source.program("1: jmp 1b")))
     with pytest.raises(CannotTrace, match=r"in time|CAP_SYS_ADMIN|no uprobe|watched"):
@@ -127,25 +149,9 @@ int main(int count, char **words) { if (t_outer_semaphore) STAP_PROBE1(t, outer,
 
 
 @pytest.mark.parametrize("linker", [GNU, GOLD, LLD, MOLD])
-@pytest.mark.parametrize("flags", ["", "-s", "--gc-sections -s"])
+@pytest.mark.parametrize("flags", ["-pie", "--gc-sections -s"])
 def test_a_real_link_is_not_accused(tmp_path, linker, flags):
     built = compiled(tmp_path, "gcc", REAL, "-O2", "-ffunction-sections", "-c").rename(tmp_path / "main.o")
-    done = elfconform(
-        "link",
-        "--only",
-        "stapsdt",
-        "-o",
-        "results.jsonl",
-        "--",
-        pinned(linker),
-        "-e",
-        "main",
-        *shlex.split(flags),
-        built,
-        "-o",
-        "out",
-        cwd=tmp_path,
-    )
-    found = [r for line in json_lines((tmp_path / "results.jsonl").read_text(), "subject") for r in line["results"]]
-    assert any(r["rule"] == "stapsdt.link-keeps-probes" and r["outcome"] == "pass" for r in found), done.stderr
-    assert not [r for r in found if r["outcome"] == "fail" and r["blame"] != "producer"]
+    found = judged_link(tmp_path, linker, "-e", "main", *flags.split(), built)
+    assert any(r["rule"] == "stapsdt.link-keeps-probes" and r["outcome"] == "pass" for r in found)
+    assert {blame for _, blame in blamed(found)} <= {"producer"}

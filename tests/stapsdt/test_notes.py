@@ -42,7 +42,7 @@ def test_probes_are_those_that_readelf_prints_and_are_sound(tmp_path, target):
         ("x86_64", "mov $0x90909090,%eax", 1, "inside-instruction"),
         ("i386", "inc %eax", 0, "other-instruction"),
         ("aarch64", "mov x0,#1", 0, "other-instruction"),
-        ("aarch64", "nop; nop", 2, "inside-instruction"),
+        ("aarch64", "nop; nop", 2, "misaligned"),
         ("arm", "mov r0,#1", 0, "other-instruction"),
         ("thumb", ".inst.w 0xf000bf00", 2, "inside-instruction"),
         ("s390x", "lgfi %r2,0x47000000", 2, "inside-instruction"),

@@ -9,7 +9,6 @@ from conformance.formats.elf import Elf
 from conformance.formats.stapsdt import x86
 
 RED_ZONE = 128
-_MAX_STEPS = 2000
 _SLOT = re.compile(r"(?:(\w+) ptr )?\[(r[sb]p)( \+ r\w+(?:\*\d)?)? - (\w+)\]")
 _WIDTHS = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "xword": 10, "xmmword": 16, "ymmword": 32, "zmmword": 64}
 _ONLY_STORES = ("mov", "vmov", "set", "fst", "fist", "fnst", "stmxcsr", "vstmxcsr", "pextr", "vpextr")
@@ -38,39 +37,60 @@ def frame_depth(elf: Elf, function: Function) -> int | None:
 
 
 def live_red_zone(elf: Elf, function: Function, place: int) -> Use | None:
-    """The shallowest read that can follow a place, of bytes that nothing on the way has written."""
-    instructions = listing_of(elf, function).instructions
-    frame = frame_depth(elf, function)
-    uses: list[Use] = []
-    seen: set[int] = set()
-    pending: list[tuple[int, frozenset[int]]] = [(place, frozenset())]
-    while pending and len(seen) < _MAX_STEPS:
-        address, written = pending.pop()
-        index = bisect_left(instructions, address, key=lambda instruction: instruction.address)
-        if address in seen or index == len(instructions) or instructions[index].address != address:
-            continue
-        seen.add(address)
-        instruction = instructions[index]
-        depths = _depths(instruction, frame)
-        stores = instruction.mnemonic.startswith(_ONLY_STORES) and "[" in instruction.operands.partition(",")[0]
-        if stores:
-            written |= depths
-        elif depths - written:
-            uses.append(Use(min(depths - written), instruction))
-        if instruction.mnemonic in ("call", "push", "pop", "leave") or x86.writes(instruction, "rsp"):
-            continue
-        if (target := x86.direct_target(instruction)) is not None:
-            pending.append((target, written))
-        if not x86.ends_flow(instruction):
-            pending.append((instruction.end, written))
-    return min(uses, default=None)
+    """The shallowest byte that code after a place may read before it writes it."""
+    key = (live_red_zone, function)
+    if key not in elf.memo:
+        elf.memo[key] = _Liveness(listing_of(elf, function).instructions, frame_depth(elf, function))
+    liveness: _Liveness = elf.memo[key]
+    return liveness.use_after(place)
 
 
-def _depths(instruction: Instruction, frame: int | None) -> frozenset[int]:
+class _Liveness:
+    """Backward data flow over one function. Bit N of a mask is the byte N below the stack pointer."""
+
+    def __init__(self, instructions: list[Instruction], frame: int | None) -> None:
+        self._live: dict[int, int] = {}
+        self._readers: dict[int, list[Instruction]] = {}
+        written: dict[int, int] = {}
+        sources: dict[int, list[int]] = {}
+        for instruction in instructions:
+            depths = _depths(instruction, frame)
+            mask = sum(1 << depth for depth in depths)
+            if instruction.mnemonic.startswith(_ONLY_STORES) and "[" in instruction.operands.partition(",")[0]:
+                written[instruction.address] = mask
+            elif mask:
+                self._live[instruction.address] = mask
+                for depth in depths:
+                    self._readers.setdefault(depth, []).append(instruction)
+            for successor in _successors(instruction):
+                sources.setdefault(successor, []).append(instruction.address)
+        pending = list(self._live)
+        while pending:
+            address = pending.pop()
+            for source in sources.get(address, ()):
+                if more := self._live[address] & ~written.get(source, 0) & ~self._live.get(source, 0):
+                    self._live[source] = self._live.get(source, 0) | more
+                    pending.append(source)
+
+    def use_after(self, place: int) -> Use | None:
+        if not (mask := self._live.get(place, 0)):
+            return None
+        depth = (mask & -mask).bit_length() - 1
+        readers = self._readers[depth]
+        return Use(depth, readers[bisect_left(readers, place, key=lambda reader: reader.address) % len(readers)])
+
+
+def _successors(instruction: Instruction) -> list[int]:
+    """None where the stack pointer moves, since depths then mean other bytes."""
+    if instruction.mnemonic in ("call", "push", "pop", "leave") or x86.writes(instruction, "rsp"):
+        return []
+    target = x86.direct_target(instruction)
+    return ([] if target is None else [target]) + ([] if x86.ends_flow(instruction) else [instruction.end])
+
+
+def _depths(instruction: Instruction, frame: int | None) -> range:
     slot = _SLOT.search(instruction.operands)
     if not slot or instruction.mnemonic in ("lea", "nop") or (slot[2] == "rbp" and frame is None):
-        return frozenset()
+        return range(0)
     deepest = int(slot[4], 0) - ((frame or 0) if slot[2] == "rbp" else 0)
-    if deepest > RED_ZONE:
-        return frozenset()
-    return frozenset(range(deepest, max(deepest - _WIDTHS.get(slot[1], 8), 0), -1))
+    return range(0) if deepest > RED_ZONE else range(deepest, max(deepest - _WIDTHS.get(slot[1], 8), 0), -1)

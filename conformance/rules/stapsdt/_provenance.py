@@ -34,6 +34,8 @@ class Provenance:
     wrong_semaphore: set[Probe] = field(default_factory=set)
     discardable: dict[_Strings, list[tuple[File, Probe]]] = field(default_factory=dict)
     """The input probes whose code the link could drop, and is not seen to have kept."""
+    inherits_stale: bool = False
+    """Whether an input has a note that was stale already."""
 
 
 def provenance(link: Link) -> Provenance:
@@ -89,8 +91,12 @@ class _Follower:
         self._mark_stale()
         droppable = {probe for found in self._result.discardable.values() for _, probe in found}
         for source, probe in unplaced:
-            if probe not in droppable and not self._claim_any(probe):
+            if probe in droppable or self._claim_any(probe):
+                continue
+            if self._link.complete:
                 self._lose(source, probe, "lost", "its code is in the output, but no note with its strings is")
+            else:
+                self._result.unknown += 1  # It may be from an archive's member that was not needed.
         for source, probe, place in astray:
             self._explain(source, probe, place)
         has_symbols = bool(self._output.sections_of_type(c.SHT_SYMTAB))
@@ -104,6 +110,7 @@ class _Follower:
             return []
         # The code of a fat LTO object may be compiled anew, with other operands.
         recompiled = any(section.name.startswith((".gnu.lto_", ".llvm.lto")) for section in elf.sections)
+        self._result.inherits_stale |= any(not probe.pc.section for probe in probes(elf))
         return [] if recompiled else [probe for probe in probes(elf) if probe.pc.section]
 
     def _can_be_dropped(self, probe: Probe) -> bool:

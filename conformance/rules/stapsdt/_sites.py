@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from conformance.arch import architecture_of
 from conformance.formats import constants as c
 from conformance.formats.code import (
     boundary_at,
@@ -59,10 +60,11 @@ def sites(file: File) -> list[Site]:
         known = provenance(link) if link else Provenance()
         # A tool after the linker writes new notes, so they are matched by what they say.
         stale, moved, semaphores = (
-            {(probe.strings, probe.pc.value) for probe in found}
-            for found in (known.stale, known.wrong_pc, known.wrong_semaphore)
+            {(probe.strings, probe.pc.value) for probe in notes}
+            for notes in (known.stale, known.wrong_pc, known.wrong_semaphore)
         )
-        file.memo[sites] = []
+        dropped = not link or not link.complete or known.inherits_stale or bool(known.discardable)
+        found = []
         for probe in probes(file.elf):
             site, key = _located(file.elf, probe), (probe.strings, probe.pc.value)
             site.semaphore_misplaced = key in semaphores
@@ -71,11 +73,12 @@ def sites(file: File) -> list[Site]:
             elif key in moved:
                 site.fault = Fault("unplaced", "moved", "the link moved the note: see stapsdt.link-keeps-probes")
             else:
-                site.fault = _outside(file.elf, site, dropped=not link or not link.complete or bool(known.discardable))
+                site.fault = _outside(file.elf, site, dropped)
                 site.fault = site.fault or _not_a_nop(file.elf, site)
-            file.memo[sites].append(site)
-    found: list[Site] = file.memo[sites]
-    return found
+            found.append(site)
+        file.memo[sites] = found
+    remembered: list[Site] = file.memo[sites]
+    return remembered
 
 
 @per_file
@@ -89,6 +92,11 @@ def prelink_shift(elf: Elf) -> int:
         moved, unmoved = (sum(bool(nop_at(elf, p.pc.value + step)) for p in found) for step in (shift, 0))
         return shift if moved >= unmoved else 0
     return shift
+
+
+def instruction_alignment(elf: Elf) -> int:
+    architecture = architecture_of(elf)
+    return architecture.instruction_alignment if architecture else 1
 
 
 def _located(elf: Elf, probe: Probe) -> Site:
@@ -154,12 +162,15 @@ def _not_a_nop(elf: Elf, site: Site) -> Fault | None:
         return Fault("unread", "no-code", "this is a debug file, without the bytes of its code")
     if dialect_of(elf) is None:
         return Fault("unread", "architecture", f"the nops of e_machine {elf.machine} are not known")
+    if place % (alignment := instruction_alignment(elf)):
+        return Fault("no-nop", "misaligned", f"the site is not on a {alignment}-byte boundary, as instructions must be")
     nop = nop_at(elf, place, section)
     if nop and len(nop.data) == 2 and elf.machine == c.EM_ARM and is_thumb(elf, place, section) is False:
         nop = None
     if (enclosing := _enclosing_instruction(elf, site)) is not None:
-        instruction = instruction_at(elf, enclosing, section) or "the instruction"
-        return Fault("no-nop", "inside-instruction", f"the site is inside `{instruction}` at {enclosing:#x}")
+        instruction = instruction_at(elf, enclosing, section)
+        text = f"`{instruction}`" if instruction else "the instruction"
+        return Fault("no-nop", "inside-instruction", f"the site is inside {text} at {enclosing:#x}")
     if nop is None:
         found = instruction_at(elf, place, section)
         text = f"`{found}`" if found else f"the bytes {data.hex(' ')}"

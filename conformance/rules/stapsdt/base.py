@@ -2,7 +2,7 @@
 
 from conformance.formats import constants as c
 from conformance.formats.stapsdt import BASE, NOTES, base_section, base_sections
-from conformance.model.finding import Finding, Findings, fail, observed, ok
+from conformance.model.finding import Finding, Findings, fail, observed, ok, unsupported
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
@@ -60,6 +60,8 @@ def _missing(link: Link | None) -> Finding:
     if not link.command.gc_sections:
         return fail(problem, cause="missing", remedy="keep the section")
     if first and first.flags & c.SHF_GNU_RETAIN:
+        if not link.features("gc-retain"):
+            return unsupported(f"{problem}: the linker does not know SHF_GNU_RETAIN", cause="gc-retain")
         problem += ": --gc-sections dropped it in spite of SHF_GNU_RETAIN"
         return fail(problem, cause="retain-ignored", remedy="keep sections that have SHF_GNU_RETAIN")
     problem += ": only notes refer to it, so --gc-sections dropped it"

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from conformance.formats.stapsdt import TRACERS
+from conformance.formats.stapsdt import BASE, TRACERS, base_section
 from conformance.model.finding import Finding, Findings, not_checked, ok, unsupported
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
@@ -15,6 +15,7 @@ from conformance.rules.stapsdt._common import (
     SHOW_SECTIONS,
     link_behind,
     probe_fails,
+    probes_of,
     sites_of,
 )
 
@@ -117,12 +118,27 @@ def site_is_nop(file: File) -> Findings:
     """
     for site in sites_of(file):
         kind, cause, problem = site.fault or ("", "", "")
-        if kind == "no-nop":
+        if cause == "misaligned" and _has_unaligned_input(file):
+            remedy = "align the section of the code, which the linker places as its sh_addralign allows"
+            yield probe_fails(site.probe, problem, cause=cause, blame=Blame.PRODUCER, remedy=remedy)
+        elif kind == "no-nop":
+            if file.elf.linked and not file.made_by and not site.probe.base.value and not base_section(file.elf):
+                problem += f"; the loss of {BASE} suggests --gc-sections, so this is probably a stale note"
             yield probe_fails(site.probe, problem, cause=cause)
         elif kind == "unread":
             yield not_checked(problem, cause=cause)
         elif not kind:
             yield ok()
+
+
+def _has_unaligned_input(file: File) -> bool:
+    from conformance.rules.stapsdt._sites import instruction_alignment
+
+    if _has_unaligned_input not in file.memo:
+        link = link_behind(file)
+        homes = (probe.pc.section for source in (link.sources if link else ()) for probe in probes_of(source))
+        file.memo[_has_unaligned_input] = any(s and s.alignment < instruction_alignment(file.elf) for s in homes)
+    return bool(file.memo[_has_unaligned_input])
 
 
 @file_rule(

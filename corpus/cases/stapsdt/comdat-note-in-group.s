@@ -32,12 +32,14 @@
 _.stapsdt.base: .space 1
     .section .note.GNU-stack,"",%progbits
     .text
+    .balign 4
 #--- main.s
     .include "sdt.inc"
     .globl _start
 _start:
     probe start
     .section .text.inline,"axG",%progbits,inline,comdat
+    .balign 4
     .weak inline
 inline:
     nop
@@ -45,6 +47,7 @@ inline:
 #--- copy.s
     .include "sdt.inc"
     .section .text.inline,"axG",%progbits,inline,comdat
+    .balign 4
     .weak inline
 inline:
     nop

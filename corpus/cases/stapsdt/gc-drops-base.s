@@ -27,6 +27,7 @@
 _.stapsdt.base: .space 1
     .section .note.GNU-stack,"",%progbits
     .text
+    .balign 4
 #--- main.s
     .include "sdt.inc"
     .globl _start

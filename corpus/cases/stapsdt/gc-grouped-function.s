@@ -25,12 +25,14 @@
 _.stapsdt.base: .space 1
     .section .note.GNU-stack,"",%progbits
     .text
+    .balign 4
 #--- main.s
     .include "sdt.inc"
     .globl _start
 _start:
     probe live
     .section .text.unused,"axG",%progbits,unused,comdat
+    .balign 4
 unused:
     nop
     probe dead

@@ -1,7 +1,7 @@
 # /// case
 # title = "A retained .stapsdt.base survives --gc-sections"
 # rules = ["stapsdt.base-section-present", "stapsdt.base-matches-section", "stapsdt.link-keeps-probes"]
-# needs = ["gc-sections"]
+# needs = ["gc-sections", "gc-retain"]
 # targets = ["any"]
 # steps = ["ld --gc-sections main.o -o out"]
 # refusal = "fail"
@@ -26,6 +26,7 @@
 _.stapsdt.base: .space 1
     .section .note.GNU-stack,"",%progbits
     .text
+    .balign 4
 #--- main.s
     .include "sdt.inc"
     .globl _start
