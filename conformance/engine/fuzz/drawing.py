@@ -11,7 +11,6 @@ import hypothesis
 from hypothesis import configuration
 from hypothesis.errors import NoSuchExample
 from hypothesis.internal.conjecture import providers
-from hypothesis.internal.constants_ast import Constants
 from hypothesis.strategies import SearchStrategy
 
 from conformance.arch import Target
@@ -82,7 +81,9 @@ def _isolated() -> Iterator[None]:
 
     with tempfile.TemporaryDirectory(prefix="elfconform-") as folder, contextlib.ExitStack() as stack:
         if hasattr(providers, "_get_local_constants"):
-            stack.enter_context(mock.patch.object(providers, "_get_local_constants", Constants))
+            stack.enter_context(
+                mock.patch.object(providers, "_get_local_constants", lambda: providers._local_constants)
+            )
         configuration.set_hypothesis_home_dir(folder)
         stack.callback(configuration.set_hypothesis_home_dir, None)
         yield
