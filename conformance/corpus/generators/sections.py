@@ -111,7 +111,7 @@ class _Graph:
         return self._plan.draft(sources)
 
     def _settle(self, drawn: Sequence[Node]) -> None:
-        """A group lies in one object, and a record lies in the object and the group of what it describes."""
+        """A group lies in one object, and a record shares the object, the group and the fate of what it describes."""
         files: dict[Group, str] = {}
         for node in (node for node in drawn if not node.is_record):
             file = files.setdefault(node.group, node.file) if node.group else node.file
@@ -119,7 +119,7 @@ class _Graph:
         plain = [node for node in self._nodes.values() if node.kind in (CODE, *_DATA)]
         for node in (node for node in drawn if node.is_record and plain):
             described = self._described[node.name] = plain[node.describes % len(plain)]
-            self._nodes[node.name] = replace(node, file=described.file, group=described.group)
+            self._nodes[node.name] = replace(node, file=described.file, group=described.group, retained=False)
 
     def _usable(self, names: Sequence[str], user: Node | None) -> list[Node]:
         """A record goes with what it describes, however it is used, so nothing else may refer to it."""

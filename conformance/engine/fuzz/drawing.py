@@ -82,7 +82,7 @@ def _isolated() -> Iterator[None]:
     with tempfile.TemporaryDirectory(prefix="elfconform-") as folder, contextlib.ExitStack() as stack:
         if hasattr(providers, "_get_local_constants"):
             stack.enter_context(
-                mock.patch.object(providers, "_get_local_constants", lambda: providers._local_constants)
+                mock.patch.object(providers, "_get_local_constants", return_value=providers._local_constants)
             )
         configuration.set_hypothesis_home_dir(folder)
         stack.callback(configuration.set_hypothesis_home_dir, None)
