@@ -1,0 +1,121 @@
+"""Each parser of ours as a function of bytes, with good inputs to start from. Any exception is a fault."""
+
+import contextlib
+import functools
+import gzip
+import io
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from conformance.arch.probes import ProbeDialect
+from conformance.corpus.case import load_cases, parse_case
+from conformance.discovery import declared_in
+from conformance.engine.fuzz.robustness import check_everything, samples
+from conformance.engine.inputs import Found, Input, entries_of
+from conformance.errors import UserError
+from conformance.formats.cursor import Malformed
+from conformance.formats.link_command import parse_link_command
+from conformance.formats.perf.recording import Recording
+from conformance.formats.stapsdt.arguments import parse_arguments
+from conformance.formats.stapsdt.readers import obstacles
+from conformance.model.vocabulary import Outcome
+from tests.jumplabel.test_kernel_images import arm64_image, bzimage, zboot, zimage
+from tests.unwind.recordings import Writer
+
+
+class Parser(NamedTuple):
+    parse: Callable[[bytes], object]
+    seeds: Callable[[], list[bytes]]
+
+
+def whole_file(data):
+    faults = [result for result in check_everything(data) if result.outcome is Outcome.INTERNAL_ERROR]
+    assert not faults, faults
+
+
+def elf_files():
+    return list(dict.fromkeys(sample.data for found in samples().values() for sample in found))
+
+
+def in_section(name):
+    """The input's first byte picks a good file, and the rest overwrites that file's section."""
+
+    @functools.cache
+    def hosts():
+        files = [sample.file.elf for found in samples().values() for sample in found]
+        sections = [(elf, elf.section(name)) for elf in files]
+        return [(elf.contents.whole(), s.offset, s.size) for elf, s in sections if s and s.has_bytes][:256]
+
+    def parse(data):
+        host, offset, size = hosts()[(data or b"\0")[0] % len(hosts())]
+        contents = data[1 : 1 + size]
+        whole_file(host[:offset] + contents + host[offset + len(contents) :])
+
+    return Parser(parse, lambda: [bytes([n]) + host[at : at + size] for n, (host, at, size) in enumerate(hosts())])
+
+
+def operands(data):
+    for dialect in declared_in("conformance.arch", ProbeDialect):
+        for argument in parse_arguments(data.decode(errors="surrogateescape"), dialect, intel=len(data) % 2 == 1):
+            obstacles(argument, dialect)
+
+
+def kernel_image(data):
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(data)
+        for entry in entries_of(Input(file.name, named=True)):
+            if isinstance(entry, Found):
+                whole_file(entry.contents.whole())
+
+
+def kernel_images():
+    return [arm64_image(), zboot(arm64_image()), zimage(arm64_image()), bzimage(elf_files()[0], gzip.compress)]
+
+
+def perf_data(data):
+    stream = io.BytesIO(data)
+    with contextlib.suppress(Malformed):
+        list(Recording(stream.read(16), stream).records())
+
+
+def recordings():
+    writer = Writer()
+    writer.map(0x1000, 0x2000, "/bin/program", build_id=bytes(range(20)))
+    writer.sample([1, 2, 3], bytes(16))
+    plain = [writer.file(), writer.piped()]
+    writer.compress(50, 81)
+    return [*plain, writer.file()]
+
+
+def case_header(data):
+    with contextlib.suppress(UserError):
+        parse_case(data.decode(errors="replace"), "case", Path("case"))
+
+
+def case_files():
+    return [case.path.read_bytes().partition(b"#---")[0] + b"#--- a.s\n" for case in load_cases()[0][::10]]
+
+
+def link_command(data):
+    command = parse_link_command(data.decode(errors="surrogateescape").split(" "))
+    return command.output, command.entry, command.keywords, command.icf, command.inputs
+
+
+PARSERS = {
+    "elf": Parser(whole_file, elf_files),
+    "build-id-notes": in_section(".note.gnu.build-id"),
+    "probe-notes": in_section(".note.stapsdt"),
+    "operands": Parser(
+        operands, lambda: [b"-4@%edi 8@-16(%rbp,%rax,8) 8f@sym+4(%rip)", b"8@[sp, 16] 4@DWORD PTR [rbp-4]"]
+    ),
+    "groups": in_section(".group"),
+    "sframe": in_section(".sframe"),
+    "cfi": in_section(".eh_frame"),
+    "jump-tables": in_section("__jump_table"),
+    "kernel-images": Parser(kernel_image, kernel_images),
+    "perf-data": Parser(perf_data, recordings),
+    "case-headers": Parser(case_header, case_files),
+    "link-commands": Parser(link_command, lambda: [b"-m elf_x86_64 --icf=all -z now -T x.ld -e main -lc a.o -o out"]),
+}

@@ -1,0 +1,54 @@
+"""A generated input must be valid, or a tool would be accused of our mistake."""
+
+import pytest
+
+from conformance.arch import targets
+from conformance.corpus.generation import Draft, generators
+from conformance.engine.fuzz.drawing import Batch
+from conformance.engine.fuzz.known import Known
+from conformance.engine.fuzz.trials import Judge, Symptom
+from conformance.engine.matrix import Settings
+from conformance.model.vocabulary import Level, Outcome
+from conformance.rules import catalogue
+from conformance.toolchains.tool import Tool, Toolchain
+from tests.support import pinned
+
+TOOLS = {
+    "x86_64": ("gnu-as-2.46.1", "gnu-ld-2.46.1"),
+    "aarch64": ("gnu-as-2.45.1-aarch64", "gnu-ld-2.45.1-aarch64"),
+}
+
+
+@pytest.mark.parametrize("target", TOOLS)
+@pytest.mark.parametrize("generator", generators().values(), ids=generators())
+def test_gnu_tools_accept_every_input(generator, target):
+    assert {generator.rule, *generator.build_rules} <= catalogue().keys()
+    assembler, linker = (
+        Tool(role, name, (pinned(name),)) for role, name in zip(("assembler", "linker"), TOOLS[target], strict=True)
+    )
+    toolchain = Toolchain(targets()[target], assembler, linker if generator.links else None)
+    judge = Judge(Settings(), Level.WARNING, "test")
+    drafts = Batch(generator, targets()[target], "test").drafts()
+    assert len(drafts) > 20
+    for draft in drafts:
+        for result in judge.explore(generator, draft, toolchain).results:
+            assert result.cause != "refused", (result.message, draft)
+            assert result.outcome not in (Outcome.INTERNAL_ERROR, Outcome.CRASH), (result.message, draft)
+
+
+def test_shrinking_finds_a_smallest_input():
+    batch = Batch(generators()["sections"], targets()["x86_64"], "test")
+    longest = max((draft for draft in batch.drafts() if "R" in draft.traits), key=lambda draft: draft.size)
+    shrunk = batch.shrink(longest, lambda draft: "R" in draft.traits)
+    assert shrunk.traits == {"R"}
+    assert len(shrunk.sources[0][1].splitlines()) == 4
+
+
+def test_a_saved_case_explains_only_inputs_with_its_traits():
+    def program(*directives):
+        return Draft.of({"a.s": [f".cfi_{directive}_state" for directive in directives]})
+
+    known, symptom = Known(), Symptom("as", "sframe.rows-match-eh-frame", Outcome.FAIL, "cfa")
+    known.add(symptom, program("remember", "remember", "restore", "restore"))
+    assert known.explains(symptom, program("remember", "restore", "remember", "remember", "restore", "restore"))
+    assert not known.explains(symptom, program("remember", "restore", "remember", "restore"))

@@ -1,0 +1,78 @@
+"""What packagers do to a good file must raise no new error."""
+
+import struct
+
+import lief
+import pytest
+
+from conformance.engine.witnesses import file_mutators, judge_bytes, seed_bytes
+from conformance.formats.elf import Elf
+from conformance.model.options import Options
+from tests.support import binutil, failures, output_of, pinned, program
+
+SEEDS = list(dict.fromkeys(mutator.seed for mutator in file_mutators() if mutator.seed.target == "x86_64"))
+NOTE = struct.pack("<III8s4s", 7, 4, 1, b"vendor", b"data")
+
+
+def strip(path, elf):
+    output_of(binutil("strip"), "--strip-debug" if elf.relocatable else "--strip-all", path)
+
+
+def strip_with_elfutils(path, elf):
+    output_of(program("eu-strip"), *["--strip-debug"] * elf.relocatable, path)
+
+
+def add_a_note(path, elf):
+    (note := path.with_name("note")).write_bytes(NOTE)
+    output_of(binutil("objcopy"), "--add-section", f".note.vendor={note}", path, path)
+    assert "vendor" in output_of(binutil("readelf"), "-n", path)
+
+
+def add_a_section_with_lief(path, elf):
+    if not elf.linked:
+        return add_a_note(path, elf)
+    binary, section = lief.ELF.parse(path), lief.ELF.Section(".note.vendor", lief.ELF.Section.TYPE.NOTE)
+    section.content, section.alignment = list(NOTE), 4
+    binary.add(section, loaded=False)
+    return binary.write(str(path))
+
+
+def reverse_the_sections(path, elf):
+    """Renumbers all but the groups, which must precede their members."""
+    data = bytearray(path.read_bytes())
+    fixed = [s for s in elf.sections if not s.index or s.type == lief.ELF.Section.TYPE.GROUP.value]
+    order = fixed + [section for section in reversed(elf.sections) if section not in fixed]
+    moved = {section.index: index for index, section in enumerate(order)}
+
+    def renumber(layout, offset):
+        [old] = struct.unpack_from(layout, data, offset)
+        struct.pack_into(layout, data, offset, moved.get(old, old))
+
+    for section in elf.sections:
+        kind = lief.ELF.Section.TYPE.from_value(section.type).name if section.type < 20 else ""
+        renumber("<I", elf.header_offset(section) + 40)
+        if kind in ("REL", "RELA") or section.flags & lief.ELF.Section.FLAGS.INFO_LINK.value:
+            renumber("<I", elf.header_offset(section) + 44)
+        for at in range(6, section.size, 24) if kind in ("SYMTAB", "DYNSYM") else ():
+            renumber("<H", section.offset + at)
+        for at in range(4, section.size, 4) if kind == "GROUP" else ():
+            renumber("<I", section.offset + at)
+    renumber("<H", 62)
+    headers = b"".join(data[elf.header_offset(section) :][:64] for section in order)
+    data[elf.shoff : elf.shoff + len(headers)] = headers
+    path.write_bytes(data)
+    assert [section.name for section in lief.ELF.parse(path).sections] == [section.name for section in order]
+
+
+@pytest.mark.parametrize(
+    "rewrite", [strip, strip_with_elfutils, add_a_note, add_a_section_with_lief, reverse_the_sections]
+)
+@pytest.mark.parametrize("seed", SEEDS, ids=lambda seed: f"{seed.case}-{seed.file}-{seed.linker}")
+def test_rewrite_raises_no_new_error(seed, rewrite, tmp_path):
+    pinned(seed.linker), pinned(seed.assembler)
+    clean = seed_bytes(seed)
+    (tmp_path / "file").write_bytes(clean)
+    rewrite(tmp_path / "file", Elf(clean))
+    before = failures(judge_bytes(clean, Options()), "error")
+    after = judge_bytes((tmp_path / "file").read_bytes(), Options())
+    assert failures(after, "error") <= before, [result.message for result in after if result.outcome == "fail"]
