@@ -61,7 +61,8 @@ def reverse_the_sections(path, elf):
     headers = b"".join(data[elf.header_offset(section) :][:64] for section in order)
     data[elf.shoff : elf.shoff + len(headers)] = headers
     path.write_bytes(data)
-    assert [section.name for section in lief.ELF.parse(path).sections] == [section.name for section in order]
+    parsed = lief.ELF.parse(path)
+    assert [section.name for section in parsed.sections] == [section.name for section in order]
 
 
 @pytest.mark.parametrize(
