@@ -29,7 +29,8 @@ def add_a_note(path, elf):
 
 
 def add_a_section_with_lief(path, elf):
-    if not elf.linked:
+    # LIEF gives .bss another address, which is not harmless.
+    if not elf.linked or elf.section(".bss"):
         return add_a_note(path, elf)
     binary, section = lief.ELF.parse(path), lief.ELF.Section(".note.vendor", lief.ELF.Section.TYPE.NOTE)
     section.content, section.alignment = list(NOTE), 4

@@ -96,7 +96,8 @@ class Keeper:
         title = catalogue()[symptom.rule].title.rstrip(".")
         if symptom.outcome in (Outcome.CRASH, Outcome.TIMEOUT) or symptom.cause == "refused":
             title = "A valid input is accepted"
-        note = printable(f"Generated. With {symptom.tool}: {result.message}")
+        origin = "Generated" if time.monotonic() < self.deadline else "Generated; time ran out while it was shrunk"
+        note = printable(f"{origin}. With {symptom.tool}: {result.message}")
         text = failure.generator.case_text(draft, target, title, failure.rules, note)
         label = symptom.cause if symptom.outcome is Outcome.FAIL else symptom.outcome.value
         digest = hashlib.sha256(repr((draft, target.name)).encode()).hexdigest()[:6]
