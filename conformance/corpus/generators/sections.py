@@ -119,7 +119,9 @@ class _Graph:
         plain = [node for node in self._nodes.values() if node.kind in (CODE, *_DATA)]
         for node in (node for node in drawn if node.is_record and plain):
             described = self._described[node.name] = plain[node.describes % len(plain)]
-            self._nodes[node.name] = replace(node, file=described.file, group=described.group, retained=False)
+            self._nodes[node.name] = replace(
+                node, file=described.file, group=described.group, retained=False, binding=""
+            )
 
     def _usable(self, names: Sequence[str], user: Node | None) -> list[Node]:
         """A record goes with what it describes, however it is used, so nothing else may refer to it."""
