@@ -84,6 +84,12 @@ def test_unknown_linker_gets_unsupported_for_what_it_lacks():
     assert run_cell("gabi/merge-constants", tcc).outcome == "pass"
 
 
+def test_collecting_by_default_is_no_violation():
+    linker = f"{pinned('lld-22')} --gc-sections"
+    assert run_cell("gabi/unknown-type-concatenated", linker).worst.cause == "collects-by-default"
+    assert run_cell("gabi/unknown-type-concatenated", f"{linker} --no-gc-sections").outcome == "pass"
+
+
 def test_there_are_enough_cases():
     cases = [case for case in load_cases()[0] if case.area == "gabi" and not case.proposal]
     assert len({case.path for case in cases}) >= 80

@@ -16,8 +16,9 @@ from conformance.rules.gabi._kinds import (
 from conformance.rules.gabi._model import Need, modelled
 
 if TYPE_CHECKING:
-    from conformance.rules.gabi._model.fates import LinkModel, Reference
+    from conformance.rules.gabi._model.fates import LinkModel
     from conformance.rules.gabi._model.inputs import Piece
+    from conformance.rules.gabi._model.resolution import Reference
 
 
 @link_rule(

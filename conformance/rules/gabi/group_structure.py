@@ -51,7 +51,7 @@ def groups_only_in_objects(file: File) -> Findings:
     "gabi.group-precedes-members",
     Level.ERROR,
     gabi("3.3"),
-    breaks="tools that read the section headers in one pass; gold cannot discard such a group",
+    breaks="tools that read the section headers in one pass; gold refuses the object when its copy loses",
     show=_SHOW,
 )
 def group_precedes_members(file: File) -> Findings:

@@ -67,8 +67,9 @@ def _link_rules() -> list[Rule]:
 
 
 def _compare(direct: Link, indirect: Link) -> Findings:
-    known = _failures(direct)
-    new = {key: finding for key, finding in _failures(indirect).items() if key not in known}
+    found = _failures(indirect)
+    known = _failures(direct) if found else {}
+    new = {key: finding for key, finding in found.items() if key not in known}
     for (rule_id, _), finding in new.items():
         yield fail(f"only after -r: {finding.message}", cause=rule_id.partition(".")[2], level=finding.level)
     if new:

@@ -17,6 +17,13 @@ _DEBUG = """
 """
 
 
+@feature("collects-by-default")
+def collects_by_default(bench: Workbench) -> bool:
+    """Remove an unused function without being given --gc-sections."""
+    output = bench.link(bench.assemble(ENTRY_POINT + '    .section .text.dead,"ax",%progbits\n    .ascii "<DEAD>.."\n'))
+    return occurrences(output, "<ENTRY>") == 1 and not occurrences(output, "<DEAD>")
+
+
 @feature("linkonce")
 def linkonce(bench: Workbench) -> bool:
     """Keep only one copy of a .gnu.linkonce section."""

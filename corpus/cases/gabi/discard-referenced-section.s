@@ -12,6 +12,7 @@
     .globl _start
 _start:
     .ascii "<ENTRY>."
+    .dc.a slot
     .section .gone,"a",%progbits
     .globl gone
 gone:
@@ -19,11 +20,15 @@ gone:
     .section .note.GNU-stack,"",%progbits
 #--- bad.s
     .section .data,"aw",%progbits
+    .globl slot
+slot:
     .ascii "<SLOT>.."
     .dc.a gone
     .section .note.GNU-stack,"",%progbits
 #--- good.s
     .section .data,"aw",%progbits
+    .globl slot
+slot:
     .ascii "<SLOT>.."
     .dc.a _start
     .section .note.GNU-stack,"",%progbits

@@ -5,6 +5,7 @@
 # targets = ["any"]
 # steps = ["ld --icf=all a.o -o out"]
 # refusal = "fail"
+# partial-link = true
 # ///
 # f and g have the same bytes, but one points at <LEFT> and the other at <RIGHT>.
 #--- a.s

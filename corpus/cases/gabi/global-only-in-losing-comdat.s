@@ -12,7 +12,7 @@
     .globl _start
 _start:
     .ascii "<ENTRY>."
-    .dc.a f
+    .dc.a f, slot
     .section .text.f,"axG",%progbits,f,comdat
     .weak f
 f:
@@ -27,6 +27,8 @@ f:
 extra:
     .long 0
     .section .data,"aw",%progbits
+    .globl slot
+slot:
     .ascii "<SLOT>.."
     .dc.a extra
     .section .note.GNU-stack,"",%progbits

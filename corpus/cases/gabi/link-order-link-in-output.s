@@ -4,6 +4,7 @@
 # targets = ["any"]
 # steps = ["ld a.o -o out"]
 # refusal = "fail"
+# partial-link = true
 # ///
 # If .meta still has SHF_LINK_ORDER, its sh_link should name .text.
 #--- a.s

@@ -4,6 +4,7 @@
 # targets = ["any"]
 # steps = ["ld a.o b.o -o out"]
 # refusal = "fail"
+# partial-link = true
 # upstream = ["https://github.com/rui314/mold/issues/270"]
 # ///
 # <SECOND-COPY> should go.

@@ -4,6 +4,7 @@
 # targets = ["any"]
 # steps = ["ld a.o -o out"]
 # refusal = "fail"
+# partial-link = true
 # ///
 # The section has the flag 0x100, but no unknown type or flag, so it should be linked.
 #--- a.s

@@ -4,6 +4,7 @@
 # targets = ["any"]
 # steps = ["ld a.o b.o -o out"]
 # refusal = "fail"
+# partial-link = true
 # ///
 # Only COMDAT groups duplicate one another, so both should stay.
 #--- a.s

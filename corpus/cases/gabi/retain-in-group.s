@@ -1,6 +1,6 @@
 # /// case
 # title = "A retained member keeps its whole group"
-# rules = ["gabi.retained-section-survives", "gabi.group-is-one-unit"]
+# rules = ["gabi.group-is-one-unit", "gabi.retained-section-survives"]
 # needs = ["gc-sections"]
 # targets = ["any"]
 # steps = ["ld --gc-sections a.o -o out"]

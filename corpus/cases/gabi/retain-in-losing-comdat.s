@@ -5,6 +5,7 @@
 # targets = ["any"]
 # steps = ["ld --gc-sections a.o b.o -o out"]
 # refusal = "fail"
+# partial-link = true
 # ///
 # <FIRST-COPY> should stay and <SECOND-COPY> should go.
 #--- a.s

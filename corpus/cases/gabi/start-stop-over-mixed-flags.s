@@ -14,8 +14,9 @@
     .globl _start
 _start:
     .ascii "<ENTRY>."
-    .dc.a __start_table, __stop_table
+    .dc.a __start_table, __stop_table, first
     .section table,"a",%progbits
+first:
     .ascii "<ENTRY-A>"
     .section .note.GNU-stack,"",%progbits
 #--- b.s

@@ -4,6 +4,7 @@
 # targets = ["any"]
 # steps = ["ld a.o -o out"]
 # refusal = "fail"
+# partial-link = true
 # ///
 # The section should be kept, without the unassigned bit 0x800000.
 #--- a.s

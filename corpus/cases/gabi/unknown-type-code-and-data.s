@@ -8,6 +8,7 @@
 # targets = ["any"]
 # steps = ["ld a.o b.o -o out"]
 # refusal = "fail"
+# partial-link = true
 # upstream = ["https://github.com/rui314/mold/issues/1196"]
 # ///
 # Joining them needs a segment that is both writable and executable.

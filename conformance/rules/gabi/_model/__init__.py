@@ -1,7 +1,7 @@
 """The model of the linking rules that the gabi link rules share.
 
-`inputs` is the graph of sections, `tracker` finds each in the output, and `fates` says which had to stay
-or go. Only this file is loaded until a link is judged.
+`inputs` is the graph of sections, `tracker` finds each in the output, `resolution` says which had to go,
+and `fates` which had to stay. Only this file is loaded until a link is judged.
 """
 
 import functools

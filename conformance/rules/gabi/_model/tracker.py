@@ -23,6 +23,8 @@ _MARKER_WITHIN = 32
 _LARGEST_MARKED_DEBUG_SECTION = 4096
 _CONVINCING = 16
 """So many equal bytes are no accident."""
+_SUGGESTIVE = 8
+_MOST_PLACES_TRIED = 32
 _RELAXATION_REACH = 16
 """How far from a relocation a linker may rewrite instructions."""
 _LINKER_TABLES = (c.SHT_SYMTAB, c.SHT_DYNSYM, c.SHT_STRTAB, c.SHT_REL, c.SHT_RELA, c.SHT_GROUP)
@@ -56,6 +58,7 @@ class Tracker:
         """How often the output does."""
         self._inputs = inputs
         self._output = output
+        self._folds = any(command.icf for command in inputs.commands)
         self._data: dict[Section, bytes] = {}
         self._runs: dict[Piece, list[tuple[int, int]]] = {}
         self.markers = {piece: found for piece in inputs.pieces if (found := self._marker(piece))}
@@ -180,14 +183,18 @@ class Tracker:
 
     def _by_symbols(self, piece: Piece) -> bool:
         comparable = piece.section.has_bytes and self.is_verbatim(piece)
+        matching: dict[Place, bool] = {}
+        convincing = comparable and sum(end - start for start, end in self._fixed(piece)) >= _CONVINCING
         for symbol in _lasting_symbols(piece):
             candidates = self.output_symbols.get(symbol.name, [])
             for candidate in candidates[:MOST_HITS]:
                 place = self.place_of_symbol(candidate, symbol.value)
-                if place is None or (comparable and not self.matches(piece, place)):
+                if place and place not in matching and len(matching) < _MOST_PLACES_TRIED:
+                    matching[place] = not comparable or self.matches(piece, place)
+                if not place or not matching.get(place):
                     continue
                 self.seen.add(piece)
-                if len(candidates) == 1 and self._only_its_own(piece, symbol, comparable):
+                if len(candidates) == 1 and self._only_its_own(piece, symbol, convincing):
                     self.places[piece] = place
                     return True
         return piece in self.seen
@@ -202,7 +209,7 @@ class Tracker:
         offset = value - lead - (0 if output.relocatable else section.address)
         return Place(section, offset) if 0 <= offset <= section.size else None
 
-    def _only_its_own(self, piece: Piece, symbol: Symbol, compared: bool) -> bool:
+    def _only_its_own(self, piece: Piece, symbol: Symbol, convincing: bool) -> bool:
         if self.name_counts[symbol.name] > 1 or self.may_be_folded(piece) or piece.mergeable:
             return False
         if self._inputs.complete or (symbol.binding == c.STB_GLOBAL and piece.settled):
@@ -210,11 +217,11 @@ class Tracker:
         contested = bool(piece.bundle) or not symbol.local
         if contested and not (piece.settled and piece.bundle):
             return False
-        return contested or (compared and sum(end - start for start, end in self._fixed(piece)) >= _CONVINCING)
+        return contested or convincing
 
     def may_be_folded(self, piece: Piece) -> bool:
         read_only = not piece.section.writable or piece.name.startswith(".data.rel.ro")
-        return read_only and any(command.icf for command in self._inputs.commands)
+        return read_only and self._folds
 
     def _by_contents(self, pieces: list[Piece]) -> None:
         anchors = {piece: anchor for piece in pieces if (anchor := self._anchor(piece))}
@@ -230,7 +237,7 @@ class Tracker:
                 candidates[piece] = whole[0]
             elif self._symbols_vanished(piece):
                 self.gone.add(piece)
-            elif whole:
+            elif whole and (len(text) >= _SUGGESTIVE or piece in self.markers):
                 self.seen.add(piece)
         self._claim(candidates, anchors)
 

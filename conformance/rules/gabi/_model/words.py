@@ -3,8 +3,9 @@
 from conformance.formats import constants as c
 from conformance.formats.elf import Elf, per_file
 from conformance.formats.relocations import Relocation, dynamic_relocations
-from conformance.rules.gabi._model.fates import LinkModel, Reference
+from conformance.rules.gabi._model.fates import LinkModel
 from conformance.rules.gabi._model.inputs import Piece
+from conformance.rules.gabi._model.resolution import Reference
 from conformance.rules.gabi._model.tracker import Place
 
 
