@@ -9,6 +9,7 @@ from conformance.report import charts, notebook
 from conformance.report.digest import Digest
 
 _COST, _EMULATED, _FLAGS, _ACCIDENTS = "uprobe-cost", "uprobe-cost-emulated", "probe-flags", "accidental-combos"
+_GAP = "\N{NO-BREAK SPACE}" * 2
 _PATHS = {"breakpoint": (charts.COLOURS[0], ""), "optimised": (charts.COLOURS[1], "///"), "": ("#bbbbbb", "")}
 
 
@@ -147,15 +148,15 @@ def _bars(panel: Any, measurements: Sequence[Measurement], unit: str) -> None:
         value = _number(m.value)
         low, high = map(_number, m.spread) if len(m.spread) == 2 else (value, value)
         if m.value is None:
-            panel.text(0, row, " " + charts.label(m.note.removeprefix("not measured: ")), va="center", style="italic")
+            panel.text(0, row, _GAP + charts.label(m.note.removeprefix("not measured: ")), va="center", style="italic")
             continue
         colour, hatch = _PATHS.get(m.labels.get("path", ""), _PATHS[""])
         spread = [[max(value - low, 0)], [max(high - value, 0)]]
         panel.barh(row, value, xerr=spread, color=colour, hatch=hatch, edgecolor="#444", lw=0.4, error_kw={"lw": 0.8})
-        panel.text(high, row, f" {value:,.0f}" if value >= 100 else f" {value:.2f}", va="center")
+        panel.text(high, row, f"{_GAP}median {value:,.{0 if value >= 100 else 2}f}", va="center")
     panel.set_yticks(range(len(measurements)), [charts.label(_name(m)) for m in measurements])
     panel.set(xlabel=unit, ylim=(len(measurements) - 0.4, -0.6))
-    panel.margins(x=0.12)
+    panel.margins(x=0.3)
 
 
 def _legend(figure: Any, measurements: Sequence[Measurement]) -> None:
