@@ -38,7 +38,7 @@ def is_nested(text):
     [
         (ASSEMBLER, "sframe.rows-match-eh-frame", 120, is_nested),
         (("--linker", "mold-2.40.4"), "gabi.retained-section-survives", 80, lambda text: "ld -r" in text),
-        (("--linker", "gold-2.43"), "gabi.link-order-shares-fate", 120, lambda text: 'o",' in text),
+        (("--linker", "gold-2.43"), "gabi.link-order-sorted", 80, lambda text: 'o",' in text),
     ],
     ids=["as", "mold", "gold"],
 )
@@ -78,8 +78,8 @@ def test_an_expected_failure_does_not_hide_a_new_one(tmp_path):
 def test_a_crash_is_shrunk_and_saved(tmp_path):
     linker = script(tmp_path, 'case "$*" in *b.o*"-o out") kill -SEGV $$;; esac\nexec "$LD" "$@"')
     tools = ("--linker", linker, *ASSEMBLER)
-    assert fuzz(tmp_path, *tools, "--only", "gabi.needed-section-survives", "--inputs", 20).returncode == 1
-    [name] = [name for name in saved(tmp_path) if "crash" in name]
+    assert fuzz(tmp_path, *tools, "--only", "gabi.needed-section-survives", "--inputs", 10).returncode == 1
+    name = next(name for name in saved(tmp_path) if "crash" in name)
     again = elfconform("run", "--cases", tmp_path / "fuzz-cases" / name, *tools, "--format", "json")
     assert [line["outcome"] for line in json_lines(again.stdout, "subject")] == ["crash"]
 

@@ -67,20 +67,24 @@ class Node:
 
 
 _references = st.lists(st.sampled_from(_NAMES), max_size=3, unique=True).map(tuple)
-_nodes = st.builds(
-    Node,
-    name=st.sampled_from(_NAMES),
-    kind=st.sampled_from(_KINDS),
-    file=homes,
-    references=_references,
-    describes=st.integers(0, 3),
-    retained=mostly(False, True, odds=5),
-    group=mostly(None, Group("g"), Group("h", copied=True), Group("i", copied=True), Group("plain", comdat=False)),
-    binding=mostly("", "globl", "weak", "hidden"),
-    alignment=mostly(1, 8, 64, 4096, odds=4),
-    twin=mostly(False, True, odds=3),
-    relative=mostly(False, True),
-)
+
+
+def _nodes(kinds: Sequence[Kind], at_least: int) -> st.SearchStrategy[list[Node]]:
+    node = st.builds(
+        Node,
+        name=st.sampled_from(_NAMES),
+        kind=st.sampled_from(kinds),
+        file=homes,
+        references=_references,
+        describes=st.integers(0, 3),
+        retained=mostly(False, True, odds=5),
+        group=mostly(None, Group("g"), Group("h", copied=True), Group("i", copied=True), Group("plain", comdat=False)),
+        binding=mostly("", "globl", "weak", "hidden"),
+        alignment=mostly(1, 8, 64, 4096, odds=4),
+        twin=mostly(False, True, odds=3),
+        relative=mostly(False, True),
+    )
+    return st.lists(node, min_size=at_least, max_size=len(_NAMES), unique_by=lambda one: one.name)
 
 
 class _Graph:
@@ -203,7 +207,8 @@ def _file_of_copy(node: Node) -> str | None:
 
 
 def _graphs(target: Target) -> st.SearchStrategy[Draft]:
-    nodes = st.lists(_nodes, min_size=1, max_size=len(_NAMES), unique_by=lambda node: node.name)
+    # Order and folding show only among several sections of one kind, which an even choice rarely gives.
+    nodes = _nodes(_KINDS, 1) | _nodes(_KINDS, 3) | _nodes((CODE, RECORD), 4)
     return st.builds(_Graph, st.just(target), nodes, _references, st.booleans(), link_plans).map(_Graph.draft)
 
 
