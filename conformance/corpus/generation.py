@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from hypothesis import strategies as st
 
@@ -53,10 +53,17 @@ class Draft:
         return frozenset({*options, *flags, *_TRAIT.findall(text), *nested} - {"-o"})
 
 
+class Recipe(Protocol):
+    """What is drawn: dataclasses and lists. Shrinking drops items, and puts fields back to their defaults."""
+
+    def draft(self, target: Target) -> Draft:
+        """Valid, however the recipe was shrunk."""
+
+
 @dataclass(frozen=True, eq=False)
 class Generator:
     name: str
-    strategy: Callable[[Target], st.SearchStrategy[Draft]]
+    strategy: Callable[[Target], st.SearchStrategy[Recipe]]
     rule: str
     """Stands for a crash or a refusal, and gives the generator its area."""
     build_rules: tuple[str, ...] = ()
@@ -92,7 +99,7 @@ class Generator:
 
 
 def mostly(plain: T, *others: T, odds: int = 2) -> st.SearchStrategy[T]:
-    """`plain` is `odds` times as likely as all the others together, and is what a failure shrinks to."""
+    """`plain` is `odds` times as likely as all the others together."""
     return st.sampled_from([plain] * (odds * len(others)) + list(others))
 
 

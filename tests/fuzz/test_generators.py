@@ -4,8 +4,9 @@ import pytest
 
 from conformance.arch import targets
 from conformance.corpus.generation import Draft, generators
-from conformance.engine.fuzz.drawing import Batch
+from conformance.engine.fuzz.drawing import draw_batch
 from conformance.engine.fuzz.known import Known
+from conformance.engine.fuzz.shrinking import shrink
 from conformance.engine.fuzz.trials import Judge, Symptom
 from conformance.engine.matrix import Settings
 from conformance.model.vocabulary import Level, Outcome
@@ -28,7 +29,7 @@ def test_gnu_tools_accept_every_input(generator, target):
     )
     toolchain = Toolchain(targets()[target], assembler, linker if generator.links else None)
     judge = Judge(Settings(), Level.WARNING, "test")
-    drafts = Batch(generator, targets()[target], "test").drafts()
+    drafts = draw_batch(generator, targets()[target], "test")
     assert len(drafts) > 20
     for draft in drafts:
         for result in judge.explore(generator, draft, toolchain).results:
@@ -37,9 +38,10 @@ def test_gnu_tools_accept_every_input(generator, target):
 
 
 def test_shrinking_finds_a_smallest_input():
-    batch = Batch(generators()["sections"], targets()["x86_64"], "test")
-    longest = max((draft for draft in batch.drafts() if "R" in draft.traits), key=lambda draft: draft.size)
-    shrunk = batch.shrink(longest, lambda draft: "R" in draft.traits)
+    target = targets()["x86_64"]
+    batch = draw_batch(generators()["sections"], target, "test")
+    longest = max((draft for draft in batch if "R" in draft.traits), key=lambda draft: draft.size)
+    shrunk = shrink(batch[longest], lambda recipe: "R" in recipe.draft(target).traits).draft(target)
     assert shrunk.traits == {"R"}
     assert len(shrunk.sources[0][1].splitlines()) == 4
 

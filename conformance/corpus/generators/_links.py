@@ -20,12 +20,12 @@ _FEATURES = {
 
 @dataclass(frozen=True)
 class LinkPlan:
-    collect: bool
-    partial: str
+    collect: bool = False
+    partial: str = ""
     """Which objects go through `-r` first: none, `all`, the `first`, all `but-first`, or all with no `final` link."""
-    output: str
-    fold: bool
-    emit_relocations: bool
+    output: str = ""
+    fold: bool = False
+    emit_relocations: bool = False
 
     @property
     def position_independent(self) -> bool:

@@ -22,40 +22,41 @@ _NAMES = ("one", "two", "three", "four")
 class Function(Generic[Body]):
     name: str
     body: Body
-    file: str
-    calls: tuple[str, ...]
-    section: str
+    calls: list[str]
+    file: str = "a"
+    section: str = ".text.{}"
     """`{}` stands for the function's name."""
-    copies: int
+    copies: int = 0
     """How many objects hold it as a COMDAT group."""
-    local: bool
-    twin: bool
+    local: bool = False
+    twin: bool = False
     """Has the body and the calls of the function before it, so that the two can be folded."""
 
 
 def functions(bodies: st.SearchStrategy[Body]) -> st.SearchStrategy[list[Function[Body]]]:
-    """The first is the entry point."""
     one = st.builds(
         Function,
         name=st.sampled_from(_NAMES),
         body=bodies,
         file=homes,
-        calls=st.lists(st.sampled_from(_NAMES), max_size=2, unique=True).map(tuple),
+        calls=st.lists(st.sampled_from(_NAMES), max_size=2, unique=True),
         section=st.sampled_from([".text.{}", ".text.{}", ".text.{}", ".text", ".text.unlikely.{}", ".other_code"]),
         copies=mostly(0, 1, 2, 2, odds=1),
         local=mostly(False, True),
         twin=mostly(False, True, odds=3),
     )
-    return st.lists(one, min_size=1, max_size=len(_NAMES), unique_by=lambda function: function.name).map(_settled)
+    return st.lists(one, min_size=1, max_size=len(_NAMES), unique_by=lambda function: function.name)
 
 
-def _settled(drawn: list[Function[Body]]) -> list[Function[Body]]:
-    settled = [replace(drawn[0], name="_start", file="a", copies=0, local=False)]
+def settled(drawn: list[Function[Body]], empty: Body) -> list[Function[Body]]:
+    """The first function becomes the entry point, and twins become alike."""
+    first = drawn[0] if drawn else Function("", empty, [])
+    program = [replace(first, name="_start", file="a", copies=0, local=False)]
     for function in drawn[1:]:
-        model = settled[-1] if function.twin else function
+        model = program[-1] if function.twin else function
         section = ".text.{}" if function.copies else function.section
-        settled.append(replace(function, body=model.body, calls=model.calls, section=section))
-    return settled
+        program.append(replace(function, body=model.body, calls=model.calls, section=section))
+    return program
 
 
 def write_program(

@@ -8,7 +8,14 @@ from hypothesis import strategies as st
 from conformance.arch import Target, architectures
 from conformance.corpus.generation import Draft, Generator, mostly
 from conformance.corpus.generators._links import LinkPlan, link_plans
-from conformance.corpus.generators._programs import CALLS, NO_EXECUTABLE_STACK, Function, functions, write_program
+from conformance.corpus.generators._programs import (
+    CALLS,
+    NO_EXECUTABLE_STACK,
+    Function,
+    functions,
+    settled,
+    write_program,
+)
 
 _OTHER_REGISTER = 3
 _REMEMBER = "remember_state"
@@ -33,18 +40,18 @@ _ADVANCES = (248, 252, 256, 65528, 65536)
 @dataclass(frozen=True)
 class Step:
     directive: str
-    size: int = 0
+    inner: "list[Step]"
+    """What lies between `.cfi_remember_state` and its `.cfi_restore_state`."""
+    size: int = 16
     register: str = "fp"
     advance: int = 4
     """The bytes of code before the directive; 4 stands for one instruction."""
-    inner: Sequence["Step"] = ()
-    """What lies between `.cfi_remember_state` and its `.cfi_restore_state`."""
 
 
 def _steps(directives: Sequence[str], depth: int) -> st.SearchStrategy[list[Step]]:
     advances = st.sampled_from([0, 0, 0, *[4] * 20, *_ADVANCES])
     registers = st.sampled_from(["fp", "fp", "fp", "ra", "other", "sp"])
-    step = st.builds(Step, st.sampled_from(directives), st.sampled_from(_SIZES), registers, advances)
+    step = st.builds(Step, st.sampled_from(directives), st.just([]), st.sampled_from(_SIZES), registers, advances)
     if not depth:
         return st.lists(step, max_size=2)
     block = st.builds(Step, st.just(_REMEMBER), advance=advances, inner=_steps(directives, depth - 1))
@@ -67,32 +74,43 @@ def _write_steps(target: Target, steps: Sequence[Step]) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class _Procedure:
-    steps: Sequence[Step]
-    signal_frame: bool
+    steps: list[Step]
+    signal_frame: bool = False
 
     def lines(self, target: Target, calls: Sequence[str] = ()) -> Iterator[str]:
         yield from [".cfi_startproc"] + [".cfi_signal_frame"] * self.signal_frame
         yield from (*_write_steps(target, self.steps), *calls, "nop", ".cfi_endproc")
 
 
-def _programs(target: Target) -> st.SearchStrategy[Draft]:
-    def write(procedures: list[_Procedure]) -> Draft:
-        lines = [line for at, one in enumerate(procedures) for line in (f"f{at}:", *one.lines(target))]
+@dataclass(frozen=True)
+class Procedures:
+    procedures: list[_Procedure]
+
+    def draft(self, target: Target) -> Draft:
+        lines = [line for at, one in enumerate(self.procedures) for line in (f"f{at}:", *one.lines(target))]
         return Draft.of({"a.s": lines})
 
+
+@dataclass(frozen=True)
+class Program:
+    plan: LinkPlan
+    functions: list[Function[_Procedure]]
+
+    def draft(self, target: Target) -> Draft:
+        program = settled(self.functions, _Procedure([]))
+        sources = write_program(target, program, lambda function, calls: function.body.lines(target, calls))
+        return self.plan.draft({file: [*lines, NO_EXECUTABLE_STACK] for file, lines in sources.items()})
+
+
+def _programs(target: Target) -> st.SearchStrategy[Procedures]:
     signing = ("negate_ra_state",) * 3 if target.name.startswith("aarch64") else ()
     procedures = st.builds(_Procedure, _steps(_DIRECTIVES + signing, 3), mostly(False, True, odds=15))
-    return st.lists(procedures, min_size=1, max_size=3).map(write)
+    return st.builds(Procedures, st.lists(procedures, min_size=1, max_size=3))
 
 
-def _links(target: Target) -> st.SearchStrategy[Draft]:
-    def write(program: list[Function[_Procedure]], plan: LinkPlan) -> Draft:
-        sources = write_program(target, program, lambda function, calls: function.body.lines(target, calls))
-        return plan.draft({file: [*lines, NO_EXECUTABLE_STACK] for file, lines in sources.items()})
-
+def _links(target: Target) -> st.SearchStrategy[Program]:
     # Only what every assembler translates well: a fault in an object would excuse the linker.
-    procedures = st.builds(_Procedure, _steps(["def_cfa_offset {size}"], 0), st.just(False))
-    return st.builds(write, functions(procedures), link_plans)
+    return st.builds(Program, link_plans, functions(st.builds(_Procedure, _steps(["def_cfa_offset {size}"], 0))))
 
 
 CFI = Generator(

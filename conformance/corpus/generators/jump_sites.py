@@ -1,14 +1,14 @@
 """Functions with jump-label sites, recorded in the relative layout of Linux."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
 from conformance.arch import Target
 from conformance.corpus.generation import Draft, Generator, mostly
 from conformance.corpus.generators._links import LinkPlan, link_plans
-from conformance.corpus.generators._programs import CALLS, Function, functions, write_program
+from conformance.corpus.generators._programs import CALLS, Function, functions, settled, write_program
 
 _KEYS = ("first_key", "second_key")
 # For each width of site, its nop and its jump to the label 2.
@@ -18,14 +18,15 @@ _SITES = {
 }
 
 
-class Site(NamedTuple):
-    key: str
+@dataclass(frozen=True)
+class Site:
     instructions: tuple[str, str]
-    likely: bool
+    key: str = _KEYS[0]
+    likely: bool = False
     """The low bit of the key field. Every key is off, so such a site starts as a jump."""
 
 
-def _write_site(site: Site, function: Function[Sequence[Site]], flags: str) -> Iterator[str]:
+def _write_site(site: Site, function: Function[list[Site]], flags: str) -> Iterator[str]:
     # A record outside its function's group would refer into a discarded copy.
     fields = [f'"aw{flags}{"G" * bool(function.copies)}"', "%progbits"]
     fields += [function.name] * ("o" in flags) + [function.name, "comdat"] * bool(function.copies)
@@ -33,25 +34,33 @@ def _write_site(site: Site, function: Function[Sequence[Site]], flags: str) -> I
     yield from (".long 1b-., 2f-.", f".quad {site.key}{'+1' * site.likely}-.", ".popsection", "ret", "2:")
 
 
-def _keys(program: Sequence[Function[Sequence[Site]]]) -> Iterator[str]:
+def _keys(program: Sequence[Function[list[Site]]]) -> Iterator[str]:
     for key in sorted({site.key for function in program for site in function.body}):
         yield from (f'.section .data.{key},"aw",%progbits', ".balign 8", f".globl {key}", f".hidden {key}")
         yield f"{key}: .zero 16"
 
 
-def _programs(target: Target) -> st.SearchStrategy[Draft]:
-    def write(program: list[Function[Sequence[Site]]], flags: str, plan: LinkPlan) -> Draft:
-        def write_body(function: Function[Sequence[Site]], calls: list[str]) -> list[str]:
-            return [*(line for site in function.body for line in _write_site(site, function, flags)), *calls, "ret"]
+@dataclass(frozen=True)
+class Program:
+    plan: LinkPlan
+    functions: list[Function[list[Site]]]
+    table_flags: str = ""
 
-        sources = write_program(target, program, write_body)
+    def draft(self, target: Target) -> Draft:
+        program = settled(self.functions, [])
+        sources = write_program(target, program, self._write_body)
         sources["a"] += _keys(program)
-        return plan.draft(sources)
+        return self.plan.draft(sources)
 
+    def _write_body(self, function: Function[list[Site]], calls: list[str]) -> list[str]:
+        sites = [line for site in function.body for line in _write_site(site, function, self.table_flags)]
+        return [*sites, *calls, "ret"]
+
+
+def _programs(target: Target) -> st.SearchStrategy[Program]:
     forms = st.sampled_from(_SITES[target.name.removesuffix("_be")])
-    site = st.builds(Site, st.sampled_from(_KEYS), forms, mostly(False, True))
-    bodies: st.SearchStrategy[Sequence[Site]] = st.lists(site, max_size=2)
-    return st.builds(write, functions(bodies), st.sampled_from(["", "R", "o"]), link_plans)
+    site = st.builds(Site, forms, st.sampled_from(_KEYS), mostly(False, True))
+    return st.builds(Program, link_plans, functions(st.lists(site, max_size=2)), st.sampled_from(["", "R", "o"]))
 
 
 JUMP_SITES = Generator("jump-sites", _programs, "jumplabel.records-survive-link", targets=tuple(CALLS))

@@ -1,14 +1,14 @@
 """Functions with USDT probes, written as `sys/sdt.h` writes them."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
 from conformance.arch import Target
 from conformance.corpus.generation import Draft, Generator, mostly
 from conformance.corpus.generators._links import LinkPlan, link_plans
-from conformance.corpus.generators._programs import CALLS, Function, functions, write_program
+from conformance.corpus.generators._programs import CALLS, Function, functions, settled, write_program
 
 _ARGUMENTS = {
     "x86_64": ("-4@%edi", "8@%rax -2@$7", "8@-16(%rbp) 1@%sil"),
@@ -22,10 +22,11 @@ _BASE = (
 )
 
 
-class Probe(NamedTuple):
+@dataclass(frozen=True)
+class Probe:
     name: str
-    arguments: str
-    semaphore: bool
+    arguments: str = ""
+    semaphore: bool = False
 
 
 def _write_probe(probe: Probe, function: str) -> Iterator[str]:
@@ -35,30 +36,38 @@ def _write_probe(probe: Probe, function: str) -> Iterator[str]:
     yield from (f'.asciz "fuzz", "{name}", "{probe.arguments}"', "3: .balign 4", ".popsection")
 
 
-def _write_body(function: Function[Sequence[Probe]], calls: list[str]) -> list[str]:
+def _write_body(function: Function[list[Probe]], calls: list[str]) -> list[str]:
     return [*(line for probe in function.body for line in _write_probe(probe, function.name)), *calls, "ret"]
 
 
-def _semaphores(program: Sequence[Function[Sequence[Probe]]]) -> Iterator[str]:
+def _semaphores(program: Sequence[Function[list[Probe]]]) -> Iterator[str]:
     names = [f"{function.name}_{p.name}_semaphore" for function in program for p in function.body if p.semaphore]
     yield from ('.section .probes,"awR",%progbits', ".balign 2") if names else ()
     for name in names:
         yield from (f".globl {name}", f".hidden {name}", f"{name}: .short 0")
 
 
-def _programs(target: Target) -> st.SearchStrategy[Draft]:
-    def write(program: list[Function[Sequence[Probe]]], retained_base: bool, plan: LinkPlan) -> Draft:
+@dataclass(frozen=True)
+class Program:
+    plan: LinkPlan
+    functions: list[Function[list[Probe]]]
+    retained_base: bool = False
+
+    def draft(self, target: Target) -> Draft:
+        program = settled(self.functions, [])
         sources = write_program(target, program, _write_body)
         for lines in sources.values():
             if any("_.stapsdt.base" in line for line in lines):
-                lines += [line.format("R" * retained_base) for line in _BASE]
+                lines += [line.format("R" * self.retained_base) for line in _BASE]
         sources["a"] += _semaphores(program)
-        return plan.draft(sources)
+        return self.plan.draft(sources)
 
+
+def _programs(target: Target) -> st.SearchStrategy[Program]:
     arguments = mostly("", *_ARGUMENTS[target.name.removesuffix("_be")], odds=1)
     probe = st.builds(Probe, st.sampled_from(["in", "out"]), arguments, mostly(False, True))
-    bodies: st.SearchStrategy[Sequence[Probe]] = st.lists(probe, max_size=2, unique_by=lambda one: one.name)
-    return st.builds(write, functions(bodies), st.booleans(), link_plans)
+    bodies = st.lists(probe, max_size=2, unique_by=lambda one: one.name)
+    return st.builds(Program, link_plans, functions(bodies), st.booleans())
 
 
 PROBES = Generator("probes", _programs, "stapsdt.link-keeps-probes", targets=tuple(CALLS))

@@ -44,18 +44,18 @@ class Group(NamedTuple):
 @dataclass(frozen=True)
 class Node:
     name: str
-    kind: Kind
-    file: str
-    references: tuple[str, ...]
-    describes: int
+    references: list[str]
+    kind: Kind = CODE
+    file: str = "a"
+    describes: int = 0
     """For a record, which of the plain sections it is linked to."""
-    retained: bool
-    group: Group | None
-    binding: str
-    alignment: int
-    twin: bool
+    retained: bool = False
+    group: Group | None = None
+    binding: str = ""
+    alignment: int = 1
+    twin: bool = False
     """Has the same marker as other twins, so that it can be folded."""
-    relative: bool
+    relative: bool = False
 
     @property
     def loaded(self) -> bool:
@@ -66,7 +66,7 @@ class Node:
         return "o" in self.kind.flags
 
 
-_references = st.lists(st.sampled_from(_NAMES), max_size=3, unique=True).map(tuple)
+_references = st.lists(st.sampled_from(_NAMES), max_size=3, unique=True)
 
 
 def _nodes(kinds: Sequence[Kind], at_least: int) -> st.SearchStrategy[list[Node]]:
@@ -87,7 +87,20 @@ def _nodes(kinds: Sequence[Kind], at_least: int) -> st.SearchStrategy[list[Node]
     return st.lists(node, min_size=at_least, max_size=len(_NAMES), unique_by=lambda one: one.name)
 
 
-class _Graph:
+@dataclass(frozen=True)
+class Graph:
+    plan: LinkPlan
+    nodes: list[Node]
+    roots: list[str]
+    """What the entry point refers to."""
+    bounds: bool = False
+    """It also refers to `__start_table` and `__stop_table`."""
+
+    def draft(self, target: Target) -> Draft:
+        return _Writer(target, self.nodes, self.roots, self.bounds, self.plan).draft()
+
+
+class _Writer:
     def __init__(self, target: Target, drawn: Sequence[Node], roots: Sequence[str], bounds: bool, plan: LinkPlan):
         self._word_size = target.word_size
         self._plan = plan
@@ -206,10 +219,10 @@ def _file_of_copy(node: Node) -> str | None:
     return FILES[(FILES.index(node.file) + 1) % len(FILES)] if node.group and node.group.copied else None
 
 
-def _graphs(target: Target) -> st.SearchStrategy[Draft]:
+def _graphs(target: Target) -> st.SearchStrategy[Graph]:
     # Order and folding show only among several sections of one kind, which an even choice rarely gives.
     nodes = _nodes(_KINDS, 1) | _nodes(_KINDS, 3) | _nodes((CODE, RECORD), 4)
-    return st.builds(_Graph, st.just(target), nodes, _references, st.booleans(), link_plans).map(_Graph.draft)
+    return st.builds(Graph, link_plans, nodes, _references, st.booleans())
 
 
 SECTIONS = Generator("sections", _graphs, "gabi.needed-section-survives")

@@ -61,7 +61,7 @@ class Campaign:
         self._run.settings = describe_settings(settings.options, settings.selection, seed=request.seed)
         self._judge = Judge(settings, request.lowest_level, self._run.run)
         self._deadline = time.monotonic() + request.seconds
-        self._keeper = Keeper(self._judge, self._known, request.seed, request.folder, self._deadline + GRACE_SECONDS)
+        self._keeper = Keeper(self._judge, self._known, request.folder, self._deadline + GRACE_SECONDS)
         self._waiting: dict[Symptom, Failure] = {}
         self._inputs: Counter[str] = Counter()
         self._judged: Counter[str] = Counter()

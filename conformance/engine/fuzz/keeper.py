@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conformance.corpus.case import Case, parse_case
-from conformance.corpus.generation import Draft, Generator, generators
-from conformance.engine.fuzz.drawing import StopShrinking
+from conformance.corpus.generation import Draft, Generator, Recipe, generators
 from conformance.engine.fuzz.known import Known
+from conformance.engine.fuzz.shrinking import shrink
 from conformance.engine.fuzz.trials import Judge, Round, Symptom, Trial, case_of
 from conformance.errors import UserError
 from conformance.model.records import Result, Subject
@@ -46,7 +46,6 @@ class Failure(NamedTuple):
 class Keeper:
     judge: Judge
     known: Known
-    seed: int
     folder: Path
     deadline: float
 
@@ -72,16 +71,15 @@ class Keeper:
         results: dict[Draft, Result | None] = {trial.draft: failure.result}
         budget = _TRIALS_PER_HANG if symptom.outcome is Outcome.TIMEOUT else TRIALS_PER_SHRINK
 
-        def fails(draft: Draft) -> bool:
-            if len(results) > budget or time.monotonic() > self.deadline:
-                raise StopShrinking
-            # Otherwise a new fault could shrink into a known one with the same symptom.
-            if self.known.explains(symptom, draft):
-                return False
-            results[draft] = self._failures(failure, draft, trial.toolchain).get(symptom)
-            return results[draft] is not None
+        def fails(recipe: Recipe) -> bool:
+            draft = recipe.draft(trial.toolchain.target)
+            affordable = len(results) <= budget and time.monotonic() < self.deadline
+            # A new fault must not shrink into a known one with the same symptom.
+            if draft not in results and affordable and not self.known.explains(symptom, draft):
+                results[draft] = self._failures(failure, draft, trial.toolchain).get(symptom)
+            return results.get(draft) is not None
 
-        shrunk = failure.round.batch(self.seed).shrink(trial.draft, fails)
+        shrunk = shrink(trial.recipe, fails).draft(trial.toolchain.target)
         return shrunk, results[shrunk] or failure.result
 
     def _failures(self, failure: Failure, draft: Draft, toolchain: Toolchain) -> dict[Symptom, Result]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from conformance.arch import Target, targets
 from conformance.corpus.builder import Cell
 from conformance.corpus.case import Case, parse_case
-from conformance.corpus.generation import Draft, Generator, generators
-from conformance.engine.fuzz.drawing import Batch
+from conformance.corpus.generation import Draft, Generator, Recipe, generators
+from conformance.engine.fuzz.drawing import draw_batch
 from conformance.engine.matrix import Settings, judge_cell
 from conformance.engine.selection import Selection
 from conformance.errors import UserError
@@ -41,11 +41,9 @@ class Round(NamedTuple):
     target: str
     toolchains: list[Toolchain]
 
-    def batch(self, seed: int) -> Batch:
-        return Batch(generators()[self.generator], targets()[self.target], f"{seed} {self[:3]}")
-
 
 class Trial(NamedTuple):
+    recipe: Recipe
     draft: Draft
     toolchain: Toolchain
     subject: Subject
@@ -99,14 +97,15 @@ def case_of(generator: Generator, draft: Draft, target: Target, rules: Sequence[
 
 def explore_round(judge: Judge, seed: int, deadline: float, round_: Round) -> tuple[Round, list[Trial] | None]:
     """Each input goes to one toolchain, in turn: more inputs find more than more tools on each."""
-    batch, trials = round_.batch(seed), []
-    for position, draft in enumerate(batch.drafts()):
+    generator, trials = generators()[round_.generator], []
+    batch = draw_batch(generator, targets()[round_.target], f"{seed} {round_[:3]}")
+    for position, (draft, recipe) in enumerate(batch.items()):
         first = (position + round_.number) % len(round_.toolchains)
         for toolchain in round_.toolchains[first:] + round_.toolchains[:first]:
-            subject = judge.explore(batch.generator, draft, toolchain)
-            if not _lacks_feature(subject, (*batch.generator.needs, *draft.needs)):
+            subject = judge.explore(generator, draft, toolchain)
+            if not _lacks_feature(subject, (*generator.needs, *draft.needs)):
                 break
-        trials.append(Trial(draft, toolchain, subject))
+        trials.append(Trial(recipe, draft, toolchain, subject))
         if time.monotonic() > deadline:
             break
     return round_, trials
