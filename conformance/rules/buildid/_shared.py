@@ -10,7 +10,7 @@ from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame
 from conformance.rules.citations import consumer, gnu_extension, practice
 
-LD_MANUAL = gnu_extension("GNU ld manual, --build-id", "https://sourceware.org/binutils/docs/ld/Options.html")
+LD_MANUAL = gnu_extension("GNU ld manual, --build-id")
 DESIGN = practice("Fedora's design of build-ids", "https://fedoraproject.org/wiki/Releases/FeatureBuildId")
 KERNEL = consumer("Linux, lib/buildid.c", "https://github.com/torvalds/linux/blob/master/lib/buildid.c")
 SYSTEMTAP = consumer("SystemTap, error::buildid(7stap)")

@@ -212,7 +212,10 @@ def content_difference(a: Identity, b: Identity) -> Difference | None:
 
 def _where(a: Identity, b: Identity, kind: Callable[[Elf], list[Section]]) -> str:
     def digests(elf: Elf) -> dict[str, int]:
-        return {s.name: prints.crc_of(elf, [(s.offset, s.size)]) for s in kind(elf) if s.has_bytes}
+        sections = [section for section in kind(elf) if section.has_bytes]
+        if sum(section.size for section in sections) > elf.size:
+            return {}
+        return {section.name: prints.crc_of(elf, [(section.offset, section.size)]) for section in sections}
 
     ours, theirs = a.read(digests) or {}, b.read(digests) or {}
     return next((f" in {name}" for name in ours if theirs and ours[name] != theirs.get(name)), "")

@@ -235,7 +235,7 @@ def _nothing_found(search: Search) -> Findings:
 @RuleDecorator(Search)(
     "buildid.debuginfod-reply-has-id",
     Level.ERROR,
-    consumer("elfutils, debuginfod(8), web API", "https://sourceware.org/elfutils/Debuginfod.html"),
+    consumer("elfutils, debuginfod(8), web API"),
     breaks="clients cache the wrong file under this id",
 )
 def debuginfod_reply_has_id(search: Search) -> Findings:

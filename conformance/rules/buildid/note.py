@@ -159,7 +159,9 @@ def _origins(file: File) -> dict[bytes, tuple[str, str]]:
 @file_rule(
     "buildid.length-usable",
     Level.WARNING,
-    consumer("Linux, BUILD_ID_SIZE_MAX; elfutils, libdwfl; rpm, build/files.c"),
+    consumer(
+        "Linux, BUILD_ID_SIZE_MAX; elfutils, libdwfl; rpm", "https://github.com/rpm-software-management/rpm/issues/950"
+    ),
     breaks="the consumers named ignore the id, or refuse the file",
     remedy="link with --build-id=sha1",
     consumers=("linux", "perf", "elfutils", "systemtap", "rpm"),
