@@ -63,7 +63,9 @@ def main() -> NoReturn:
     gc.set_threshold(100_000)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(_status_of_command())
+    status = _status_of_command()
+    gc.freeze()  # or the interpreter collects every decoded table on its way out
+    sys.exit(status)
 
 
 def _status_of_command() -> int:
