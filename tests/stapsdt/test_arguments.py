@@ -123,6 +123,13 @@ def test_nothing_that_a_compiler_prints_is_called_malformed(tmp_path, command):
     assert result_of(results, "arguments-are-well-formed").examined == 20
 
 
+def test_the_remedy_makes_integer_arguments_readable(tmp_path):
+    host_file("/usr/include/x86_64-linux-gnu/sys/sdt.h")
+    text = re.sub(r"(?m)^void (scalars|constants).*", "", ORDINARY_C).replace('"sdt.h"', "<sys/sdt.h>")
+    assert verdicts(compiled(tmp_path, "gcc", text, "-O2", "-c"))
+    assert not verdicts(compiled(tmp_path, "gcc", text, "-O2", "-c", "-DSTAP_SDT_ARG_CONSTRAINT=r"))
+
+
 def test_for_makes_an_error_only_of_what_that_tracer_cannot_read(tmp_path):
     path = cross_built(tmp_path, "x86_64", source.program(source.site("p", "-4@glob(%rip)"), VARIABLE))
     levels = {

@@ -149,9 +149,9 @@ int main(int count, char **words) { if (t_outer_semaphore) STAP_PROBE1(t, outer,
 
 
 @pytest.mark.parametrize("linker", [GNU, GOLD, LLD, MOLD])
-@pytest.mark.parametrize("flags", ["-pie", "--gc-sections -s"])
+@pytest.mark.parametrize("flags", ["-shared", "--gc-sections -s"])
 def test_a_real_link_is_not_accused(tmp_path, linker, flags):
-    built = compiled(tmp_path, "gcc", REAL, "-O2", "-ffunction-sections", "-c").rename(tmp_path / "main.o")
+    built = compiled(tmp_path, "gcc", REAL, "-O2", "-fPIC", "-ffunction-sections", "-c").rename(tmp_path / "main.o")
     found = judged_link(tmp_path, linker, "-e", "main", *flags.split(), built)
     assert any(r["rule"] == "stapsdt.link-keeps-probes" and r["outcome"] == "pass" for r in found)
     assert {blame for _, blame in blamed(found)} <= {"producer"}

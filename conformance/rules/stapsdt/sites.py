@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from conformance.formats.stapsdt import BASE, TRACERS, base_section
 from conformance.model.finding import Finding, Findings, not_checked, ok, unsupported
 from conformance.model.rule import file_rule
-from conformance.model.subjects import File
+from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import practice
 from conformance.rules.stapsdt._common import (
@@ -58,14 +58,18 @@ def no_stale_note(file: File) -> Findings:
             yield ok()
 
 
-def _stale(file: File, probe: "Probe", cause: str, problem: str) -> Finding:
+def _ties(link: Link, probe: "Probe") -> set[str | None]:
+    """How the input notes that an output note may come from were tied to code which the link could drop."""
     from conformance.rules.stapsdt._provenance import provenance, tie_to_code
 
+    origins = provenance(link).discardable.get(probe.strings, [])[:16]
+    return {tie_to_code(source.elf, origin) for source, origin in origins}
+
+
+def _stale(file: File, probe: "Probe", cause: str, problem: str) -> Finding:
     link = link_behind(file)
-    origins = provenance(link).discardable.get(probe.strings, [])[:16] if link else []
-    if not link or not origins:
+    if not link or not (ties := _ties(link, probe)):
         return probe_fails(probe, problem, cause=cause)
-    ties = {tie_to_code(source.elf, origin) for source, origin in origins}
     if None in ties or link.command.has("script"):
         return probe_fails(probe, problem, cause=cause, blame=Blame.PRODUCER)
     if "link-order" in ties:
@@ -166,7 +170,10 @@ def sites_are_distinct(file: File) -> Findings:
         if other is site:
             yield ok()
         elif other.probe.label == site.probe.label:
-            yield probe_fails(site.probe, "a second note describes the same site", cause="repeated", blame=blame)
+            # A linker may point the note of a discarded COMDAT copy at the kept one, if the note is in no group.
+            loose = link and None in _ties(link, site.probe)
+            problem = "a second note describes the same site"
+            yield probe_fails(site.probe, problem, cause="repeated", blame=Blame.PRODUCER if loose else blame)
         else:
             problem = f"{other.probe.label} has the same site, so each fires for both"
             yield probe_fails(site.probe, problem, cause="folded", blame=blame, other=other.probe.note.offset)
