@@ -142,7 +142,7 @@ def show_sizes(digest: Digest) -> None:
         for bar in bars:
             bar.set_hatch(HATCHES[max(number - 1, 0) % len(HATCHES)])
         if table not in _DWARF:
-            axes.bar_label(bars, fmt="%.0f", fontsize=8)
+            axes.bar_label(bars, fmt="%.0f", fontsize=6.5)
     axes.set_xticks(range(len(binaries)), list(map(label, binaries)))
     axes.set(ylabel="% of the two DWARF sections")
     figure.legend(loc="outside lower center", ncols=len(generations) + 2)

@@ -47,8 +47,13 @@ class Analysis:
 
     @cached_property
     def tables(self) -> list[Table]:
-        """Those whose rows can be understood: a table for another machine gets one finding, not one a row."""
-        return [table for table in self.sframe.tables if table.abi.machine == self.elf.machine]
+        """Those whose header can be believed: a wrong ABI or fixed offset gets one finding, not one a row."""
+        return [
+            table
+            for table in self.sframe.tables
+            if table.abi.machine == self.elf.machine
+            and (table.header.fixed_fp_offset, table.header.fixed_ra_offset) == (0, table.abi.fixed_ra_offset)
+        ]
 
     @cached_property
     def functions(self) -> list[Function]:

@@ -6,7 +6,7 @@ It only ever acquits. A function that it cannot clear goes through the rules one
 import contextlib
 import functools
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from conformance.rules.sframe._translation import plain_frame, tracked_registers
 Integers = NDArray[np.int64]
 
 # A batch takes a step for each row of its longest function, which pays only if many functions share the steps.
-_FEWEST, _MOST = 64, 8192
+_FEWEST, _MOST = 64, 32768
 _BATCH_ROWS = 1 << 19
 _FAR = (1 << 32) - 1
 _BODY_SIZE = np.array(BODY_SIZE)
@@ -92,10 +92,27 @@ def _judge(batch: _Batch, programs: list[bytes], rows: "_Rows", states: "_States
     theirs, their_owner, their_frame = theirs[holds], their_owner[holds], their_frame[holds]
     sound = ~bad[owner]
     ours, owner, frame = ours[sound], owner[sound], frame[sound]
-    if len(ours):
+    if np.array_equal(ours, theirs):
+        bad[owner[frame != their_frame]] = True
+    elif len(ours):
         bad[owner[frame != their_frame[np.searchsorted(theirs, ours, "right") - 1]]] = True
         bad[their_owner[their_frame != frame[np.searchsorted(ours, theirs, "right") - 1]]] = True
     return np.flatnonzero(~bad), ends
+
+
+class _Remembered(dict[int, int]):
+    """Applies a function to an array, calling it once for each value that it has not met before."""
+
+    def __init__(self, function: Callable[[int], int]) -> None:
+        self.function = function
+
+    def __missing__(self, value: int) -> int:
+        result = self[value] = self.function(value)
+        return result
+
+    def apply(self, values: Integers) -> Integers:
+        distinct, which = np.unique(values, return_inverse=True)
+        return np.fromiter(map(self.__getitem__, distinct.tolist()), np.int64, len(distinct))[which]
 
 
 class _Rows:
@@ -106,6 +123,7 @@ class _Rows:
         self.frames = frames
         self.size = len(table.row_area)
         self.words = _words(table.row_area)
+        self.numbers = _Remembered(self._number)
 
     def read(self, batch: _Batch) -> tuple[Integers, Integers, Integers, Integers]:
         """Each row's function, offset and frame number, and where each function ends. The longest must come first."""
@@ -121,8 +139,7 @@ class _Rows:
         width = widths[owner]
         offset = _number_in(self.words[positions], width, self.table.abi.order)
         bodies = self.words[positions + width]
-        distinct, which = np.unique(bodies & _MASKS[np.minimum(_BODY_SIZE[bodies & 0xFF], 7)], return_inverse=True)
-        return owner, offset, np.array([self._number(body) for body in distinct.tolist()])[which], at
+        return owner, offset, self.numbers.apply(bodies & _MASKS[np.minimum(_BODY_SIZE[bodies & 0xFF], 7)]), at
 
     def _number(self, body: int) -> int:
         size = BODY_SIZE[body & 0xFF]
@@ -147,7 +164,7 @@ class _States:
         self.architecture = table.abi.architecture
         self.interpreter = cie.interpreter(tracked_registers(cie, self.architecture))
         self.numbers: list[int] = []
-        self.transitions: dict[int, int] = {}
+        self.transitions = _Remembered(self._follow)
 
     def read(self, programs: list[bytes]) -> tuple[Integers, Integers, Integers, Integers]:
         """Each row's function, offset and frame number, and the functions with instructions that were not followed."""
@@ -169,8 +186,7 @@ class _States:
             offset = np.minimum(offset + advances * units * self.cie.code_alignment, _FAR)
             changing = np.flatnonzero(~(advances | done) & (opcode != 0))
             steps = node[changing] << 43 | length[changing] << 40 | word[changing]
-            distinct, which = np.unique(steps, return_inverse=True)
-            node[changing] = np.array(list(map(self._follow, distinct.tolist())), np.int64)[which]
+            node[changing] = self.transitions.apply(steps)
             if done.any():
                 odd.append(owner[done & (at != end)])
                 at, end, owner, offset, node, length = (a[~done] for a in (at, end, owner, offset, node, length))
@@ -182,12 +198,11 @@ class _States:
 
     def _follow(self, step: int) -> int:
         """`step` packs a node's number, an instruction's length, and its bytes."""
-        if step not in self.transitions:
-            instruction = (step & (1 << 40) - 1).to_bytes(step >> 40 & 7, "little")
-            number = self.transitions[step] = self.interpreter.nodes[step >> 43][instruction].number
-            if number >= 1 << 20:
-                raise Malformed("too many states to number", 0)
-        return self.transitions[step]
+        instruction = (step & (1 << 40) - 1).to_bytes(step >> 40 & 7, "little")
+        number = self.interpreter.nodes[step >> 43][instruction].number
+        if number >= 1 << 20:
+            raise Malformed("too many states to number", 0)
+        return number
 
     def _number(self, node: Node) -> int:
         frame = plain_frame(node.state, self.cie, self.architecture)

@@ -43,8 +43,11 @@ def percent_text(percent: float) -> str:
 def measure(analysis: "Analysis") -> Coverage:
     wrong = {function for function, finding in analysis.misplaced.items() if finding.level is not Level.WARNING}
     excluded = wrong | analysis.stubs | {function for function, _ in analysis.undecodable}
-    own = [function for function in analysis.functions if function not in excluded]
     twins = analysis.twins
+    if not excluded and len(twins) == len(analysis.functions) == len(analysis.eh_frame.fdes) == len({*twins.values()}):
+        size = sum(map(attrgetter("size"), twins))
+        return Coverage(size, size, len(twins), [])
+    own = [function for function in analysis.functions if function not in excluded]
     whole = {twins[function] for function in own if function in twins}
     parts: dict[Section | None, list[tuple[int, int]]] = {}
     for function in sorted((function for function in own if function not in twins), key=attrgetter("start")):

@@ -65,13 +65,16 @@ def follow(link: Link, output: Elf) -> Journey:
                     continue
             # Only a global's absence shows that its section went: a linker may drop or hide any other name.
             unfollowed += bool(candidates) or not (keeps_names and symbol and not symbol.local)
-    return Journey({place: _origins(link, here, definitions) for place, here in found.items()}, unfollowed)
-
-
-def _origins(link: Link, here: list[tuple[File, Function, Symbol]], definitions: Counter[str]) -> list[Origin]:
-    described = Counter(symbol.name for _, _, symbol in here)
     # Folding may keep a twin from an object that has no table.
-    foldable = bool(link.command.icf) and not (link.complete and all(map(analysis_of, link.inputs)))
+    foldable = bool(link.command.icf) and not (link.complete and all(map(analysis_of, objects)))
+    arrivals = {place: _origins(link, here, definitions, foldable) for place, here in found.items()}
+    return Journey(arrivals, unfollowed)
+
+
+def _origins(
+    link: Link, here: list[tuple[File, Function, Symbol]], definitions: Counter[str], foldable: bool
+) -> list[Origin]:
+    described = Counter(symbol.name for _, _, symbol in here)
     origins = []
     for file, function, symbol in here:
         sole = symbol.binding == c.STB_GLOBAL and not (symbol.section and symbol.section.flags & c.SHF_GROUP)

@@ -75,7 +75,7 @@ def required_fact(file: File) -> dict[str, Any] | None:
     verdict = _verdict(file)
     if verdict is None or verdict.outcome is Outcome.NOT_CHECKED:
         return None
-    package = file.name.partition("!")[0] if file.path is None else ""
+    package = file.name.partition("!")[0] if file.path is None and "!" in file.name else ""
     return {"cause": verdict.cause, "percent": verdict.evidence["percent"], "in": package or os.path.dirname(file.name)}
 
 

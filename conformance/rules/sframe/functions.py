@@ -1,7 +1,8 @@
 """Where the functions of a table are, and their order."""
 
 from itertools import pairwise
-from operator import le
+from operator import add, attrgetter, le
+from typing import TYPE_CHECKING
 
 from conformance.formats import constants as c
 from conformance.model.finding import Findings, fail, ok
@@ -11,6 +12,9 @@ from conformance.model.vocabulary import Blame, Level
 from conformance.rules.sframe._access import analysis_of, in_user_space
 from conformance.rules.sframe._inputs import excuse_for
 from conformance.rules.sframe._sources import BOTH, DUMP, DUMP_BOTH, LINUX, MERGES, specification
+
+if TYPE_CHECKING:
+    from conformance.formats.sframe import Function
 
 
 @file_rule(
@@ -58,8 +62,9 @@ def functions_sorted(file: File) -> Findings:
     analysis = analysis_of(file)
     if not analysis or not file.elf.linked:
         return
+    misplaced = analysis.misplaced
     for table in analysis.tables:
-        starts = [function.start for function in table.functions if function not in analysis.misplaced]
+        starts = [function.start for function in table.functions if function not in misplaced]
         if table.header.sorted and all(map(le, starts, starts[1:])):
             yield ok(len(starts))
         elif table.header.sorted:
@@ -89,6 +94,9 @@ def functions_distinct(file: File) -> Findings:
     analysis = analysis_of(file)
     if not analysis:
         return
+    if file.elf.linked and not analysis.misplaced and _follow_each_other(analysis.functions):
+        yield ok(len(analysis.functions))
+        return
     faults = 0
     for functions in analysis.sframe.by_section.values():
         placed = [f for f in functions if f not in analysis.misplaced and (f.section or not file.elf.relocatable)]
@@ -108,3 +116,9 @@ def functions_distinct(file: File) -> Findings:
                 f"{analysis.where(function)} has an FDE of size 0", cause="empty", level=Level.NOTE, consumers=()
             )
     yield ok(max(len(analysis.functions) - len(analysis.misplaced) - faults, 0))
+
+
+def _follow_each_other(functions: "list[Function]") -> bool:
+    """The usual case, decided without sorting."""
+    starts, sizes = (list(map(attrgetter(name), functions)) for name in ("start", "size"))
+    return all(sizes) and all(map(le, map(add, starts, sizes), starts[1:]))

@@ -1,5 +1,6 @@
 """What a link does to its inputs' functions."""
 
+import re
 from typing import TYPE_CHECKING
 
 from conformance.formats import constants as c
@@ -150,15 +151,16 @@ def table_keeps_no_code(link: Link) -> Findings:
     ):
         return
     used_sections, used_names = _references(link)
-    spelled = " ".join([command.entry, "_init _fini", *link.words, *link.scripts])
+    used_names |= {command.entry, "_init", "_fini", *re.findall(r"[\w.$]+", " ".join([*link.words, *link.scripts]))}
+    used_names |= {value for _, value in command.items if value}
     survivors = defined_symbols(link.output.elf)
     for file in objects:
         described = {function.section for table in tables_of(file) for function in table.functions}
         symbols = [symbol for symbol in all_symbols(file.elf) if symbol.section in described and symbol.name]
-        used = used_sections | {s.section for s in symbols if s.name in used_names or s.name in spelled}
+        named = {s.section for s in symbols if s.name in used_names}
         for symbol in symbols:
             section = symbol.section
-            if section is None or section in used or symbol.binding != c.STB_GLOBAL:
+            if section is None or section in used_sections or section in named or symbol.binding != c.STB_GLOBAL:
                 continue
             if section.flags != c.SHF_ALLOC | c.SHF_EXECINSTR or not section.name.startswith(".text."):
                 continue

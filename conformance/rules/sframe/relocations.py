@@ -41,7 +41,7 @@ def starts_relocated(file: File) -> Findings:
     its relocation.
     """
     for container in containers_of(file) if file.elf.relocatable else ():
-        if not container.section or container.damage:
+        if not container.section or container.damage or not container.tables:
             continue
         relocations = _by_offset(relocations_of(file.elf, container.section), 0)
         fields = {function.position: function for table in container.tables for function in table.functions}
