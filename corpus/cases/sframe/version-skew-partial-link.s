@@ -17,6 +17,8 @@ _start:
     nop
     .cfi_adjust_cfa_offset 16
     nop
+    .cfi_def_cfa_offset 8
+    nop
     .cfi_endproc
     .size _start,.-_start
     .section .note.GNU-stack,"",%progbits
@@ -28,6 +30,8 @@ other:
     .cfi_startproc
     nop
     .cfi_adjust_cfa_offset 32
+    nop
+    .cfi_def_cfa_offset 8
     nop
     .cfi_endproc
     .size other,.-other
