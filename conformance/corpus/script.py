@@ -19,15 +19,15 @@ class Script:
 
     def variable(self, role: str, argv: Sequence[str], version: str = "") -> str:
         """Declares a tool that the reader can replace through the environment. Returns how to call it."""
-        name = role.upper().replace("-", "_").replace("+", "X")
+        name = role.replace("-", "_").replace("+", "x")
         lines = _comment(version) if version else []
-        if all(map(_NEEDS_NO_QUOTES.fullmatch, argv)):
-            lines.append(f"{name}=${{{name}:-{shlex.quote(' '.join(argv))}}}")
-        else:
+        default = shlex.quote(" ".join(argv))
+        if not all(map(_NEEDS_NO_QUOTES.fullmatch, argv)):
             # Word splitting would tear this command apart, so it goes into a function.
-            lines.append(f'default_{name}() {{ {shlex.join(argv)} "$@"; }}')
-            lines.append(f"{name}=${{{name}:-default_{name}}}")
-        self._variables[name] = lines
+            default = f"default_{name}"
+            lines.append(f'{default}() {{ {shlex.join(argv)} "$@"; }}')
+        # $LD is only read, or a second script pasted into the same shell would run this one's linker.
+        self._variables[name] = [*lines, f"{name}=${{{name.upper()}:-{default}}}"]
         return f"${name}"
 
     def add_file(self, name: str, text: str) -> None:

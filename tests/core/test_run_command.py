@@ -141,6 +141,13 @@ def test_reproducer_shows_the_fault_and_its_absence(tmp_path):
     assert "<KEEP-ME>" in pasted({"LD": pinned("lld-22")})
 
 
+def test_two_reproducers_in_one_shell_run_their_own_linkers(tmp_path):
+    pinned("mold-2.40.4")
+    _, cells = run("mold-2.40.4", "--linker", script(tmp_path, "touch second-ran\n" + DROPS_RETAINED))
+    subprocess.run("sh", input="".join(cell["reproducer"] for cell in cells), cwd=tmp_path, text=True, check=True)
+    assert (tmp_path / "second-ran").exists()
+
+
 def test_keep_leaves_the_files(tmp_path):
     run("gnu-ld-2.46.1", "--keep", tmp_path)
     assert {path.name for path in tmp_path.rglob("*.o")} >= {"main.o", "mid.o"}
