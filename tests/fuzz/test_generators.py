@@ -20,14 +20,17 @@ TOOLS = {
 }
 
 
+def toolchain_for(target, links=True):
+    assembler, linker = TOOLS[target]
+    linking = Tool("linker", linker, (pinned(linker),)) if links else None
+    return Toolchain(targets()[target], Tool("assembler", assembler, (pinned(assembler),)), linking)
+
+
 @pytest.mark.parametrize("target", TOOLS)
 @pytest.mark.parametrize("generator", generators().values(), ids=generators())
 def test_gnu_tools_accept_every_input(generator, target):
     assert {generator.rule, *generator.build_rules} <= catalogue().keys()
-    assembler, linker = (
-        Tool(role, name, (pinned(name),)) for role, name in zip(("assembler", "linker"), TOOLS[target], strict=True)
-    )
-    toolchain = Toolchain(targets()[target], assembler, linker if generator.links else None)
+    toolchain = toolchain_for(target, generator.links)
     judge = Judge(Settings(), Level.WARNING, "test")
     drafts = draw_batch(generator, targets()[target], "test")
     assert len(drafts) > 20
@@ -35,6 +38,13 @@ def test_gnu_tools_accept_every_input(generator, target):
         for result in judge.explore(generator, draft, toolchain).results:
             assert result.cause != "refused", (result.message, draft)
             assert result.outcome not in (Outcome.INTERNAL_ERROR, Outcome.CRASH), (result.message, draft)
+
+
+def test_a_refusal_with_a_ground_is_no_failure():
+    twice = Draft.of({name: [".globl _start", "_start: nop"] for name in ("a.s", "b.s")}, ["ld a.o b.o -o out"])
+    judge = Judge(Settings(), Level.WARNING, "test")
+    cell = judge.explore(generators()["sections"], twice, toolchain_for("x86_64"))
+    assert (cell.worst.cause, judge.failures(cell)) == ("duplicate-symbol", {})
 
 
 def test_shrinking_finds_a_smallest_input():
