@@ -10,8 +10,9 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conformance.corpus.mutation import Seed
+from conformance.corpus.mutation import Edit, Seed
 from conformance.engine.witnesses import judge_bytes, seed_bytes
+from conformance.formats.constants import SHF_ALLOC
 from conformance.formats.elf import Elf
 from conformance.formats.jump_table import jump_tables
 from conformance.live.patcher import Patcher
@@ -161,6 +162,12 @@ def kernel(workshop):
 def test_external_keys_resolve_against_the_kernel(workshop, kernel, key, outcome, cause):
     result = result_of(judged(module(workshop, key), kernel), "external-key-state")
     assert (result.outcome, result.cause) == (outcome, cause)
+
+
+def test_a_live_patch_may_keep_its_relocations_in_an_allocated_section(workshop):
+    edit = Edit(module(workshop, "off").read_bytes(), min)
+    edit.set_section(edit.section(".rela__jump_table"), "sh_flags", SHF_ALLOC)
+    assert result_of(judge_bytes(bytes(edit.data), Options(), "jumplabel"), "fields-relocated").outcome == "pass"
 
 
 def test_another_release_resolves_nothing(workshop, kernel):

@@ -8,7 +8,7 @@ from conformance.formats import constants as c
 from conformance.formats.elf import Elf, per_file
 from conformance.formats.jump_table.layouts import DYNAMIC_FLAG, FIELD_NAMES, STATIC_KEYS, Layout
 from conformance.formats.jump_table.space import Kind, Space
-from conformance.formats.relocations import Relocation, dynamic_relocations, relocations_of
+from conformance.formats.relocations import Relocation, dynamic_relocations, relocation_tables, relocations_in
 from conformance.formats.symbols import Symbol
 
 
@@ -157,7 +157,9 @@ def relocations_by_place(space: Space, section_index: int) -> dict[int, list[Rel
     elf, key = space.elf, (relocations_by_place, section_index)
     if key not in elf.memo:
         section = elf.sections[section_index]
-        elf.memo[key] = _grouped(relocations_of(elf, section), space.start_of(section))
+        # Allocated tables too: a live patch keeps some of its relocations in those.
+        entries = [r for table in relocation_tables(elf).get(section_index, []) for r in relocations_in(elf, table)]
+        elf.memo[key] = _grouped(entries, space.start_of(section))
     found: dict[int, list[Relocation]] = elf.memo[key]
     return found
 

@@ -96,7 +96,7 @@ class Table:
 
     @cached_property
     def uses_placeholders(self) -> bool:
-        """Whether sites wait for boot to become NOPs: on x86 around Linux 2.6.37, and on s390 until 5.18."""
+        """Whether sites wait for boot to become NOPs: on x86 around Linux 2.6.37, and in older s390 kernels."""
         if self.decoder.encoding.breakpoint and self.layout is not ABSOLUTE:
             return False
         sites = [(record, site) for record in self.resolved if (site := self.site_of(record))]

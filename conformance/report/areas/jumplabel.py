@@ -66,10 +66,10 @@ def show_cost(digest: Digest) -> None:
     for cache in ("warm", "cold"):
         flag, label = (series.get(("disabled", method, cache), {}) for method in ("flag test", "jump label"))
         if shared := sorted(flag.keys() & label.keys()):
-            ends = [
-                f"{flag[n]:.2f} ns against {label[n]:.2f} ns with {counted(n, 'site')}" for n in (shared[0], shared[-1])
-            ]
-            notebook.say(f"Disabled, with a {cache} data cache, a flag test costs {', and '.join(ends)}.")
+            ends = [f"{flag[n]:.2f} and {label[n]:.2f} ns with {counted(n, 'site')}" for n in (shared[0], shared[-1])]
+            notebook.say(
+                f"Disabled, with a {cache} data cache, a flag test and a jump label add {', and '.join(ends)}."
+            )
     return None
 
 

@@ -83,7 +83,7 @@ def live_sites_follow_keys(file: File) -> Findings:
     This judges a crash dump that has a VMCOREINFO note and maps the kernel's image. The kernel sorts the table
     by key and site at boot. A site is then a jump exactly when "`enabled` is not 0" differs from its branch bit.
     In memory, bit 1 of the key field marks init text, which has been freed and is skipped. An x86 site that
-    begins with `cc` is being patched or holds a kprobe, and is reported as an observation.
+    begins with `cc` is being patched, and is reported as an observation.
     """
     for table in jump_tables(file.elf) if file.elf.type == c.ET_CORE else ():
         if not table.resolved:

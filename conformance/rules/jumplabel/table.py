@@ -135,7 +135,7 @@ def fields_relocated(file: File) -> Findings:
     Level.ERROR,
     consumer("glibc, sysdeps/x86_64/dl-machine.h: the relocation types that ld.so applies"),
     breaks="the dynamic loader: glibc stops with `unexpected reloc type`, so the file does not load",
-    remedy="Give the key hidden visibility, or link with -Bsymbolic.",
+    remedy="Give the key hidden visibility.",
     show="readelf -rW {}",
 )
 def no_dynamic_relocation(file: File) -> Findings:

@@ -17,9 +17,7 @@ if TYPE_CHECKING:
     from conformance.formats.jump_table.records import Record
     from conformance.formats.jump_table.table import Table
 
-_ASM_GOTO = practice(
-    "GCC manual, Extended Asm: goto labels", "https://gcc.gnu.org/onlinedocs/gcc/Extended-Asm.html#GotoLabels"
-)
+_ASM_GOTO = practice("GCC manual, Extended Asm: goto labels", "https://gcc.gnu.org/onlinedocs/gcc/Extended-Asm.html")
 
 
 @record_rule(
