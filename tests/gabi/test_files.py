@@ -99,3 +99,10 @@ def test_any_damage_gives_findings(data):
     results = judge_bytes(bytes(damaged), Options(), "gabi")
     assert results
     assert "internal-error" not in {result.outcome for result in results}
+
+
+@pytest.mark.parametrize(("extra", "flagged"), [("", True), ('.section .gnu.linkonce.this_module,"aw"', False)])
+def test_one_record_for_two_functions_matters_only_to_a_later_link(workshop, extra, flagged):
+    code = '.section .text.f,"ax"\nf: nop\n.section .text.g,"ax"\ng: nop\n'
+    path = workshop.assemble(f'{code}.section .entries,"awo",%progbits,f\n.quad f, g\n{extra}')
+    assert ("gabi.link-order-describes-one-section" in failures(check(path))) == flagged

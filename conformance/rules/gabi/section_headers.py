@@ -59,9 +59,11 @@ def link_order_describes_one_section(file: File) -> Findings:
     It is kept, dropped and sorted with that one section, so entries for other code share the wrong
     fate; the draft implies this without stating it. GCC 12 writes one `__patchable_function_entries`
     for all functions. Only references from loaded data to local code outside the section's own group count.
+    A Linux module is not flagged, because no linker reads it again.
     """
     elf = file.elf
-    for section in _flagged(elf, c.SHF_LINK_ORDER) if elf.relocatable else ():
+    linked_again = elf.relocatable and not elf.section(".gnu.linkonce.this_module")
+    for section in _flagged(elf, c.SHF_LINK_ORDER) if linked_again else ():
         if not section.allocated or section.executable or not 0 < section.link < len(elf.sections):
             continue
         homes = group_by_member(elf)
