@@ -10,6 +10,7 @@ from conformance.corpus.debian import Unavailable
 from conformance.corpus.kernels import busybox, debian_kernel
 from conformance.engine.bench import Bench
 from conformance.engine.benches.kernels import kernel_patching
+from conformance.formats.code import instruction_at
 from conformance.formats.elf import Elf
 from conformance.formats.jump_table import jump_tables
 from conformance.formats.jump_table.scan import scan
@@ -90,6 +91,16 @@ def test_changed_records_of_a_kernel_are_located(architecture):
             bit = 1 << int(change[-1])
             change = (8, 8, -bit if record.flags & bit else bit)
         add(data, table.space.file_offset(record.place) + change[0], change[1], elf.order, change[2])
+    assert accused(data) == {record.index for record in chosen}
+
+
+def test_a_target_inside_an_instruction_of_the_stripped_kernel_is_located():
+    elf = vmlinux("amd64")
+    (table,) = jump_tables(elf)
+    data = bytearray(elf.contents.whole())
+    chosen = [record for record in table.records[::50] if instruction_at(elf, record.target).size > 1]
+    for record in chosen:
+        add(data, table.space.file_offset(record.place) + 4, 4, "little", 1)
     assert accused(data) == {record.index for record in chosen}
 
 

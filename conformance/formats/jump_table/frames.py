@@ -2,18 +2,20 @@
 
 import struct
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from operator import add
 from typing import NamedTuple
 
 from conformance.arch import architecture_of
 from conformance.formats import constants as c
+from conformance.formats.code.disassembly import decode_rows
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section
-from conformance.formats.jump_table.space import Space
+from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.jump_table.space import Space, space_of
 from conformance.formats.relocations import relocations_of
 
 _ORC_ENTRY = struct.Struct("<hhH")
+_LONGEST_ROW = 8192
 _ORC_BASES = {1: "prev_sp", 2: "rdx", 3: "rdi", 4: "rbp", 5: "rsp", 6: "r10", 7: "r13", 8: "(rbp)", 9: "(rsp)"}
 
 
@@ -31,14 +33,33 @@ def unwind_tables(space: Space) -> dict[str, Lookup]:
     """By name. A damaged `.eh_frame` or SFrame table is another area's finding, and tells nothing here."""
     elf = space.elf
     tables: dict[str, Lookup] = {}
-    places, entries = elf.section(".orc_unwind_ip"), elf.section(".orc_unwind")
-    if places and entries and elf.machine == c.EM_X86_64:
-        tables["ORC"] = _Orc(space, places, entries).at
+    if orc := _orc_of(elf):
+        tables["ORC"] = orc.at
     if elf.section(".eh_frame"):
         tables[".eh_frame"] = _forgiving(_cfi(space))
     if elf.section(".sframe"):
         tables["SFrame"] = _forgiving(_sframe(space))
     return tables
+
+
+def proven_instruction_starts(space: Space, places: Iterable[int]) -> set[int]:
+    """Those places that decoding reaches from the ORC entry before them, which is far less than from their function."""
+    orc = _orc_of(space.elf)
+    proven: set[int] = set()
+    last = 0
+    for place in sorted(places):
+        row = orc.start_before(place) if orc else None
+        if row is not None and place - (anchor := max(row, last)) < _LONGEST_ROW:
+            code = space.read(anchor, place - anchor)
+            if decode_rows(space.elf, code, 0, thumb=False)[1] == place - anchor:
+                proven.add(last := place)
+    return proven
+
+
+@per_file
+def _orc_of(elf: Elf) -> "_Orc | None":
+    places, entries = elf.section(".orc_unwind_ip"), elf.section(".orc_unwind")
+    return _Orc(space_of(elf), places, entries) if places and entries and elf.machine == c.EM_X86_64 else None
 
 
 def _forgiving(lookup: Lookup) -> Lookup:
@@ -118,6 +139,10 @@ class _Orc:
             starts = list(map(add, stored, range(places.address, places.address + 4 * count, 4)))
         self._starts = sorted(starts)
         self._indices = indices if self._starts == starts else sorted(indices, key=starts.__getitem__)
+
+    def start_before(self, place: int) -> int | None:
+        after = bisect_right(self._starts, place)
+        return self._starts[after - 1] if after else None
 
     def at(self, place: int) -> State | None:
         after = bisect_right(self._starts, place)

@@ -61,13 +61,17 @@ def instruction_boundaries(file: File, table: Table, records: list[Record]) -> V
     is decoded from its start, which takes a symbol, an FDE or kallsyms. A function that the disassembler
     cannot follow is not checked.
     """
+    from conformance.formats.jump_table.frames import proven_instruction_starts
+
     own_sites = {record.site for record in records}
+    proven = proven_instruction_starts(table.space, own_sites | {record.target for record in records})
     for record in records:
         if site := table.site_of(record):
-            verdicts = [_boundary(table, site.form, "site", record.site)]
-            follows_a_site = record.target in own_sites or record.target == record.site + site.form.size
-            verdicts += [] if follows_a_site else [_boundary(table, site.form, "target", record.target)]
-            yield record, max(verdicts, key=lambda verdict: verdict.outcome.rank)
+            places = {"site": record.site}
+            if record.target not in own_sites and record.target != record.site + site.form.size:
+                places["target"] = record.target
+            verdicts = (_boundary(table, site.form, field, at) for field, at in places.items() if at not in proven)
+            yield record, max(verdicts, key=lambda verdict: verdict.outcome.rank, default=SOUND)
 
 
 def _boundary(table: Table, form: Form, field: str, place: int) -> Finding:
