@@ -1,7 +1,9 @@
 """A cell as a POSIX shell script that needs nothing but the toolchain."""
 
+import functools
 import re
 import shlex
+import textwrap
 from collections.abc import Iterable, Sequence
 
 _NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+")
@@ -20,7 +22,7 @@ class Script:
     def variable(self, role: str, argv: Sequence[str], version: str = "") -> str:
         """Declares a tool that the reader can replace through the environment. Returns how to call it."""
         name = role.replace("-", "_").replace("+", "x")
-        lines = _comment(version) if version else []
+        lines = list(_comment(version))
         default = shlex.quote(" ".join(argv))
         if not all(map(_NEEDS_NO_QUOTES.fullmatch, argv)):
             # Word splitting would tear this command apart, so it goes into a function.
@@ -67,9 +69,10 @@ class Script:
         return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
 
 
-def _comment(text: str) -> list[str]:
+@functools.lru_cache(256)
+def _comment(text: str) -> tuple[str, ...]:
     """Messages quote names from binaries, so no character of theirs may end the comment."""
-    import textwrap
-
-    plain = "".join(char if char.isprintable() else " " for char in text)
-    return [f"# {line}" for line in textwrap.wrap(plain, 100, break_long_words=False, break_on_hyphens=False)]
+    plain = " ".join(text.split())
+    if not plain.isprintable():
+        plain = "".join(char if char.isprintable() else "?" for char in plain)
+    return tuple(f"# {line}" for line in textwrap.wrap(plain, 100, break_long_words=False, break_on_hyphens=False))

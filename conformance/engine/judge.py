@@ -1,5 +1,6 @@
 """Runs rules on a subject, folds their findings into results, and places the blame."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -39,11 +40,11 @@ def fold(rule: Rule, findings: Iterable[Finding], options: Options, default_blam
             result.places.append(finding.message)
         result.count += finding.count
         result.consumers += [name for name in consumers if name not in result.consumers]
+    if not results:
+        return [Result(rule.id, Outcome.PASS, rule.level, examined=examined)] if examined else []
     for result in results.values():
         result.examined = examined
-    return list(results.values()) or (
-        [Result(rule.id, Outcome.PASS, rule.level, examined=examined)] if examined else []
-    )
+    return list(results.values())
 
 
 def verdict(rule: Rule, outcome: Outcome, message: str, blame: Blame = Blame.UNKNOWN, cause: str = "") -> Result:
@@ -113,8 +114,8 @@ def _file_results(rule: Rule, file: File) -> list[Result]:
         return _guarded(rule, file, file.options, rule.origin if file.elf.relocatable else None)
     if rule not in file.memo:
         results = _guarded(rule, file, file.options, None)
-        file.memo[rule] = [_traced_to_its_writer(rule, result, file.made_by) for result in results]
-    return [replace(result) for result in file.memo[rule]]
+        file.memo[rule] = results and [_traced_to_its_writer(rule, result, file.made_by) for result in results]
+    return list(map(copy.copy, file.memo[rule]))
 
 
 def _traced_to_its_writer(rule: Rule, result: Result, step: Step) -> Result:

@@ -96,7 +96,7 @@ class RealLink:
                 continue
             for candidate in host_tools("assembler", [target]):
                 assembler = prober.aimed_assembler(candidate, target)
-                if assembler and (linker := prober.aimed_linker(self.linker, assembler, target)):
+                if assembler and (linker := prober.linker_for(self.linker, assembler, target)):
                     try:
                         return prober.probe(Toolchain(target, assembler, linker), name)
                     except ToolDied:

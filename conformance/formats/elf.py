@@ -241,7 +241,8 @@ class Elf:
         by_name: dict[str, list[Section]] = {}
         for section in self.sections[1:]:
             by_name.setdefault(section.name, []).append(section)
-        return by_name
+        # gold names a group after its signature, which may also be the name of the group's member.
+        return {name: [s for s in found if s.type != c.SHT_GROUP] or found for name, found in by_name.items()}
 
     @cached_property
     def _addressed_sections(self) -> list[Section]:

@@ -1,5 +1,6 @@
 """Finds out what a tool can do by trying it. Nothing is inferred from a name or version."""
 
+import contextlib
 import functools
 import tempfile
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from conformance.formats.elf import Elf
 from conformance.toolchains.process import Completed, Limits, ToolDied, run_tool
 from conformance.toolchains.tool import Tool, Toolchain
 
+_COLLECTS = "collects-by-default"
 ENTRY_POINT = """
     .text
     .globl _start
@@ -121,9 +123,22 @@ class Prober:
         attempts = dict.fromkeys([assembler, assembler.with_flags(*target.assembler_flags)])
         return next((t for t in attempts if self._works(Toolchain(target, t, None), "assemble")), None)
 
-    def aimed_linker(self, linker: Tool, assembler: Tool, target: Target) -> Tool | None:
+    def linker_for(self, linker: Tool, assembler: Tool, target: Target) -> Tool | None:
+        """The same for a linker."""
         attempts = (linker, linker.with_flags("-m", target.emulation))
         return next((t for t in attempts if self._works(Toolchain(target, assembler, t), "link")), None)
+
+    def aimed_linker(self, linker: Tool, assembler: Tool, target: Target) -> Tool | None:
+        """The linker as cases need it: for the target, and collecting no garbage unasked."""
+        aimed = self.linker_for(linker, assembler, target)
+        if aimed is None:
+            return None
+        # Cases ask for garbage collection when they mean it, and a later --gc-sections still wins.
+        plain, tamed = (Toolchain(target, assembler, tool) for tool in (aimed, aimed.with_flags("--no-gc-sections")))
+        with contextlib.suppress(ToolDied):
+            if self.probe(plain, _COLLECTS) and self.probe(tamed, "link") and not self.probe(tamed, _COLLECTS):
+                return tamed.linker
+        return aimed
 
     def _works(self, toolchain: Toolchain, name: str) -> bool:
         try:

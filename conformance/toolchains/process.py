@@ -17,7 +17,7 @@ from conformance.model.vocabulary import Outcome
 
 MAX_DIAGNOSTICS = 1 << 20
 _MAX_PRINTED = 256 << 20
-_WATCH_SECONDS = 0.05
+_WATCH_SECONDS = 0.2
 # A sanitizer's report must count as a crash, not as a refusal. Leaks at exit are normal in a linker.
 _SANITIZERS = {
     "ASAN_OPTIONS": "abort_on_error=1:detect_leaks=0",
@@ -144,7 +144,8 @@ def _resident_bytes(pid: int) -> int:
 
 
 def _absolute_path() -> str:
-    return os.pathsep.join(os.path.abspath(entry) for entry in os.get_exec_path())
+    entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
+    return os.pathsep.join(entry if entry.startswith("/") else os.path.abspath(entry) for entry in entries)
 
 
 def _signal_name(status: int) -> str:

@@ -152,6 +152,13 @@ def test_names_that_are_not_utf8(workshop):
     assert "\udce9" in defined_symbols(elf)
 
 
+def test_a_group_does_not_hide_the_member_that_it_is_named_after(workshop):
+    main = workshop.assemble('.section .base,"aG",%progbits,.base,comdat\n.byte 0')
+    elf = Elf.open(workshop.link("-r", main, linker="gold-2.43"))
+    assert [section.type for section in elf.sections if section.name == ".base"] == [c.SHT_GROUP, c.SHT_PROGBITS]
+    assert elf.section(".base").type == c.SHT_PROGBITS
+
+
 def test_debug_file_is_recognised(workshop):
     workshop.link(workshop.assemble(SOURCE))
     workshop.binutil("objcopy", "--only-keep-debug", "out", "gnu.debug")

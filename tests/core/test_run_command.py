@@ -90,11 +90,12 @@ def test_environment_is_clean_but_for_env(tmp_path):
 def test_sanitizer_build_works_and_its_report_is_a_crash(tmp_path):
     (tmp_path / "ld.c").write_text(
         f"""#include <stdlib.h>
+        #include <string.h>
         #include <unistd.h>
         int main(int count, char **words) {{
             volatile char *block = malloc(1);
             if (getenv("OVERFLOW")) block[1] = 0;
-            usleep(120000);  /* long enough for the memory watch to look */
+            if (strstr(words[count - 1], "mid")) usleep(500000);  /* so that the memory watch looks */
             return execv("{pinned("gnu-ld-2.46.1")}", words);
         }}"""
     )

@@ -5,6 +5,7 @@ import pytest
 from conformance.corpus.case import load_cases
 from conformance.report.areas.gabi import version_steps
 from conformance.report.digest import Digest
+from tests.core.wrappers import script
 from tests.support import elfconform, pinned, program, run_cell
 
 LINKERS = ("gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4")
@@ -84,10 +85,12 @@ def test_unknown_linker_gets_unsupported_for_what_it_lacks():
     assert run_cell("gabi/merge-constants", tcc).outcome == "pass"
 
 
-def test_collecting_by_default_is_no_violation():
-    linker = f"{pinned('lld-22')} --gc-sections"
-    assert run_cell("gabi/unknown-type-concatenated", linker).worst.cause == "collects-by-default"
-    assert run_cell("gabi/unknown-type-concatenated", f"{linker} --no-gc-sections").outcome == "pass"
+def test_collecting_by_default_is_no_violation(tmp_path):
+    by_default = f"{pinned('lld-22')} --gc-sections"
+    assert run_cell("gabi/unknown-type-concatenated", by_default).outcome == "pass"
+    assert run_cell("gabi/retain-is-a-root", by_default).outcome == "pass"
+    always = str(script(tmp_path, 'exec "$LD" "$@" --gc-sections'))
+    assert run_cell("gabi/unknown-type-concatenated", always).worst.cause == "collects-by-default"
 
 
 def test_there_are_enough_cases():

@@ -33,7 +33,7 @@ def retained_section_survives(model: LinkModel) -> Findings:
 
     The flag makes its section a root. A `-r` link must therefore pass the flag on; the OS ABI of its
     output is left to `gabi.retain-needs-gnu-osabi`. Not flagged: an object whose EI_OSABI is neither GNU nor FreeBSD,
-    a COMDAT copy that loses, and a section that a script discards.
+    a COMDAT copy that loses, a section that a script discards, and one that SHF_LINK_ORDER ties to another.
     """
     if not model.output or not any(piece.retained for piece in model.pieces):
         return

@@ -6,7 +6,7 @@
 #     "jumplabel.site-and-target-in-code",
 #     "jumplabel.program-follows-keys",
 # ]
-# needs = ["gc-sections"]
+# needs = ["gc-sections", "gc-retain"]
 # steps = ["ld --gc-sections main.o sites.o flip.o -o out", "run out"]
 # refusal = "fail"
 # ///

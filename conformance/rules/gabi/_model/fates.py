@@ -50,7 +50,8 @@ class LinkModel(Resolution):
 
     def _roots(self) -> Iterator[tuple[Piece, Reason]]:
         for piece in self.pieces:
-            if piece.retained:
+            # A retained record of a dead section is a contradiction: GNU ld drops it, and LLD refuses the link.
+            if piece.retained and not (piece.describes and self.collects):
                 yield piece, Reason(Need.RETAINED, "has SHF_GNU_RETAIN")
         for piece in self.pieces:
             unattached = not piece.bundle and not piece.has(c.SHF_LINK_ORDER)
