@@ -38,13 +38,13 @@ def is_nested(text):
     [
         (ASSEMBLER, "sframe.rows-match-eh-frame", 120, is_nested),
         (("--linker", "mold-2.40.4"), "gabi.retained-section-survives", 80, lambda text: "ld -r" in text),
-        (("--linker", "gold-2.43"), "gabi.link-order-sorted", 80, lambda text: 'o",' in text),
+        (("--linker", "gold-2.43"), "gabi.link-order-shares-fate", 80, lambda text: 'o",' in text),
     ],
     ids=["as", "mold", "gold"],
 )
 def test_rediscovers_a_known_fault(tools, rule, inputs, shows, tmp_path):
     pinned(tools[1])
-    assert fuzz(tmp_path, *tools, "--only", rule, "--inputs", inputs).returncode == 1
+    assert fuzz(tmp_path, *tools, "--only", rule, "--inputs", inputs, "--fail-on", "warning").returncode == 1
     name, text = next((name, text) for name, text in saved(tmp_path).items() if shows(text))
     assert len(text.splitlines()) < 30
     again = elfconform("run", "--cases", tmp_path / "fuzz-cases" / name, *tools, "--format", "json", "-j", 1)
@@ -78,7 +78,7 @@ def test_an_expected_failure_does_not_hide_a_new_one(tmp_path):
 def test_a_crash_is_shrunk_and_saved(tmp_path):
     linker = script(tmp_path, 'case "$*" in *b.o*"-o out") kill -SEGV $$;; esac\nexec "$LD" "$@"')
     tools = ("--linker", linker, *ASSEMBLER)
-    assert fuzz(tmp_path, *tools, "--only", "gabi.needed-section-survives", "--inputs", 10).returncode == 1
+    assert fuzz(tmp_path, *tools, "--only", "gabi.needed-section-survives", "--inputs", 30).returncode == 1
     name = next(name for name in saved(tmp_path) if "crash" in name)
     again = elfconform("run", "--cases", tmp_path / "fuzz-cases" / name, *tools, "--format", "json")
     assert [line["outcome"] for line in json_lines(again.stdout, "subject")] == ["crash"]
