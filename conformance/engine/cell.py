@@ -136,6 +136,9 @@ class CellRunner:
             return self._death(death, f"`{command}`", blame)
 
     def _after_refusal(self, step: Step) -> list[Result]:
+        if step.role == "as" and not self._cell.case.links and self._cell.case.refusal is Outcome.FAIL:
+            message = f"{step.tool} refuses a valid source: {step.complaint}"
+            return [self._verdict(Outcome.FAIL, message, Blame.ASSEMBLER, "refused")]
         if not isinstance(step, Link):
             outcome = Outcome.UNSUPPORTED if step.role == "as" else Outcome.NOT_CHECKED
             return [self._verdict(outcome, f"{step.tool} refused its input: {step.complaint}", cause="refused")]
