@@ -12,7 +12,7 @@ from conformance.report.mail import MailStream, wrapped
 @click.command("study")
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--param", multiple=True, metavar="KEY=VALUE", help="A choice that the proposal leaves open.")
-@click.option("--quick", is_flag=True, help="Smaller programs, fewer repeats, and each linker's newest pinned release.")
+@click.option("--quick", is_flag=True, help="Fewer links, smaller programs, and each linker's newest pinned release.")
 @tool_options
 @output_options
 def command(

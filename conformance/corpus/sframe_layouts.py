@@ -60,7 +60,8 @@ PROPOSED = (
     ),
     Layout(
         "dotted-names",
-        f"As groups, but named {', '.join(DOTTED)}, as in the thread's last message.",
+        f"As groups, but named {', '.join(DOTTED)}, as in the thread's last message. Any difference from groups "
+        "is due to the names alone.",
         names=DOTTED,
     ),
     Layout(

@@ -10,7 +10,7 @@ from conformance.model.records import Measurement, Run
 from conformance.report.digest import Digest
 from conformance.report.escape import printable
 
-_SUBJECT_LABELS = ("consumer", "compiler", "form", "at")
+_SUBJECT_LABELS = ("benchmark", "consumer", "compiler", "form", "at")
 FAILURES = {
     "error": "the linker refuses the link",
     "crash": "the linker crashes",
@@ -72,9 +72,10 @@ class Trial:
         for missing in self.measurements:
             if missing.value is None and missing.name in (names or (self.name,)):
                 subject = " ".join(str(missing.labels[key]) for key in _SUBJECT_LABELS if key in missing.labels)
-                subjects.setdefault(missing.note or "not measured", []).append(subject or "This was")
+                subjects.setdefault(missing.note or "no reason is recorded", []).append(subject)
         for reason, named in subjects.items():
-            yield f"{listed(named)}{'' if 'This was' in named else ','} {reason}."
+            which = f" ({listed(filter(None, named))})" if any(named) else ""
+            yield f"Not measured{which}: {reason.removeprefix('not measured: ')}."
 
 
 def last_trial(digest: Digest, name: str) -> Trial | None:

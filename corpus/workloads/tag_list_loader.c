@@ -1,24 +1,31 @@
 // Finds for how many headers the kernel's verifier accepts each program of tag_list.bpf.c.
 // Usage: loader OBJECT HEADER OTHER-HEADER TAGS-PER-HEADER MOST-HEADERS PROGRAM...
 // Prints "PROGRAM HEADERS OUTCOME" for each try, after a line with the kernel's release.
+// A try that takes too long has the outcome "slow", and is the last.
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
-enum { REJECTED = -2 };
+enum { REJECTED = -2, PATIENCE_SECONDS = 20 };
 struct header { unsigned char bytes[64]; size_t size; };
 static struct header same, other;
 static const char *object_path;
 static unsigned tags_per_header;
 
 static void give_up(const char *what, int error) {
-    printf("cannot %s: %s\n", what, strerror(error));
+    printf("\ncannot %s: %s\n", what, strerror(error));
     exit(1);
+}
+
+static void stop_waiting(int signal) {
+    _exit(write(STDOUT_FILENO, "slow\n", 5) < 0);
 }
 
 static void read_header(const char *path, struct header *header) {
@@ -63,9 +70,12 @@ static int run(const char *name, unsigned count, const struct header *last) {
 
 // The loop must read every tag of equal headers, and notice a last header that differs.
 static int works(const char *name, unsigned count) {
+    printf("%s %u ", name, count);
+    alarm(PATIENCE_SECONDS);
     int tags = run(name, count, &same);
     int right = tags == (int)(count * tags_per_header) && (count == 1 || run(name, count, &other) == -1);
-    printf("%s %u %s\n", name, count, right ? "ok" : tags == REJECTED ? "rejected" : "misread");
+    alarm(0);
+    puts(right ? "ok" : tags == REJECTED ? "rejected" : "misread");
     return right;
 }
 
@@ -73,18 +83,15 @@ int main(int argc, char **argv) {
     struct utsname system;
     if (argc < 7 || uname(&system)) return 2;
     libbpf_set_print(NULL);
+    setbuf(stdout, NULL);
+    signal(SIGALRM, stop_waiting);
     object_path = argv[1];
     read_header(argv[2], &same);
     read_header(argv[3], &other);
     tags_per_header = atoi(argv[4]);
     printf("%s\n", system.release);
-    for (int i = 6; i < argc; i++) {
-        unsigned good = 0, bad = atoi(argv[5]);
-        if (!works(argv[i], 1) || works(argv[i], bad)) continue;
-        for (good = 1; bad - good > 1;) {
-            unsigned middle = good * 4 < bad ? good * 4 : (good + bad) / 2;
-            *(works(argv[i], middle) ? &good : &bad) = middle;
-        }
-    }
+    // Powers of ten only: a rejection comes after a million verified instructions, which is slow.
+    for (int i = 6; i < argc; i++)
+        for (unsigned count = 1; count <= (unsigned)atoi(argv[5]) && works(argv[i], count);) count *= 10;
     return 0;
 }

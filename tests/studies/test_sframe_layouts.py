@@ -176,5 +176,5 @@ def test_the_hosts_verifier_takes_the_tag_loop():
 
 @pytest.mark.slow
 def test_debians_verifier_takes_the_tag_loop():
-    plain, helper = bpf_limits("debian")
-    assert 0 < plain["value"] <= helper["value"] == helper["labels"]["tried"]
+    helper, plain = bpf_limits("debian")
+    assert 0 < plain["value"] <= helper["value"] == 100_000

@@ -80,7 +80,7 @@ class _Trials:
 
     def markings(self, linker: Linker) -> Iterator[Measurement]:
         """The flag beside the means that exist."""
-        for situation in (_PLAIN, _COMDAT, _GC, _SCRIPT):
+        for situation in (_PLAIN, _COMDAT, _GC) if self.lab.quick else (_PLAIN, _COMDAT, _GC, _SCRIPT):
             program = situation.program
             flagged = self._objects(program, self.bit)
             variants = {
@@ -148,7 +148,7 @@ class _Trials:
             labels = {"linker": linker.name, "row": "knows the type", "situation": ""}
             yield Measurement("discard-flag.sframe", "yes" if knows else "no", labels=labels)
             aware = replace(self.aware, known_types=[c.SHT_GNU_SFRAME] if knows else [])
-            for situation in (_PLAIN, _COMDAT, _GC):
+            for situation in (_PLAIN, _COMDAT) if lab.quick else (_PLAIN, _COMDAT, _GC):
                 flagged = self._sframe_objects(situation.program, self.bit)
                 variants = {
                     "no flag": self._sframe_objects(situation.program),

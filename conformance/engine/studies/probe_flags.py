@@ -28,4 +28,4 @@ def probe_flags_study(lab: Lab) -> Iterator[Measurement]:
         try:
             yield from (replace(found, name=name) for found in benchmark.measure(lab) if isinstance(found, Measurement))
         except (CannotMeasure, ToolDied) as reason:
-            yield Measurement(name, None, note=f"not measured: {reason}")
+            yield Measurement(name, None, labels={"benchmark": benchmark.name}, note=f"not measured: {reason}")

@@ -13,6 +13,8 @@ from conformance.formats import constants as c
 from conformance.formats.sframe.writer import Inexpressible
 from conformance.model.records import Measurement
 
+_QUICK_LAYOUTS = "link-order,groups,group-tables,script-header,tag-list,merge-header"
+
 
 def _layouts(text: str) -> list[str]:
     known = [layout.name for layout in PROPOSED]
@@ -32,7 +34,9 @@ def _section_type(text: str) -> int:
 
 @study(
     "sframe-layouts",
-    Parameter("layouts", "all", f"Or some of {', '.join(layout.name for layout in PROPOSED)}.", _layouts),
+    Parameter(
+        "layouts", "all", f"Or some of {', '.join(layout.name for layout in PROPOSED)}.", _layouts, _QUICK_LAYOUTS
+    ),
     Parameter("split-type", "progbits", "The sh_type of the split sections, or a number.", _section_type),
     Parameter("functions", "10,100,1000,10000", "The sizes of the generated programs.", _sizes, quick="10,100"),
     Parameter("per-object", "25", "The functions in each generated object.", lambda text: number(text, 1, 5000)),

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from conformance.formats.constants import SHT_HIOS, SHT_LOOS
 from conformance.model.records import Measurement
 from conformance.report.study import FAILURES, Blocks, Heading, Table, Trial, by_linker, legend, listed, messages
 from conformance.report.tally import counted
 
 TITLE = "SHF_OS_NONCONFORMING_DISCARD on real linkers"
 
+_OS_TYPES = range(SHT_LOOS, SHT_HIOS + 1)
 _FATES = {
     "kept": "the table has exactly the entries of the code that was linked",
     "dropped": "the link succeeds, and the table is gone",
@@ -40,7 +42,8 @@ def deployed(trial: Trial) -> Blocks:
         "for each function, in that function's section group."
     )
     for situation, title in _SITUATIONS.items():
-        yield by_linker(title, trial.of("marking", situation=situation), "marking")
+        if own := trial.of("marking", situation=situation):
+            yield by_linker(title, own, "marking")
     yield legend(_FATES, cells)
     before, flagged, modelled = (trial.of("marking", marking=m) for m in ("no flag", "new flag", "new flag, model"))
     changed = [new for old, new in zip(before, flagged, strict=True) if old.value != new.value]
@@ -78,6 +81,9 @@ def sframe(trial: Trial) -> Blocks:
     )
     yield by_linker("link, .sframe has", cells)
     yield legend(_FATES, cells)
+    if made.labels["type"] not in _OS_TYPES:
+        yield "This assembler's tables have no OS-specific type, so by the proposal's words the flag cannot act."
+        return
     pairs = list(zip(trial.of("sframe", marking="no flag"), trial.of("sframe", marking="model"), strict=True))
     failing = [new for old, new in pairs if _failed(old)]
     unusable = [new for old, new in pairs if not _failed(old) and old.value not in ("merged", "dropped", "n/a")]

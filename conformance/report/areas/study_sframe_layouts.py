@@ -81,7 +81,10 @@ def links(trial: Trial) -> Blocks:
     compared = sum(cell.labels.get("matching", 0) for cell in cells)
     wrong = sum("wrong" in str(cell.value) for cell in cells)
     made = sum(cell.value != "n/a" for cell in cells)
-    yield f"In {made:,} links, {compared:,} functions came back with their original rows. {wrong} links changed a row."
+    yield (
+        f"In {made:,} links, {compared:,} functions came back with their original rows. Outputs that can be decoded "
+        f"and give a function other rows: {wrong}."
+    )
     yield messages(cells, "layout", "scenario")
 
 
@@ -110,10 +113,10 @@ def bpf(trial: Trial) -> Blocks:
         yield (
             "A BPF program reads concatenated tag-list headers and checks that they agree, in a loop with a constant "
             "bound. It is put to a kernel's verifier, then run on equal headers and on ones whose last differs. "
-            "The most headers for which that works, at one header for each object:"
+            "The most headers, in powers of ten, for which that works, at one header for each object:"
         )
-        loops, by_kernel = each(limits, "loop"), {k: trial.of("bpf", kernel=k) for k in each(limits, "kernel")}
-        yield Table(("Linux", *loops), [[kernel, *map(_limit, found)] for kernel, found in by_kernel.items()])
+        rows = [(found.labels["kernel"], found.labels["loop"], _limit(found)) for found in limits]
+        yield Table(("Linux", "loop", "headers"), rows)
         yield (
             "The figures are for our parser and these kernels. A consumer that trusts the headers to agree needs to "
             "read only the first."
@@ -130,15 +133,16 @@ def scaling(trial: Trial) -> Blocks:
         f"Generated programs have {trial.parameters.get('per-object')} functions in each object, and are linked by "
         f"{listed(each(cells, 'linker'))}. A column is a program's number of functions. Size is that of all "
         "SFrame sections in the output. Lookup cost is a count, not a time: the headers and index entries that are "
-        "read, on average, to find a function. The consumer builds no index of its own. It tries each table in turn, "
-        "bisects one that is in order, and scans any other."
+        "read, on average over an even sample, to find a function. The consumer builds no index of its own. It tries "
+        "each table in turn, bisects one that is in order, and scans any other. One that may sort the entries once, "
+        "in memory of its own, pays the merged table's cost in every layout."
     )
     yield _by_size(cells, "bytes per function", lambda cell: f"{_size(cell):.1f}")
     yield _by_size(cells, "reads per lookup", lambda cell: f"{_reads(cell):,.1f}")
     largest = max(cell.labels["functions"] for cell in cells)
     sizes = {cell.labels["layout"]: cell.labels["object-bytes"] for cell in trial.of("scale", functions=largest)}
     if today := sizes.get("today"):
-        yield f"More sections also make the objects larger; we also add a symbol for each new group. At {largest:,} functions:"
+        yield f"Objects grow with their section headers, and with our symbol for each group. At {largest:,} functions:"
         rows = [(layout, f"{size:,}", f"{size / today:.2f}x") for layout, size in sizes.items()]
         yield Table(("layout", "bytes in objects", "against today"), rows)
 
@@ -177,17 +181,18 @@ def show_chart(digest: Digest) -> None:
     cells = [cell for cell in trial.of("scale") if "mean-reads" in cell.labels] if trial else []
     if not cells:
         return
-    figure, panels = charts.new_figure("Size and lookup cost by layout", 2, width=11, height=6)
+    figure, panels = charts.new_figure("Size and lookup cost by layout", 2, width=10, height=5.5)
+    lines = _series(cells, lambda cell: f"{_size(cell):.1f} {_reads(cell):.1f}")
     measures = {"SFrame bytes per function": _size, "records read per lookup": _reads}
     for panel, (unit, measure) in zip(panels, measures.items(), strict=True):
-        lines = _series(cells, lambda cell: f"{measure(cell):.1f}")  # noqa: B023  # called at once
         for position, (name, points) in enumerate(lines.items()):
             style = {"marker": charts.MARKERS[position % 8], "linestyle": "--" if position >= 8 else "-"}
             sizes = [point.labels["functions"] for point in points]
             panel.plot(sizes, list(map(measure, points)), label=charts.label(name.replace("\n", " ")), **style)
         panel.set(xscale="log", xlabel="functions in the program", ylabel=unit)
-        panel.legend(loc="upper left", bbox_to_anchor=(0, -0.2), fontsize=8)
+    panels[0].set_ylim(bottom=0)
     panels[1].set_yscale("log")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     notebook.chart(figure)
 
 
@@ -196,7 +201,9 @@ def _mapped(cells: Iterable[Measurement], shown: Callable[[Measurement], str]) -
 
 
 def _limit(found: Measurement) -> str:
-    return f"{found.value:,}" + (" (all tried)" if found.value == found.labels["tried"] else "")
+    more = max(1, 10 * int(found.value or 0))
+    endings = {"rejected": f"; rejects {more:,}", "slow": f"; no answer in time for {more:,}"}
+    return f"{found.value:,}{endings.get(found.labels.get('last-try', ''), ', the most tried')}"
 
 
 def _size(cell: Measurement) -> float:

@@ -15,31 +15,34 @@ from conformance.toolchains.find import host_target
 from conformance.toolchains.process import ToolDied, run_tool
 
 _NAME = "sframe-layouts.bpf"
-_PROGRAMS = {"plain_loop": "plain loop", "helper_loop": "bpf_loop()"}
-_MOST_HEADERS = 100_000
+# The plain loop is last, because the loader ends when a verifier takes too long.
+_PROGRAMS = {"helper_loop": "bpf_loop()", "plain_loop": "plain loop"}
 _FILES = ("tags.o", "same", "other")
-_COMMAND = ("./loader", *_FILES, str(len(TAGS)), str(_MOST_HEADERS), *_PROGRAMS)
 
 
 def measure(lab: Lab) -> Iterator[Measurement]:
+    # An older verifier takes seconds to reject a long loop.
+    most = 1000 if lab.quick else 100_000
+    command = ["./loader", *_FILES, str(len(TAGS)), str(most), *_PROGRAMS]
     for kernel in lab.parameters["kernels"] if "tag-list" in lab.parameters["layouts"] else ():
         try:
-            yield from _limits(_on_host(lab) if kernel == "host" else _in_guest(lab))
+            yield from _limits(_on_host(lab, command) if kernel == "host" else _in_guest(lab, command))
         except (CannotMeasure, ToolDied) as reason:
-            yield Measurement(_NAME, None, note=f"not measured on the {kernel} kernel: {reason}")
+            yield Measurement(_NAME, None, labels={"benchmark": f"{kernel} kernel"}, note=f"not measured: {reason}")
 
 
 def _limits(printed: str) -> Iterator[Measurement]:
     release, *lines = printed.splitlines() or [""]
     for problem in (line for line in (release, *lines) if line.startswith("cannot ")):
         raise CannotMeasure(problem)
-    tries = [line.split() for line in lines]
+    tries = [words for line in lines if len(words := line.split()) == 3]
+    last = {name: outcome for name, _, outcome in tries}
     accepted = {name: [int(n) for one, n, outcome in tries if (one, outcome) == (name, "ok")] for name in _PROGRAMS}
     # Either would be a fault of our parser, or its kernel's age, and says nothing about the proposal.
-    if not any(accepted.values()) or any(outcome == "misread" for _, _, outcome in tries):
+    if not any(accepted.values()) or "misread" in last.values():
         raise CannotMeasure(f"the study's parser does not work on Linux {release}")
-    for name, loop in _PROGRAMS.items():
-        labels = {"loop": loop, "kernel": release, "tried": _MOST_HEADERS}
+    for name, outcome in last.items():
+        labels = {"loop": _PROGRAMS[name], "kernel": release, "last-try": outcome}
         yield Measurement(_NAME, max(accepted[name], default=0), "headers", labels)
 
 
@@ -57,12 +60,12 @@ def _build(lab: Lab, *libraries: str) -> None:
             raise CannotMeasure(f"it needs clang's BPF target and libbpf 1.0: {' '.join(done.output.split())[:200]}")
 
 
-def _on_host(lab: Lab) -> str:
+def _on_host(lab: Lab, command: list[str]) -> str:
     _build(lab)
-    return run_tool(_COMMAND, lab.folder, lab.limits).output
+    return run_tool(command, lab.folder, lab.limits).output
 
 
-def _in_guest(lab: Lab) -> str:
+def _in_guest(lab: Lab, command: list[str]) -> str:
     from conformance.corpus.debian import Unavailable
     from conformance.corpus.kernels import busybox, debian_kernel
     from conformance.live.qemu import Guest, GuestFailed, run_guest
@@ -71,7 +74,7 @@ def _in_guest(lab: Lab) -> str:
         raise CannotMeasure("it needs an x86-64 host")
     _build(lab, "-static", "-lelf", "-lz")
     files = {f"/study/{name}": lab.folder / name for name in ("loader", *_FILES)}
-    script = f"cd /study; {shlex.join(_COMMAND)} > /out/tries"
+    script = f"cd /study; {shlex.join(command)} > /out/tries"
     try:
         finished = run_guest(Guest("amd64", debian_kernel("amd64").image, busybox("amd64"), script, files))
     except (Unavailable, GuestFailed) as reason:

@@ -32,6 +32,7 @@ class Scenario:
     flags: tuple[str, ...] = ()
     needs: str = ""
     partial: bool = False
+    quick: bool = True
 
 
 SCENARIOS = (
@@ -40,7 +41,7 @@ SCENARIOS = (
     Scenario("GC", "--gc-sections, with two unused functions", flags=("--gc-sections",), needs="gc-sections"),
     Scenario("-r", "the COMDAT objects through -r, then a final link", ("", "DUPLICATES"), (), "relocatable", True),
     Scenario("2 texts", "one function goes to a second output section", ("SECOND_CODE_SECTION", "")),
-    Scenario("ICF", "--icf=all, with two identical functions", flags=("--icf=all",), needs="icf"),
+    Scenario("ICF", "--icf=all, with two identical functions", flags=("--icf=all",), needs="icf", quick=False),
 )
 
 
@@ -49,10 +50,14 @@ def chosen_layouts(lab: Lab) -> list[Layout]:
     return [replace(one, section_type=kind) for one in PROPOSED if one.name in lab.parameters["layouts"]]
 
 
+def _scenarios(lab: Lab) -> list[Scenario]:
+    return [scenario for scenario in SCENARIOS if scenario.quick or not lab.quick]
+
+
 def encodings(lab: Lab) -> Iterator[Measurement]:
     for one in (TODAY, *chosen_layouts(lab)):
         yield Measurement("sframe-layouts.encoding", one.encoding, labels={"layout": one.name})
-    for scenario in SCENARIOS:
+    for scenario in _scenarios(lab):
         yield Measurement("sframe-layouts.scenario", scenario.meaning, labels={"scenario": scenario.name})
     yield Measurement("sframe-layouts.compiler-flags", " ".join(FLAGS))
 
@@ -105,7 +110,7 @@ def matrix(lab: Lab, compiler: Compiler) -> Iterator[Measurement]:
 
     for linker in lab.subjects:
         own = own_assembler(lab, linker)
-        for scenario in SCENARIOS:
+        for scenario in _scenarios(lab):
             lacks = bool(scenario.needs) and not linker.has(scenario.needs)
             control = None if lacks else _link(lab, linker, scenario, inputs(scenario.macros, lab.assembler, None))
             for wanted in (TODAY, *chosen_layouts(lab)):

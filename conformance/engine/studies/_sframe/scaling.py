@@ -65,7 +65,7 @@ def measure(lab: Lab, compiler: Compiler) -> Iterator[Measurement]:
         paths = [lab.save(rewritten(elf, pair[position % 2])) for position, elf in enumerate(objects)]
         layouts = list({one.names: one for one in pair}.values())
         labels = {"row": name, "functions": size, "objects": len(paths)}
-        for linker in lab.subjects:
+        for linker in defaults if lab.quick and defaults else lab.subjects:
             yield _measured("mixed", lab, linker, paths, layouts, truth, labels)
 
 
