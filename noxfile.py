@@ -122,7 +122,9 @@ def lab(session: nox.Session) -> None:
 def expectations(session: nox.Session) -> None:
     """Record the pinned linkers' outcomes in corpus/expectations."""
     install(session)
-    session.run("elfconform", "run", "--expectations", "corpus/expectations", "--update-expectations")
+    # What the live rules see depends on the host's kernel and the user's privileges.
+    update = ("--expectations", "corpus/expectations", "--update-expectations", "--ignore", "stapsdt.live-*")
+    session.run("elfconform", "run", *update)
 
 
 @nox.session

@@ -23,6 +23,8 @@ from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import Completed, run_tool
 from conformance.toolchains.tool import Tool, Toolchain
 
+# Tools start a message with their own path, which would make results differ between machines.
+_PROGRAM_FOLDER = re.compile(r"^/[^\s:]*/(?=[^\s/:]+: )", re.MULTILINE)
 _DRIVER_FOLDER = "ld-under-test"
 
 
@@ -93,7 +95,7 @@ class Builder:
                 self._files.pop(output, None)
                 (self.build.folder / output).unlink(missing_ok=True)
             done = self._execute(command, output)
-            step.status, step.diagnostics = done.status, done.output
+            step.status, step.diagnostics = done.status, _PROGRAM_FOLDER.sub("", done.output)
         if output and not step.refused:
             step.output = self._files[output] = self._read(output, step)
         self.build.steps.append(step)

@@ -54,7 +54,7 @@ GNU_LD = {
     "row-at-function-end": ["crash  linker"] * 2 + ["fail row-past-end assembler"] * 2,
     "plt-lazy": ["pass"] * 4,
     "plt-ifunc": ["pass"] * 4,
-    "plt-got": ["pass"] + ["fail plt-cfa linker"] * 3,
+    "plt-got": ["pass"] + ["fail plt-got-cfa linker"] * 3,
     "plt-ibt": ["fail plt-cfa linker"] + ["pass"] * 3,
     "plt-tlsdesc": ["fail plt-cfa linker"] * 4,
 }

@@ -200,12 +200,17 @@ class _Comparer:
         except (Malformed, ExpressionError):
             return False
 
+    def _stub_kind(self, function: Function) -> str:
+        """Part of the cause, so that accepting the known `.plt.got` row hides no wrong row in another PLT."""
+        names = {plt.name for plt in self.analysis.plt_sections if plt.holds(function.start)}
+        return "plt-got" if ".plt.got" in names else "plt-sec" if ".plt.sec" in names else "plt"
+
     def _wrong(self, function: Function, offset: int, found: Difference, witness: str) -> Finding:
         self.result.wrong.add(function)
         stub = function in self.analysis.stubs
         return fail(
             f"{self.analysis.where(function, offset)}: SFrame gives {found.ours}, {witness} {found.theirs}",
-            cause=f"plt-{found.cause}" if stub else found.cause,
+            cause=f"{self._stub_kind(function)}-{found.cause}" if stub else found.cause,
             blame=Blame.LINKER if stub else None,
             address=function.start + offset,
             sframe=found.ours,
