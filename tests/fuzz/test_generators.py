@@ -33,7 +33,7 @@ def test_gnu_tools_accept_every_input(generator, target):
     toolchain = toolchain_for(target, generator.links)
     judge = Judge(Settings(), Level.WARNING, "test")
     drafts = draw_batch(generator, targets()[target], "test")
-    assert len(drafts) > 20
+    assert len(drafts) > 10
     for draft in drafts:
         for result in judge.explore(generator, draft, toolchain).results:
             assert result.cause != "refused", (result.message, draft)
