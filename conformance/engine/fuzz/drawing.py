@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import signal
 import tempfile
 from collections.abc import Iterator
 from unittest import mock
@@ -35,8 +36,13 @@ def draw_batch(generator: Generator, target: Target, seed: str) -> dict[Draft, R
     def keep(recipe: Recipe) -> None:
         drawn.setdefault(recipe.draft(target), recipe)
 
-    with _isolated():
-        keep()
+    # Hypothesis runs many finalizers, and an interrupt that lands in one is lost.
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+    try:
+        with _isolated():
+            keep()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
     return drawn
 
 
