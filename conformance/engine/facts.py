@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from conformance.engine.judge import fold, internal_error
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     import sqlite3
 
 ALL_FILES = "(all files)"
-_KEPT_IN_MEMORY = 2000
+_KEPT_IN_MEMORY = 5000
 
 
 class Facts:
@@ -27,20 +28,20 @@ class Facts:
     """
 
     def __init__(self) -> None:
-        self._recent: list[tuple[str, bytes, str]] = []
+        self._recent: list[tuple[str, bytes, Any]] = []
         self._database: sqlite3.Connection | None = None
 
     def add(self, subject: Subject) -> None:
         name = subject.subject.encode(errors="surrogatepass")
-        self._recent += [(key, name, json.dumps(fact)) for key, fact in subject.facts.items()]
+        self._recent += [(key, name, fact) for key, fact in subject.facts.items()]
         if len(self._recent) > _KEPT_IN_MEMORY:
             self._spill()
 
     def under(self, key: str) -> Iterator[tuple[str, Any]]:
         if self._database is None:
-            rows: Any = sorted(row[1:] for row in self._recent if row[0] == key)
-        else:
-            rows = self._spill().execute("select subject, fact from facts where key = ? order by 1, 2", (key,))
+            own = sorted((row for row in self._recent if row[0] == key), key=itemgetter(1))
+            return ((name.decode(errors="surrogatepass"), fact) for _, name, fact in own)
+        rows = self._spill().execute("select subject, fact from facts where key = ? order by 1, rowid", (key,))
         return ((name.decode(errors="surrogatepass"), json.loads(fact)) for name, fact in rows)
 
     def close(self) -> None:
@@ -53,7 +54,9 @@ class Facts:
 
             self._database = sqlite3.connect("")
             self._database.execute("create table facts (key, subject, fact)")
-        self._database.executemany("insert into facts values (?, ?, ?)", self._recent)
+        self._database.executemany(
+            "insert into facts values (?, ?, ?)", ((*row[:2], json.dumps(row[2])) for row in self._recent)
+        )
         self._recent.clear()
         return self._database
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from conformance.formats.cursor import Malformed
 from conformance.model.finding import Finding
@@ -72,7 +73,10 @@ def judge_file(rules: Sequence[Rule], file: File) -> list[Result]:
     headers = _file_results(headers_readable, file)
     if headers[0].outcome is not Outcome.PASS:
         return headers
-    return without_repeated_damage([result for rule in rules for result in _file_results(rule, file)])
+    results: list[Result] = []
+    for rule in rules:
+        results += _file_results(rule, file)
+    return without_repeated_damage(results)
 
 
 def judge_link(rules: Sequence[Rule], link: Link) -> list[Result]:
@@ -100,7 +104,10 @@ def without_repeated_damage(results: list[Result]) -> list[Result]:
 
 def _guarded(rule: Rule, subject: object, options: Options, default_blame: Blame | None) -> list[Result]:
     try:
-        return fold(rule, rule.judge(subject), options, default_blame)
+        # Most rules have nothing to say about most files.
+        findings = iter(rule.judge(subject))
+        first = next(findings, None)
+        return [] if first is None else fold(rule, chain((first,), findings), options, default_blame)
     except Malformed as error:
         damage = verdict(contents_readable, Outcome.FAIL, str(error))
         damage.evidence["offset"] = error.offset

@@ -28,6 +28,12 @@ class Result:
     expected: str | None = None
     """The reason from an expectations file that records this result."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Workers send millions of these, and the default for a class with slots is three times slower."""
+        if self.outcome is Outcome.PASS:
+            return Result, (self.rule, self.outcome, self.level, self.blame, self.examined)
+        return Result, tuple(getattr(self, name) for name in self.__slots__)
+
     @property
     def area(self) -> str:
         return self.rule.partition(".")[0]

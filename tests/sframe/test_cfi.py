@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.formats.cfi import ExpressionError, evaluate, frame_table
+from conformance.formats.cfi.table import searched_fde
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.symbols import defined_symbols
@@ -135,3 +136,12 @@ def test_any_damage_gives_ordered_rows_or_malformed(workshop):
                 assert sum(row.end - row.start for row in fde.rows()) == fde.size
 
     damaged()
+
+
+@pytest.mark.parametrize("path", LIBRARIES)
+def test_search_table_finds_what_reading_every_entry_does(path):
+    elf = Elf.open(host_file(path))
+    table = frame_table(elf)
+    for address in (place for fde in table.fdes[::7] for place in (fde.start, fde.end - 1, fde.end)):
+        searched, listed = searched_fde(elf, address), table.at(address)
+        assert (searched and (searched.start, searched.end)) == (listed and (listed.start, listed.end))

@@ -1,6 +1,7 @@
 """Finds `.eh_frame` and indexes its entries."""
 
 import struct
+import sys
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
@@ -12,6 +13,9 @@ from conformance.formats.cfi.pointers import OMITTED, PC_RELATIVE_SDATA4, read_n
 from conformance.formats.cursor import Cursor, Malformed
 from conformance.formats.elf import Elf, Section, per_file
 from conformance.formats.relocations import Relocation, relocations_of
+
+# Version 1, then the encodings that every linker uses: a PC-relative pointer, a 32-bit count, 32-bit entries.
+_USUAL_HEADER = b"\x01\x1b\x03\x3b"
 
 
 class FrameTable:
@@ -46,6 +50,35 @@ def frame_table(elf: Elf) -> FrameTable:
         address, offset, size = extent
         fdes = _Reader(elf, elf.read(offset, size, ".eh_frame"), offset, address, None).fdes(until_terminator=True)
     return FrameTable(fdes)
+
+
+def searched_fde(elf: Elf, address: int) -> Fde | None:
+    """The FDE that covers an address, found as an unwinder does: through the search table of `.eh_frame_hdr`.
+
+    This reads one entry where `frame_table` reads them all. None also if there is no such table, or it is damaged.
+    """
+    try:
+        if (search := _search_table(elf)) is None:
+            return None
+        base, entries, reader = search
+        index = bisect_right(entries[::2], address - base) - 1
+        fde = reader.fde_at(base + entries[2 * index + 1] - reader.address) if index >= 0 else None
+    except Malformed:
+        return None
+    return fde if fde and fde.start <= address < fde.end else None
+
+
+@per_file
+def _search_table(elf: Elf) -> "tuple[int, memoryview, _Reader] | None":
+    """The address that the entries count from, the (start, FDE) pairs, and a reader of `.eh_frame`."""
+    header, frames = elf.section(".eh_frame_hdr"), elf.section(".eh_frame")
+    if not (header and frames and elf.linked and elf.order == sys.byteorder):
+        return None
+    cursor = elf.cursor(header)
+    if cursor.take(8)[:4] != _USUAL_HEADER:
+        return None
+    entries = memoryview(cursor.take(8 * cursor.unsigned(4))).cast("i")
+    return header.address, entries, _Reader(elf, elf.data(frames), frames.offset, frames.address, None)
 
 
 def _extent_from_header(elf: Elf) -> tuple[int, int, int] | None:
@@ -116,6 +149,15 @@ class _Reader:
                 break
             position = end
         return fdes
+
+    def fde_at(self, position: int) -> Fde:
+        cursor, _ = self._entry(position)
+        back = cursor.unsigned(4)
+        if (cie_position := cursor.base - self.offset - back) not in self.cies:
+            cie, _ = self._entry(cie_position)
+            if cie.unsigned(4) == 0:
+                self.cies[cie_position] = self._cie(cie)
+        return self._fde(cursor, back)
 
     def _entry(self, position: int) -> tuple[Cursor, int]:
         """A cursor over what follows an entry's length, and the entry's end."""

@@ -50,6 +50,10 @@ def function_at(elf: Elf, place: int, section: Section | None = None) -> Functio
     index = _from_symbols(elf).get(key)
     if found := index and index.at(place):
         return found
+    from conformance.formats.cfi.table import searched_fde
+
+    if (fde := searched_fde(elf, place)) and not fde.cie.signal_frame:
+        return Function("", fde.start, fde.end, None, "eh_frame")
     index = _from_frames(elf).get(key)
     return index.at(place) if index else None
 
