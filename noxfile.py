@@ -2,7 +2,9 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import nox
 
@@ -15,6 +17,7 @@ RESULTS = Path("reports/results")
 SITE = Path("reports/site")
 # Exit status 1 means findings: the suite did its job.
 JUDGED = [0, 1]
+MEASURED: dict[str, Any] = {"success_codes": [0, 1, 2], "silent": True}
 HOST_SAMPLE = 400
 
 
@@ -49,10 +52,14 @@ def report(session: nox.Session) -> None:
     if sample := host_binaries():
         session.log(f"elfconform check {len(sample)} of the host's binaries")
         session.run("elfconform", "check", "-o", RESULTS / "host.jsonl", *sample, success_codes=JUDGED, log=False)
-    # Status 2 here means that the host allows no measurement, which the notebooks then say.
-    session.run("elfconform", "bench", "--quick", "-o", RESULTS / "bench.jsonl", success_codes=[0, 1, 2], silent=True)
-    studies = ("study", "all", "--quick", "-o", RESULTS / "studies.jsonl")
-    session.run("elfconform", *studies, success_codes=[0, 1, 2], silent=True)
+    # Each of these two uses one core. Status 2 means that the host allows no measurement, which the notebooks say.
+    with ThreadPoolExecutor() as pool:
+        jobs = [
+            pool.submit(session.run, "elfconform", *words, "--quick", "-o", RESULTS / f"{words[0]}.jsonl", **MEASURED)
+            for words in (("bench",), ("study", "all"))
+        ]
+    for job in jobs:
+        job.result()
     write_site(session)
 
 

@@ -10,6 +10,7 @@ from conformance.model.records import End, Measurement, Record, Result, Run, Sub
 from conformance.model.results_file import read_records
 from conformance.model.vocabulary import AREAS, Outcome
 
+_RULE_KEYS = {"id", "title", "level", "source", "source_kind", "url", "breaks", "remedy", "explanation"}
 CellKey = tuple[object, ...]
 
 
@@ -82,8 +83,9 @@ class Digest:
 
     def rule(self, rule_id: str) -> Mapping[str, Any]:
         """A rule's description, with blanks if the record that opened its run is lost."""
-        blank = {"id": rule_id, "title": "", "level": "", "source": "", "source_kind": "unknown", "url": ""}
-        return blank | {"breaks": "", "remedy": "", "explanation": ""} | self.rules.get(rule_id, {})
+        if (known := self.rules.get(rule_id, {})).keys() >= _RULE_KEYS:
+            return known
+        return dict.fromkeys(_RULE_KEYS, "") | {"id": rule_id, "source_kind": "unknown"} | known
 
     def case(self, case_id: str | None) -> Mapping[str, Any]:
         blank: dict[str, Any] = {"title": case_id, "description": "", "rules": [], "upstream": []}

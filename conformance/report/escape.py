@@ -7,7 +7,7 @@ _MARKDOWN = re.compile(r"([\\`*_\[\]|~$#!])")
 
 def printable(text: str, *, lines: bool = False) -> str:
     """Control characters, and bytes that are not UTF-8, as backslash escapes. `lines` spares newline and tab."""
-    if text.isprintable():
+    if (text.replace("\n", "").replace("\t", "") if lines else text).isprintable():
         return text
     return "".join(c if c.isprintable() or (lines and c in "\n\t") else _escaped(ord(c)) for c in text)
 

@@ -1,5 +1,6 @@
 """Cells arranged as rows of a case-by-linker matrix, and counted into scores."""
 
+import functools
 import hashlib
 import re
 from collections import Counter, defaultdict
@@ -16,6 +17,7 @@ _FAIL_LABELS = {Level.ERROR: "✗ fail", Level.WARNING: "✗ warn", Level.NOTE: 
 _NO_POSITION = ("unsupported", "not-checked")
 
 
+@functools.lru_cache(4096)
 def slug(text: str) -> str:
     """Safe as a file name and a URL. It depends on nothing but the text, so links stay stable."""
     plain = re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip(".-")[:80]

@@ -63,7 +63,7 @@ def arguments_are_well_formed(file: File) -> Findings:
     "stapsdt.arguments-are-readable",
     Level.WARNING,
     consumer("the operand parsers of libbpf, bcc, gdb, perf and SystemTap"),
-    breaks="libbpf refuses to attach even if the argument is not used; the others cannot give its value",
+    breaks="the named tracers cannot give the value; if libbpf is one, it refuses to attach at all",
     remedy=_IN_REGISTERS,
     blame=Blame.PRODUCER,
     consumers=TRACERS,
