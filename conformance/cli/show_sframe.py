@@ -16,7 +16,7 @@ def command(path: str, format_: str) -> int:
 
     [X] is the word at address X. The exit status is 1 if part of a table cannot be decoded.
     """
-    from conformance.report.sframe_dump import table_json, table_lines
+    from conformance.cli._sframe_dump import table_json, table_lines
     from conformance.rules.sframe._analysis import analyse
 
     with opened(path) as elf:

@@ -57,6 +57,8 @@ def verdict(rule: Rule, outcome: Outcome, message: str, blame: Blame = Blame.UNK
 def internal_error(rule: Rule, error: Exception) -> Result:
     import traceback
 
+    if isinstance(error, MemoryError):
+        return verdict(rule, Outcome.INTERNAL_ERROR, "elfconform ran out of memory", cause="out-of-memory")
     result = verdict(rule, Outcome.INTERNAL_ERROR, f"a fault in elfconform: {type(error).__name__}: {error}")
     frames = traceback.extract_tb(error.__traceback__)[-4:]
     result.evidence["where"] = [f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in frames]

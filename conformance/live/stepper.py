@@ -78,6 +78,8 @@ def _processor(machine: int, word_size: int, thumb: bool) -> tuple[Any, int]:
         c.EM_S390: (u.UC_ARCH_S390X, 0, s390x_const.UC_S390X_REG_PC),
     }[machine]
     cpu = u.Uc(family, mode | u.UC_MODE_BIG_ENDIAN * (machine in BIG_ENDIAN))
+    # The default is 1 GiB of address space, and unicorn exits the process if it cannot have that.
+    cpu.ctl_set_tcg_buffer_size(16 << 20)
     if machine == c.EM_S390:
         cpu.reg_write(s390x_const.UC_S390X_REG_PSWM, _S390_64_BIT_ADDRESSES)
     return cpu, counter

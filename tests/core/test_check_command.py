@@ -10,7 +10,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from conformance.corpus.mutation import Seed
 from conformance.engine.judge import judge_file
+from conformance.engine.witnesses import seed_bytes
 from conformance.formats.elf import Elf
 from conformance.model.finding import fail, not_checked, ok
 from conformance.model.options import Options
@@ -18,7 +20,7 @@ from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import practice
-from tests.support import ROOT, elfconform, json_lines
+from tests.support import ROOT, elfconform, json_lines, output_of
 
 HOSTILE = "a b\n\x1b[31m<script>&\udcff"
 
@@ -210,3 +212,10 @@ def test_exception_in_a_rule_loses_no_other(good):
     broken = file_rule("gabi.broken", Level.ERROR, practice("a test"))(lambda file: [ok(1 // 0)])
     results = judge_file([broken, rule_that_yields(ok())], File("f", Elf.open(good)))
     assert [result.outcome for result in results] == ["internal-error", "pass"]
+
+
+def test_sites_are_run_under_a_limit_on_address_space(tmp_path):
+    (tmp_path / "program").write_bytes(seed_bytes(Seed("jumplabel/executable")))
+    command = f"ulimit -v 900000; exec {sys.executable} -m conformance check --format json {tmp_path}/program"
+    [subject, *_] = json_lines(output_of("sh", "-c", command, cwd=ROOT), "subject")
+    assert ("jumplabel.patch-round-trip", "pass") in [(r["rule"], r["outcome"]) for r in subject["results"]]

@@ -85,6 +85,13 @@ def test_unknown_linker_gets_unsupported_for_what_it_lacks():
     assert run_cell("gabi/merge-constants", tcc).outcome == "pass"
 
 
+def test_exported_record_of_a_dead_section_is_only_a_warning():
+    results = run_cell("gabi/link-order-record-exported").results
+    assert {(result.rule, result.level) for result in results if result.outcome == "fail"} == {
+        ("gabi.link-order-shares-fate", "warning")
+    }
+
+
 def test_collecting_by_default_is_no_violation(tmp_path):
     by_default = f"{pinned('lld-22')} --gc-sections"
     assert run_cell("gabi/unknown-type-concatenated", by_default).outcome == "pass"

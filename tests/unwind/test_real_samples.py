@@ -57,7 +57,11 @@ def test_both_tables_give_the_known_chain_and_agree_with_perf(chain, record):
     samples = unwound.figure("samples")
     assert samples >= 5000
     assert unwound.figure("sampled-addresses") >= 200
-    assert against_perf(recording, perf_stacks(recording)) == {(method, "same"): samples for method in TABLES}
+    relations = against_perf(recording, perf_stacks(recording))
+    for method in TABLES:
+        # perf gives up on a sample taken just after exec. No frame that it does give may differ.
+        assert relations[method, "same"] + relations[method, "perf stops early"] == samples
+        assert relations[method, "same"] >= 5000
 
 
 @pytest.mark.parametrize("binutils", ["2.40", "2.44", "2.45.1"])

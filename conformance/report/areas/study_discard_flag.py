@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from conformance.formats.constants import SHT_HIOS, SHT_LOOS
 from conformance.model.records import Measurement
 from conformance.report.study import FAILURES, Blocks, Heading, Table, Trial, by_linker, legend, listed, messages
 from conformance.report.tally import counted
 
 TITLE = "SHF_OS_NONCONFORMING_DISCARD on real linkers"
 
-_OS_TYPES = range(SHT_LOOS, SHT_HIOS + 1)
+_OS_TYPES = range(0x60000000, 0x70000000)
 _FATES = {
     "kept": "the table has exactly the entries of the code that was linked",
     "dropped": "the link succeeds, and the table is gone",

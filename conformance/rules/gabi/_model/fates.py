@@ -137,6 +137,9 @@ class LinkModel(Resolution):
             return None
         if piece.has(c.SHF_COMPRESSED):
             return Need.COMPRESSED
+        # Whether a reached record revives its dead target is only a "should", and linkers differ.
+        if piece.describes and reason.need is Need.REACHED and self.collects and self.gone(piece.describes):
+            return Need.LINK_ORDER
         return Need.UNKNOWN if piece.unknown_type and reason.need is Need.REACHED else reason.need
 
     def survival(self, need: Need) -> Findings:

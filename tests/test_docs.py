@@ -1,0 +1,49 @@
+"""The docs name only what exists."""
+
+import re
+import shlex
+
+import click
+import pytest
+
+from conformance.cli import elfconform as root_command
+from conformance.model.vocabulary import AREAS
+from conformance.rules import catalogue
+from tests.support import ROOT, elfconform
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *(ROOT / "reports").glob("*.md")]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+# The worked example of docs/extending.md, and files that are named after an area.
+NOT_RULES = re.compile(r"gabi\.entry-point-is-code|.*\.(md|html|ipynb|jsonl|py|xinuos)")
+
+
+def test_rule_catalogue_is_current():
+    assert (ROOT / "docs/rules.md").read_text() == elfconform("rules", "--format", "markdown").stdout, "./nox -s docs"
+
+
+def test_readme_lists_every_page():
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@each_page
+def test_rule_ids_exist(page):
+    named = re.findall(rf"[`\"]((?:{'|'.join(AREAS)})\.[a-z0-9]+(?:-[a-z0-9]+)+)[`\"]", page.read_text())
+    assert [name for name in named if name not in catalogue() and not NOT_RULES.fullmatch(name)] == []
+
+
+@each_page
+def test_commands_and_options_exist(page):
+    context = click.Context(root_command)
+    for line in re.findall(r"(?m)(?:^|`)elfconform ([a-z][^`\n#|>]*)", page.read_text()):
+        name, *words = shlex.split(line.rstrip("\\ ").partition(" -- ")[0])
+        command = root_command.get_command(context, name)
+        if isinstance(command, click.Group) and words:
+            command = command.get_command(context, words[0])
+        known = {option for parameter in command.params for option in parameter.opts} | {"--help"}
+        assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
