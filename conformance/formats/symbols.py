@@ -55,16 +55,37 @@ def defined_symbols(elf: Elf) -> dict[str, Symbol]:
     return {symbol.name: symbol for symbol in all_symbols(elf) if symbol.name and symbol.defined}
 
 
-def _read(elf: Elf, table: Section) -> list[Symbol]:
+def function_extents(elf: Elf) -> list[tuple[int, int, int, StringTable]]:
+    """(value, size, name's offset, names) of each sized function in a linked file's code, in `all_symbols` order.
+
+    This makes no `Symbol` and decodes no name, which matters when only a few of very many are wanted.
+    """
+    code = {section.index for section in elf.sections if section.executable}
+    extents = []
+    for table in elf.sections_of_type(c.SHT_SYMTAB) + elf.sections_of_type(c.SHT_DYNSYM):
+        entries, names = _entries(elf, table)
+        extents += [
+            (value, size, name, names)
+            for name, info, _, shndx, value, size in entries
+            if size and shndx in code and info & 15 in (c.STT_FUNC, c.STT_GNU_IFUNC)
+        ]
+    return extents
+
+
+def _entries(elf: Elf, table: Section) -> tuple[list[tuple[int, ...]], StringTable]:
+    """(st_name, st_info, st_other, st_shndx, st_value, st_size) in either class."""
     if table.type not in (c.SHT_SYMTAB, c.SHT_DYNSYM):
         raise Malformed(f"{table} is used as a symbol table but is not one", elf.header_offset(table))
     strings = elf.linked_section(table)
     names = StringTable(elf, strings.offset, strings.size, "symbol name")
-    entry_size = 8 + 2 * elf.word_size
     layout = "IBBHQQ" if elf.word_size == 8 else "IIIBBH"
-    entries = elf.table(table.offset, table.size // entry_size, layout, f"symbol table {table}")
-    if elf.word_size == 4:
-        entries = [(e[0], e[3], e[4], e[5], e[1], e[2]) for e in entries]
+    entries = elf.table(table.offset, table.size // (8 + 2 * elf.word_size), layout, f"symbol table {table}")
+    return entries if elf.word_size == 8 else [(e[0], e[3], e[4], e[5], e[1], e[2]) for e in entries], names
+
+
+def _read(elf: Elf, table: Section) -> list[Symbol]:
+    entries, names = _entries(elf, table)
+    entry_size = 8 + 2 * elf.word_size
     extended = _extended_indices(elf, table)
     sections = elf.sections
     symbols = []

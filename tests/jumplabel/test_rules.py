@@ -2,7 +2,6 @@
 
 import gzip
 import lzma
-import shutil
 import subprocess
 
 import pytest
@@ -82,6 +81,7 @@ def test_sframe_alone_shows_a_change_of_frame(tmp_path):
         assert "SFrame gives CFA rsp+8 here, but CFA rsp+16" in result_of(judged(file), "same-unwind-state").message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", ["0", "2"])
 def test_rust_with_both_forms_of_a_branch_is_not_flagged(level, tmp_path):
     (tmp_path / "main.rs").write_text("""
@@ -96,7 +96,7 @@ def test_rust_with_both_forms_of_a_branch_is_not_flagged(level, tmp_path):
             if starts_on() { site!("2: .byte 0xe9; .long {0} - 4 - .") } else { site!("2: .byte 15, 31, 68, 0, 0") }
         }
     """)
-    rustc = shutil.which("rustc") or pytest.skip("rustc is optional")
+    rustc = program("rustc")
     if subprocess.run([rustc, f"-Copt-level={level}", "main.rs"], cwd=tmp_path, capture_output=True).returncode:
         pytest.skip("this rustc has no asm goto")
     results = judged(tmp_path / "main")

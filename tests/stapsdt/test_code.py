@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from conformance.formats.code import boundary_at, function_at, functions_of, instruction_at, listing_of
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
-from tests.support import output_of, program
+from tests.support import host_file, output_of, program
 
 BODIES = {
     "x86_64": ("x86_64-linux-gnu", [], "mov $0x90909090,%eax; nop; lea 8(%rsp),%rdi; ret"),
@@ -88,3 +88,10 @@ def test_a_stripped_file_has_the_same_bounds_from_eh_frame(workshop):
     named, stripped = (functions_of(Elf.open(workshop.link("-shared", *s, "main.o"))) for s in ([], ["-s"]))
     assert [f.name for f in named] == ["a", "b"]
     assert [(f.start, f.end, f.origin) for f in stripped] == [(f.start, f.end, "eh_frame") for f in named]
+
+
+def test_single_lookups_agree_with_the_whole_list():
+    elf = Elf.open(host_file("/usr/lib/x86_64-linux-gnu/libstdc++.so.6"))
+    named = [function for function in functions_of(elf) if function.name]
+    assert len(named) > 1000
+    assert [function_at(elf, function.end - 1) for function in named] == named

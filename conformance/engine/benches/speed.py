@@ -37,26 +37,35 @@ from conformance.toolchains import process
 atexit.register(lambda: open("tool-seconds", "w").write(str(process.stopwatch.seconds)))
 main()
 """
+_RUN_AND_TELL_PEAK = """
+import os, sys
+usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2]
+open("peak", "w").write(str(usage.ru_maxrss))
+"""
 
 
-def _run(argv: Argv, folder: Path) -> tuple[float, float]:
-    """Wall seconds, and the peak resident MiB of the process or any of its children."""
+def _peak_memory(argv: Argv, folder: Path) -> float:
+    """Resident MiB of the largest process. A child inherits its parent's peak, so a small one starts it."""
+    _run((sys.executable, "-S", "-c", _RUN_AND_TELL_PEAK, *argv), folder)
+    return int((folder / "peak").read_text()) / 1024
+
+
+def _run(argv: Argv, folder: Path) -> float:
+    """Wall seconds."""
     environment = os.environ | {"PYTHONPATH": str(Path(conformance.__file__).parent.parent)}
     # Without this, a tree that was never compiled would be compiled again in every timed run.
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     started = time.perf_counter()
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(argv, cwd=folder, env=environment, stdout=quiet, stderr=quiet) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-    if os.waitstatus_to_exitcode(status) not in (0, 1):
-        raise CannotMeasure(f"{Path(argv[0]).name} ended with status {os.waitstatus_to_exitcode(status)}")
-    return seconds, usage.ru_maxrss / 1024
+    status = subprocess.call(argv, cwd=folder, env=environment, stdout=quiet, stderr=quiet)
+    if status not in (0, 1):
+        raise CannotMeasure(f"{Path(argv[0]).name} ended with status {status}")
+    return time.perf_counter() - started
 
 
 def _ratio(bench: Bench, work: str, ours: Argv, peer: str, theirs: Argv, target: float, repeats: int) -> Measurement:
     """The two take turns, so that a busy moment hits both. A first turn warms the caches and is not counted."""
-    turns = [(_run(ours, bench.folder)[0], _run(theirs, bench.folder)[0]) for _ in range(repeats + 1)][1:]
+    turns = [(_run(ours, bench.folder), _run(theirs, bench.folder)) for _ in range(repeats + 1)][1:]
     seconds = [round(statistics.median(side), 4) for side in zip(*turns, strict=True)]
     ratios = [mine / other for mine, other in turns]
     labels = {"work": work, "against": peer, "target": target, "our_seconds": seconds[0], "their_seconds": seconds[1]}
@@ -113,7 +122,7 @@ def against_peers(bench: Bench) -> Iterator[Measurement]:
     elflint: Argv = (elfutils.prefix / "bin/eu-elflint", "--gnu-ld", "-q", *files)
     yield _ratio(bench, work, scan, "eu-elflint --gnu-ld -q", elflint, 3, repeats)
     yield _ratio(bench, work, scan, "pyelftools listing", (sys.executable, "-c", _PYELFTOOLS_LOOP, *files), 1, repeats)
-    yield Measurement("speed.memory", _run(scan, bench.folder)[1], "MiB", {"work": work})
+    yield Measurement("speed.memory", _peak_memory(scan, bench.folder), "MiB", {"work": work})
 
     rows = 10_000 if bench.quick else 1_000_000
     program = _build(bench, "rows", rows)
@@ -124,12 +133,12 @@ def against_peers(bench: Bench) -> Iterator[Measurement]:
 
     for linker in bench.linker_commands or ("gnu-ld-2.46.1", "lld-22"):
         run = ("run", "--linker", linker, *("--only", "buildid") * bench.quick)
-        whole = _run((sys.executable, "-c", _RUN_AND_TELL_TOOL_TIME, *run, "-j1"), bench.folder)[0]
+        whole = _run((sys.executable, "-c", _RUN_AND_TELL_TOOL_TIME, *run, "-j1"), bench.folder)
         in_tools = float((bench.folder / "tool-seconds").read_text())
         seconds = {"our_seconds": round(whole - in_tools, 3), "their_seconds": round(in_tools, 3)}
         labels = {"work": f"run on {linker}, own overhead", "against": "time in the tools", "target": 1, **seconds}
         yield Measurement("speed.ratio", (whole - in_tools) / in_tools, "x", labels)
-        yield Measurement("speed.run", _run((*_OURS, *run, "-j2"), bench.folder)[0], "s", {"linker": linker})
+        yield Measurement("speed.run", _run((*_OURS, *run, "-j2"), bench.folder), "s", {"linker": linker})
 
 
 @benchmark("speed-growth", slow=True)
@@ -141,7 +150,7 @@ def growth(bench: Bench) -> Iterator[Measurement]:
         work = f"{base * scale * 10:,} {kind}"
         yield _ratio(bench, work, (*_OURS, "check", large), "a tenth of them", (*_OURS, "check", small), 12, 2)
         for count, name in ((base * scale, small), (base * scale * 10, large)) if kind == "files" else ():
-            peak = _run((*_OURS, "check", name), bench.folder)[1]
+            peak = _peak_memory((*_OURS, "check", name), bench.folder)
             yield Measurement("speed.memory", peak, "MiB", {"work": f"{count:,} files"})
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from conformance.formats import constants as c
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section, per_file
-from conformance.formats.symbols import all_symbols
+from conformance.formats.elf import Elf, Section, StringTable, per_file
+from conformance.formats.symbols import all_symbols, function_extents
 
 # How far back to look for a function that encloses a nearer, smaller one.
 _NESTING = 8
@@ -47,8 +47,12 @@ class _Index:
 def function_at(elf: Elf, place: int, section: Section | None = None) -> Function | None:
     """The innermost function that holds a place. None if neither a sized symbol nor an FDE covers it."""
     key = _key(elf, section)
-    index = _from_symbols(elf).get(key)
-    if found := index and index.at(place):
+    if elf.linked and elf.machine != c.EM_ARM and len(elf.sections) < c.SHN_LORESERVE:
+        found = _symbol_at(elf, place)
+    else:
+        index = _from_symbols(elf).get(key)
+        found = index.at(place) if index else None
+    if found:
         return found
     from conformance.formats.cfi.table import searched_fde
 
@@ -95,6 +99,23 @@ def is_thumb(elf: Elf, place: int, section: Section | None = None) -> bool | Non
 def mapping_symbols(elf: Elf, section: Section | None = None) -> list[tuple[int, str]]:
     """The sorted (place, letter) of `$a`, `$t`, `$x` and `$d`, which part code from data on Arm and RISC-V."""
     return _mapping_symbols(elf).get(_key(elf, section), [])
+
+
+def _symbol_at(elf: Elf, place: int) -> Function | None:
+    """What `_from_symbols` would give, for far less work in a program that exports thousands of functions."""
+    ranges, names = _ranges(elf)
+    after = bisect_right(ranges, (place, 1))
+    for start, negated_end in reversed(ranges[max(0, after - _NESTING) : after]):
+        if place < -negated_end:
+            offset, table = names[start, negated_end]
+            return Function(table[offset], start, -negated_end)
+    return None
+
+
+@per_file
+def _ranges(elf: Elf) -> tuple[list[tuple[int, int]], dict[tuple[int, int], tuple[int, StringTable]]]:
+    names = {(start, -start - size): (name, table) for start, size, name, table in function_extents(elf)}
+    return sorted(names), names
 
 
 def _key(elf: Elf, section: Section | None) -> int:
