@@ -39,6 +39,10 @@ def host_file(path):
     return Path(path) if os.path.exists(path) else missing(path)
 
 
+def sdt_header():
+    return host_file("/usr/include/x86_64-linux-gnu/sys/sdt.h")
+
+
 def prefix(toolchain):
     """The folder of a pinned toolchain, installed if need be."""
     for reason in provision([pinned_toolchains()[toolchain]]).values():

@@ -40,7 +40,8 @@ def test_rule_ids_exist(page):
 @each_page
 def test_commands_and_options_exist(page):
     context = click.Context(root_command)
-    for line in re.findall(r"(?m)(?:^|`)elfconform ([a-z][^`\n#|>]*)", page.read_text()):
+    code = "\n".join(re.findall(r"(?s)```.*?```|`[^`]*`", page.read_text()))
+    for line in re.findall(r"(?m)(?:^|`|run: )elfconform ([a-z][^`\n#|>]*)", code):
         name, *words = shlex.split(line.rstrip("\\ ").partition(" -- ")[0])
         command = root_command.get_command(context, name)
         if isinstance(command, click.Group) and words:

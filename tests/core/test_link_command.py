@@ -13,7 +13,7 @@ from conformance.engine.link_inputs import expand_response_files, follow_inputs
 from conformance.formats.link_command import parse_link_command
 from conformance.model.options import Options
 from conformance.model.results_file import read_results
-from tests.support import ROOT, elfconform, failures, missing, output_of, pinned, program
+from tests.support import ROOT, elfconform, failures, missing, output_of, pinned, program, sdt_header
 
 SOURCES = {
     "shape.h": """
@@ -88,6 +88,7 @@ def shim(folder, *linker):
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
     """The project's objects, by compiler flags."""
+    sdt_header()
     folders = {}
 
     def objects(flags):

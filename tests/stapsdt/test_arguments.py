@@ -19,7 +19,7 @@ from conformance.formats.stapsdt.readers import arguments_of, obstacles
 from conformance.live.probe_consumers import CONSUMERS, Expected, Host, NotInstalled, perf_definitions
 from conformance.toolchains.process import Limits
 from tests.stapsdt.building import compiled, cross_built, result_of, verdicts
-from tests.support import check, failures, host_file, missing, output_of, program
+from tests.support import check, failures, missing, output_of, program, sdt_header
 
 OPERANDS = {
     "x86_64": "%edi; %sil; %ah; %r9b; %r9d; $-5; $0x10; (%rsp); -4(%rsp); 4+8(%rsp); (%rsp,%rsi,4); 8(%rsp,%rsi); "
@@ -114,7 +114,7 @@ void symbols(long i) { STAP_PROBE7(t, symbols, glob, table[3], table[i], local, 
     ],
 )
 def test_nothing_that_a_compiler_prints_is_called_malformed(tmp_path, command):
-    header = host_file("/usr/include/x86_64-linux-gnu/sys/sdt.h")
+    header = sdt_header()
     for name in ("sdt.h", "sdt-config.h"):
         (tmp_path / name).write_bytes(header.with_name(name).read_bytes())
     compiler, *flags = command.split()
@@ -124,7 +124,7 @@ def test_nothing_that_a_compiler_prints_is_called_malformed(tmp_path, command):
 
 
 def test_the_remedy_makes_integer_arguments_readable(tmp_path):
-    host_file("/usr/include/x86_64-linux-gnu/sys/sdt.h")
+    sdt_header()
     text = re.sub(r"(?m)^void (scalars|constants).*", "", ORDINARY_C).replace('"sdt.h"', "<sys/sdt.h>")
     assert verdicts(compiled(tmp_path, "gcc", text, "-O2", "-c"))
     assert not verdicts(compiled(tmp_path, "gcc", text, "-O2", "-c", "-DSTAP_SDT_ARG_CONSTRAINT=r"))

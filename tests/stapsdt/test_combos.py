@@ -4,7 +4,7 @@ import pytest
 
 from conformance.corpus import probe_source as source
 from tests.stapsdt.building import COMBO5, COMBO10, LONG5, LONG10, compiled, result_of, verdicts
-from tests.support import check, host_file
+from tests.support import check, sdt_header
 
 ENTERED = "combo-has-one-entry fail"
 SPLIT = source.site("split") + f".Llong: {LONG10}\n"
@@ -119,7 +119,7 @@ def test_red_zone(workshop, before, arguments, after, expected):
 
 
 def test_clang_spills_a_stock_probes_argument_into_the_red_zone(tmp_path):
-    host_file("/usr/include/x86_64-linux-gnu/sys/sdt.h")
+    sdt_header()
     text = f'#include <sys/sdt.h>\nvoid leaf(int n) {{ STAP_PROBE1(t, leaf, n); __asm__ volatile("{LONG5}"); }}'
     results = check(compiled(tmp_path, "clang", text, "-O2", "-shared", "-fPIC"), only=["stapsdt"])
     assert "-4@-4(%rsp)" in result_of(results, "nop5-spares-red-zone").message

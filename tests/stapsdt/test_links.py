@@ -7,7 +7,7 @@ import pytest
 from conformance.corpus import probe_source as source
 from conformance.live.uprobes import CannotTrace, Uprobe, trace
 from tests.stapsdt.building import TRIPLES, compiled, cross_built
-from tests.support import elfconform, failures, host_file, json_lines, pinned, program, run_cell
+from tests.support import elfconform, failures, json_lines, pinned, program, run_cell, sdt_header
 
 GNU, GOLD, LLD, MOLD = "gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4"
 
@@ -15,7 +15,7 @@ GNU, GOLD, LLD, MOLD = "gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4"
 @functools.cache
 def results(case, linker, target="x86_64"):
     if case.startswith("sdt-h"):
-        program("cc"), host_file("/usr/include/x86_64-linux-gnu/sys/sdt.h")
+        program("cc"), sdt_header()
     assembler = "gnu-as-2.46.1" if target == "x86_64" else program(f"{TRIPLES[target][0]}-as")
     return run_cell(f"stapsdt/{case}", linker, assembler, target).results
 
@@ -151,6 +151,7 @@ int main(int count, char **words) { if (t_outer_semaphore) STAP_PROBE1(t, outer,
 @pytest.mark.parametrize("linker", [GNU, GOLD, LLD, MOLD])
 @pytest.mark.parametrize("flags", ["-shared", "--gc-sections -s"])
 def test_a_real_link_is_not_accused(tmp_path, linker, flags):
+    sdt_header()
     built = compiled(tmp_path, "gcc", REAL, "-O2", "-fPIC", "-ffunction-sections", "-c").rename(tmp_path / "main.o")
     found = judged_link(tmp_path, linker, "-e", "main", *flags.split(), built)
     assert any(r["rule"] == "stapsdt.link-keeps-probes" and r["outcome"] == "pass" for r in found)
