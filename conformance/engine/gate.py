@@ -82,6 +82,7 @@ class Gate:
     def _hold(self, subject: Subject) -> None:
         is_file = subject.case is None and not subject.seen_in
         candidates = self._candidates(subject)
+        lost_feature = False
         for result in subject.results:
             if result.outcome in (Outcome.PASS, Outcome.INTERNAL_ERROR):
                 continue
@@ -95,14 +96,15 @@ class Gate:
                 self._added.append(self._new(subject, result, candidates))
                 result.expected = self._added[-1].reason
             elif not is_file:
-                subject.surprises.append(
-                    f"new {_describe(result.rule, result.outcome, result.cause)}: {result.message}"
-                )
+                # A lost feature reads the same in every cell that needs it, so that reports can say it once.
+                lost_feature = result.outcome is Outcome.UNSUPPORTED and len(subject.results) == 1
+                new = _describe(None if lost_feature else result.rule, result.outcome, result.cause)
+                subject.surprises.append(f"new {new}: {result.message}")
         for one in candidates if subject.case else ():
             still_there = any(map(one.records, subject.results))
             if not still_there and self._selection.wants(catalogue()[one.rule], subject.case or ""):
                 self._outdated.add(one)
-                if not self._update:
+                if not (self._update or lost_feature):
                     recorded = _describe(one.rule, one.outcome, one.cause)
                     subject.surprises.append(f"{recorded} is recorded, but the cell's outcome is {subject.outcome}")
 
@@ -185,8 +187,8 @@ def _slots(subject: Subject) -> dict[str, str]:
     return {slot: SAME if name == subject.linker else name for slot, name in subject.slots.items()}
 
 
-def _describe(rule: str, outcome: str, cause: str | None) -> str:
-    return f"{outcome}{f' ({cause})' if cause else ''} of {rule}"
+def _describe(rule: str | None, outcome: str, cause: str | None) -> str:
+    return outcome + (f" ({cause})" if cause else "") + (f" of {rule}" if rule else "")
 
 
 def _file_order(one: Expectation) -> tuple[str, ...]:

@@ -59,7 +59,7 @@ class TextStream(Stream):
         self._cell_findings: dict[tuple[object, ...], list[tuple[Subject, Result]]] = {}
         self._measurements: list[Measurement] = []
         self._assemblers: dict[str | None, set[str | None]] = {}
-        self._surprises: list[str] = []
+        self._surprised: dict[str, list[str]] = {}
         self._hidden_notes = 0
 
     def add(self, record: Record) -> Iterator[str]:
@@ -67,8 +67,8 @@ class TextStream(Stream):
             self._measurements.append(record)
         elif isinstance(record, Subject):
             self._assemblers.setdefault(record.case, set()).add(record.assembler)
-            label = style("not as recorded", fg="red", bold=True)
-            self._surprises += [f"{printable(record.subject)}: {label}: {printable(s)}\n" for s in record.surprises]
+            for surprise in record.surprises:
+                self._surprised.setdefault(surprise, []).append(record.subject)
             for result in filter(self._is_shown, record.results):
                 if record.case is None and not record.seen_in:
                     yield self._paragraph(record.subject, result)
@@ -86,7 +86,8 @@ class TextStream(Stream):
     def finish(self) -> Iterator[str]:
         for group in self._cell_findings.values():
             yield self._cell_paragraph(group)
-        yield from self._surprises
+        for surprise, subjects in self._surprised.items():
+            yield self._surprise_paragraph(surprise, subjects)
         if self.tally.scores:
             yield "\n" + text_table(("linker", *SCORE_COLUMNS), self.tally.score_rows()) + "\n"
             yield (
@@ -108,6 +109,15 @@ class TextStream(Stream):
             return False
         self._hidden_notes += result.level is Level.NOTE
         return result.level is not Level.NOTE
+
+    def _surprise_paragraph(self, surprise: str, subjects: list[str]) -> str:
+        first, *others = map(printable, subjects)
+        shown = others if self._verbose else others[:_PLACES_SHOWN]
+        lines = [f"{first}: {style('not as recorded', fg='red', bold=True)}: {printable(surprise)}"]
+        lines += [f"also: {subject}" for subject in shown]
+        if len(others) > len(shown):
+            lines.append(f"{len(subjects):,} cells in all (-v lists them)")
+        return "\n    ".join(lines) + "\n"
 
     def _cell_paragraph(self, group: list[tuple[Subject, Result]]) -> str:
         subject, result = group[0]

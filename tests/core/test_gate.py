@@ -41,6 +41,14 @@ def test_any_other_outcome_turns_the_gate_red(tmp_path, name, recorded, actual, 
     assert ElementTree.fromstring(gate(tmp_path, actual, "--format=junit", name=name).stdout).get("failures") == "1"
 
 
+def test_a_lost_feature_is_named_once(tmp_path):
+    more = ("--only", "gabi/retain-*", "--only", "gabi/c-named-*")
+    gate(tmp_path, FAITHFUL, *more, "--update-expectations")
+    short, long = (gate(tmp_path, SWALLOWS_GC, *more, *verbose).stdout for verbose in ((), ("-v",)))
+    assert short.count(": not as recorded: ") == 1
+    assert f"{long.count('also: gabi/') + 1} cells in all" in short
+
+
 def test_update_keeps_reasons_and_entries_that_did_not_run(tmp_path):
     gate(tmp_path, DROPS_RETAINED, "--update-expectations")
     path = tmp_path / "known.toml"
