@@ -11,7 +11,7 @@ from conformance.formats.build_id_recipes import hash_of_nothing, matching_recip
 from conformance.formats.elf import Elf
 from conformance.rules.buildid.note import placeholder
 from tests.buildid.programs import DEFAULT_LINKERS, FAMILIES, edited
-from tests.support import check, elfconform, json_lines, pinned, run_cell
+from tests.support import check, elfconform, json_lines, pinned, program, run_cell
 
 
 def verdicts(subject):
@@ -28,6 +28,8 @@ def verdicts(subject):
     ],
 )
 def test_known_faults_are_found_once_and_blamed_on_the_linker(case, rule, failing):
+    if case == "compiler-link":
+        program("cc")
     found = {linker: verdicts(run_cell(f"buildid/{case}", linker)) for linker in FAMILIES}
     assert found == {linker: {(rule, "fail", "linker")} if linker in failing else set() for linker in FAMILIES}
 

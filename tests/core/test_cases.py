@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from conformance.corpus.case import parse_case
 from conformance.errors import UserError
-from tests.support import elfconform, json_lines, pinned
+from tests.support import elfconform, json_lines, pinned, program
 
 SOURCES = """#--- good.s
     .globl _start
@@ -63,6 +63,7 @@ def test_slots_are_part_of_a_cells_identity(tmp_path):
 
 
 def test_patch_is_the_producers_doing_and_the_reproducer_repeats_it(tmp_path):
+    program("readelf")
     _, [cell] = run(tmp_path, case_text('steps = ["patch good.o .text:sh_offset=0x100000"]', 'judge = ["good.o"]'))
     assert (cell["linker"], cell["outcome"], cell["results"][0]["blame"]) == (None, "fail", "producer")
     shown = subprocess.run("sh", input=cell["reproducer"], cwd=tmp_path, capture_output=True, text=True).stdout

@@ -123,10 +123,16 @@ def test_results_do_not_depend_on_jobs(good):
     assert subjects(1) == subjects(3)
 
 
+def heed_ctrl_c():
+    """A shell's background jobs ignore it, and the tests may be one."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start_long_scan(good, *arguments):
     argv = [sys.executable, "-m", "conformance", "check", "-j2", *arguments, *[good.name] * 40000]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(argv, cwd=good.parent, env=os.environ | {"PYTHONPATH": str(ROOT)}, **pipes)
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    return subprocess.Popen(argv, cwd=good.parent, env=environment, preexec_fn=heed_ctrl_c, **pipes)
 
 
 def test_closed_pipe_is_quiet(good):

@@ -45,8 +45,12 @@ def test_members_with_one_name_stay_apart(folder):
     assert list(found(folder / "lib.a")) == ["lib.a!a.o", "lib.a!a.o#2"]
 
 
-@pytest.mark.parametrize("suffix", ["tar", "tar.gz", "tar.xz", "tar.zst", "tar.bz2"])
-def test_tar(folder, suffix):
+@pytest.mark.parametrize(
+    ("tool", "suffix"),
+    [("tar", "tar"), ("gzip", "tar.gz"), ("xz", "tar.xz"), ("zstd", "tar.zst"), ("bzip2", "tar.bz2")],
+)
+def test_tar(folder, tool, suffix):
+    program(tool)
     output_of(program("tar"), "caf", f"p.{suffix}", "./a.o", "notes.txt", cwd=folder)
     assert found(folder / f"p.{suffix}") == {f"p.{suffix}!a.o": (folder / "a.o").read_bytes()}
 
@@ -77,6 +81,7 @@ def test_rpm(folder):
 
 
 def test_wheel_and_conda(folder):
+    program("zstd")
     output_of(program("tar"), "caf", "pkg-p.tar.zst", "a.o", cwd=folder)
     for name, member in (("p.whl", "a.o"), ("p.conda", "pkg-p.tar.zst")):
         with zipfile.ZipFile(folder / name, "w", zipfile.ZIP_DEFLATED) as archive:

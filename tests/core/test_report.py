@@ -51,8 +51,9 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
+    path = program("chromium")
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=program("chromium"), args=["--disable-quic"])
+        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
         yield chromium
         chromium.close()
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import elfconform, json_lines, missing
+from tests.support import elfconform, json_lines, missing, program
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +18,7 @@ def measured(path, name):
 
 
 def test_cost_is_measured_for_each_form_or_says_why_not(bench):
+    program("cc")
     found = measured(bench, "uprobe-cost")
     idle = [m for m in found if m["value"] and not m["labels"]["attached"]]
     assert [m["labels"]["form"] for m in idle] == ["nop1", "nop5", "nop10", "nop1+nop5", "nop1+nop10"]
@@ -48,6 +49,7 @@ def test_only_a_branch_past_a_probe_enters_its_padding(bench):
 
 
 def test_the_notebook_shows_the_table_and_the_chart(bench, tmp_path):
+    program("cc")
     assert elfconform("report", bench, "-o", tmp_path, "--notebook", "stapsdt").returncode == 0
     executed = next(tmp_path.rglob("stapsdt.ipynb")).read_text()
     assert "extra NUL after the arguments" in executed

@@ -109,6 +109,7 @@ def test_any_bytes_give_functions_or_a_clear_error(split_program, data):
 
 
 def test_verdicts_and_costs_on_real_linkers():
+    program("g++")
     linkers = ("--linker", "gnu-ld-2.46.1", "--linker", "gold-2.43")
     sizes = ("--param", "functions=64", "--param", "per-object=16")
     lines = measured("sframe-layouts", *linkers, *SMALL, *sizes, "--param", "layouts=groups,group-tables,anchored")
@@ -147,6 +148,7 @@ def test_reading_back_notices_one_changed_byte(objects, split_program, section, 
 
 
 def test_a_named_prototype_is_what_gets_measured(tmp_path):
+    program("g++")
     after = """
 if (header := elf.section(".sframe_header")) and elf.linked:
     data[header.offset + 4] = 2
