@@ -51,8 +51,10 @@ class Outcome(StrEnum):
 class SourceKind(StrEnum):
     SPECIFICATION = "specification"
     """A published requirement: the gABI, the SFrame specification, DWARF, `sys/sdt.h`."""
+    DRAFT = "draft"
+    """A clause that only the next, unpublished edition of a specification has."""
     EXTENSION = "extension"
-    """What a vendor documents beyond that, such as the GNU ld manual."""
+    """What a vendor documents beyond the specifications, such as the GNU ld manual."""
     CONSUMER = "consumer"
     PRACTICE = "practice"
     PROPOSAL = "proposal"

@@ -29,7 +29,7 @@ SHOW_LAYOUT = f"readelf -lSW {{}}; {SHOW_MARKERS}"
 
 
 def draft(clause: str) -> Source:
-    return Source(SourceKind.SPECIFICATION, f"gABI 4.3 draft, {clause}", "https://gabi.xinuos.com/elf/03-sheader.html")
+    return Source(SourceKind.DRAFT, f"gABI 4.3 draft, {clause}", "https://gabi.xinuos.com/elf/03-sheader.html")
 
 
 def has_unknown_os_type(section: Section) -> bool:
