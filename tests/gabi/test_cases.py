@@ -110,3 +110,11 @@ def test_versions_of_a_linker_are_paired(tmp_path):
     options = [word for name in linkers for word in ("--linker", f"{name}-x={pinned(name)}")]
     elfconform("run", "--only", "link-order-sorted", *options, "-o", tmp_path / "r.jsonl")
     assert version_steps(Digest.load([tmp_path / "r.jsonl"])) == [("gnu-ld-2.40-x", "gnu-ld-2.44-x")]
+
+
+def test_keeping_both_comdat_copies_is_one_fault():
+    """mold keeps both strings and points at the second. Any copy may win, so that pointer is not wrong."""
+    pinned("mold-2.40.4")
+    done = elfconform("run", "--linker", "mold-2.40.4", "--only", "gabi/comdat-mergeable-copies")
+    assert "gabi.comdat-deduplicated" in done.stdout
+    assert "gabi.merged-references-resolve" not in done.stdout

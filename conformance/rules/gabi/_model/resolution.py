@@ -178,7 +178,10 @@ class Resolution:
         return self._resolved[name]
 
     def _choose(self, name: str) -> Symbol | None:
-        candidates = [s for s in self.inputs.definitions.get(name, []) if not self.lost_contest(self.inputs.home(s))]
+        homes = [(symbol, self.inputs.home(symbol)) for symbol in self.inputs.definitions.get(name, [])]
+        if any(self.lost_contest(home) and self.place(home) for _, home in homes):
+            return None  # two copies stayed, which is a fault of its own, and either may be the one that won
+        candidates = [symbol for symbol, home in homes if not self.lost_contest(home)]
         strong = [s for s in candidates if s.binding == c.STB_GLOBAL and s.shndx != c.SHN_COMMON]
         if strong:
             home = self.inputs.home(strong[0])
