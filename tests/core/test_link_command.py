@@ -176,12 +176,23 @@ def test_members_that_we_follow_are_those_that_the_linker_traces(workshop, monke
     assert (len(inputs.objects), inputs.doubts, inputs.scripts) == (3, [], [])
 
 
+EMPTY_TABLES = {
+    "perl_groups": ("unicode_groups", "UGroup", ["perl_groups", "posix_groups"]),
+    "unicode_groups": ("unicode_groups", "UGroup", ["unicode_groups"]),
+    "unicode_casefold": ("unicode_casefold", "CaseFold", ["unicode_casefold", "unicode_tolower"]),
+}
+
+
 @pytest.mark.slow
 def test_a_real_project(tmp_path):
     try:
         shutil.copytree(debian.source_tree("re2"), tmp_path, dirs_exist_ok=True)
     except debian.Unavailable as reason:
         missing(reason)
+    # Debian leaves out the generated character tables. Empty ones link as well.
+    for name, (header, kind, tables) in EMPTY_TABLES.items():
+        lines = [f"const {kind} {table}[1] = {{}}; const int num_{table} = 0;" for table in tables]
+        (tmp_path / f"re2/{name}.cc").write_text(f'#include "re2/{header}.h"\nnamespace re2 {{ {" ".join(lines)} }}\n')
     goals = ["obj/so/libre2.so", "obj/so/test/re2_test", "obj/test/set_test"]
     for linker in ("gnu-ld-2.46.1", "lld-22", "mold-2.40.4"):
         flags = f"LDFLAGS={shim(tmp_path, pinned(linker))} -Wl,--gc-sections"
@@ -189,5 +200,6 @@ def test_a_real_project(tmp_path):
         subjects = read_results(tmp_path / "links.jsonl").subjects
         assert len(subjects) == len(goals)
         assert failures([result for subject in subjects for result in subject.results], "error") == set()
-        for path in (tmp_path / "links.jsonl", *(tmp_path / goal for goal in goals)):
-            path.unlink()
+        (tmp_path / "links.jsonl").rename(tmp_path / f"{linker}.jsonl")
+        for goal in goals:
+            (tmp_path / goal).unlink()

@@ -3,6 +3,7 @@
 import pytest
 
 from conformance.corpus.case import load_cases
+from conformance.places import CORPUS
 from conformance.report.areas.gabi import version_steps
 from conformance.report.digest import Digest
 from tests.core.wrappers import script
@@ -115,6 +116,6 @@ def test_versions_of_a_linker_are_paired(tmp_path):
 def test_keeping_both_comdat_copies_is_one_fault():
     """mold keeps both strings and points at the second. Any copy may win, so that pointer is not wrong."""
     pinned("mold-2.40.4")
-    done = elfconform("run", "--linker", "mold-2.40.4", "--only", "gabi/comdat-mergeable-copies")
+    done = elfconform("run", "--linker", "mold-2.40.4", "--cases", CORPUS / "cases/gabi/comdat-mergeable-copies.s")
     assert "gabi.comdat-deduplicated" in done.stdout
     assert "gabi.merged-references-resolve" not in done.stdout
