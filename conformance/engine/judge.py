@@ -1,6 +1,7 @@
 """Runs rules on a subject, folds their findings into results, and places the blame."""
 
 import copy
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -12,6 +13,7 @@ from conformance.model.records import Result
 from conformance.model.rule import Rule
 from conformance.model.subjects import Build, File, Link, Step
 from conformance.model.vocabulary import Blame, Level, Outcome
+from conformance.rules import concerns
 from conformance.rules.elf.readable import contents_readable, headers_readable
 
 PLACES_KEPT = 5
@@ -76,9 +78,21 @@ def judge_file(rules: Sequence[Rule], file: File) -> list[Result]:
     if headers[0].outcome is not Outcome.PASS:
         return headers
     results: list[Result] = []
-    for rule in rules:
+    for rule in _outside(tuple(rules), _unconcerned_areas(file)):
         results += _file_results(rule, file)
     return without_repeated_damage(results)
+
+
+def _unconcerned_areas(file: File) -> tuple[str, ...]:
+    try:
+        return tuple(concern.area for concern in concerns() if not concern.holds(file))
+    except Exception:  # noqa: BLE001  # the rules meet the same damage or fault, and report it
+        return ()
+
+
+@functools.lru_cache(1024)
+def _outside(rules: tuple[Rule, ...], areas: tuple[str, ...]) -> list[Rule]:
+    return [rule for rule in rules if rule.area not in areas]
 
 
 def judge_link(rules: Sequence[Rule], link: Link) -> list[Result]:

@@ -61,13 +61,14 @@ def function_extents(elf: Elf) -> list[tuple[int, int, int, StringTable]]:
     This makes no `Symbol` and decodes no name, which matters when only a few of very many are wanted.
     """
     code = {section.index for section in elf.sections if section.executable}
+    kinds = {c.STT_FUNC, c.STT_GNU_IFUNC}
     extents = []
     for table in elf.sections_of_type(c.SHT_SYMTAB) + elf.sections_of_type(c.SHT_DYNSYM):
         entries, names = _entries(elf, table)
         extents += [
             (value, size, name, names)
             for name, info, _, shndx, value, size in entries
-            if size and shndx in code and info & 15 in (c.STT_FUNC, c.STT_GNU_IFUNC)
+            if shndx in code and size and info & 15 in kinds
         ]
     return extents
 

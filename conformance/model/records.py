@@ -93,6 +93,11 @@ class Subject:
         return self.about.get("type") in _FILE_TYPES
 
     @property
+    def not_passed(self) -> list[Result]:
+        passed = Outcome.PASS
+        return [result for result in self.results if result.outcome is not passed]
+
+    @property
     def worst(self) -> Result | None:
         """The result that decides the outcome."""
         return max(self.results, key=_weight, default=None)

@@ -88,6 +88,18 @@ set_rule = RuleDecorator(FileSet)
 
 
 @dataclass(frozen=True, eq=False)
+class Concern:
+    """Whether any file rule of an area could have something to say about a file. If not, none is asked."""
+
+    area: str
+    holds: Callable[[File], bool]
+
+
+def concern_of(area: str) -> Callable[[Callable[[File], bool]], Concern]:
+    return lambda holds: Concern(area, holds)
+
+
+@dataclass(frozen=True, eq=False)
 class FactSource:
     """Notes a few plain JSON values about each file for the rules across files; None notes nothing.
 

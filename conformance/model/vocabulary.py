@@ -45,7 +45,7 @@ class Outcome(StrEnum):
     @property
     def is_finding(self) -> bool:
         """Whether the subject did something wrong."""
-        return self in (Outcome.FAIL, Outcome.TIMEOUT, Outcome.CRASH)
+        return self in _FINDINGS
 
 
 class SourceKind(StrEnum):
@@ -60,5 +60,6 @@ class SourceKind(StrEnum):
     PROPOSAL = "proposal"
 
 
+_FINDINGS = frozenset((Outcome.FAIL, Outcome.TIMEOUT, Outcome.CRASH))
 _LEVEL_RANKS = {level: rank for rank, level in enumerate(Level)}
 _OUTCOME_RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}

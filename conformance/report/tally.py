@@ -68,7 +68,11 @@ class Tally:
                 self.scores[subject.linker][score_column(worst)] += 1
         elif not (subject.across_files or subject.linker or subject.about.get("type") == "symlink"):
             self.files += 1
-        for result in subject.results:
+        others = subject.not_passed
+        if passes := len(subject.results) - len(others):
+            self.outcomes[Outcome.PASS] += passes
+            self.judged += passes
+        for result in others:
             self.outcomes[result.outcome] += 1
             self.judged += result.outcome in _VERDICTS
             self.unexpected += self.counts_against(result)

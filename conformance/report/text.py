@@ -69,7 +69,7 @@ class TextStream(Stream):
             self._assemblers.setdefault(record.case, set()).add(record.assembler)
             for surprise in record.surprises:
                 self._surprised.setdefault(surprise, []).append(record.subject)
-            for result in filter(self._is_shown, record.results):
+            for result in filter(self._is_shown, record.not_passed):
                 if record.case is None and not record.seen_in:
                     yield self._paragraph(record.subject, result)
                 else:
@@ -101,7 +101,7 @@ class TextStream(Stream):
     def _is_shown(self, result: Result) -> bool:
         wanted = self._verbose or result.rule == self._asked
         if wanted or result.outcome is Outcome.INTERNAL_ERROR or self.tally.counts_against(result):
-            return result.outcome is not Outcome.PASS
+            return True
         # A line that the user asked for, as with --require.
         if result.evidence.get("summary") is True:
             return True

@@ -4,7 +4,7 @@ import functools
 
 from conformance.discovery import declared_in
 from conformance.errors import UserError, unknown
-from conformance.model.rule import FactSource, Rule
+from conformance.model.rule import Concern, FactSource, Rule
 from conformance.model.vocabulary import AREAS
 
 
@@ -13,6 +13,11 @@ def catalogue() -> dict[str, Rule]:
     """Every rule, by id."""
     rules = sorted(declared_in(__name__, Rule), key=lambda rule: AREAS.index(rule.area))
     return {rule.id: rule for rule in rules}
+
+
+@functools.cache
+def concerns() -> list[Concern]:
+    return declared_in(__name__, Concern)
 
 
 @functools.cache

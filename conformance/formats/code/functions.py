@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Literal
 
 from conformance.formats import constants as c
@@ -12,6 +13,7 @@ from conformance.formats.symbols import all_symbols, function_extents
 
 # How far back to look for a function that encloses a nearer, smaller one.
 _NESTING = 8
+_ALIASES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,19 +105,19 @@ def mapping_symbols(elf: Elf, section: Section | None = None) -> list[tuple[int,
 
 def _symbol_at(elf: Elf, place: int) -> Function | None:
     """What `_from_symbols` would give, for far less work in a program that exports thousands of functions."""
-    ranges, names = _ranges(elf)
-    after = bisect_right(ranges, (place, 1))
-    for start, negated_end in reversed(ranges[max(0, after - _NESTING) : after]):
-        if place < -negated_end:
-            offset, table = names[start, negated_end]
-            return Function(table[offset], start, -negated_end)
-    return None
+    extents = _extents_by_address(elf)
+    after = bisect_right(extents, place, key=itemgetter(0))
+    near = reversed(extents[max(0, after - _NESTING * _ALIASES) : after])
+    holding = [extent for extent in near if place < extent[0] + extent[1]]
+    if not holding:
+        return None
+    start, size, name, names = max(holding, key=lambda extent: (extent[0], -extent[1]))
+    return Function(names[name], start, start + size)
 
 
 @per_file
-def _ranges(elf: Elf) -> tuple[list[tuple[int, int]], dict[tuple[int, int], tuple[int, StringTable]]]:
-    names = {(start, -start - size): (name, table) for start, size, name, table in function_extents(elf)}
-    return sorted(names), names
+def _extents_by_address(elf: Elf) -> list[tuple[int, int, int, StringTable]]:
+    return sorted(function_extents(elf), key=itemgetter(0))
 
 
 def _key(elf: Elf, section: Section | None) -> int:

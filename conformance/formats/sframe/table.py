@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count, repeat
+from itertools import chain, count, repeat
 from operator import add
 from typing import NamedTuple
 
@@ -142,6 +142,12 @@ class Function:
         return Undecodable(f"FDE {self.number}: {problem}", self.table.section_offset + self.position, cause)
 
 
+def _columns(prefix: str, fields: str, records: bytes) -> list[list[int]]:
+    """One list for each field. A tuple for each record would keep the garbage collector busy."""
+    values = list(chain.from_iterable(struct.iter_unpack(prefix + fields, records)))
+    return [values[column :: len(fields)] for column in range(len(fields))]
+
+
 class Table:
     """The table at `position` in a section's `data`. Raises `Undecodable` if the header cannot be followed.
 
@@ -194,18 +200,18 @@ class Table:
         index = self.data[self.functions_position : self.functions_end]
         if not index:
             return []
-        stored, sizes, places, *rest = zip(*struct.iter_unpack(prefix + layout.FDE_LAYOUT[version], index), strict=True)
+        stored, sizes, places, *rest = _columns(prefix, layout.FDE_LAYOUT[version], index)
         bases: Iterable[int] = repeat(self.address)
         if self.header.pc_relative:
             bases = count(self.address + self.functions_position - self.position, layout.FDE_SIZE[version])
         starts = [start & _ADDRESS_MASK for start in map(add, bases, stored)]
         if version == 3:
-            read, area = struct.Struct(prefix + layout.ATTRIBUTE_LAYOUT).unpack_from, self.row_area
-            last = len(area) - layout.ATTRIBUTE_SIZE
+            area, size = self.row_area, layout.ATTRIBUTE_SIZE
             # Attributes outside the area leave `rows_at` outside it too, which reading the rows reports.
-            attributes = [read(area, place) if place <= last else (1, 0, 0, 0) for place in places]
-            counts, infos, extras, repeat_sizes = zip(*attributes, strict=True)
-            places = tuple(map(add, places, repeat(layout.ATTRIBUTE_SIZE)))
+            last, outside = len(area) - size, struct.pack(prefix + layout.ATTRIBUTE_LAYOUT, 1, 0, 0, 0)
+            attributes = b"".join([area[place : place + size] if place <= last else outside for place in places])
+            counts, infos, extras, repeat_sizes = _columns(prefix, layout.ATTRIBUTE_LAYOUT, attributes)
+            places = list(map(add, places, repeat(size)))
             rest = [counts, infos, repeat_sizes, extras]
         functions = list(map(Function, repeat(self), count(), starts, sizes, places, *rest))
         if self.targets is not None:

@@ -34,13 +34,13 @@ def contents_readable(file: File) -> Findings:
     its program's segments without their bytes, which is no damage.
     """
     elf = file.elf
-    areas = [(f"section {s}", s.offset, s.size) for s in elf.sections if s.has_bytes]
-    if not elf.debug_only:
-        areas += [(f"segment {s.index}", s.offset, s.file_size) for s in elf.loads]
-    outside = [area for area in areas if area[2] and area[1] + area[2] > elf.size]
+    sections, segments, end = [s for s in elf.sections if s.has_bytes], [] if elf.debug_only else elf.loads, elf.size
+    outside = [(f"section {s}", s.offset, s.size) for s in sections if s.offset + s.size > end]
+    outside += [(f"segment {s.index}", s.offset, s.file_size) for s in segments if s.offset + s.file_size > end]
+    outside = [area for area in outside if area[2]]
     for what, offset, size in outside:
-        yield fail(f"{what} spans {offset:#x}..{offset + size:#x}, but the file ends at {elf.size:#x}", offset=offset)
-    yield ok(len(areas) - len(outside))
+        yield fail(f"{what} spans {offset:#x}..{offset + size:#x}, but the file ends at {end:#x}", offset=offset)
+    yield ok(len(sections) + len(segments) - len(outside))
 
 
 @file_rule(

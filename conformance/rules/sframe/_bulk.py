@@ -24,8 +24,9 @@ from conformance.rules.sframe._translation import plain_frame, tracked_registers
 Integers = NDArray[np.int64]
 
 # A batch takes a step for each row of its longest function, which pays only if many functions share the steps.
-_FEWEST, _MOST = 64, 32768
-_BATCH_ROWS = 1 << 19
+# Arrays of a much larger batch leave the cache, and each is mapped afresh.
+_FEWEST, _MOST = 64, 8192
+_BATCH_ROWS = 1 << 17
 _FAR = (1 << 32) - 1
 _BODY_SIZE = np.array(BODY_SIZE)
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(8)], dtype=np.int64)
@@ -35,18 +36,19 @@ _ODD_ROW, _ODD_STATE = -1, -2
 
 def clear(table: Table, twins: Mapping[Function, Fde], stubs: Collection[Function]) -> dict[Function, int]:
     """The functions that break no rule about rows, with where their rows end."""
-    groups: dict[Cie, list[tuple[Function, bytes]]] = defaultdict(list)
-    for function in table.functions:
-        if (fde := twins.get(function)) and function.row_count and not function.extra and function not in stubs:
-            groups[fde.cie].append((function, fde.instructions))
+    groups: dict[Cie, tuple[list[Function], list[bytes]]] = defaultdict(lambda: ([], []))
+    for function, fde in zip(table.functions, map(twins.get, table.functions), strict=True):
+        if fde and function.row_count and not function.extra and function not in stubs:
+            functions, programs = groups[fde.cie]
+            functions.append(function)
+            programs.append(fde.instructions)
     frames: dict[Frame, int] = {}
     rows = _Rows(table, frames)
     cleared: dict[Function, int] = {}
     room = len(table.row_area)
-    for cie, members in groups.items():
-        if len(members) <= _FEWEST or cie.signal_frame or cie.code_alignment > 256:
+    for cie, (functions, programs) in groups.items():
+        if len(functions) <= _FEWEST or cie.signal_frame or cie.code_alignment > 256:
             continue
-        functions, programs = zip(*members, strict=True)
         columns = np.array([np.fromiter(map(attrgetter(name), functions), np.int64) for name in _Batch._fields])
         every, lengths = _Batch(*columns), np.fromiter(map(len, programs), np.int64)
         key = layout.B_KEY if cie.b_key and table.abi.name.startswith("aarch64") else 0

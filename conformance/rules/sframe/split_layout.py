@@ -3,11 +3,16 @@
 from itertools import pairwise
 
 from conformance.formats.cursor import Malformed
+from conformance.formats.elf import Elf
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import proposal
+
+
+def has_split_index(elf: Elf) -> bool:
+    return bool(elf.section(".sframe_idx") or elf.section(".sframe.fdes"))
 
 
 @file_rule(
@@ -26,7 +31,7 @@ def split_index_sorted(file: File) -> Findings:
     FDEs with PC-relative starts, as `elfconform study sframe-layouts` writes it. Objects are not judged.
     """
     elf = file.elf
-    if not elf.linked or not (elf.section(".sframe_idx") or elf.section(".sframe.fdes")):
+    if not elf.linked or not has_split_index(elf):
         return
     from conformance.formats.sframe import layout, split
 
