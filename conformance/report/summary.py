@@ -1,5 +1,7 @@
 """The compact Markdown summary of a report. It names no path, so it can be committed."""
 
+import re
+
 from conformance.model.vocabulary import Blame, SourceKind
 from conformance.report.digest import Digest
 from conformance.report.escape import markdown
@@ -32,10 +34,15 @@ def summary_of(digest: Digest) -> str:
 
 def _score_table(digest: Digest) -> str:
     rows = [
-        (name, digest.version_of(name), score["pass"], score["fail"] + score["crash"], score["unsupported"])
+        (name, _version(digest, name), score["pass"], score["fail"] + score["crash"], score["unsupported"])
         for name, score in scores(digest, source_kind=SourceKind.SPECIFICATION).items()
     ]
     return markdown_table(("Linker", "Version", "Passed", "Failed", "Unsupported"), rows)
+
+
+def _version(digest: Digest, name: str | None) -> str:
+    """Without the repository and commit that LLD prints, which may be a private address or path."""
+    return re.sub(r" \([^()]*/[^()]*\)", "", digest.version_of(name))
 
 
 def _error_table(digest: Digest) -> str:
