@@ -171,3 +171,8 @@ def test_report_on_a_file_that_is_no_results_file(tmp_path):
         2,
         "elfconform: text: not an elfconform results file (it has no record)\n",
     )
+
+
+def test_the_summary_leaves_out_the_repository_that_lld_names(site):
+    row = next(line for line in (site / "summary.md").read_text().splitlines() if line.startswith("| lld-22 |"))
+    assert "| LLD 22.1.6 (compatible with GNU linkers) |" in row
