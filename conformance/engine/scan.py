@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from conformance.arch import architecture_of
+from conformance.arch import machine_name
 from conformance.engine.facts import Facts, judge_across_files
 from conformance.engine.inputs import Found, Input, Unreadable, entries_of, walk
 from conformance.engine.judge import internal_error, judge_file, unreadable_file
@@ -147,6 +147,4 @@ def _gather_facts(subject: Subject, source: File | Symlink, selection: Selection
 
 
 def _about(elf: Elf) -> dict[str, Any]:
-    architecture = architecture_of(elf)
-    machine = architecture.name if architecture else f"machine {elf.machine}"
-    return {"machine": machine, "type": _TYPES.get(elf.type, "other"), "size": elf.size}
+    return {"machine": machine_name(elf), "type": _TYPES.get(elf.type, "other"), "size": elf.size}

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from conformance.arch import architecture_of, architectures
+from conformance.arch import architectures, machine_name
 from conformance.formats.build_id import id_notes
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Segment
@@ -93,7 +93,7 @@ def _identify(elf: Elf, recorded: Sequence[bytes], machine: int) -> SampledBinar
         has = f"build-id {seen.found_id}" if found else "no build-id"
         seen.explanation = f"the file has {has}, but the recording has {seen.recorded_id}; not unwound"
     elif elf.machine != machine:
-        name = architecture.name if (architecture := architecture_of(elf)) else f"machine {elf.machine}"
+        name = machine_name(elf)
         seen.explanation = f"the file is for {name}, but the samples are {architectures()[machine].name}; not unwound"
     elif elf.debug_only or not elf.linked:
         seen.state, seen.explanation = "unavailable", "a debug file or an object, which has no loaded tables"
