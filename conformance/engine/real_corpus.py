@@ -25,7 +25,7 @@ from conformance.engine.pieces import Work
 from conformance.engine.scan import scan
 from conformance.engine.selection import Selection
 from conformance.model.options import Options
-from conformance.model.records import End, Measurement, Record, Subject
+from conformance.model.records import End, Measurement, Record, Run, Subject
 from conformance.model.results_file import ResultsWriter
 from conformance.model.vocabulary import Outcome
 from conformance.report.escape import printable
@@ -93,6 +93,8 @@ def main() -> int:
             # Through links in one folder, so that no subject's name holds the cache's path.
             records = scan(sorted(os.listdir()), Options(), Selection(), Work(LocalProcesses(default_jobs())))
             for record in census.count(Gate(FOLDER.absolute() / "confirmed.toml", Selection()).apply(records)):
+                if isinstance(record, Run):
+                    record.command = ["python", *sys.orig_argv[1:]]
                 tally.add(record)
                 writer.write(record)
                 if isinstance(record, Subject):

@@ -9,9 +9,11 @@ def test_the_notebook_shows_the_grid_and_the_sizes(tmp_path):
     done = elfconform("bench", "sframe-size", "--quick", *assemblers, "--format", "json", "-o", "b", cwd=tmp_path)
     sizes = {m["labels"]["table"]: m["value"] for m in json_lines(done.stdout, "measurement")}
     assert sizes[".eh_frame_hdr"] < sizes["V2"] < sizes["V3"]
-    cases = ("--only", "sframe/plain-link,sframe/comdat-duplicate,sframe/plt-got")
+    cases = ("--only", "sframe/plain-link,sframe/comdat-duplicate,sframe/plt-got,sframe/cfi-signal-frame-skipped")
     elfconform("run", *cases, *assemblers, "--linker", "gnu-ld-2.46.1", "--linker", "lld-22", "-o", "r", cwd=tmp_path)
     assert elfconform("report", "r", "b", "-o", "site", "--notebook", "sframe", cwd=tmp_path).returncode == 0
     page = next((tmp_path / "site").rglob("sframe.html")).read_text()
     for sentence in ("1 of 4 pairs", "Blocking adoption: lld-22", ".plt.got at", "V3 takes"):
         assert sentence in page
+    # The assembler that crashes on the last case writes no row, right or wrong.
+    assert "0 through an assembler" in page

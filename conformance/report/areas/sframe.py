@@ -100,7 +100,8 @@ def show_wrong_rows(digest: Digest) -> None:
     for cell in cells:
         for result in cell.results:
             about_rows = result.rule in ("sframe.rows-match-eh-frame", "sframe.plt-rows-match-code")
-            if about_rows and result.outcome is Outcome.FAIL and result.level is Level.ERROR:
+            is_error = result.outcome is Outcome.FAIL and result.level is Level.ERROR
+            if about_rows and is_error and result.cause != "refused":
                 tool = cell.linker if result.blame is Blame.LINKER else cell.assembler
                 faults[cell.case, result.blame][str(tool)] = result.message
     if not cells:

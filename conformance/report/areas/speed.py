@@ -19,7 +19,11 @@ def show_ratios(digest: Digest) -> None:
     notebook.say(f"{sum(met)} of the {len(ratios)} measured ratios meet their targets.")
     figure, axes = new_figure("Wall time against the peer", height=1.5 + 0.42 * len(ratios))
     places = range(len(ratios))
-    axes.bar_label(axes.barh(places, values, height=0.55, label="measured"), fmt="%.2g", padding=3)
+    axes.barh(places, values, height=0.55, label="measured")
+    for place, value, target in zip(places, values, targets, strict=True):
+        # Past the target's mark where the two would collide.
+        end = target if 0 < target - value < max(*values, *targets) / 18 else value
+        axes.annotate(f"{value:.2g}", (end, place), (4, 0), textcoords="offset points", va="center")
     axes.scatter(targets, places, marker="|", s=380, color="black", label="target", zorder=3)
     axes.set_yticks(places, [f"{label(m.labels['work'])}\nagainst {label(m.labels['against'])}" for m in ratios])
     axes.set_xlabel("our time ÷ the peer's (lower is better)")
