@@ -65,7 +65,7 @@ class Gate:
                 if one.rule not in catalogue():
                     raise UserError(f"{file}: {unknown('rule', one.rule, catalogue())}")
                 if one.case and case_ids is not None and one.case not in case_ids and not self._update:
-                    raise UserError(f"{file}: {unknown('case', one.case, case_ids)}")
+                    raise UserError(f"{file}: {unknown('case', one.case, case_ids)} (your own cases need --cases)")
                 implied = self._path.is_dir() and one.kind != "finding" and file.stem != _ASSEMBLERS
                 recorded.append(replace(one, linker=one.linker or file.stem) if implied else one)
         return recorded
