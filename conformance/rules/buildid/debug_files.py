@@ -157,7 +157,7 @@ def debuglink_crc_matches(files: FileSet) -> Findings:
 @set_rule(
     "buildid.common-file-matches",
     Level.ERROR,
-    consumer("gdb and elfutils for .gnu_debugaltlink; DWARF 5, 7.3.6 for .debug_sup"),
+    consumer("gdb and elfutils for .gnu_debugaltlink; DWARF 5 for .debug_sup"),
     breaks="debuggers cannot resolve the types and strings that dwz moved to the common file",
     remedy="run dwz again on all the files that share the common file",
     consumers=("gdb", "elfutils", "systemtap"),

@@ -14,7 +14,7 @@ _DECODERS = {"debuglink": debug_link, "debugaltlink": alt_link, "debug-sup": deb
 @file_rule(
     "buildid.debug-links-well-formed",
     Level.ERROR,
-    gnu_extension("gdb manual, Separate Debug Files; DWARF 5, 7.3.6 for .debug_sup", ""),
+    gnu_extension("gdb manual, Separate Debug Files; DWARF 5 for .debug_sup", ""),
     breaks="debuggers cannot follow the link to the debug info",
     show="readelf --debug-dump=links {}",
 )
