@@ -119,3 +119,9 @@ def test_keeping_both_comdat_copies_is_one_fault():
     done = elfconform("run", "--linker", "mold-2.40.4", "--cases", CORPUS / "cases/gabi/comdat-mergeable-copies.s")
     assert "gabi.comdat-deduplicated" in done.stdout
     assert "gabi.merged-references-resolve" not in done.stdout
+
+
+def test_an_unrelated_refusal_is_not_put_down_to_link_order(tmp_path):
+    gives_up = 'grep -qs META-G a.o && { echo "out of disk"; exit 1; }\nexec "$LD" "$@"'
+    cell = run_cell("gabi/link-order-unloaded-under-gc", str(script(tmp_path, gives_up)))
+    assert cell.worst.message == "the link is refused: out of disk"

@@ -108,6 +108,9 @@ def _refusal(model: LinkModel) -> Findings:
     for piece in model.pieces:
         if not piece.describes or not model.is_free(piece):
             continue
+        # A refusal that names neither section may have any cause.
+        if not any(name and name in model.link.diagnostics for name in (piece.name, piece.describes.name)):
+            continue
         reason = model.needed.get(piece.describes)
         if (reason and reason.other is piece) or not (reason or piece.section.allocated):
             state = "is live only through" if reason else "is dead, as is"
