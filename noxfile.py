@@ -98,7 +98,7 @@ def corpus(session: nox.Session) -> None:
     """Check the real binaries of corpus/real, and compare the counts. `-- --update` pins new counts."""
     install(session)
     session.install("pip")
-    session.run("python", "-m", "conformance.engine.real_corpus", RESULTS / "corpus.jsonl", *session.posargs)
+    session.run("python", "-m", "conformance.experiments.real_corpus", RESULTS / "corpus.jsonl", *session.posargs)
 
 
 @nox.session(name="self-fuzz")

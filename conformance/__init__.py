@@ -6,6 +6,8 @@ The names in `__all__` are the public API, described in docs/api.md. Everything 
 import importlib
 from typing import TYPE_CHECKING
 
+from conformance.version import __version__
+
 if TYPE_CHECKING:
     from conformance.api import check
     from conformance.errors import UserError
@@ -13,7 +15,6 @@ if TYPE_CHECKING:
     from conformance.formats.sframe import read_sframe
     from conformance.model.results_file import read_results
 
-__version__ = "0.1.0"
 __all__ = ["Malformed", "UserError", "__version__", "check", "read_results", "read_sframe"]
 
 _HOMES = {

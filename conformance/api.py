@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable
 
-from conformance.engine.scan import scan
 from conformance.engine.selection import Selection
 from conformance.errors import UserError, unknown
+from conformance.jobs.check.scan import scan
 from conformance.model.options import Options
 from conformance.model.results_file import Results
 from conformance.rules import consumers as known_consumers

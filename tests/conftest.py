@@ -3,6 +3,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import binutil, output_of, pinned
 
+pytest_plugins = ["tests.support.buildid_fixtures", "tests.support.unwind_fixtures"]
+
 settings.register_profile("suite", deadline=None, derandomize=True, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("suite")
 

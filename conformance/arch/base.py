@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from conformance.formats.cursor import ByteOrder
+from conformance.constants import ByteOrder
 
 
 class DataRelocation(NamedTuple):

@@ -9,9 +9,9 @@ from typing import NoReturn
 
 import click
 
-from conformance import __version__
 from conformance.errors import UserError, unknown
 from conformance.report.escape import printable
+from conformance.version import __version__
 
 INTERRUPTED = 130
 _SETTINGS = "elfconform.toml"

@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Iterator
 
-from conformance.engine.inputs import Found, Input, Unreadable, entries_of
 from conformance.errors import UserError
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
+from conformance.jobs.check.inputs import Found, Input, Unreadable, entries_of
 
 
 @contextlib.contextmanager

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from conformance.engine.executor import Executor, LocalProcesses, default_jobs
-from conformance.engine.pieces import Earlier, Shard, Work
 from conformance.engine.selection import Selection
+from conformance.engine.shards import Earlier, Shard, Work
 from conformance.errors import UserError, unknown
 from conformance.model.options import Options
 from conformance.model.vocabulary import Level

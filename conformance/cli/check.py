@@ -5,8 +5,8 @@ import click
 
 from conformance.cli._options import Judging, expectation_options, judging_options, scale_options
 from conformance.cli._output import ProgressBar, deliver
-from conformance.engine.scan import join, scan
 from conformance.errors import UserError, unknown
+from conformance.jobs.check.scan import join, scan
 from conformance.report.text import TextStream
 
 _REQUIRABLE = ("sframe",)
@@ -34,7 +34,7 @@ def command(
     Nothing that is checked is executed. In a folder, files that are not ELF are passed over and counted.
     """
     if jump_table is not None:
-        from conformance.formats.jump_table.layouts import parse_table_option
+        from conformance.formats.jumplabel.layouts import parse_table_option
 
         parse_table_option(jump_table)
     judging = Judging(**shared)

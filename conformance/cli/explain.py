@@ -1,6 +1,6 @@
 import click
 
-from conformance.corpus.case import load_cases
+from conformance.cases.case import load_cases
 from conformance.rules import find_rule
 
 

@@ -9,14 +9,14 @@ from conformance.cli._options import Judging, judging_options, limits_from, spli
 from conformance.cli._output import ProgressBar, deliver
 from conformance.cli.run import _targets
 from conformance.engine.executor import LocalProcesses
-from conformance.engine.matrix import Settings
 from conformance.engine.selection import Selection
 from conformance.errors import UserError, unknown
+from conformance.jobs.run.matrix import Settings
 from conformance.model.vocabulary import Level
 from conformance.toolchains.find import choose_tools
 
 if TYPE_CHECKING:
-    from conformance.corpus.generation import Generator
+    from conformance.fuzz.generation import Generator
 
 _DEFAULT_SECONDS = 60.0
 _NO_LIMIT = 1e9
@@ -56,12 +56,12 @@ def command(
     judging = Judging(**shared)
     settings = Settings(judging.options(), judging.selection(), limits_from(timeout, memory_limit, env))
     if export:
-        from conformance.engine.export import export_mutants
+        from conformance.fuzz.export import export_mutants
 
         count = export_mutants(export, settings.selection, seed or 0)
         click.echo(f"{count} mutants are listed in {export / 'manifest.json'}")
         return 0
-    from conformance.engine.fuzz.campaign import Campaign, Request, plan_campaign
+    from conformance.fuzz.campaign import Campaign, Request, plan_campaign
     from conformance.report.fuzz_text import FuzzStream
 
     if seconds is not None and not math.isfinite(seconds):
@@ -89,7 +89,7 @@ def command(
 
 
 def _generators(names: tuple[str, ...], selection: Selection, linker: bool, assembler: bool) -> "list[Generator]":
-    from conformance.corpus.generation import generators
+    from conformance.fuzz.generation import generators
     from conformance.rules import catalogue
 
     for name in set(names).difference(generators()):

@@ -9,9 +9,9 @@ from click.core import ParameterSource
 
 from conformance.cli import complain
 from conformance.cli._options import Judging, expectation_options, judging_options
-from conformance.engine.real_link import RealLink
 from conformance.engine.runs import new_run
 from conformance.errors import UserError
+from conformance.jobs.link.real_link import RealLink
 from conformance.model.records import End, Record
 from conformance.model.results_file import ResultsWriter
 from conformance.model.vocabulary import Level, Outcome

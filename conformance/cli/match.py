@@ -9,12 +9,12 @@ import click
 from conformance.cli._files import opened
 from conformance.cli._options import Judging, fail_on_option, output_options
 from conformance.cli._output import deliver
-from conformance.engine.match import counterparts, saved
-from conformance.engine.match.search import PATH_VARIABLE, search_disk
-from conformance.engine.match.verdicts import answer, is_mismatch, passed, records_of, unanswered
+from conformance.constants import ET_CORE
 from conformance.errors import UserError
-from conformance.formats.constants import ET_CORE
-from conformance.live.running_kernel import RunningKernel
+from conformance.jobs.match import counterparts, saved
+from conformance.jobs.match.search import PATH_VARIABLE, search_disk
+from conformance.jobs.match.verdicts import answer, is_mismatch, passed, records_of, unanswered
+from conformance.live.buildid.running_kernel import RunningKernel
 from conformance.model.records import Subject
 from conformance.report.match_text import MatchStream
 from conformance.rules.buildid.matching import same_build
@@ -90,7 +90,7 @@ def _running(pid: int | None, kernel: bool) -> Iterator[Running | None]:
     if pid is None:
         yield (lambda file: counterparts.in_kernel(file, RunningKernel())) if kernel else None
         return
-    from conformance.live.process_memory import process_memory
+    from conformance.live.buildid.process_memory import process_memory
 
     with process_memory(pid) as memory:
         yield lambda file: counterparts.in_memory(file, memory)
@@ -116,7 +116,7 @@ def _search(path: str, urls: Sequence[str] | None) -> Subject:
         raise UserError(f"{path}: a core has no debug file; name its program too")
     search = search_disk(side, os.environ.get(PATH_VARIABLE))
     if urls is not None:
-        from conformance.engine.match import debuginfod
+        from conformance.jobs.match import debuginfod
 
         servers = debuginfod.servers_from(urls)
         if side.id and not side.file.holds_debug_info and not search.found:

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from conformance.arch import Target, targets
+from conformance.cases.case import load_cases
 from conformance.cli import complain
 from conformance.cli._options import (
     Judging,
@@ -16,9 +17,8 @@ from conformance.cli._options import (
     tool_options,
 )
 from conformance.cli._output import ProgressBar, deliver
-from conformance.corpus.case import load_cases
-from conformance.engine.matrix import Settings, plan_matrix, run_matrix
 from conformance.errors import UserError, unknown
+from conformance.jobs.run.matrix import Settings, plan_matrix, run_matrix
 from conformance.toolchains.find import choose_tools, host_target
 
 _BISECT_SKIP = 125

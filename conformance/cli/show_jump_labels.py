@@ -6,10 +6,10 @@ import click
 
 from conformance.cli._files import opened
 from conformance.errors import UserError
-from conformance.formats.jump_table import jump_tables
-from conformance.formats.jump_table.layouts import parse_table_option
-from conformance.formats.jump_table.records import Record
-from conformance.formats.jump_table.table import Table
+from conformance.formats.jumplabel import jump_tables
+from conformance.formats.jumplabel.layouts import parse_table_option
+from conformance.formats.jumplabel.records import Record
+from conformance.formats.jumplabel.table import Table
 from conformance.report.escape import printable
 from conformance.report.tally import counted
 

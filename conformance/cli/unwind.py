@@ -5,8 +5,8 @@ import click
 
 from conformance.cli._options import Judging, judging_options
 from conformance.cli._output import ProgressBar, deliver
-from conformance.engine.unwinding.job import Request, unwind
 from conformance.errors import UserError
+from conformance.jobs.unwind.job import Request, unwind
 from conformance.report.unwind_text import UnwindText
 
 

@@ -1,1 +1,1 @@
-"""Subjects in, results out: scans, cases and benchmarks."""
+"""What all jobs share: running rules, selection, the gate, executors and shards."""

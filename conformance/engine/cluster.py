@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from conformance import __version__
 from conformance.engine.executor import QUEUED_PER_WORKER, Done, Task
 from conformance.errors import UserError
+from conformance.version import __version__
 
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKERS = 120

@@ -6,12 +6,12 @@ import sys
 import time
 from collections.abc import Iterable
 
-from conformance import __version__
 from conformance.engine.selection import Selection
 from conformance.model.options import Options
 from conformance.model.records import Run
 from conformance.model.rule import Rule
 from conformance.rules.elf.readable import contents_readable, headers_readable
+from conformance.version import __version__
 
 
 def describe_rule(rule: Rule) -> dict[str, object]:

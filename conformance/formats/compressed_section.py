@@ -2,7 +2,7 @@
 
 import zlib
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.cursor import Cursor, Malformed
 from conformance.formats.elf import Elf, Section
 

@@ -1,9 +1,9 @@
 """Bounds-checked reading, and the one error that every decoder raises."""
 
 import struct
-from typing import Any, Literal
+from typing import Any
 
-ByteOrder = Literal["little", "big"]
+from conformance.constants import ByteOrder
 
 
 class Malformed(Exception):

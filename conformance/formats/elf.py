@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.constants import ByteOrder
 from conformance.formats.contents import Contents
-from conformance.formats.cursor import ByteOrder, Cursor, Malformed, decode_name
+from conformance.formats.cursor import Cursor, Malformed, decode_name
 
 T = TypeVar("T")
 

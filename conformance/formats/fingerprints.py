@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.elf import Elf, Section, per_file
 
 _PIECE = 1 << 20

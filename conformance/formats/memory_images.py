@@ -5,8 +5,8 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from conformance.formats import constants as c
-from conformance.formats.build_id import ID_OFFSET, PAGE_SIZE, id_signature, ids_in, with_bytes
+from conformance import constants as c
+from conformance.formats.buildid import ID_OFFSET, PAGE_SIZE, id_signature, ids_in, with_bytes
 from conformance.formats.cursor import Cursor, Malformed, decode_name
 from conformance.formats.elf import Elf
 from conformance.formats.notes import Note, step_for, walk_notes

@@ -3,7 +3,8 @@
 import struct
 from dataclasses import dataclass
 
-from conformance.formats.cursor import ByteOrder, Malformed, align_up
+from conformance.constants import ByteOrder
+from conformance.formats.cursor import Malformed, align_up
 from conformance.formats.elf import Elf, Section, Segment
 
 HEADER_SIZE = 12

@@ -3,8 +3,8 @@
 import struct
 from dataclasses import dataclass
 
+from conformance import constants as c
 from conformance.arch import DataRelocation, architecture_of
-from conformance.formats import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section, per_file
 from conformance.formats.symbols import Symbol, symbols_in

@@ -1,6 +1,6 @@
 """Whether a file has SFrame data. Apart from the decoder, so that files without any never load it."""
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.elf import Elf, Section, Segment, per_file
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section, StringTable, per_file
 

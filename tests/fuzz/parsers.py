@@ -9,20 +9,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from conformance.arch.probes import ProbeDialect
-from conformance.corpus.case import load_cases, parse_case
+from conformance.arch.stapsdt import ProbeDialect
+from conformance.cases.case import load_cases, parse_case
 from conformance.discovery import declared_in
-from conformance.engine.fuzz.robustness import check_everything, samples
-from conformance.engine.inputs import Found, Input, entries_of
 from conformance.errors import UserError
 from conformance.formats.cursor import Malformed
 from conformance.formats.link_command import parse_link_command
 from conformance.formats.perf.recording import Recording
 from conformance.formats.stapsdt.arguments import parse_arguments
 from conformance.formats.stapsdt.readers import obstacles
+from conformance.fuzz.robustness import check_everything, samples
+from conformance.jobs.check.inputs import Found, Input, entries_of
 from conformance.model.vocabulary import Outcome
-from tests.jumplabel.test_kernel_images import arm64_image, bzimage, zboot, zimage
-from tests.unwind.recordings import Writer
+from tests.formats.test_kernel_images import arm64_image, bzimage, zboot, zimage
+from tests.support.unwind_recordings import Writer
 
 
 class Parser(NamedTuple):

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import pytest
 
-from conformance.engine.witnesses import file_mutators
+from conformance.fuzz.witnesses import file_mutators
 from conformance.report.areas import mutants as paper
 from conformance.report.digest import Digest
 from tests.support import elfconform, json_lines, pinned, program

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.core.wrappers import script
 from tests.support import elfconform, json_lines, pinned
+from tests.support.wrappers import script
 
 ASSEMBLER = ("--assembler", "gnu-as-2.46.1")
 DAMAGES_OUTPUT = """

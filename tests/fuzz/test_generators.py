@@ -3,12 +3,12 @@
 import pytest
 
 from conformance.arch import targets
-from conformance.corpus.generation import Draft, generators
-from conformance.engine.fuzz.drawing import draw_batch
-from conformance.engine.fuzz.known import Known
-from conformance.engine.fuzz.shrinking import shrink
-from conformance.engine.fuzz.trials import Judge, Symptom
-from conformance.engine.matrix import Settings
+from conformance.fuzz.drawing import draw_batch
+from conformance.fuzz.generation import Draft, generators
+from conformance.fuzz.known import Known
+from conformance.fuzz.shrinking import shrink
+from conformance.fuzz.trials import Judge, Symptom
+from conformance.jobs.run.matrix import Settings
 from conformance.model.vocabulary import Level, Outcome
 from conformance.rules import catalogue
 from conformance.toolchains.tool import Tool, Toolchain

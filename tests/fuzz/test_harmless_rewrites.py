@@ -5,8 +5,8 @@ import struct
 import lief
 import pytest
 
-from conformance.engine.witnesses import file_mutators, judge_bytes, seed_bytes
 from conformance.formats.elf import Elf
+from conformance.fuzz.witnesses import file_mutators, judge_bytes, seed_bytes
 from conformance.model.options import Options
 from tests.support import binutil, failures, output_of, pinned, program
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from conformance.engine.fuzz import robustness
+from conformance.fuzz import robustness
 from tests.fuzz.parsers import PARSERS
 from tests.support import elfconform, json_lines
 

@@ -1,7 +1,7 @@
 """Targets, data relocations and DWARF registers."""
 
 from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
-from conformance.formats.constants import EM_386
+from conformance.constants import EM_386
 
 I386 = Architecture(
     name="i386",

@@ -1,7 +1,7 @@
 """Targets, data relocations and DWARF registers."""
 
 from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
-from conformance.formats.constants import EM_RISCV
+from conformance.constants import EM_RISCV
 
 RISCV = Architecture(
     name="riscv",

@@ -1,7 +1,7 @@
 """Targets, data relocations and DWARF registers."""
 
 from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
-from conformance.formats.constants import EM_S390
+from conformance.constants import EM_S390
 
 S390X = Architecture(
     name="s390x",

@@ -1,7 +1,7 @@
 """Targets, data relocations and DWARF registers."""
 
 from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
-from conformance.formats.constants import EM_X86_64
+from conformance.constants import EM_X86_64
 
 X86_64 = Architecture(
     name="x86_64",

@@ -3,7 +3,8 @@
 import operator
 from collections.abc import Callable
 
-from conformance.formats.cursor import ByteOrder, Cursor, Malformed
+from conformance.constants import ByteOrder
+from conformance.formats.cursor import Cursor, Malformed
 
 _MAX_STEPS = 1000
 

@@ -9,9 +9,10 @@ from itertools import accumulate
 from operator import getitem
 from typing import Any
 
+from conformance.constants import ByteOrder
 from conformance.formats.cfi.instructions import ROW_PATTERN, read_instruction
 from conformance.formats.cfi.state import Cfa, FrameState, Saved
-from conformance.formats.cursor import ByteOrder, Cursor
+from conformance.formats.cursor import Cursor
 
 # Far above any ABI's needs. They bound the cost of copying a state.
 MAX_REGISTERS = 512

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.cfi.entries import Cie, Fde
 from conformance.formats.cfi.pointers import OMITTED, PC_RELATIVE_SDATA4, read_number, read_pointer
 from conformance.formats.cursor import Cursor, Malformed

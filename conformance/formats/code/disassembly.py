@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.code.functions import Function, code_bytes, is_thumb
 from conformance.formats.elf import Elf, Section
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Literal
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section, StringTable, per_file
 from conformance.formats.symbols import all_symbols, function_extents

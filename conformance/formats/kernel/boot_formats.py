@@ -3,9 +3,10 @@
 import struct
 from collections.abc import Callable
 
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.constants import ByteOrder
 from conformance.formats.contents import Contents
-from conformance.formats.cursor import ByteOrder, Cursor, Malformed, align_up
+from conformance.formats.cursor import Cursor, Malformed, align_up
 from conformance.formats.kernel.payload import MAX_KERNEL, embedded_payloads, expand, is_compressed
 from conformance.formats.kernel.wrapper import Memory, as_executable
 from conformance.formats.kernel_image import image_format

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conformance.formats.cursor import ByteOrder, align_up
+from conformance.constants import ByteOrder
+from conformance.formats.cursor import align_up
 
 _DIGITS = b"".join(b"%d\0" % digit for digit in range(10))
 _MAX_TRIES = 32

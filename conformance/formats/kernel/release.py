@@ -2,7 +2,7 @@
 
 import re
 
-from conformance.formats.build_id import with_bytes
+from conformance.formats.buildid import with_bytes
 from conformance.formats.cursor import decode_name
 from conformance.formats.elf import Elf
 

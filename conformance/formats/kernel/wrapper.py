@@ -4,8 +4,9 @@ import re
 import struct
 from dataclasses import dataclass
 
-from conformance.formats import constants as c
-from conformance.formats.cursor import ByteOrder, Malformed, align_up
+from conformance import constants as c
+from conformance.constants import ByteOrder
+from conformance.formats.cursor import Malformed, align_up
 from conformance.formats.elf import SECTION_LAYOUT, Elf
 from conformance.formats.kernel_image import WRAPPED_SECTION
 from conformance.formats.notes import walk_notes

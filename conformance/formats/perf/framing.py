@@ -4,7 +4,8 @@ import struct
 from collections.abc import Iterator
 from typing import IO
 
-from conformance.formats.cursor import ByteOrder, Cursor, Malformed
+from conformance.constants import ByteOrder
+from conformance.formats.cursor import Cursor, Malformed
 
 _TRACING_DATA, _AUXTRACE, _COMPRESSED, _COMPRESSED2 = 66, 71, 81, 83
 _HEADER_SIZE = 8

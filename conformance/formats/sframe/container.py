@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section, per_file
 from conformance.formats.relocations import relocations_of

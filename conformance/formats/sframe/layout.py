@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from conformance import constants as c
 from conformance.arch import Architecture, architectures
-from conformance.formats import constants as c
-from conformance.formats.cursor import ByteOrder, Malformed
+from conformance.constants import ByteOrder
+from conformance.formats.cursor import Malformed
 
 MAGIC = 0xDEE2
 SORTED, FRAME_POINTER, PC_RELATIVE = 1, 2, 4

@@ -7,7 +7,8 @@ offset counts from the field itself: no relocation gives an offset within an out
 import struct
 from typing import NamedTuple
 
-from conformance.formats.cursor import ByteOrder, Cursor
+from conformance.constants import ByteOrder
+from conformance.formats.cursor import Cursor
 from conformance.formats.elf import Elf, Section
 from conformance.formats.sframe import layout
 from conformance.formats.sframe.layout import Abi

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from conformance.arch.probes import ProbeDialect
+from conformance.arch.stapsdt import ProbeDialect
 from conformance.formats.stapsdt.dialects import compiled
 
 LONGEST_OPERAND = 4096

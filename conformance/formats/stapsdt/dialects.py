@@ -3,7 +3,7 @@
 import functools
 import re
 
-from conformance.arch.probes import ProbeDialect
+from conformance.arch.stapsdt import ProbeDialect
 from conformance.discovery import declared_in
 from conformance.formats.elf import Elf
 

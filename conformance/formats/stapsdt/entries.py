@@ -15,8 +15,8 @@ from conformance.formats.elf import Elf, Section
 from conformance.formats.landing_pads import landing_pads
 from conformance.formats.relocations import relocations_of
 from conformance.formats.stapsdt import x86
-from conformance.formats.stapsdt.jump_tables import Resolver, relocated_words
 from conformance.formats.stapsdt.regions import labels, region_at
+from conformance.formats.stapsdt.switch_tables import Resolver, relocated_words
 from conformance.formats.symbols import defined_symbols
 
 _CHUNK = 1 << 20

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.elf import Elf, per_file
 from conformance.formats.notes import section_notes
 from conformance.formats.stapsdt import NOTES, OWNER

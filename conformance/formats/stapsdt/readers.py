@@ -1,7 +1,7 @@
 """Which tracers can read an argument. The operands that each reads are in `arch/NAME/probes.py`."""
 
-from conformance.arch.probes import UNSUPPORTED, ProbeDialect
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.arch.stapsdt import UNSUPPORTED, ProbeDialect
 from conformance.formats.elf import Elf
 from conformance.formats.stapsdt.arguments import Argument, matches, parse_arguments
 from conformance.formats.stapsdt.dialects import dialect_of

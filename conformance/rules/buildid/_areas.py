@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from conformance.formats import build_id as ids
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.formats import buildid as ids
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section, Segment, per_file
 from conformance.formats.notes import Note, step_for, walk_notes

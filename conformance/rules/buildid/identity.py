@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from conformance import constants as c
 from conformance.arch import Target, architectures
-from conformance.formats import build_id as ids
-from conformance.formats import constants as c
+from conformance.formats import buildid as ids
 from conformance.formats import fingerprints as prints
 from conformance.formats.cursor import Malformed
 from conformance.formats.debug_links import alt_link, debug_link, debug_sup, has_dwarf

@@ -1,6 +1,6 @@
 """What one link does with `--build-id` and with the ids in its inputs."""
 
-from conformance.formats import build_id as ids
+from conformance.formats import buildid as ids
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok, unsupported
 from conformance.model.rule import link_rule
 from conformance.model.subjects import File, Link

@@ -1,7 +1,7 @@
 """The note itself: its form, its number, and its value."""
 
-from conformance.formats import build_id as ids
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.formats import buildid as ids
 from conformance.formats.elf import Section
 from conformance.formats.notes import walk_notes
 from conformance.model.finding import Findings, fail, ok
@@ -202,7 +202,7 @@ def placeholder(value: bytes) -> str | None:
         return "all zeros"
     if len(value) < 8 or value[:2].hex() not in SUSPECT_STARTS:
         return None
-    from conformance.formats.build_id_recipes import hash_of_nothing
+    from conformance.formats.buildid_recipes import hash_of_nothing
 
     return hash_of_nothing(value)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from conformance.formats import build_id as ids
+from conformance.formats import buildid as ids
 from conformance.formats import fingerprints
 from conformance.formats.debug_links import has_dwarf
 from conformance.formats.elf import Elf

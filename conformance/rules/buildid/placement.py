@@ -1,7 +1,7 @@
 """Where the note lies, and so which consumers find it."""
 
-from conformance.formats import build_id as ids
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.formats import buildid as ids
 from conformance.formats.elf import Elf
 from conformance.formats.notes import Note
 from conformance.model.finding import Findings, fail, ok

@@ -1,6 +1,6 @@
 """Computing the id again from the file."""
 
-from conformance.formats.build_id import build_id, id_notes
+from conformance.formats.buildid import build_id, id_notes
 from conformance.model.finding import Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
@@ -40,7 +40,7 @@ def recomputes(file: File) -> Findings:
     if link and link.command.build_id in HASH_STYLES:
         yield from _fresh(file, link, link.command.build_id or "")
     elif file.options.recompute and (value := build_id(file.elf)):
-        from conformance.formats.build_id_recipes import matching_recipe
+        from conformance.formats.buildid_recipes import matching_recipe
 
         if recipe := matching_recipe(file.elf):
             message = f"the id {spelt(value)} recomputes by the recipe of {recipe.linker} ({recipe.name})"
@@ -57,7 +57,7 @@ def _fresh(file: File, link: Link, style: str) -> Findings:
     own = [note.descriptor for note in id_notes(file.elf) if note.descriptor and note.descriptor not in inherited]
     if not own:
         return
-    from conformance.formats.build_id_recipes import RECIPES, matching_recipe
+    from conformance.formats.buildid_recipes import RECIPES, matching_recipe
 
     probed = link.features(f"build-id-{style}" if style else "build-id")
     expected = next((recipe for recipe in RECIPES if recipe.name == probed), None)

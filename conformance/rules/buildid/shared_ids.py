@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from conformance.formats import build_id as ids
+from conformance.formats import buildid as ids
 from conformance.model.finding import Finding, Findings, fail, not_checked, ok
 from conformance.model.rule import file_facts, set_rule
 from conformance.model.subjects import File, FileSet

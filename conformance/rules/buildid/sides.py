@@ -3,8 +3,8 @@
 import os
 from dataclasses import dataclass, field
 
-from conformance.formats import build_id as ids
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.formats import buildid as ids
 from conformance.formats.elf import Elf
 from conformance.formats.kernel_image import is_kernel
 from conformance.rules.buildid.identity import Identity, Machine

@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from conformance.formats.build_id import id_notes
+from conformance.formats.buildid import id_notes
 from conformance.formats.containers import HEAD_SIZE, reader_for
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed

@@ -1,6 +1,6 @@
 """Kinds of section and object, as far as headers and names tell."""
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.model.options import Options
 from conformance.model.rule import Source

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.linkmodel import modelled
 from conformance.model.finding import Findings, observed
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -14,11 +15,10 @@ from conformance.rules.gabi._kinds import (
     SHOW_LAYOUT,
     SHOW_MARKERS,
 )
-from conformance.rules.gabi._model import modelled
 
 if TYPE_CHECKING:
-    from conformance.rules.gabi._model.fates import LinkModel
-    from conformance.rules.gabi._model.inputs import Piece
+    from conformance.linkmodel.fates import LinkModel
+    from conformance.linkmodel.inputs import Piece
 
 
 _OPEN = practice("The gABI leaves this open, and linkers differ")
@@ -109,7 +109,7 @@ def tombstone_choice(model: LinkModel) -> Findings:
     Neither the gABI nor DWARF 5 names one. `addend` is the bare offset, which a debugger can take for a low
     address. `kept-copy` points into the COMDAT copy that won.
     """
-    from conformance.rules.gabi._model.words import stored, truncated
+    from conformance.linkmodel.words import stored, truncated
 
     for piece in model.tracker.markers:
         for reference in model.references(piece) if not piece.section.allocated and model.is_free(piece) else ():
@@ -155,7 +155,7 @@ def refusal_choice(model: LinkModel) -> Findings:
     names this rule, so that a refusal with a ground is not held against the linker.
     """
     if model.link.refused:
-        from conformance.rules.gabi._model.refusals import grounds_for_refusal
+        from conformance.linkmodel.refusals import grounds_for_refusal
 
         for choice, message in grounds_for_refusal(model):
             yield observed(choice, f"the link is refused; {message}")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.linkmodel import Need, modelled
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -13,12 +14,11 @@ from conformance.rules.gabi._kinds import (
     SHOW_LAYOUT,
     SHOW_MARKERS,
 )
-from conformance.rules.gabi._model import Need, modelled
 
 if TYPE_CHECKING:
-    from conformance.rules.gabi._model.fates import LinkModel
-    from conformance.rules.gabi._model.inputs import Piece
-    from conformance.rules.gabi._model.resolution import Reference
+    from conformance.linkmodel.fates import LinkModel
+    from conformance.linkmodel.inputs import Piece
+    from conformance.linkmodel.resolution import Reference
 
 
 @link_rule(
@@ -120,7 +120,7 @@ def references_resolve(model: LinkModel) -> Findings:
     must have its bytes at that address, and its own words must be right there. Only plain absolute
     and PC-relative relocations are read, and none that is left to the dynamic linker's symbol lookup.
     """
-    from conformance.rules.gabi._model.words import expected, place_at, stored_at
+    from conformance.linkmodel.words import expected, place_at, stored_at
 
     waiting = [(p, place) for p, place in model.placed() if not p.mergeable and not model.lost_contest(p)]
     followed: set[Piece] = set()
@@ -168,7 +168,7 @@ def merged_references_resolve(model: LinkModel) -> Findings:
     The pointer is followed and the bytes are compared up to the element's end. Elements with
     relocations are equal only if they are so after relocation. Whether anything is merged is the linker's choice.
     """
-    from conformance.rules.gabi._model.words import element_problem
+    from conformance.linkmodel.words import element_problem
 
     for piece, _ in model.placed():
         if piece.mergeable or piece not in model.needed or not piece.section.allocated:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.linkmodel import Drop, Need, modelled
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -14,12 +15,11 @@ from conformance.rules.gabi._kinds import (
     PER_OBJECT_TABLES,
     SHOW_MARKERS,
 )
-from conformance.rules.gabi._model import Drop, Need, modelled
 
 if TYPE_CHECKING:
-    from conformance.rules.gabi._model.fates import LinkModel
-    from conformance.rules.gabi._model.inputs import Piece
-    from conformance.rules.gabi._model.tracker import Place
+    from conformance.linkmodel.fates import LinkModel
+    from conformance.linkmodel.inputs import Piece
+    from conformance.linkmodel.tracker import Place
 
 
 _EXCLUDE = gnu_extension("GNU as manual, .section flag e (SHF_EXCLUDE)")

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.groups import group_by_member
 from conformance.formats.symbols import all_symbols
+from conformance.linkmodel import Drop, Need, modelled
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -16,11 +17,10 @@ from conformance.rules.gabi._kinds import (
     PER_OBJECT_TABLES,
     SHOW_MARKERS,
 )
-from conformance.rules.gabi._model import Drop, Need, modelled
 
 if TYPE_CHECKING:
-    from conformance.rules.gabi._model.fates import LinkModel
-    from conformance.rules.gabi._model.inputs import Bundle, Piece
+    from conformance.linkmodel.fates import LinkModel
+    from conformance.linkmodel.inputs import Bundle, Piece
 
 
 _COMPILED_CONTENTS = (".text", ".rodata", ".data", ".bss", ".tdata", ".tbss", ".gcc_except_table")
@@ -180,7 +180,7 @@ def discarded_local_reference_refused(model: LinkModel) -> Findings:
     a missing diagnostic. Not flagged: a linker that points the word into the kept copy, and the per-object
     tables that `gabi.group-locals-stay-inside` tolerates.
     """
-    from conformance.rules.gabi._model.words import stored
+    from conformance.linkmodel.words import stored
 
     for piece, symbol, relocation in model.uses_of_dropped(Drop.COMDAT):
         if not symbol.local or piece.name.startswith(PER_OBJECT_TABLES) or model.inputs.option("noinhibit-exec"):

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.elf import Section
+from conformance.linkmodel import Need, modelled
 from conformance.model.finding import Findings, fail, observed, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -16,12 +17,11 @@ from conformance.rules.gabi._kinds import (
     SHOW_MARKERS,
     draft,
 )
-from conformance.rules.gabi._model import Need, modelled
 
 if TYPE_CHECKING:
-    from conformance.rules.gabi._model.fates import LinkModel
-    from conformance.rules.gabi._model.inputs import Piece
-    from conformance.rules.gabi._model.tracker import Place
+    from conformance.linkmodel.fates import LinkModel
+    from conformance.linkmodel.inputs import Piece
+    from conformance.linkmodel.tracker import Place
 
 
 def _placed_records(model: LinkModel) -> Iterator[tuple[Piece, Place, Place]]:
@@ -101,7 +101,7 @@ def link_order_shares_fate(model: LinkModel) -> Findings:
 
 def _refusal(model: LinkModel) -> Findings:
     """A linker that collects a target but not its record then trips over the record, and refuses."""
-    from conformance.rules.gabi._model.refusals import grounds_for_refusal
+    from conformance.linkmodel.refusals import grounds_for_refusal
 
     if not model.inputs.complete or any(grounds_for_refusal(model)):
         return

@@ -6,6 +6,7 @@ import functools
 from typing import TYPE_CHECKING
 
 from conformance.discovery import declared_in
+from conformance.linkmodel import model_of
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import Rule, build_rule
 from conformance.model.subjects import Build, Link
@@ -15,7 +16,6 @@ from conformance.rules.gabi._kinds import (
     ACCESS_FLAGS,
     SHOW_LAYOUT,
 )
-from conformance.rules.gabi._model import model_of
 
 if TYPE_CHECKING:
     pass

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
+from conformance.linkmodel import Need, model_of, modelled
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -13,11 +14,10 @@ from conformance.rules.gabi._kinds import (
     SHOW_MARKERS,
     gives_retain_its_meaning,
 )
-from conformance.rules.gabi._model import Need, model_of, modelled
 
 if TYPE_CHECKING:
-    from conformance.rules.gabi._model.fates import LinkModel
-    from conformance.rules.gabi._model.inputs import Piece
+    from conformance.linkmodel.fates import LinkModel
+    from conformance.linkmodel.inputs import Piece
 
 
 @link_rule(
@@ -136,7 +136,7 @@ def start_stop_enclose_sections(model: LinkModel) -> Findings:
     Programs rely on this even when the inputs differ in flags, as constant and writable entries do.
     The values are read from the relocated words. Links with a script are not judged.
     """
-    from conformance.rules.gabi._model.words import stored
+    from conformance.linkmodel.words import stored
 
     bounds: dict[str, int] = {}
     for piece, _ in model.placed() if model.free_layout else ():

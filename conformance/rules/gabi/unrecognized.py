@@ -5,8 +5,9 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.elf import Section
+from conformance.linkmodel import Need, modelled
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -17,12 +18,11 @@ from conformance.rules.gabi._kinds import (
     discard_bit,
     has_unknown_os_type,
 )
-from conformance.rules.gabi._model import Need, modelled
 
 if TYPE_CHECKING:
-    from conformance.rules.gabi._model.fates import LinkModel
-    from conformance.rules.gabi._model.inputs import Piece
-    from conformance.rules.gabi._model.tracker import Place
+    from conformance.linkmodel.fates import LinkModel
+    from conformance.linkmodel.inputs import Piece
+    from conformance.linkmodel.tracker import Place
 
 
 def _placed(model: LinkModel) -> list[tuple[Piece, Place]]:

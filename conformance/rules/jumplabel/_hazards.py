@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from conformance.formats.constants import STB_WEAK
+from conformance.constants import STB_WEAK
 from conformance.formats.groups import group_by_member
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Outcome
 from conformance.rules.jumplabel._records import Latent, is_sound, tables_of
 
 if TYPE_CHECKING:
-    from conformance.formats.jump_table.records import Record
-    from conformance.formats.jump_table.table import Table
+    from conformance.formats.jumplabel.records import Record
+    from conformance.formats.jumplabel.table import Table
 
 TIE_KEY = "Put `.reloc ., R_X86_64_NONE, key` (or the architecture's own NONE) at each site, or link without --icf."
 JOIN_GROUP = 'Add the `?` flag to the table\'s section, as in "aw?", so that each record joins the group of its site.'

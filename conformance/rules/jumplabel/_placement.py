@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.groups import groups
-from conformance.formats.jump_table.names import is_assembler_label, names_of
-from conformance.formats.jump_table.records import Key, Record, relocations_by_place
-from conformance.formats.jump_table.sites import site_encodings
-from conformance.formats.jump_table.space import space_of
+from conformance.formats.jumplabel.names import is_assembler_label, names_of
+from conformance.formats.jumplabel.records import Key, Record, relocations_by_place
+from conformance.formats.jumplabel.sites import site_encodings
+from conformance.formats.jumplabel.space import space_of
 from conformance.formats.symbols import Symbol, all_symbols
 from conformance.model.subjects import File, Link
 

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Unpack
 
-from conformance.formats import constants as c
-from conformance.formats.jump_table import jump_tables
+from conformance import constants as c
+from conformance.formats.jumplabel import jump_tables
 from conformance.model.finding import Finding, Findings, ok
 from conformance.model.rule import Details, Rule, Source, file_rule
 from conformance.model.subjects import File, Link
@@ -15,8 +15,8 @@ from conformance.model.vocabulary import Blame, Level, Outcome
 from conformance.rules.citations import consumer
 
 if TYPE_CHECKING:
-    from conformance.formats.jump_table.records import Record
-    from conformance.formats.jump_table.table import Table
+    from conformance.formats.jumplabel.records import Record
+    from conformance.formats.jumplabel.table import Table
 
 Verdicts = Iterator[tuple["Record", Finding]]
 Check = Callable[[File, "Table", "list[Record]"], Verdicts]

@@ -1,4 +1,4 @@
-from conformance.formats.jump_table import jump_tables
+from conformance.formats.jumplabel import jump_tables
 from conformance.model.rule import concern_of
 from conformance.model.subjects import File
 

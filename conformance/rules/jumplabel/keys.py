@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.model.finding import Finding, fail, not_checked
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
@@ -14,8 +14,8 @@ from conformance.rules.jumplabel.sites import site_and_target_in_code
 from conformance.rules.jumplabel.targets import instruction_boundaries
 
 if TYPE_CHECKING:
-    from conformance.formats.jump_table.records import Key, Record
-    from conformance.formats.jump_table.table import Table
+    from conformance.formats.jumplabel.records import Key, Record
+    from conformance.formats.jumplabel.table import Table
 
 STATE_TABLE = linux("include/linux/jump_label.h", "the table of initial states")
 WRONG_WAY = "the branch, which goes the wrong way until its key flips; Linux on x86 and s390x then stops"

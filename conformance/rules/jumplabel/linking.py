@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.relocations import relocations_of
 from conformance.formats.symbols import all_symbols
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
@@ -19,8 +19,8 @@ from conformance.rules.jumplabel.sites import site_encoding
 
 if TYPE_CHECKING:
     from conformance.formats.elf import Section
-    from conformance.formats.jump_table.records import Record
-    from conformance.formats.jump_table.table import Table
+    from conformance.formats.jumplabel.records import Record
+    from conformance.formats.jumplabel.table import Table
     from conformance.rules.jumplabel._placement import Placement
 
 _STATIC_KEYS = practice(

@@ -16,7 +16,7 @@ from conformance.rules.jumplabel.keys import STATE_TABLE, WRONG_WAY, state_misma
 from conformance.rules.jumplabel.patching import implied_state, patch_round_trip
 
 if TYPE_CHECKING:
-    from conformance.formats.jump_table.space import Space
+    from conformance.formats.jumplabel.space import Space
 
 _WORDS_SAMPLED = 4
 """Of an exported object. A tracepoint's key is among its first words."""
@@ -49,8 +49,8 @@ def exported_keys(file: File) -> dict[str, Any] | None:
     merged = elf.linked and any(table.origin != "section" for table in tables_of(file))
     if not (exporting_module or merged or is_kernel(elf)) or elf.debug_only:
         return None
-    from conformance.formats.jump_table.exports import exported_places
-    from conformance.formats.jump_table.space import space_of
+    from conformance.formats.jumplabel.exports import exported_places
+    from conformance.formats.jumplabel.space import space_of
 
     space, word = space_of(elf), elf.word_size
     places = exported_places(space)
@@ -73,7 +73,7 @@ def _identity(space: Space) -> dict[str, Any]:
 
 
 def _letter(space: Space, place: int) -> str:
-    from conformance.formats.jump_table.table import static_key_at
+    from conformance.formats.jumplabel.table import static_key_at
 
     words = static_key_at(space, place)
     return _UNKNOWN if words is None else {(0, 0): _OFF, (1, 1): _ON}.get(words, _NO_KEY)

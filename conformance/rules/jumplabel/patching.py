@@ -6,8 +6,8 @@ from collections import Counter
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
-from conformance.formats.jump_table import jump_tables
+from conformance import constants as c
+from conformance.formats.jumplabel import jump_tables
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
@@ -18,9 +18,9 @@ from conformance.rules.jumplabel.keys import WRONG_WAY, initial_state
 from conformance.rules.jumplabel.targets import same_unwind_state
 
 if TYPE_CHECKING:
-    from conformance.formats.jump_table.records import Key, Record
-    from conformance.formats.jump_table.table import Table
-    from conformance.live.patcher import Patch
+    from conformance.formats.jumplabel.records import Key, Record
+    from conformance.formats.jumplabel.table import Table
+    from conformance.live.jumplabel.patcher import Patch
 
 _UPDATE = linux("kernel/jump_label.c", "jump_label_type and __jump_label_update")
 _IN_INIT_TEXT = 2
@@ -44,7 +44,7 @@ def patch_round_trip(file: File, table: Table, records: list[Record]) -> Verdict
     This needs no key, so it also finds a site that disagrees with the others of an undefined key. Records that
     break another rule are left out.
     """
-    from conformance.live.patcher import Patcher
+    from conformance.live.jumplabel.patcher import Patcher
 
     patcher = Patcher(table)
     groups: dict[tuple[Key, bool | None], list[Patch]] = {}

@@ -15,9 +15,9 @@ from conformance.rules.jumplabel import _hazards as hazards
 from conformance.rules.jumplabel._records import SOUND, Verdicts, linux, record_rule
 
 if TYPE_CHECKING:
-    from conformance.formats.jump_table.neighbours import Patched
-    from conformance.formats.jump_table.records import Record
-    from conformance.formats.jump_table.table import Table
+    from conformance.formats.jumplabel.neighbours import Patched
+    from conformance.formats.jumplabel.records import Record
+    from conformance.formats.jumplabel.table import Table
 
 _UPDATE = linux("kernel/jump_label.c", "__jump_label_update")
 _X86_PATCH = linux("arch/x86/kernel/jump_label.c", "__jump_label_patch")
@@ -172,7 +172,7 @@ def clear_of_other_patches(file: File, table: Table, records: list[Record]) -> V
     where they are sections of their own.
     """
 
-    from conformance.formats.jump_table.neighbours import other_patches
+    from conformance.formats.jumplabel.neighbours import other_patches
 
     if (patches := other_patches(table.space)) is None:
         return

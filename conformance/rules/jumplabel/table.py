@@ -14,7 +14,7 @@ from conformance.rules.jumplabel import _hazards as hazards
 from conformance.rules.jumplabel._records import blamed, linux, located, tables_of, tables_on_disk
 
 if TYPE_CHECKING:
-    from conformance.formats.jump_table.table import Part, Table
+    from conformance.formats.jumplabel.table import Part, Table
 
 _LOST_STEP = "the patcher, which walks the table as an array and writes wherever each record points"
 _INFERRED_BY = {"scan": "a structural scan", "kallsyms": "the names in kallsyms"}

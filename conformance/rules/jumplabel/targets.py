@@ -13,9 +13,9 @@ from conformance.rules.jumplabel._records import SOUND, Verdicts, linux, record_
 from conformance.rules.jumplabel.sites import clear_of_other_patches
 
 if TYPE_CHECKING:
-    from conformance.arch.jump_label import Form
-    from conformance.formats.jump_table.records import Record
-    from conformance.formats.jump_table.table import Table
+    from conformance.arch.jumplabel import Form
+    from conformance.formats.jumplabel.records import Record
+    from conformance.formats.jumplabel.table import Table
 
 _ASM_GOTO = practice("GCC manual, Extended Asm: goto labels", "https://gcc.gnu.org/onlinedocs/gcc/Extended-Asm.html")
 
@@ -61,7 +61,7 @@ def instruction_boundaries(file: File, table: Table, records: list[Record]) -> V
     is decoded from its start, which takes a symbol, an FDE or kallsyms. A function that the disassembler
     cannot follow is not checked.
     """
-    from conformance.formats.jump_table.frames import proven_instruction_starts
+    from conformance.formats.jumplabel.frames import proven_instruction_starts
 
     own_sites = {record.site for record in records}
     proven = proven_instruction_starts(table.space, own_sites | {record.target for record in records})
@@ -199,7 +199,7 @@ def same_unwind_state(file: File, table: Table, records: list[Record]) -> Verdic
     and SFrame the CFA is compared, when both rows count from the same register; rules for saved registers may
     differ without harm. A record that no table covers is not judged.
     """
-    from conformance.formats.jump_table.frames import unwind_tables
+    from conformance.formats.jumplabel.frames import unwind_tables
 
     lookups = unwind_tables(table.space)
     for record in records:

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from conformance.constants import ByteOrder
 from conformance.formats.cfi import Cie, Fde
 from conformance.formats.cfi.instructions import operand_kinds
 from conformance.formats.cfi.interpreter import Node
-from conformance.formats.cursor import ByteOrder, Malformed
+from conformance.formats.cursor import Malformed
 from conformance.formats.sframe import Frame, Function, Table, Undecodable, layout
 from conformance.formats.sframe.table import BODY_SIZE
 from conformance.rules.sframe._translation import plain_frame, tracked_registers

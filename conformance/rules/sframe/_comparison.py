@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from conformance import constants as c
 from conformance.arch import Architecture
-from conformance.formats import constants as c
 from conformance.formats.cfi import ExpressionError, Fde, FrameState
 from conformance.formats.code import Instruction
 from conformance.formats.cursor import Malformed

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.code import code_bytes
 from conformance.formats.elf import Elf, Section
 from conformance.formats.relocations import relocations_of

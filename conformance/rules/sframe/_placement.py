@@ -5,7 +5,7 @@ from collections.abc import Collection
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.cfi import Fde
 from conformance.formats.code import function_at
 from conformance.formats.elf import Elf, Section, per_file

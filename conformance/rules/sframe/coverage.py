@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict
 from typing import Any
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.elf import Elf
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_facts, file_rule, set_rule

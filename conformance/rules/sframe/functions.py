@@ -4,7 +4,7 @@ from itertools import pairwise
 from operator import add, attrgetter, le
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File

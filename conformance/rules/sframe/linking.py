@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.relocations import relocation_tables, relocations_of
 from conformance.formats.sframe_presence import sframe_sections
 from conformance.formats.symbols import all_symbols, defined_symbols

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from functools import cached_property
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.formats.stapsdt.notes import Field
 from conformance.formats.symbols import Symbol, all_symbols

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from conformance.live.uprobes import CannotTrace, Uprobe, trace
+from conformance.live.stapsdt.uprobes import CannotTrace, Uprobe, trace
 from conformance.model.subjects import Build, File
 from conformance.rules.stapsdt._common import sites_of
 from conformance.rules.stapsdt._sites import Site

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.model.finding import Finding, Findings, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.stapsdt import NOTES, OWNER, TRACERS, VERSION, base_section
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule

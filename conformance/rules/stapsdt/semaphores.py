@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from conformance.formats import constants as c
+from conformance import constants as c
 from conformance.formats.elf import Elf, Segment
 from conformance.formats.stapsdt import SEMAPHORES, TRACERS
 from conformance.model.finding import Findings, ok

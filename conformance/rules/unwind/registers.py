@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from conformance.arch import architectures
-from conformance.arch.perf_registers import perf_register_tables
+from conformance.arch.unwind import perf_register_tables
 from conformance.model.finding import Finding, Findings, fail, ok, unsupported
 from conformance.model.rule import Source
 from conformance.model.sampling import RegisterBlock, RegisterReading, register_rule

@@ -1,6 +1,6 @@
 """Which build-id styles a linker has, and by which recipe it computes each."""
 
-from conformance.formats.build_id import SECTION_NAME, build_id
+from conformance.formats.buildid import SECTION_NAME, build_id
 from conformance.formats.debug_links import debug_link
 from conformance.formats.elf import Elf
 from conformance.toolchains.probing import ENTRY_POINT, Feature, Workbench, feature
@@ -19,7 +19,7 @@ def _style(style: str) -> Feature:
     option = f"--build-id={style}" if style else "--build-id"
 
     def probe(bench: Workbench) -> bool | str:
-        from conformance.formats.build_id_recipes import matching_recipe
+        from conformance.formats.buildid_recipes import matching_recipe
 
         source = bench.assemble(ENTRY_POINT)
         output = bench.link(option, source)
@@ -51,7 +51,7 @@ def in_pieces(bench: Workbench) -> bool:
 
     A small probe is hashed in one piece, so it cannot show the size of a tree hash's pieces.
     """
-    from conformance.formats.build_id_recipes import matching_recipe
+    from conformance.formats.buildid_recipes import matching_recipe
 
     output = bench.link("--build-id", bench.assemble(f"{ENTRY_POINT}    .data\n    .fill 0x240000, 4, 1\n"))
     return bool(output and matching_recipe(output))

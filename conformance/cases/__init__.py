@@ -1,0 +1,1 @@
+"""The case format, and building a case with one toolchain."""

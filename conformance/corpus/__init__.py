@@ -1,1 +1,0 @@
-"""Reading and building cases, and fetching real binaries."""

@@ -1,1 +1,0 @@
-"""The proposal studies. Each declares itself with `conformance.engine.study.study`."""

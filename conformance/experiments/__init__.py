@@ -1,0 +1,1 @@
+"""Benchmarks and studies, with the inputs that only they need."""

@@ -1,0 +1,1 @@
+"""Real binaries, fetched from registries."""

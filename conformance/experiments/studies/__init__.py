@@ -1,0 +1,1 @@
+"""The proposal studies. Each declares itself with `conformance.experiments.study.study`."""

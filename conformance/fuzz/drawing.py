@@ -1,0 +1,67 @@
+"""Drawing with Hypothesis, so that the seed alone decides what is drawn."""
+
+import contextlib
+import functools
+import signal
+import tempfile
+from collections.abc import Iterator
+from unittest import mock
+
+import hypothesis
+from hypothesis import configuration
+from hypothesis.internal.conjecture import providers
+from hypothesis.strategies import SearchStrategy
+
+from conformance.arch import Target
+from conformance.fuzz.generation import Draft, Generator, Recipe
+
+BATCH_SIZE = 40
+_SETTINGS = hypothesis.settings(
+    max_examples=BATCH_SIZE,
+    database=None,
+    deadline=None,
+    derandomize=False,
+    phases=[hypothesis.Phase.generate],
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+
+
+def draw_batch(generator: Generator, target: Target, seed: str) -> dict[Draft, Recipe]:
+    """Distinct inputs, each with a recipe that gives it."""
+    drawn: dict[Draft, Recipe] = {}
+
+    @hypothesis.seed(seed)
+    @_SETTINGS
+    @hypothesis.given(_strategy(generator, target))
+    def keep(recipe: Recipe) -> None:
+        drawn.setdefault(recipe.draft(target), recipe)
+
+    # Hypothesis runs many finalizers, and an interrupt that lands in one is lost.
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+    try:
+        with _isolated():
+            keep()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+    return drawn
+
+
+@functools.cache
+def _strategy(generator: Generator, target: Target) -> SearchStrategy[Recipe]:
+    return generator.strategy(target)
+
+
+@contextlib.contextmanager
+def _isolated() -> Iterator[None]:
+    """Hypothesis mixes in constants from whatever modules are imported, and caches them in the working folder.
+
+    Rules import their decoders as they need them, so a batch would depend on those before it. No setting turns it off.
+    """
+    with tempfile.TemporaryDirectory(prefix="elfconform-") as folder, contextlib.ExitStack() as stack:
+        if hasattr(providers, "_get_local_constants"):
+            stack.enter_context(
+                mock.patch.object(providers, "_get_local_constants", return_value=providers._local_constants)
+            )
+        configuration.set_hypothesis_home_dir(folder)
+        stack.callback(configuration.set_hypothesis_home_dir, None)
+        yield

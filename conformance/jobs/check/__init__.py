@@ -1,0 +1,1 @@
+"""`check`: files, folders and packages."""

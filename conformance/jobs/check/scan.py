@@ -1,0 +1,150 @@
+"""`check`: files in, records out. Nothing that is checked is executed."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from conformance import constants as c
+from conformance.arch import machine_name
+from conformance.engine.judge import internal_error, judge_file, unreadable_file
+from conformance.engine.runs import describe_settings, new_run
+from conformance.engine.selection import Selection
+from conformance.engine.shards import Shard, Work, digest_of, read_shards
+from conformance.formats.cursor import Malformed
+from conformance.formats.elf import Elf
+from conformance.jobs.check.facts import Facts, judge_across_files
+from conformance.jobs.check.inputs import Found, Input, Unreadable, entries_of, walk
+from conformance.model.options import Options
+from conformance.model.records import End, Record, Run, Subject
+from conformance.model.subjects import File, FileSet, Symlink
+from conformance.rules import fact_sources
+from conformance.rules.elf.readable import contents_readable
+
+_FILES_PER_TASK = 16
+_TYPES = {c.ET_REL: "object", c.ET_EXEC: "executable", c.ET_DYN: "shared or PIE", c.ET_CORE: "core"}
+
+
+@dataclass
+class _Batch:
+    inputs: int
+    subjects: list[Subject] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    passed_over: int = 0
+
+
+def scan(paths: Sequence[str], options: Options, selection: Selection, work: Work | None = None) -> Iterator[Record]:
+    work = work or Work()
+    run = new_run(selection.rules())
+    run.settings = describe_settings(options, selection, paths=digest_of(paths), shard=str(work.shard))
+    run = work.earlier.continued(run) if work.earlier else run
+    end = End()
+    subjects = _checked(paths, options, selection, work, end)
+    # A shard sees only some of the files, so the rules across files wait for the join.
+    return _records(run, subjects, end, options, selection if work.shard.count == 1 else None)
+
+
+def join(paths: Sequence[str], options: Options, selection: Selection) -> Iterator[Record]:
+    """One run out of the results files of its shards."""
+    run = new_run(selection.rules())
+    run.settings = describe_settings(options, selection, paths=digest_of(paths), shard=str(Shard()))
+    end = End()
+    return _records(run, read_shards(paths, run, end), end, options, selection)
+
+
+def _records(
+    run: Run, subjects: Iterator[Subject], end: End, options: Options, across: Selection | None
+) -> Iterator[Record]:
+    started = time.monotonic()
+    yield run
+    with contextlib.closing(Facts()) as facts:
+        for subject in subjects:
+            subject.run = run.run
+            facts.add(subject)
+            yield subject
+        for subject in judge_across_files(facts, options, across) if across else ():
+            subject.run = run.run
+            yield subject
+    end.seconds, end.run = round(time.monotonic() - started, 3), run.run
+    yield end
+
+
+def _checked(paths: Sequence[str], options: Options, selection: Selection, work: Work, end: End) -> Iterator[Subject]:
+    finished = work.earlier.names if work.earlier else set()
+    yield from work.earlier.subjects() if work.earlier else ()
+
+    def inputs() -> Iterator[Input | Unreadable]:
+        for given in walk(paths):
+            name = given.path if isinstance(given, Input) else given.message
+            if work.shard.takes(name) and name not in finished:
+                yield given
+
+    total, done = sum(1 for _ in inputs()) if work.progress else 0, 0
+    for batch in work.executor.map(
+        functools.partial(_check_batch, options, selection), _batches(inputs()), _lost_batch
+    ):
+        end.errors += batch.errors
+        end.passed_over += batch.passed_over
+        # A package may have been cut short among its members, so it is read again.
+        yield from (subject for subject in batch.subjects if subject.subject not in finished)
+        done += batch.inputs
+        if work.progress:
+            work.progress(done, total)
+
+
+def check_contents(found: Found, options: Options, selection: Selection) -> Subject:
+    try:
+        file = File(found.name, Elf(found.contents), options, found.path)
+    except Malformed as error:
+        return Subject(found.name, [unreadable_file(error)])
+    subject = Subject(found.name, judge_file(selection.rules(File), file), about=_about(file.elf))
+    _gather_facts(subject, file, selection)
+    return subject
+
+
+def _batches(inputs: Iterable[Input | Unreadable]) -> Iterator[list[Input | Unreadable]]:
+    inputs = iter(inputs)
+    while batch := list(islice(inputs, _FILES_PER_TASK)):
+        yield batch
+
+
+def _check_batch(options: Options, selection: Selection, inputs: list[Input | Unreadable]) -> _Batch:
+    batch = _Batch(len(inputs))
+    for given in inputs:
+        for entry in entries_of(given) if isinstance(given, Input) else [given]:
+            if isinstance(entry, Found):
+                batch.subjects.append(check_contents(entry, options, selection))
+            elif isinstance(entry, Unreadable):
+                batch.errors.append(entry.message)
+            elif isinstance(entry, Symlink) and (link := _gather_facts(Subject(entry.name), entry, selection)).facts:
+                link.about["type"] = "symlink"
+                batch.subjects.append(link)
+            else:
+                batch.passed_over += 1
+    return batch
+
+
+def _lost_batch(inputs: list[Input | Unreadable]) -> _Batch:
+    errors = [f"{i.path}: not checked, because a worker died" if isinstance(i, Input) else i.message for i in inputs]
+    return _Batch(len(inputs), errors=errors)
+
+
+def _gather_facts(subject: Subject, source: File | Symlink, selection: Selection) -> Subject:
+    areas = {rule.area for rule in selection.rules(FileSet)}
+    for wanted in fact_sources():
+        if isinstance(source, wanted.scope) and wanted.key.partition(".")[0] in areas:
+            try:
+                if (fact := wanted.gather(source)) is not None:
+                    subject.facts[wanted.key] = fact
+            except Malformed:
+                continue  # the file's own rules report the damage
+            except Exception as error:  # noqa: BLE001  # as for a rule
+                subject.results.append(internal_error(contents_readable, error))
+    return subject
+
+
+def _about(elf: Elf) -> dict[str, Any]:
+    return {"machine": machine_name(elf), "type": _TYPES.get(elf.type, "other"), "size": elf.size}

@@ -1,0 +1,1 @@
+"""`link`: a link of a real build."""

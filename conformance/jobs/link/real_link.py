@@ -1,0 +1,116 @@
+"""`link`: judges a link of somebody's real build, after it has run."""
+
+import functools
+import itertools
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from conformance.arch import architecture_of
+from conformance.constants import ELF_MAGIC
+from conformance.engine.judge import judge_file, judge_link, unreadable_file, verdict
+from conformance.engine.selection import Selection
+from conformance.formats.contents import Contents
+from conformance.formats.cursor import Malformed
+from conformance.formats.elf import Elf
+from conformance.formats.link_command import LinkCommand, parse_link_command
+from conformance.jobs.link.inputs import expand_response_files, follow_inputs
+from conformance.model.options import Options
+from conformance.model.records import Result, Subject
+from conformance.model.subjects import File, Link
+from conformance.model.vocabulary import Blame, Outcome
+from conformance.toolchains.find import host_tools
+from conformance.toolchains.probing import Prober
+from conformance.toolchains.process import Limits, ToolDied
+from conformance.toolchains.tool import Tool, Toolchain
+
+_ONLY_PRINTS = ("version", "help", "target-help", "print-output-format", "print-sysroot")
+
+
+class RealLink:
+    def __init__(self, argv: Sequence[str]) -> None:
+        # `python3 wrapper.py` and `zig ld.lld` are one program in several words.
+        more = list(itertools.takewhile(_is_part_of_the_program, argv[1:]))
+        program = [shutil.which(argv[0]) or argv[0], *more]
+        absolute = tuple(os.path.abspath(word) if os.path.isfile(word) else word for word in program)
+        self.linker = Tool("linker", " ".join(map(os.path.basename, program)), absolute)
+        self.words = expand_response_files(argv[1 + len(more) :])
+        self.command: LinkCommand = parse_link_command(self.words)
+
+    @property
+    def links(self) -> bool:
+        """False for a question such as `--version`, which build systems ask."""
+        has_input = self.command.inputs or self.command.values("library", "script")
+        return bool(has_input) and not any(map(self.command.has, _ONLY_PRINTS))
+
+    def judge(self, options: Options, selection: Selection) -> Subject | None:
+        """None if there is no ELF output to judge."""
+        path = Path(self.command.output)
+        if not path.is_file() or not (contents := Contents.of_path(path)).head(4).startswith(ELF_MAGIC):
+            return None
+        subject = Subject(str(path.absolute()), about={"type": "link", "linker": self.linker.name})
+        try:
+            output = File(str(path), Elf(contents), options, path)
+        except Malformed as error:
+            subject.results = [unreadable_file(error)]
+            return subject
+        subject.results = self._results(output, options, selection)
+        return subject
+
+    def _results(self, output: File, options: Options, selection: Selection) -> list[Result]:
+        try:
+            inputs = follow_inputs(self.command, options)
+            opaque = inputs.opaque
+        except (Malformed, OSError) as error:
+            opaque = f"an input cannot be read: {error}"
+        if opaque or output.name in self.command.inputs:
+            first_of_area = {rule.area: rule for rule in reversed(selection.rules(Link))}
+            reason = f"the output cannot be compared with the inputs: {opaque or 'it replaced one of them'}"
+            skipped = [verdict(rule, Outcome.NOT_CHECKED, reason, cause="opaque") for rule in first_of_area.values()]
+            return judge_file(selection.rules(File), output) + skipped
+        link = output.made_by = Link(
+            role="ld",
+            words=self.words,
+            tool=self.linker.name,
+            inputs=inputs.objects,
+            output=output,
+            features=functools.partial(self._feature, Prober(Limits(environment=dict(os.environ))), output.elf),
+            command=self.command,
+            options=options,
+            scripts=inputs.scripts,
+            complete=not (inputs.has_libraries or inputs.doubts),
+        )
+        results = judge_file(selection.rules(File), output)
+        for result in results if inputs.doubts else ():
+            if result.blame is Blame.LINKER:
+                # The fault may have come in with an object that we did not see.
+                result.blame = Blame.UNKNOWN
+        return results + judge_link(selection.rules(Link), link)
+
+    def _feature(self, prober: Prober, output: Elf, name: str) -> bool | str:
+        """Probes with the host's assembler, which is the one that the build most likely used."""
+        architecture = architecture_of(output)
+        for target in architecture.targets if architecture else ():
+            if (target.word_size, target.order) != (output.word_size, output.order):
+                continue
+            for candidate in host_tools("assembler", [target]):
+                assembler = prober.aimed_assembler(candidate, target)
+                if assembler and (linker := prober.linker_for(self.linker, assembler, target)):
+                    try:
+                        return prober.probe(Toolchain(target, assembler, linker), name)
+                    except ToolDied:
+                        return False
+        return False
+
+
+def _is_part_of_the_program(word: str) -> bool:
+    if word.startswith(("-", "@")):
+        return False
+    if not os.path.isfile(word):
+        return True
+    head = Contents.of_path(word).head(18)
+    is_program = (
+        head.startswith(ELF_MAGIC) and not word.endswith(".o") and ".so" not in word and os.access(word, os.X_OK)
+    )
+    return is_program or head.startswith(b"#!") or word.endswith((".py", ".sh"))

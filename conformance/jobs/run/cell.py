@@ -1,0 +1,256 @@
+"""One cell of the matrix: builds a case with one toolchain, and judges what came out."""
+
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from conformance.cases.builder import BadOutput, Builder, CannotRun, Cell, Translations
+from conformance.cases.case import LINKER_ROLES, Command
+from conformance.engine.judge import judge_build, judge_file, judge_link, verdict, without_repeated_damage
+from conformance.engine.selection import Selection
+from conformance.model.options import Options
+from conformance.model.records import Result, Subject
+from conformance.model.rule import Rule
+from conformance.model.subjects import Build, File, Link, Step
+from conformance.model.vocabulary import Blame, Level, Outcome
+from conformance.rules import catalogue
+from conformance.rules.elf.readable import headers_readable
+from conformance.toolchains.probing import Prober, features
+from conformance.toolchains.process import ToolDied
+
+_TOOL_BLAME = {"as": Blame.ASSEMBLER, "run": Blame.UNKNOWN, "cc": Blame.PRODUCER, "c++": Blame.PRODUCER}
+_TOOL_BLAME |= dict.fromkeys(LINKER_ROLES, Blame.LINKER)
+
+
+@dataclass
+class JudgedCell:
+    subject: Subject
+    habits: list[Subject] = field(default_factory=list)
+    """What rules that the case does not name hold against the linker; one result each."""
+
+
+def cell_subject(cell: Cell) -> Subject:
+    toolchain = cell.toolchain
+    linker = toolchain.linker.name if toolchain.linker else None
+    slots = {slot: tool.name for slot, tool in cell.slots.items()}
+    tools = [linker, toolchain.assembler.name, *(f"{slot}={name}" for slot, name in slots.items())]
+    return Subject(
+        f"{cell.case.id} [{', '.join(filter(None, [*tools, toolchain.target.name]))}]",
+        case=cell.case.id,
+        linker=linker,
+        assembler=toolchain.assembler.name,
+        target=toolchain.target.name,
+        slots=slots,
+    )
+
+
+def named_rules(cell: Cell, selection: Selection) -> list[Rule]:
+    rules = [catalogue()[rule_id] for rule_id in cell.case.rules]
+    return [rule for rule in rules if selection.wants(rule, cell.case.id)]
+
+
+class CellRunner:
+    def __init__(
+        self,
+        cell: Cell,
+        folder: Path,
+        prober: Prober,
+        options: Options,
+        selection: Selection,
+        shared: Translations,
+    ) -> None:
+        self._cell = cell
+        self._prober = prober
+        self._selection = selection
+        self._rules = named_rules(cell, selection)
+        self._builder = Builder(cell, folder, prober, options, shared)
+        self._build = self._builder.build
+        self._twins: list[Step] = []
+        self._must_be_refused: list[Step] = []
+        self._finished = False
+
+    def run(self) -> JudgedCell:
+        """Raises `UserError` if the case itself is wrong."""
+        subject = cell_subject(self._cell)
+        subject.results = self._lacking_feature() or self._run_steps() or self._judge()
+        if not subject.results:
+            subject.results = [self._verdict(Outcome.NOT_CHECKED, "no rule of the case applies to what was built")]
+        if subject.outcome is not Outcome.PASS:
+            subject.reproducer = self._reproducer(subject.results)
+        return JudgedCell(subject, self._habits() if self._finished else [])
+
+    def _verdict(self, outcome: Outcome, message: str, blame: Blame = Blame.UNKNOWN, cause: str = "") -> Result:
+        return verdict(self._rules[0], outcome, message, blame, cause)
+
+    def _lacking_feature(self) -> list[Result]:
+        case = self._cell.case
+        linker_slots = [slot for slot, role in case.slots.items() if role == "linker"]
+        basics = ["assemble", *["link"] * case.links, *(f"link@{slot}" for slot in linker_slots)]
+        for need in (*basics, *case.needs):
+            name, _, slot = need.partition("@")
+            wanted, toolchain = features()[name], self._cell.toolchain_for(slot)
+            tool = toolchain.linker if wanted.role == "linker" and toolchain.linker else toolchain.assembler
+            try:
+                if not self._prober.probe(toolchain, name):
+                    message = f"{tool.name} does not {wanted.description}"
+                    return [self._verdict(Outcome.UNSUPPORTED, message, cause=name)]
+            except ToolDied as death:
+                return [self._death(death, tool.name, Blame(wanted.role))]
+        return []
+
+    def _death(self, death: ToolDied, tool: str, blame: Blame) -> Result:
+        result = self._verdict(death.outcome, f"{tool} {death}", blame)
+        result.evidence["diagnostics"] = death.output[-2000:]
+        return result
+
+    def _run_steps(self) -> list[Result]:
+        """A result only if the build stopped for a reason that rules need not look at."""
+        for command in self._builder.commands():
+            if command.twin:
+                twin = self._attempt(command.twin)
+                if isinstance(twin, Result):
+                    return [twin]
+                self._twins.append(twin)
+                if twin.refused:
+                    message = f"{twin.tool} refuses the valid twin too, so a refusal proves nothing: {twin.complaint}"
+                    return [self._verdict(Outcome.UNSUPPORTED, message, cause="refuses-twin")]
+            step = self._attempt(command)
+            if isinstance(step, Result):
+                return [step]
+            if command.twin:
+                self._must_be_refused.append(step)
+            elif step.refused and command.role != "run":
+                return self._after_refusal(step)
+        self._finished = True
+        return []
+
+    def _attempt(self, command: Command) -> Step | Result:
+        blame = _TOOL_BLAME.get(command.role, Blame.POST_PROCESSOR)
+        try:
+            return self._builder.run(command)
+        except CannotRun as reason:
+            return self._verdict(Outcome.NOT_CHECKED, str(reason), cause="cannot-run")
+        except BadOutput as problem:
+            return verdict(headers_readable, Outcome.FAIL, str(problem), blame)
+        except ToolDied as death:
+            return self._death(death, f"`{command}`", blame)
+
+    def _after_refusal(self, step: Step) -> list[Result]:
+        if step.role == "as" and not self._cell.case.links and self._cell.case.refusal is Outcome.FAIL:
+            message = f"{step.tool} refuses a valid source: {step.complaint}"
+            return [self._verdict(Outcome.FAIL, message, Blame.ASSEMBLER, "refused")]
+        if not isinstance(step, Link):
+            outcome = Outcome.UNSUPPORTED if step.role == "as" else Outcome.NOT_CHECKED
+            return [self._verdict(outcome, f"{step.tool} refused its input: {step.complaint}", cause="refused")]
+        results = judge_link(self._scoped(Link), step) + judge_build(self._scoped(Build), self._build)
+        if any(result.outcome is not Outcome.PASS for result in results):
+            return results
+        # The case's `refusal` speaks for its first rule only.
+        outcome = self._cell.case.refusal if self._rules[0].id == self._cell.case.rules[0] else Outcome.NOT_CHECKED
+        blame = Blame.LINKER if outcome is Outcome.FAIL else Blame.UNKNOWN
+        return [self._verdict(outcome, f"the link is refused: {step.complaint}", blame, "refused")]
+
+    def _scoped(self, scope: type) -> list[Rule]:
+        return [rule for rule in self._rules if rule.scope is scope]
+
+    def _products(self) -> list[File]:
+        """The files that the case says to judge; by default, those from which nothing else is made."""
+        if names := self._cell.case.judge:
+            return [file for name, file in self._build.files.items() if name in names]
+        steps = [step for step in self._build.steps if step.role != "run"]
+        used = {file for step in steps for file in step.inputs} | {twin.output for twin in self._twins}
+        return [file for file in self._build.files.values() if file not in used]
+
+    def _final_links(self) -> list[Link]:
+        """Every link but a twin, and but a `-r` whose output goes on into another link."""
+        links = [link for link in self._build.links if link not in self._twins]
+        linked_again = {file for link in links if link.role == "ld" for file in link.inputs}
+        judged = self._cell.case.judge
+        return [
+            link
+            for link in links
+            if not (link.output and link.command.relocatable and link.output in linked_again)
+            or link.output.name in judged
+        ]
+
+    def _judge(self) -> list[Result]:
+        results = judge_build(self._scoped(Build), self._build)
+        for file in self._products():
+            found = judge_file(self._scoped(File), file)
+            results += [_about(file.name, result) for result in found]
+        for link in self._final_links():
+            results += [_about(link.command.output, result) for result in judge_link(self._scoped(Link), link)]
+        for step in self._must_be_refused:
+            if not step.refused and all(result.outcome is Outcome.PASS for result in results):
+                results.append(self._verdict(Outcome.FAIL, "a link that must be refused succeeds", Blame.LINKER))
+            elif step.refused and not results:
+                results.append(Result(self._rules[0].id, Outcome.PASS, self._rules[0].level, examined=1))
+        return _merged(without_repeated_damage(results))
+
+    def _habits(self) -> list[Subject]:
+        cell = self._cell
+        if cell.slots or cell.case.proposal or self._must_be_refused or not cell.toolchain.linker:
+            return []
+        others = [rule for rule in self._selection.rules() if rule.id not in cell.case.rules]
+        results = []
+        for link in self._final_links():
+            if link.output:
+                found = judge_file([rule for rule in others if rule.scope is File], link.output)
+                found += judge_link([rule for rule in others if rule.scope is Link], link)
+                found = [_about(link.output.name, result) for result in found if _counts_as_habit(result)]
+                results += found if found and self._inputs_are_valid(link) else []
+        linker, target = cell.toolchain.linker.name, cell.toolchain.target.name
+        return [
+            Subject(
+                linker,
+                [r],
+                linker=linker,
+                target=target,
+                seen_in=cell.case.id,
+                reproducer=self._reproducer([r]),
+            )
+            for r in results
+        ]
+
+    def _inputs_are_valid(self, link: Link) -> bool:
+        rules = [rule for rule in Selection().rules(File) if rule.level is Level.ERROR]
+        results = [result for source in link.sources for result in judge_file(rules, source)]
+        return not any(result.outcome is Outcome.FAIL and result.level is Level.ERROR for result in results)
+
+    def _reproducer(self, results: list[Result]) -> str:
+        if not self._builder.script.has_commands:
+            return ""
+        case = self._cell.case
+        heading = [case.title, case.description]
+        inspections = list(case.show) if results[0].rule in case.rules else []
+        for result in results:
+            rule = catalogue()[result.rule]
+            if result.outcome is not Outcome.PASS:
+                heading.append(f"{result.outcome}: {result.message} [{rule.id}; {rule.source.citation}]")
+                name = result.evidence.get("file") or next(reversed(self._build.files), "")
+                if rule.show and self._finished and name in self._build.files:
+                    inspections.append(rule.show.replace("{}", shlex.quote(name)))
+        return self._builder.script.text(heading, dict.fromkeys(inspections))
+
+
+def _about(name: str, result: Result) -> Result:
+    if result.outcome is not Outcome.PASS:
+        result.evidence = {"file": name} | result.evidence
+    return result
+
+
+def _counts_as_habit(result: Result) -> bool:
+    blamed = result.outcome is Outcome.FAIL and result.blame is Blame.LINKER
+    return blamed or result.outcome is Outcome.INTERNAL_ERROR
+
+
+def _merged(results: list[Result]) -> list[Result]:
+    """A cell may have several products, but one fault gives one result."""
+    merged: dict[tuple[object, ...], Result] = {}
+    for result in results:
+        first = merged.setdefault((result.rule, result.outcome, result.cause, result.level, result.blame), result)
+        if first is not result:
+            first.examined += result.examined
+            first.count += result.count
+    not_passed = {result.rule for result in results if result.outcome is not Outcome.PASS}
+    return [r for r in merged.values() if r.outcome is not Outcome.PASS or r.rule not in not_passed]

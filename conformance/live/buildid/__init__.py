@@ -1,0 +1,1 @@
+"""The ids of running processes and of the kernel."""

@@ -1,0 +1,1 @@
+"""Patching sites, in an emulator and in a booted kernel."""

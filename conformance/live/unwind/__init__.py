@@ -1,0 +1,1 @@
+"""Sampling, signing and libdw."""

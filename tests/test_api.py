@@ -1,0 +1,56 @@
+"""The public names, and the direction of imports."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+
+import conformance
+from tests.support import ROOT
+
+FLOORS = {"cli": 6, "api": 6, "experiments": 5, "fuzz": 5, "jobs": 4, "engine": 3}
+FLOORS |= dict.fromkeys(("rules", "cases", "linkmodel", "live", "report"), 2)
+FLOORS |= dict.fromkeys(("model", "formats", "arch", "toolchains"), 1)
+
+
+def test_public_names_exist():
+    assert all(getattr(conformance, name) for name in conformance.__all__)
+
+
+def test_check(workshop):
+    (workshop.folder / "cut").write_bytes(workshop.assemble("nop").read_bytes()[:70])
+    results = conformance.check(workshop.folder / "cut", "absent", only="elf")
+    [subject] = results.subjects
+    assert (subject.outcome, subject.results[0].rule, subject.results[0].level) == (
+        "fail",
+        "elf.headers-readable",
+        "error",
+    )
+    assert results.errors == ["absent: No such file or directory"]
+    with pytest.raises(conformance.UserError, match="did you mean"):
+        conformance.check("x", only=["sfram"])
+
+
+def imports_between_parts():
+    for path in (ROOT / "conformance").rglob("*.py"):
+        part = path.relative_to(ROOT / "conformance").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("conformance.") and part in FLOORS:
+                yield path.name, part, node.module.split(".")[1]
+
+
+def test_imports_point_down():
+    assert [edge for edge in imports_between_parts() if FLOORS.get(edge[2], 0) > FLOORS[edge[1]]] == []
+
+
+def test_reports_read_nothing_but_results():
+    allowed = ("report", "model", "errors", "places")
+    assert [edge for edge in imports_between_parts() if edge[1] == "report" and edge[2] not in allowed] == []
+
+
+def test_checking_a_plain_file_imports_nothing_heavy(workshop):
+    code = "import sys, conformance.cli.check, conformance; conformance.check(sys.argv[1]); print(*sys.modules)"
+    program = workshop.link(workshop.assemble(".globl _start\n_start: ret"), "--build-id")
+    loaded = subprocess.check_output([sys.executable, "-c", code, program], cwd=ROOT, text=True).split()
+    assert not {"numpy", "capstone", "unicorn", "lief", "elftools", "rich", "hypothesis", "rattler"} & set(loaded)
