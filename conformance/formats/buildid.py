@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 from conformance import constants as c
 from conformance.constants import ByteOrder
 from conformance.formats.cursor import align_up
-from conformance.formats.elf import Elf, Section, Segment, per_file
+from conformance.formats.elf import Elf, Section, Segment
+from conformance.formats.memo import memoised
 from conformance.formats.notes import HEADER_SIZE, Note, step_for, walk_notes
 
 Area = TypeVar("Area", Section, Segment)
@@ -59,7 +60,7 @@ def with_bytes(elf: Elf, areas: Iterable[Area]) -> Iterator[tuple[Area, bytes]]:
         yield area, data
 
 
-@per_file
+@memoised
 def section_ids(elf: Elf) -> list[Note]:
     """By sections, each at its own alignment. The section's name does not matter."""
     return [
@@ -69,7 +70,7 @@ def section_ids(elf: Elf) -> list[Note]:
     ]
 
 
-@per_file
+@memoised
 def _note_segments(elf: Elf) -> list[tuple[Segment, bytes]]:
     """The PT_NOTE segments that may hold an id. The notes of a core describe a process."""
     if elf.type == c.ET_CORE:
@@ -78,7 +79,7 @@ def _note_segments(elf: Elf) -> list[tuple[Segment, bytes]]:
     return [(area, data) for area, data in found if id_signature(elf.order) in data]
 
 
-@per_file
+@memoised
 def id_notes(elf: Elf) -> list[Note]:
     """The file's id notes in file order, found leniently: by sections at either step, or else by segments."""
     sections = with_bytes(elf, (section for section in elf.sections_of_type(c.SHT_NOTE) if section.alignment == 8))
@@ -202,7 +203,7 @@ READERS = (
 )
 
 
-@per_file
+@memoised
 def sightings(elf: Elf) -> dict[Reader, bytes | None]:
     """The id that each reader gets, for the readers that have any business with this kind of file."""
     return {reader: reader.read(elf) for reader in READERS if reader.applies(elf)}

@@ -1,19 +1,15 @@
 """The ELF header, sections and segments, exactly as the file has them."""
 
-import functools
 import os
 import struct
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from conformance import constants as c
 from conformance.constants import ByteOrder
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Cursor, Malformed, decode_name
-
-T = TypeVar("T")
 
 SECTION_FIELDS = tuple(
     f"sh_{name}" for name in ("name", "type", "flags", "addr", "offset", "size", "link", "info", "addralign", "entsize")
@@ -272,22 +268,3 @@ class StringTable:
         if not start:
             return ""
         raise Malformed(f"the {self._what} at {start:#x} does not end inside its string table", self._offset)
-
-
-def per_file(decode: Callable[[Elf], T]) -> Callable[[Elf], T]:
-    """Runs a decoder once for each file, however many rules ask. A `Malformed` is remembered too."""
-
-    @functools.wraps(decode)
-    def remembered(elf: Elf) -> T:
-        if decode not in elf.memo:
-            try:
-                elf.memo[decode] = decode(elf)
-            except Malformed as error:
-                # A copy, because the original's traceback would tie the file into a reference cycle.
-                elf.memo[decode] = Malformed(error.problem, error.offset)
-        value = elf.memo[decode]
-        if isinstance(value, Malformed):
-            raise Malformed(value.problem, value.offset)
-        return cast(T, value)
-
-    return remembered

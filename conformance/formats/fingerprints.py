@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from conformance import constants as c
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 
 _PIECE = 1 << 20
 # What patchelf moves or resizes. In a debug file every type is NOBITS, so only names can tell.
@@ -30,12 +31,12 @@ def file_crc(elf: Elf) -> int:
     return crc_of(elf, [(0, elf.size)])
 
 
-@per_file
+@memoised
 def code_sections(elf: Elf) -> list[Section]:
     return _by_address(section for section in elf.sections if section.allocated and section.executable)
 
 
-@per_file
+@memoised
 def data_sections(elf: Elf) -> list[Section]:
     loaded = (section for section in elf.sections if section.allocated and not section.executable)
     return _by_address(s for s in loaded if s.type != c.SHT_NOTE and not s.name.startswith(_LOADER_TABLES))

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from conformance import constants as c
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 from conformance.formats.symbols import Symbol, all_symbols, symbols_in
 
 
@@ -27,7 +28,7 @@ class Group:
         return str(self.signature_symbol) if self.signature_symbol else ""
 
 
-@per_file
+@memoised
 def groups(elf: Elf) -> list[Group]:
     found = []
     room = elf.size
@@ -40,13 +41,13 @@ def groups(elf: Elf) -> list[Group]:
     return found
 
 
-@per_file
+@memoised
 def group_by_member(elf: Elf) -> dict[int, Group]:
     """Each grouped section's index, with the first group that lists it."""
     return {index: group for group in reversed(groups(elf)) for index in group.member_indices}
 
 
-@per_file
+@memoised
 def global_definitions(elf: Elf) -> dict[Group, list[Symbol]]:
     """The global and weak symbols that each group's members define."""
     homes = group_by_member(elf)

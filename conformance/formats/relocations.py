@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from conformance import constants as c
 from conformance.arch import DataRelocation, architecture_of
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 from conformance.formats.symbols import Symbol, symbols_in
 
 
@@ -29,7 +30,7 @@ class Relocation:
         return self.symbol.section, self.symbol.value + self.addend
 
 
-@per_file
+@memoised
 def relocation_tables(elf: Elf) -> dict[int, list[Section]]:
     """The relocation sections, by the index of the section that they apply to."""
     tables: dict[int, list[Section]] = {}

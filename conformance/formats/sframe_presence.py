@@ -1,10 +1,11 @@
 """Whether a file has SFrame data. Apart from the decoder, so that files without any never load it."""
 
 from conformance import constants as c
-from conformance.formats.elf import Elf, Section, Segment, per_file
+from conformance.formats.elf import Elf, Section, Segment
+from conformance.formats.memo import memoised
 
 
-@per_file
+@memoised
 def sframe_sections(elf: Elf) -> list[Section]:
     """Those with contents: a separate debug file keeps the header of `.sframe` but not its bytes."""
     # Solaris gave the same type number to its capability information.
@@ -24,6 +25,6 @@ def sframe_segments(elf: Elf) -> list[Segment]:
     return [] if segments and elf.debug_only else segments
 
 
-@per_file
+@memoised
 def has_sframe(elf: Elf) -> bool:
     return bool(sframe_sections(elf) or sframe_segments(elf))

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from conformance import constants as c
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section, StringTable, per_file
+from conformance.formats.elf import Elf, Section, StringTable
+from conformance.formats.memo import memoised
 
 
 @dataclass(slots=True, eq=False)
@@ -42,14 +43,14 @@ def symbols_in(elf: Elf, table: Section) -> list[Symbol]:
     return symbols
 
 
-@per_file
+@memoised
 def all_symbols(elf: Elf) -> list[Symbol]:
     """The entries of `.symtab`, then those of `.dynsym`, without the null symbols."""
     tables = elf.sections_of_type(c.SHT_SYMTAB) + elf.sections_of_type(c.SHT_DYNSYM)
     return [symbol for table in tables for symbol in symbols_in(elf, table)[1:]]
 
 
-@per_file
+@memoised
 def defined_symbols(elf: Elf) -> dict[str, Symbol]:
     """By name. Of several with one name the last wins, so a global hides a local."""
     return {symbol.name: symbol for symbol in all_symbols(elf) if symbol.name and symbol.defined}

@@ -1,7 +1,8 @@
 """The values that relocations left in the output."""
 
 from conformance import constants as c
-from conformance.formats.elf import Elf, per_file
+from conformance.formats.elf import Elf
+from conformance.formats.memo import memoised
 from conformance.formats.relocations import Relocation, dynamic_relocations
 from conformance.linkmodel.fates import LinkModel
 from conformance.linkmodel.inputs import Piece
@@ -9,7 +10,7 @@ from conformance.linkmodel.resolution import Reference
 from conformance.linkmodel.tracker import Place
 
 
-@per_file
+@memoised
 def _dynamic(elf: Elf) -> dict[int, Relocation]:
     return {relocation.offset: relocation for relocation in dynamic_relocations(elf)}
 

@@ -11,7 +11,8 @@ from conformance import constants as c
 from conformance.formats.cfi.entries import Cie, Fde
 from conformance.formats.cfi.pointers import OMITTED, PC_RELATIVE_SDATA4, read_number, read_pointer
 from conformance.formats.cursor import Cursor, Malformed
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 from conformance.formats.relocations import Relocation, relocations_of
 
 # Version 1, then the encodings that every linker uses: a PC-relative pointer, a 32-bit count, 32-bit entries.
@@ -39,7 +40,7 @@ class FrameTable:
         return found
 
 
-@per_file
+@memoised
 def frame_table(elf: Elf) -> FrameTable:
     """Empty if the file has no `.eh_frame`. Without section headers, it is found through PT_GNU_EH_FRAME."""
     fdes: list[Fde] = []
@@ -68,7 +69,7 @@ def searched_fde(elf: Elf, address: int) -> Fde | None:
     return fde if fde and fde.start <= address < fde.end else None
 
 
-@per_file
+@memoised
 def _search_table(elf: Elf) -> "tuple[int, memoryview, _Reader] | None":
     """The address that the entries count from, the (start, FDE) pairs, and a reader of `.eh_frame`."""
     header, frames = elf.section(".eh_frame_hdr"), elf.section(".eh_frame")

@@ -8,7 +8,8 @@ from typing import Literal
 
 from conformance import constants as c
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section, StringTable, per_file
+from conformance.formats.elf import Elf, Section, StringTable
+from conformance.formats.memo import memoised
 from conformance.formats.symbols import all_symbols, function_extents
 
 # How far back to look for a function that encloses a nearer, smaller one.
@@ -115,7 +116,7 @@ def _symbol_at(elf: Elf, place: int) -> Function | None:
     return Function(names[name], start, start + size)
 
 
-@per_file
+@memoised
 def _extents_by_address(elf: Elf) -> list[tuple[int, int, int, StringTable]]:
     return sorted(function_extents(elf), key=itemgetter(0))
 
@@ -124,7 +125,7 @@ def _key(elf: Elf, section: Section | None) -> int:
     return section.index if section and elf.relocatable else 0
 
 
-@per_file
+@memoised
 def _mapping_symbols(elf: Elf) -> dict[int, list[tuple[int, str]]]:
     marks: dict[int, list[tuple[int, str]]] = {}
     for symbol in all_symbols(elf) if elf.machine in (c.EM_ARM, c.EM_AARCH64, c.EM_RISCV) else ():
@@ -133,7 +134,7 @@ def _mapping_symbols(elf: Elf) -> dict[int, list[tuple[int, str]]]:
     return {key: sorted(found) for key, found in marks.items()}
 
 
-@per_file
+@memoised
 def _from_symbols(elf: Elf) -> dict[int, _Index]:
     found: dict[int, list[Function]] = {}
     for symbol in all_symbols(elf):
@@ -147,7 +148,7 @@ def _from_symbols(elf: Elf) -> dict[int, _Index]:
     return {key: _Index(functions) for key, functions in found.items()}
 
 
-@per_file
+@memoised
 def _from_frames(elf: Elf) -> dict[int, _Index]:
     from conformance.formats.cfi import frame_table
 

@@ -10,8 +10,9 @@ from conformance import constants as c
 from conformance.arch import architecture_of
 from conformance.formats.code.disassembly import decode_rows
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
 from conformance.formats.jumplabel.space import Space, space_of
+from conformance.formats.memo import memoised
 from conformance.formats.relocations import relocations_of
 
 _ORC_ENTRY = struct.Struct("<hhH")
@@ -56,7 +57,7 @@ def proven_instruction_starts(space: Space, places: Iterable[int]) -> set[int]:
     return proven
 
 
-@per_file
+@memoised
 def _orc_of(elf: Elf) -> "_Orc | None":
     places, entries = elf.section(".orc_unwind_ip"), elf.section(".orc_unwind")
     return _Orc(space_of(elf), places, entries) if places and entries and elf.machine == c.EM_X86_64 else None

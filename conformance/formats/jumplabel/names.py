@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from conformance import constants as c
 from conformance.formats.code import Boundary, Function, boundary_at, boundary_in, function_at
-from conformance.formats.elf import Elf, per_file
+from conformance.formats.elf import Elf
 from conformance.formats.jumplabel.space import Kind, Space, space_of
+from conformance.formats.memo import memoised
 from conformance.formats.symbols import Symbol, all_symbols
 
 _COLD_PART = re.compile(r"(\.(cold|warm|__part)(\.\d+)?)+$")
@@ -160,6 +161,6 @@ def is_assembler_label(symbol: Symbol) -> bool:
     return not symbol.name or symbol.name.startswith(("$", ".L"))
 
 
-@per_file
+@memoised
 def names_of(elf: Elf) -> Names:
     return Names(space_of(elf))

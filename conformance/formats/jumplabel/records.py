@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from conformance import constants as c
-from conformance.formats.elf import Elf, per_file
+from conformance.formats.elf import Elf
 from conformance.formats.jumplabel.layouts import DYNAMIC_FLAG, FIELD_NAMES, STATIC_KEYS, Layout
 from conformance.formats.jumplabel.space import Kind, Space
+from conformance.formats.memo import memoised
 from conformance.formats.relocations import Relocation, dynamic_relocations, relocation_tables, relocations_in
 from conformance.formats.symbols import Symbol
 
@@ -164,12 +165,12 @@ def relocations_by_place(space: Space, section_index: int) -> dict[int, list[Rel
     return found
 
 
-@per_file
+@memoised
 def _uses_rela(elf: Elf) -> bool:
     return any(table.allocated for table in elf.sections_of_type(c.SHT_RELA))
 
 
-@per_file
+@memoised
 def _dynamic_by_place(elf: Elf) -> dict[int, list[Relocation]]:
     return _grouped(dynamic_relocations(elf), 0)
 

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from conformance import constants as c
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
 from conformance.formats.kernel_image import is_kernel, is_wrapped
+from conformance.formats.memo import memoised
 from conformance.formats.notes import segment_notes
 
 _SECTION_SHIFT = 68
@@ -167,6 +168,6 @@ class Space:
         return [region for region in regions if region.start < region.end]
 
 
-@per_file
+@memoised
 def space_of(elf: Elf) -> Space:
     return Space(elf)

@@ -9,7 +9,8 @@ from operator import attrgetter
 
 from conformance import constants as c
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 from conformance.formats.relocations import relocations_of
 from conformance.formats.sframe import layout
 from conformance.formats.sframe.frames import Frame
@@ -74,7 +75,7 @@ def read_sframe(path: str | os.PathLike[str]) -> SFrame:
     return sframe_of(Elf.open(path))
 
 
-@per_file
+@memoised
 def sframe_of(elf: Elf) -> SFrame:
     containers = [Container(s, s.address, s.offset, s.size) for s in sframe_sections(elf)]
     if not containers:

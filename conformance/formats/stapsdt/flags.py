@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from conformance import constants as c
-from conformance.formats.elf import Elf, per_file
+from conformance.formats.elf import Elf
+from conformance.formats.memo import memoised
 from conformance.formats.notes import section_notes
 from conformance.formats.stapsdt import NOTES, OWNER
 from conformance.formats.stapsdt.notes import Probe, decode_probe, is_version_3, note_tables, probes
@@ -25,7 +26,7 @@ class Flag(NamedTuple):
     """The combos that make it true."""
 
 
-@per_file
+@memoised
 def flags(elf: Elf) -> list[Flag]:
     """A companion repeats a probe's names, with the address of the probe or of its long nop."""
     found = [flag for probe in probes(elf) for flag in _inside(probe)]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from conformance.formats.cursor import Malformed, decode_name
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 from conformance.formats.notes import Note, NoteWalk, walk_notes
 from conformance.formats.relocations import Relocation, relocations_of
 from conformance.formats.stapsdt import NOTES, OWNER, VERSION
@@ -69,7 +70,7 @@ def read_table(elf: Elf, section: Section) -> NoteTable:
     return NoteTable(section, walk.notes, 4, walk.problem)
 
 
-@per_file
+@memoised
 def note_tables(elf: Elf) -> list[NoteTable]:
     # Sections that share their bytes would multiply the work.
     sections = [section for section in elf.sections_named(NOTES) if section.has_bytes]
@@ -78,7 +79,7 @@ def note_tables(elf: Elf) -> list[NoteTable]:
     return [read_table(elf, section) for section in sections]
 
 
-@per_file
+@memoised
 def probes(elf: Elf) -> list[Probe]:
     """Every version 3 note whose descriptor can be decoded, in file order."""
     notes = ((table.section, note) for table in note_tables(elf) for note in table.notes if is_version_3(note))

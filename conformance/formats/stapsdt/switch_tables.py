@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from conformance import constants as c
 from conformance.formats.code import Instruction
-from conformance.formats.elf import Elf, per_file
+from conformance.formats.elf import Elf
+from conformance.formats.memo import memoised
 from conformance.formats.relocations import dynamic_relocations
 from conformance.formats.stapsdt import x86
 
@@ -129,7 +130,7 @@ def is_constant(elf: Elf, address: int) -> bool:
     return load is not None and (protected or not load.writable)
 
 
-@per_file
+@memoised
 def relocated_words(elf: Elf) -> dict[int, int]:
     """The address that each relative relocation stores, by where it stores it."""
     return {r.offset: r.addend for r in dynamic_relocations(elf) if r.form and r.form.kind == "relative"}

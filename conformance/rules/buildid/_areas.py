@@ -5,7 +5,8 @@ from itertools import pairwise
 from conformance import constants as c
 from conformance.formats import buildid as ids
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section, Segment, per_file
+from conformance.formats.elf import Elf, Section, Segment
+from conformance.formats.memo import memoised
 from conformance.formats.notes import Note, step_for, walk_notes
 
 
@@ -30,7 +31,7 @@ def describe(area: Section | Segment) -> str:
     return f"section {area}" if isinstance(area, Section) else f"PT_NOTE segment {area.index}"
 
 
-@per_file
+@memoised
 def parsed_areas(elf: Elf) -> list[tuple[Section | Segment, bytes, Malformed | None]]:
     """Loaded notes and those beside an id, each with what stops a walk through them at either step."""
     signature = ids.id_signature(elf.order)
@@ -57,7 +58,7 @@ def lacks_padding(note: Note) -> bool:
     return bool(len(note.descriptor) % 4) and not note.padded
 
 
-@per_file
+@memoised
 def overlaps(elf: Elf) -> list[tuple[Segment, Segment]]:
     segments = sorted((s for s in elf.segments_of_type(c.PT_NOTE) if s.file_size), key=lambda s: s.offset)
     return [(a, b) for a, b in pairwise(segments) if b.offset < extent(a).stop]

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from conformance import constants as c
 from conformance.formats.cfi import Fde, FrameTable, frame_table
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 from conformance.formats.sframe import Frame, Function, Table, Undecodable, sframe_of
 from conformance.formats.symbols import Symbol, all_symbols
 from conformance.model.finding import Finding
@@ -185,6 +186,6 @@ def _was_merged(table: Table) -> bool:
     return table.header.sorted or any(function.repeats for function in table.functions)
 
 
-@per_file
+@memoised
 def analyse(elf: Elf) -> Analysis:
     return Analysis(elf)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from conformance import constants as c
 from conformance.formats.cfi import Fde
 from conformance.formats.code import function_at
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 from conformance.formats.sframe import Function, Table
 from conformance.formats.symbols import all_symbols
 from conformance.model.finding import Finding, fail
@@ -132,6 +133,6 @@ def _against_neighbours(
     return None
 
 
-@per_file
+@memoised
 def _labels(elf: Elf) -> set[tuple[Section | None, int]]:
     return {(s.section if elf.relocatable else None, s.value) for s in all_symbols(elf) if s.section}

@@ -14,7 +14,8 @@ from conformance.formats.code import (
     is_thumb,
     listing_of,
 )
-from conformance.formats.elf import Elf, Section, per_file
+from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import base_section, x86
 from conformance.formats.stapsdt.dialects import dialect_of
 from conformance.formats.stapsdt.nops import Nop, nop_at, x86_nop_size
@@ -81,7 +82,7 @@ def sites(file: File) -> list[Site]:
     return remembered
 
 
-@per_file
+@memoised
 def prelink_shift(elf: Elf) -> int:
     """How far the file moved after its link. 0 also if the notes' base is merely wrong."""
     base, found = base_section(elf), probes(elf)
@@ -150,7 +151,7 @@ def _outside_object(site: Site) -> Fault | None:
     return None
 
 
-@per_file
+@memoised
 def _first_code(elf: Elf) -> int:
     return min((s.address for s in elf.sections if s.executable and s.allocated and s.size), default=0)
 
