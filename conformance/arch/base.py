@@ -9,7 +9,7 @@ from conformance.constants import ByteOrder
 
 class DataRelocation(NamedTuple):
     name: str
-    kind: Literal["none", "absolute", "pc-relative", "add", "subtract", "relative"]
+    kind: Literal["none", "absolute", "pc-relative", "call", "add", "subtract", "relative"]
     """`relative` is the dynamic relocation that adds the load address."""
     width: int
 
@@ -47,6 +47,8 @@ class Architecture:
     frame_registers: FrameRegisters
     register_names: Mapping[int, str] = field(default_factory=dict)
     """By DWARF number."""
+    shrinking_relocations: tuple[int, ...] = ()
+    """Those that let a linker take bytes out of a section."""
 
     def register_name(self, number: int) -> str:
         return self.register_names.get(number, f"r{number}")

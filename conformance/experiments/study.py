@@ -170,7 +170,7 @@ def study(name: str, *parameters: Parameter) -> Callable[[Conduct], Study]:
 
 
 def studies() -> dict[str, Study]:
-    return {found.name: found for found in declared_in("conformance.experiments.studies", Study)}
+    return dict(sorted((found.name, found) for found in declared_in("conformance.experiments.studies", Study)))
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class Member:
 def reader_for(head: bytes, name: str) -> Callable[[Contents], Iterator[Member]] | None:
     """What lists the members of a file that starts with `head`. A compressed file has one, with no name."""
     if head.startswith((b"!<arch>\n", b"!<thin>\n")):
-        return _ar
+        return archive_members
     if head.startswith(tuple(_COMPRESSIONS)):
         return _compressed
     if head[257:262] == b"ustar":
@@ -133,7 +133,7 @@ def _number(field: bytes, base: int, offset: int) -> int:
     return value
 
 
-def _ar(contents: Contents) -> Iterator[Member]:
+def archive_members(contents: Contents) -> Iterator[Member]:
     thin = contents.head(8) == b"!<thin>\n"
     long_names = b""
     position = 8

@@ -140,18 +140,26 @@ class Elf:
             layout, size = f"{layout}{stride - size}x", stride
         return list(struct.iter_unpack(layout, self.read(offset, count * size, what)))
 
+    @property
+    def section_table(self) -> tuple[bytes, int]:
+        """The section headers without any padding between them, and the index of the section of their names."""
+        count = self.shoff and (self._shnum or self._first_section_header()[5])
+        if not count:
+            return b"", 0
+        names_index = self._first_section_header()[6] if self._shstrndx == c.SHN_XINDEX else self._shstrndx
+        table = self._section_headers(count)
+        if names_index >= count:
+            problem = f"e_shstrndx is {names_index}, but there are {count} sections"
+            raise Malformed(problem, 26 + 3 * self.word_size + 12)
+        return table, names_index
+
     @cached_property
     def sections(self) -> list[Section]:
         """Indexed as in the file, so entry 0 is the null section. Empty without section headers."""
-        if not self.shoff:
+        table, names_index = self.section_table
+        if not table:
             return []
-        headers = self._section_headers(self._shnum or self._section_headers(1)[0][5])
-        if not headers:
-            return []
-        names_index = headers[0][6] if self._shstrndx == c.SHN_XINDEX else self._shstrndx
-        if names_index >= len(headers):
-            problem = f"e_shstrndx is {names_index}, but there are {len(headers)} sections"
-            raise Malformed(problem, 26 + 3 * self.word_size + 12)
+        headers = list(struct.iter_unpack(self.struct_prefix + SECTION_LAYOUT[self.word_size], table))
         # Entry 0 stands for no section, whatever a damaged file has in it.
         headers[0] = (0, c.SHT_NULL, 0, *headers[0][3:])
         if not names_index:
@@ -163,7 +171,7 @@ class Elf:
     def segments(self) -> list[Segment]:
         count = self._phnum
         if count == c.PN_XNUM and self.shoff:
-            count = self._section_headers(1)[0][7] or count
+            count = self._first_section_header()[7] or count
         if not count or not self.phoff:
             return []
         layout = _SEGMENT_LAYOUT[self.word_size]
@@ -246,11 +254,15 @@ class Elf:
         # .tbss has an address but takes no room, so it overlaps whatever follows.
         return [s for s in self.sections if s.allocated and (s.has_bytes or not s.flags & c.SHF_TLS)]
 
-    def _section_headers(self, count: int) -> list[Any]:
-        layout = SECTION_LAYOUT[self.word_size]
-        if self.shentsize < struct.calcsize("<" + layout):
-            raise Malformed(f"e_shentsize is {self.shentsize}, too small", 34 + 3 * self.word_size)
-        return self.table(self.shoff, count, layout, "the section header table", self.shentsize)
+    def _section_headers(self, count: int) -> bytes:
+        size, stride = 16 + 6 * self.word_size, self.shentsize
+        if stride < size:
+            raise Malformed(f"e_shentsize is {stride}, too small", 34 + 3 * self.word_size)
+        table = self.read(self.shoff, count * stride, "the section header table")
+        return table if stride == size else b"".join(table[at : at + size] for at in range(0, len(table), stride))
+
+    def _first_section_header(self) -> tuple[int, ...]:
+        return struct.unpack(self.struct_prefix + SECTION_LAYOUT[self.word_size], self._section_headers(1))
 
 
 class StringTable:

@@ -1,17 +1,25 @@
-"""The sections of a link's objects, and what ties them to one another."""
+"""The input sections of a link, and what ties them to one another.
+
+`Inputs` has an array for each property. An `InputSection` is one row, made only for a section that a rule
+looks at more closely; it also serves as an index into any of the arrays.
+"""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from conformance import constants as c
+from conformance.formats import section_kinds as kinds
 from conformance.formats.elf import Elf, Section
-from conformance.formats.groups import Group, groups
-from conformance.formats.link_command import INPUT, LinkCommand
+from conformance.formats.link_command import INPUT
 from conformance.formats.relocations import Relocation, relocations_of
-from conformance.formats.symbols import Symbol, all_symbols
+from conformance.formats.symbols import Symbol
+from conformance.linkmodel.arrays import NONE, Index, Ints, Mask, at, first_by, ints, mask_of, nones, starts_of
+from conformance.linkmodel.tables import Names, Relocations, Tables
 from conformance.model.subjects import File, Link
-from conformance.rules.gabi import _kinds
 
 _ARRAYS = (c.SHT_INIT_ARRAY, c.SHT_FINI_ARRAY, c.SHT_PREINIT_ARRAY)
 _TABLES = (c.SHT_NULL, c.SHT_SYMTAB, c.SHT_STRTAB, c.SHT_RELA, c.SHT_REL, c.SHT_GROUP, c.SHT_SYMTAB_SHNDX)
@@ -23,215 +31,252 @@ _SPECIAL_NAME = re.compile(
 _C_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
-@dataclass(eq=False)
-class Piece:
-    """One section of one object."""
+class InputSection:
+    def __init__(self, inputs: "Inputs", row: int) -> None:
+        self._inputs = inputs
+        self._row = row
+        self.file: File = inputs.files[inputs.file[row]]
+        self.elf: Elf = self.file.elf
+        self.section: Section = self.elf.sections[inputs.index[row]]
+        self.name = self.section.name
 
-    file: File
-    section: Section
-    settled: bool
-    """No input that we cannot see comes before it, so none can have won a contest against it."""
-    bundle: "Bundle | None" = None
-    describes: "Piece | None" = None
-    """The section that SHF_LINK_ORDER ties it to."""
-    records: "list[Piece]" = field(default_factory=list)
-    """The sections that describe it."""
-    symbols: list[Symbol] = field(default_factory=list)
-
-    @property
-    def elf(self) -> Elf:
-        return self.file.elf
-
-    @property
-    def name(self) -> str:
-        return self.section.name
+    def __index__(self) -> int:
+        return self._row
 
     def has(self, flags: int) -> bool:
         return bool(self.section.flags & flags)
-
-    @cached_property
-    def data(self) -> bytes:
-        return self.elf.data(self.section)
-
-    @cached_property
-    def relocations(self) -> list[Relocation]:
-        return relocations_of(self.elf, self.section)
-
-    @cached_property
-    def copied(self) -> bool:
-        """Whether a linker that keeps it copies it, with no knowledge of its format."""
-        plain = self.section.type in (c.SHT_PROGBITS, c.SHT_NOBITS, c.SHT_NOTE, *_ARRAYS)
-        return (plain or self.unknown_type or self.unassigned_type) and not _SPECIAL_NAME.match(self.name)
-
-    @property
-    def unknown_type(self) -> bool:
-        return _kinds.has_unknown_os_type(self.section)
-
-    @property
-    def unknown_flags(self) -> int:
-        return _kinds.unknown_os_flags(self.elf, self.section)
-
-    @property
-    def unrecognized(self) -> bool:
-        """In the gABI's sense: it has an OS-specific type or flag that no system has assigned."""
-        return self.unknown_type or bool(self.unknown_flags)
-
-    @property
-    def unassigned_type(self) -> bool:
-        """A generic, processor or user type without a meaning, for which the gABI has no linking rule."""
-        kind = self.section.type
-        return 0x100 <= kind < c.SHT_LOOS or 0x70010000 <= kind < 0x7FFF0000 or kind >= c.SHT_LOUSER
-
-    @property
-    def is_note(self) -> bool:
-        return self.section.type == c.SHT_NOTE
-
-    @property
-    def is_array(self) -> bool:
-        return self.section.type in _ARRAYS
-
-    @property
-    def is_debug(self) -> bool:
-        return _kinds.is_debug(self.section)
 
     @property
     def mergeable(self) -> bool:
         return self.has(c.SHF_MERGE)
 
     @property
-    def excluded(self) -> bool:
-        return _kinds.is_excluded(self.elf, self.section)
+    def unknown_flags(self) -> int:
+        return kinds.unknown_os_flags(self.elf, self.section)
 
     @property
-    def retained(self) -> bool:
-        return self.has(c.SHF_GNU_RETAIN) and _kinds.gives_retain_its_meaning(self.elf)
+    def data(self) -> bytes:
+        return self._inputs.data[self._inputs.start[self] : self._inputs.start[self._row + 1]]
 
     @property
-    def has_c_name(self) -> bool:
-        return bool(_C_IDENTIFIER.fullmatch(self.name))
+    def relocations(self) -> list[Relocation]:
+        return relocations_of(self.elf, self.section)
 
-    @cached_property
-    def alignment(self) -> int:
-        if self.has(c.SHF_COMPRESSED):
-            word = self.elf.word_size
-            return int.from_bytes(self.elf.read(self.section.offset + 2 * word, word), self.elf.order) or 1
-        return self.section.alignment or 1
+    @property
+    def describes(self) -> "InputSection | None":
+        return self._inputs.get(self._inputs.describes[self])
+
+    @property
+    def records(self) -> "list[InputSection]":
+        """The sections that describe it."""
+        return self._inputs.select(self._inputs.records[self._row])
 
     def element_end(self, offset: int) -> int:
         """Where the string or constant that holds an offset of a mergeable section ends."""
-        width = self.section.entry_size or len(self.data) or 1
+        data = self.data
+        width = self.section.entry_size or len(data) or 1
         end = offset - offset % width + width
-        while self.has(c.SHF_STRINGS) and self.data[end - width : end].strip(b"\0"):
+        while self.has(c.SHF_STRINGS) and data[end - width : end].strip(b"\0"):
             end += width
-        return min(end, len(self.data))
+        return min(end, len(data))
 
     def __str__(self) -> str:
         return f"{self.section} of {self.file.name}"
 
 
-@dataclass(eq=False)
-class Bundle:
-    """One section group of one object."""
-
-    file: File
-    group: Group
-    members: list[Piece]
-    copies: "list[Bundle]" = field(default_factory=list)
-    """All the COMDAT groups with its signature, in input order; else itself alone."""
-
-    def __str__(self) -> str:
-        return f"group {self.group.signature} of {self.file.name}"
-
-
 class Inputs:
+    """Rows are in input order. The product of an earlier `-r` stands for what went into it."""
+
     def __init__(self, link: Link) -> None:
-        self.pieces: list[Piece] = []
-        self.bundles: list[Bundle] = []
-        self.by_section: dict[Section, Piece] = {}
-        self.by_name: dict[str, list[Piece]] = {}
-        self.definitions: dict[str, list[Symbol]] = {}
-        """Of global and weak symbols, in input order."""
-        self.commands = _commands(link)
+        self.commands = [one.command for one in _with_partial_links(link)]
         """This link's, then those of the partial links that made its inputs."""
-        self.complete = link.complete
-        self.files: list[File] = []
-        early = _named_before_anything_unseen(link)
-        unfolded = {source: early is None or file.name in early for file in link.inputs for source in _unfolded(file)}
-        compiled_later = False
-        for file, settled in unfolded.items():
-            if _holds_compiler_ir(file.elf):
-                self.complete, compiled_later = False, True
-            elif file.elf.relocatable:
-                self._add(file, settled and not compiled_later)
-        self.contests: dict[str, list[Bundle]] = {}
-        for bundle in self.bundles:
-            bundle.copies = self.contests.setdefault(bundle.group.signature, []) if bundle.group.comdat else []
-            bundle.copies.append(bundle)
+        objects = [file for file in dict.fromkeys(link.sources) if file.elf.relocatable]
+        objects = [file for file in objects if _class_of(file) == _class_of(objects[0])]
+        self.names = Names()
+        """Of symbols and group signatures."""
+        tables = Tables(objects, self.names)
+        self._read_sections(tables)
+        compiled = np.unique(self.file[self.named(lambda name: name.startswith(kinds.COMPILER_IR))])
+        settled = np.array(_settled(link, objects), bool)
+        if len(compiled):
+            # A plugin may compile such an object afresh and ignore its sections.
+            settled = np.delete(settled & (np.arange(len(objects)) < compiled[0]), compiled)
+            tables = Tables([file for number, file in enumerate(objects) if number not in compiled], self.names)
+            self._read_sections(tables)
+        self.files = tables.files
+        self.complete = link.complete and not len(compiled)
+        self.settled: Mask = settled[self.file]
+        """No input that we cannot see comes before it, so none can have prevailed over it."""
+        self._views: dict[int, InputSection] = {}
+        self._classify()
+        self._read_contents(tables)
+        self._read_symbols(tables)
+        self._read_groups(tables)
+        self._read_relocations(tables)
+        tables.forget_bytes()
 
-    def home(self, symbol: Symbol | None) -> Piece | None:
-        return self.by_section.get(symbol.section) if symbol and symbol.section else None
+    def __len__(self) -> int:
+        return len(self.file)
 
-    @cached_property
-    def hidden_names(self) -> set[str]:
-        limited = (c.STV_HIDDEN, c.STV_INTERNAL)
-        return {s.name for file in self.files for s in all_symbols(file.elf) if s.visibility in limited}
+    def __getitem__(self, row: Any) -> InputSection:
+        if row not in self._views:
+            self._views[int(row)] = InputSection(self, int(row))
+        return self._views[row]
+
+    def get(self, row: Any) -> InputSection | None:
+        return None if row < 0 else self[row]
+
+    def select(self, which: Mask | Ints) -> list[InputSection]:
+        return [self[row] for row in (np.flatnonzero(which) if which.dtype == bool else which)]
+
+    def find(self, file: File, section: Section | None) -> InputSection | None:
+        if section is None or file not in self._first_header:
+            return None
+        return self.get(self._row_of_header[self._first_header[file] + section.index])
+
+    def home(self, file: File, symbol: Symbol | None) -> InputSection | None:
+        return self.find(file, symbol.section if symbol else None)
+
+    def relocations_of(self, section: InputSection) -> Ints:
+        return np.arange(*self.source.searchsorted([section.__index__(), section.__index__() + 1]))
+
+    def has(self, flags: int) -> Mask:
+        return np.not_equal(self.flags & flags, 0)
+
+    def named(self, test: Callable[[str], object]) -> Mask:
+        named: Mask = self.section_names.where(test)[self.name]
+        return named
+
+    def called(self, name: str) -> Ints:
+        return self._by_name[self.section_names.number(name)]
+
+    def definitions_of(self, name: str) -> Ints:
+        """The global and weak symbols of that name, in input order."""
+        return self.definitions[self._definitions_by_name[self.names.number(name)]]
+
+    def symbol_name(self, symbol: Any) -> str:
+        home = self.get(self.symbol_home[symbol])
+        return self.names.texts[self.symbols.name[symbol]] or (home.name if home else "a nameless symbol")
+
+    def group_name(self, group: Any) -> str:
+        return f"group {self.names.texts[self.signature[group]]} of {self.files[self.group_file[group]].name}"
 
     def option(self, *names: str) -> bool:
         return any(command.has(name) for command in self.commands for name in names)
 
-    def _add(self, file: File, settled: bool) -> None:
-        elf = file.elf
-        own = {s.index: Piece(file, s, settled) for s in elf.sections if s.type not in _TABLES}
-        self.files.append(file)
-        self.pieces += own.values()
-        for piece in own.values():
-            self.by_section[piece.section] = piece
-            self.by_name.setdefault(piece.name, []).append(piece)
-            if piece.has(c.SHF_LINK_ORDER) and (target := own.get(piece.section.link)) and target is not piece:
-                piece.describes = target
-                target.records.append(piece)
-        for group in groups(elf):
-            bundle = Bundle(file, group, [own[index] for index in group.member_indices if index in own])
-            self.bundles.append(bundle)
-            for member in bundle.members:
-                member.bundle = bundle
-        for symbol in all_symbols(elf):
-            if symbol.name and symbol.defined and symbol.type not in (c.STT_SECTION, c.STT_FILE):
-                if home := self.home(symbol):
-                    home.symbols.append(symbol)
-                if not symbol.local:
-                    self.definitions.setdefault(symbol.name, []).append(symbol)
+    def _read_sections(self, tables: Tables) -> None:
+        headers = self._headers = np.flatnonzero(~np.isin(tables.headers["type"], _TABLES))
+        self._row_of_header = first_by(headers, np.arange(len(headers)), len(tables.file))
+        self._first_header = dict(zip(tables.files, tables.first_header.tolist(), strict=False))
+        self.file, self.index = tables.file[headers], tables.index[headers]
+        self.type, self.flags = tables.headers["type"][headers], tables.headers["flags"][headers]
+        self.size, self.entry_size = tables.headers["size"][headers], tables.headers["entsize"][headers]
+        self.alignment = np.maximum(tables.headers["addralign"][headers], 1)
+        self.section_names = Names()
+        self.name = self.section_names.add(tables.section_names(headers))
+        self._by_name = Index(self.name)
+        target = at(self._row_of_header, tables.rows(self.file, tables.headers["link"][headers]), NONE)
+        self.describes = np.where(self.has(c.SHF_LINK_ORDER) & (target != np.arange(len(self))), target, NONE)
+        """The section that SHF_LINK_ORDER ties it to."""
+        self.records = Index(self.describes)
+
+    def _classify(self) -> None:
+        self.allocated, self.executable = self.has(c.SHF_ALLOC), self.has(c.SHF_EXECINSTR)
+        self.mergeable, self.has_bytes = self.has(c.SHF_MERGE), self.type != c.SHT_NOBITS
+        self.is_note, self.is_array = self.type == c.SHT_NOTE, np.isin(self.type, _ARRAYS)
+        self.is_debug = ~self.allocated & self.named(lambda name: name.startswith(kinds.DEBUG_NAMES))
+        self.has_c_name = self.named(_C_IDENTIFIER.fullmatch)
+        generic = np.array([not kinds.has_own_high_flags(file.elf) for file in self.files], bool)[self.file]
+        gnu = np.array([kinds.gives_retain_its_meaning(file.elf) for file in self.files], bool)[self.file]
+        self.excluded, self.retained = self.has(c.SHF_EXCLUDE) & generic, self.has(c.SHF_GNU_RETAIN) & gnu
+        self.unknown_type = self._type_in(kinds.UNASSIGNED_OS_TYPES)
+        self.unrecognized = self.unknown_type | (self.has(kinds.UNASSIGNED_OS_FLAGS) & generic)
+        """In the gABI's sense: it has an OS-specific type or flag that no system has assigned."""
+        self.unassigned_type = np.any([self._type_in(types) for types in kinds.UNASSIGNED_OTHER_TYPES], axis=0)
+        plain = np.isin(self.type, (c.SHT_PROGBITS, c.SHT_NOBITS, c.SHT_NOTE, *_ARRAYS))
+        self.copied = (plain | self.unknown_type | self.unassigned_type) & ~self.named(_SPECIAL_NAME.match)
+        """A linker that keeps it copies it, with no knowledge of its format."""
+
+    def _type_in(self, types: range) -> Mask:
+        return (self.type >= types.start) & (self.type < types.stop)
+
+    def _read_contents(self, tables: Tables) -> None:
+        parts, self.size[self.has_bytes] = tables.read(self._headers[self.has_bytes])
+        self.data = b"".join(parts)
+        """The expanded contents, end to end."""
+        self.start = starts_of(self.size * self.has_bytes)
+        for section in self.select(self.has(c.SHF_COMPRESSED) & self.has_bytes):
+            word = section.elf.word_size
+            field = section.elf.read(section.section.offset + 2 * word, word)
+            self.alignment[section] = max(int.from_bytes(field, section.elf.order, signed=True), 1)
+
+    def _read_symbols(self, tables: Tables) -> None:
+        symbols = self.symbols = tables.symbols
+        self.symbol_home = at(self._row_of_header, symbols.header, NONE)
+        self.is_label = symbols.defined & (symbols.name > 0) & ~np.isin(symbols.type, (c.STT_SECTION, c.STT_FILE))
+        self.definitions = np.flatnonzero(self.is_label & ~symbols.local)
+        self._definitions_by_name = Index(symbols.name[self.definitions])
+
+    def _read_groups(self, tables: Tables) -> None:
+        headers = tables.of_type(c.SHT_GROUP)
+        words, owners = tables.entries(headers, ["word"], "I")
+        self.group_file = tables.file[headers]
+        self.group_flags = np.maximum(first_by(owners, words["word"], len(headers)), 0)
+        members = at(self._row_of_header, tables.rows(self.group_file[owners], words["word"]), NONE)
+        listed = (members >= 0) & (np.diff(owners, prepend=NONE) == 0)
+        self.group = nones(len(self))
+        self.group[members[listed]] = owners[listed]
+        self.members = Index(self.group)
+        symbol = tables.symbol_rows(self.group_file, tables.headers["info"][headers])
+        self.signature = at(self.symbols.name, symbol, 0)
+        self.nameless = self.signature == 0
+        # As GNU tools read it: a nameless section symbol stands for its section's name.
+        homes = at(self.name, at(self.symbol_home, symbol[self.nameless], NONE), 0)
+        self.signature[self.nameless] = self.names.add([self.section_names.texts[name] for name in homes])
+        self.comdat = (self.group_flags & c.GRP_COMDAT) != 0
+        rows = np.arange(len(headers))
+        first = first_by(self.signature[self.comdat], rows[self.comdat], len(self.names))
+        self.first_copy = np.where(self.comdat, first[self.signature], rows)
+        """For each group, the first COMDAT group with its signature; else itself."""
+        self.copies = Index(self.first_copy)
+        self.has_copies = at(np.bincount(self.first_copy, minlength=len(rows))[self.first_copy] > 1, self.group)
+
+    def _read_relocations(self, tables: Tables) -> None:
+        found = tables.relocations()
+        section = at(self._row_of_header, found.header, NONE)
+        order = np.argsort(section, kind="stable")[np.count_nonzero(section < 0) :]
+        self.relocations = Relocations(*(column[order] for column in vars(found).values()))
+        self.source = section[order]
+        """For each relocation, the section that it applies to."""
+
+    @cached_property
+    def hidden_names(self) -> Mask:
+        limited = np.isin(self.symbols.visibility, (c.STV_HIDDEN, c.STV_INTERNAL))
+        return mask_of(self.symbols.name[limited], len(self.names))
+
+    def of_types(self, test: Callable[[int], object]) -> Mask:
+        """The relocations whose type passes a test."""
+        types = np.unique(self.relocations.type)
+        return np.isin(self.relocations.type, ints(kind for kind in types.tolist() if test(kind)))
 
 
-def partial_link_of(file: File) -> Link | None:
-    maker = file.made_by
-    return maker if isinstance(maker, Link) and maker.command.relocatable else None
+def _class_of(file: File) -> tuple[int, str]:
+    return file.elf.word_size, file.elf.order
 
 
-def _unfolded(file: File) -> list[File]:
-    maker = partial_link_of(file)
-    return maker.sources if maker else [file]
+def _with_partial_links(link: Link) -> Iterator[Link]:
+    yield link
+    for maker in link.partial_links:
+        yield from _with_partial_links(maker)
 
 
-def _commands(link: Link) -> list[LinkCommand]:
-    makers = filter(None, map(partial_link_of, link.inputs))
-    return [link.command, *(command for maker in makers for command in _commands(maker))]
-
-
-def _named_before_anything_unseen(link: Link) -> set[str] | None:
-    """The inputs that precede every library. None if all the inputs are known."""
-    if link.complete:
-        return None
-    seen = {file.name for file in link.inputs}
-    early: set[str] = set()
+def _settled(link: Link, objects: list[File]) -> list[bool]:
+    """For each object, whether it precedes every library."""
+    by_name = {file.name: file for file in link.inputs}
+    early: set[File] = set()
     for option, value in link.command.items:
-        if option in ("library", "start-lib") or (option == INPUT and value not in seen):
+        if option in ("library", "start-lib") or (option == INPUT and value not in by_name):
             break
         if option == INPUT and value:
-            early.add(value)
-    return early
-
-
-def _holds_compiler_ir(elf: Elf) -> bool:
-    """A plugin may compile such an object afresh and ignore its sections."""
-    return any(section.name.startswith((".gnu.lto_", ".llvm.lto", ".llvmbc")) for section in elf.sections)
+            early.update(by_name[value].sources)
+    return [link.complete or file in early for file in objects]

@@ -2,58 +2,61 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from conformance import constants as c
-from conformance.linkmodel.fates import LinkModel
-from conformance.linkmodel.inputs import Piece
+from conformance.linkmodel.arrays import at
+from conformance.linkmodel.model import LinkModel
+from conformance.linkmodel.resolution import Drop
 
 Grounds = Iterator[tuple[str, str]]
 
 
 def grounds_for_refusal(model: LinkModel) -> Grounds:
     """A slug and a description for each."""
-    for piece in model.pieces:
-        yield from _in_header(model, piece)
-    for bundle in model.disputed:
-        yield "disputed-group", f"{bundle} has unknown flags or a nameless signature"
-    for name, symbols in model.inputs.definitions.items():
-        strong = [s for s in symbols if s.binding == c.STB_GLOBAL and s.shndx != c.SHN_COMMON]
-        if sum(not model.lost_contest(model.inputs.home(symbol)) for symbol in strong) > 1:
-            yield "duplicate-symbol", f"{name} is defined twice"
-    for piece in model.pieces:
-        if piece not in model.dropped:
-            yield from _in_references(model, piece)
+    inputs, symbols = model.inputs, model.inputs.symbols
+    for row in range(len(inputs)):
+        yield from _in_header(model, row)
+    for group in np.flatnonzero(model.disputed):
+        yield "disputed-group", f"{inputs.group_name(group)} has unknown flags or a nameless signature"
+    strong = inputs.is_label & (symbols.binding == c.STB_GLOBAL) & (symbols.shndx != c.SHN_COMMON)
+    strong &= ~at(model.dropped == Drop.COMDAT, inputs.symbol_home)
+    for name in np.flatnonzero(np.bincount(symbols.name[strong]) > 1):
+        yield "duplicate-symbol", f"{inputs.names.texts[name]} is defined twice"
+    uses = (model.dropped[inputs.source] == 0) & (inputs.relocations.symbol >= 0) & (inputs.relocations.type != 0)
+    for use in np.flatnonzero(uses).tolist():
+        yield from _in_reference(model, use)
 
 
-def _in_header(model: LinkModel, piece: Piece) -> Grounds:
-    if piece.unassigned_type:
-        yield "unassigned-type", f"{piece} has the unassigned type {piece.section.type:#x}"
-    if piece.unrecognized and piece.has(c.SHF_OS_NONCONFORMING):
-        yield "nonconforming", f"{piece} has SHF_OS_NONCONFORMING"
-    if piece.mergeable and piece.section.writable:
-        yield "writable-merge", f"{piece} is both mergeable and writable"
-    if piece.describes in model.dropped and piece not in model.dropped:
-        yield "record-of-discarded", f"{piece} describes the discarded {piece.describes}"
+def _in_header(model: LinkModel, row: int) -> Grounds:
+    inputs, section = model.inputs, model.inputs[row]
+    if inputs.unassigned_type[row]:
+        yield "unassigned-type", f"{section} has the unassigned type {section.section.type:#x}"
+    if inputs.unrecognized[row] and section.has(c.SHF_OS_NONCONFORMING):
+        yield "nonconforming", f"{section} has SHF_OS_NONCONFORMING"
+    if section.mergeable and section.section.writable:
+        yield "writable-merge", f"{section} is both mergeable and writable"
+    if section.describes and model.dropped[section.describes] and not model.dropped[row]:
+        yield "record-of-discarded", f"{section} describes the discarded {section.describes}"
 
 
-def _in_references(model: LinkModel, piece: Piece) -> Grounds:
-    for relocation in piece.relocations:
-        symbol = relocation.symbol
-        if symbol is None:
-            continue
-        target = model.inputs.home(model.definition(symbol))
-        if target is None:
-            homes = [model.inputs.home(found) for found in model.inputs.definitions.get(symbol.name, [])]
-            enclosed = model.inputs.by_name.get(model.enclosed_name(symbol.name), [])
-            optional = symbol.binding == c.STB_WEAK and not homes
-            if enclosed and not any(member in model.needed for member in enclosed):
-                yield "bounds-of-collected", f"{piece} uses {symbol}, whose sections may all be collected"
-            elif not (symbol.local or optional or enclosed) and all(map(model.lost_contest, homes)):
-                yield "undefined-symbol", f"{piece} uses {symbol}, which no kept section defines"
-        elif target in model.dropped or target in model.optional:
-            if not piece.is_debug and piece.copied:
-                yield "reference-to-discarded", f"{piece} refers to {target}, which is or may be discarded"
-        elif model.collects and target not in model.needed and target is not piece.describes:
-            # Only debug sections have a convention for this, and no linker follows a reference to unloaded data.
-            loaded = piece.section.allocated and target.section.allocated
-            if not loaded and not piece.is_debug:
-                yield "unloaded-reference-to-collected", f"{piece} refers to {target}, which may be collected"
+def _in_reference(model: LinkModel, use: int) -> Grounds:
+    inputs = model.inputs
+    source, target, symbol = inputs[inputs.source[use]], inputs.get(model.target[use]), inputs.relocations.symbol[use]
+    if target is None:
+        name = inputs.symbol_name(symbol)
+        homes = inputs.symbol_home[inputs.definitions_of(name)]
+        enclosed = inputs.called(model.enclosed_name(name)) if model.enclosed_name(name) else homes[:0]
+        excused = inputs.symbols.local[symbol] or (inputs.symbols.binding[symbol] == c.STB_WEAK and not len(homes))
+        if len(enclosed) and not model.needed[enclosed].any():
+            yield "bounds-of-collected", f"{source} uses {name}, whose sections may all be collected"
+        elif not excused and not len(enclosed) and at(model.dropped == Drop.COMDAT, homes).all():
+            yield "undefined-symbol", f"{source} uses {name}, which no kept section defines"
+    elif not model.free[target]:
+        if not inputs.is_debug[source] and inputs.copied[source]:
+            yield "reference-to-discarded", f"{source} refers to {target}, which is or may be discarded"
+    elif model.collects and not model.needed[target] and target is not source.describes:
+        # Only debug sections have a convention for this, and no linker follows a reference to unloaded data.
+        loaded = inputs.allocated[source] and inputs.allocated[target]
+        if not loaded and not inputs.is_debug[source]:
+            yield "unloaded-reference-to-collected", f"{source} refers to {target}, which may be collected"

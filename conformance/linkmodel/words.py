@@ -1,98 +1,68 @@
-"""The values that relocations left in the output."""
+"""The values that plain data relocations left in the output."""
+
+from typing import Any
+
+import numpy as np
 
 from conformance import constants as c
-from conformance.formats.elf import Elf
-from conformance.formats.memo import memoised
-from conformance.formats.relocations import Relocation, dynamic_relocations
-from conformance.linkmodel.fates import LinkModel
-from conformance.linkmodel.inputs import Piece
-from conformance.linkmodel.resolution import Reference
-from conformance.linkmodel.tracker import Place
+from conformance.arch import architecture_of
+from conformance.formats.relocations import loaded_pointer
+from conformance.linkmodel.arrays import Ints, Mask
+from conformance.linkmodel.model import LinkModel
+from conformance.linkmodel.output import Place
+from conformance.linkmodel.resolution import Drop
 
 
-@memoised
-def _dynamic(elf: Elf) -> dict[int, Relocation]:
-    return {relocation.offset: relocation for relocation in dynamic_relocations(elf)}
+class Reference:
+    """One relocation, with the definition that it resolves to if that is certain."""
 
+    def __init__(self, model: LinkModel, row: Any) -> None:
+        inputs, relocations, symbol = model.inputs, model.inputs.relocations, model.target_symbol[row]
+        self._model = model
+        self.source, self.target = inputs[inputs.source[row]], inputs.get(model.target[row])
+        self.symbol = inputs.symbol_name(relocations.symbol[row])
+        self.binding = int(inputs.symbols.binding[relocations.symbol[row]])
+        self.symbol_type, self.value = int(inputs.symbols.type[symbol]), int(inputs.symbols.value[symbol])
+        self.at, self.addend = int(relocations.offset[row]), int(relocations.addend[row])
+        architecture = architecture_of(self.source.elf)
+        self.form = architecture.data_relocations.get(relocations.type[row]) if architecture else None
+        self.width = self.form.width if self.form else 0
+        if relocations.implicit[row]:
+            self.addend = int.from_bytes(self.source.data[self.at :][: self.width], self.source.elf.order, signed=True)
+        self.offset = self.value + self.addend
+        indirect = self.symbol_type in (c.STT_TLS, c.STT_GNU_IFUNC) or (self.target and self.target.has(c.SHF_TLS))
+        self.plain = not indirect and (inputs.symbols.local[symbol] or not model.link.command.shared)
+        """The word means the definition's own address: no thread-local offset, PLT entry or interposer."""
 
-def stored(model: LinkModel, piece: Piece, relocation: Relocation) -> int | None:
-    """The address that a plain data relocation came to mean. None if that cannot be read from the file."""
-    place = model.place(piece)
-    return stored_at(model, place, relocation) if place and not piece.mergeable else None
+    def truncated(self, value: int) -> int:
+        return value % (1 << 8 * self.width)
 
-
-def stored_at(model: LinkModel, place: Place, relocation: Relocation) -> int | None:
-    """The same, for a piece that starts at `place`."""
-    output, form = model.output, relocation.form
-    if not output or not output.linked or not form or form.kind not in ("absolute", "pc-relative"):
-        return None
-    start, address = place.offset + relocation.offset, place.address + relocation.offset
-    field = model.tracker.data(place.section)[start : start + form.width] if start >= 0 else b""
-    if len(field) < form.width:
-        return None
-    value = int.from_bytes(field, output.order)
-    if place.section.allocated and (dynamic := _dynamic(output).get(address)):
-        if not dynamic.form or dynamic.form.kind != "relative":
+    def stored(self, place: Place | None = None) -> int | None:
+        """The address that the word came to mean, if its section starts at `place`. None if that cannot be read."""
+        place = place or (None if self.source.mergeable else self._model.place(self.source))
+        output, kind = self._model.output, self.form.kind if self.form else ""
+        if not place or not output or not output.elf.linked or kind not in ("absolute", "pc-relative"):
             return None
-        value = dynamic.addend or value
-    elif place.section.allocated and output.type == c.ET_DYN and form.kind == "absolute" and not value:
-        # The addend may be in a packed table that we do not read.
-        return None
-    return truncated(value + (address if form.kind == "pc-relative" else 0), relocation)
+        there = Place(place.section, place.offset + self.at)
+        field = output.read(there, self.width)
+        value: int | None = int.from_bytes(field, output.elf.order)
+        if there.section.allocated and value is not None:
+            value = loaded_pointer(output.elf, there.address, value)
+        if value is None or len(field) < self.width:
+            return None
+        return self.truncated(value + there.address if kind == "pc-relative" else value)
+
+    def expected(self) -> int | None:
+        """What `stored` should be, if the target's place is known."""
+        model, target = self._model, self.target
+        place = model.place(target)
+        if not target or not place or target.mergeable or not model.placement.fixed.verbatim[target]:
+            return None
+        return None if model.dropped[target] == Drop.COMDAT else self.truncated(place.address + self.offset)
+
+    def __str__(self) -> str:
+        return f"the word at +{self.at:#x} in {self.source}"
 
 
-def truncated(value: int, relocation: Relocation) -> int:
-    assert relocation.form is not None
-    return value % (1 << 8 * relocation.form.width)
-
-
-def place_at(model: LinkModel, address: int) -> Place | None:
-    section = model.output.section_at(address) if model.output else None
-    return Place(section, address - section.address) if section else None
-
-
-def bytes_at(model: LinkModel, place: Place | None, size: int) -> bytes:
-    return model.tracker.data(place.section)[place.offset : place.offset + size] if place else b""
-
-
-def expected(model: LinkModel, reference: Reference) -> int | None:
-    """What `stored` should be, if the target's place is known."""
-    place, target = model.place(reference.target), reference.target
-    if not place or not reference.relocation.form or target.mergeable:
-        return None
-    if not model.tracker.is_verbatim(target) or model.lost_contest(target):
-        return None
-    return truncated(place.address + reference.offset, reference.relocation)
-
-
-def element_problem(model: LinkModel, reference: Reference) -> tuple[str, str] | None:
-    """The cause and description of what is wrong with a pointer into a mergeable section.
-
-    Both are empty if it is right. None if it cannot be followed.
-    """
-    source, target, relocation = reference.source, reference.target, reference.relocation
-    value, form = stored(model, source, relocation), relocation.form
-    if value is None or not form or form.width < source.elf.word_size:
-        return None
-    # With a section symbol the addend selects the element; with any other it is added afterwards.
-    start = reference.offset if reference.symbol.type == c.STT_SECTION else reference.symbol.value
-    if not 0 <= start < len(target.data):
-        return None
-    end = target.element_end(start)
-    there = place_at(model, value - (reference.offset - start))
-    wanted, found = bytearray(target.data[start:end]), bytes_at(model, there, end - start)
-    inside = [r for r in target.relocations if start - 8 < r.offset < end]
-    if any(not r.form or not start <= r.offset <= end - r.form.width for r in inside):
-        return None
-    for inner in inside:
-        field = slice(inner.offset - start, inner.offset - start + (inner.form.width if inner.form else 0))
-        wanted[field] = found[field]
-    if not there or found != wanted:
-        return "wrong-element", f"holds {value:#x}, where {found[:32]!r} is, not {target.data[start:end][:32]!r}"
-    origin = Place(there.section, there.offset - start)
-    for pointer in model.references(target) if inside else ():
-        if pointer.relocation in inside and model.is_plain(pointer):
-            right, got = expected(model, pointer), stored_at(model, origin, pointer.relocation)
-            if right is not None and got is not None and got != right:
-                return "merged-unequal", f"leads to an element that holds {got:#x}, not {pointer.symbol} at {right:#x}"
-    return "", ""
+def references(model: LinkModel, which: Mask | Ints) -> list[Reference]:
+    return [Reference(model, row) for row in (np.flatnonzero(which) if which.dtype == bool else which)]

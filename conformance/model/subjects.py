@@ -28,6 +28,15 @@ class File:
     """Known only where the suite ran the tool. The file is then fresh output."""
     memo: dict[object, Any] = field(default_factory=dict)
 
+    @property
+    def partial_link(self) -> "Link | None":
+        """The `-r` link that made it."""
+        return self.made_by if isinstance(self.made_by, Link) and self.made_by.command.relocatable else None
+
+    @property
+    def sources(self) -> "list[File]":
+        return self.partial_link.sources if self.partial_link else [self]
+
 
 @dataclass(eq=False)
 class Symlink:
@@ -75,12 +84,12 @@ class Link(Step):
     @property
     def sources(self) -> list[File]:
         """The inputs, with each product of an earlier `-r` replaced by what went into it."""
-        return [source for file in self.inputs for source in _unfolded(file)]
+        return [source for file in self.inputs for source in file.sources]
 
-
-def _unfolded(file: File) -> list[File]:
-    maker = file.made_by
-    return maker.sources if isinstance(maker, Link) and maker.command.relocatable else [file]
+    @property
+    def partial_links(self) -> "list[Link]":
+        """Those that made its inputs."""
+        return [file.partial_link for file in self.inputs if file.partial_link]
 
 
 @dataclass(eq=False)

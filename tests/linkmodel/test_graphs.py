@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.linkmodel.script import Script
-from conformance.linkmodel.search import MOST_HITS, WIDTHS, find_by_hashing
+from conformance.linkmodel.search import MOST_HITS, find_all
 from tests.support import elfconform, json_lines, pinned
 from tests.support.gabi import random_case
 
@@ -34,19 +34,19 @@ def test_random_graphs_accuse_no_careful_linker(tmp_path, linker):
 
 
 @given(st.lists(st.sampled_from([b"\0" * 40, b"abc", b"abcd" * 9, b"\xff\x01"]), max_size=30), st.data())
-def test_hashed_search_equals_plain_search(parts, data):
+def test_automaton_equals_plain_search(parts, data):
     haystack = b"".join(parts)
-    windows = data.draw(st.lists(st.tuples(st.integers(0, len(haystack)), st.sampled_from(WIDTHS)), min_size=1))
+    windows = data.draw(st.lists(st.tuples(st.integers(0, len(haystack)), st.sampled_from((4, 16, 64))), min_size=1))
     needles = {haystack[start : start + width].ljust(width, b"?") for start, width in windows}
     expected = {n: [at for at in range(len(haystack)) if haystack.startswith(n, at)][:MOST_HITS] for n in needles}
-    assert find_by_hashing(haystack, needles) == expected
+    assert find_all(haystack, needles) == expected
 
 
-def test_hashed_search_crosses_its_chunks():
+def test_automaton_crosses_its_chunks():
     needle = bytes(range(1, 65))
     offsets = [(1 << 20) - 30, (2 << 20) + 34]
     haystack = bytes(offsets[0]) + needle + bytes(1 << 20) + needle
-    assert find_by_hashing(haystack, {needle}) == {needle: offsets}
+    assert find_all(haystack, {needle}) == {needle: offsets}
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ X86_64 = Architecture(
         0: DataRelocation("R_X86_64_NONE", "none", 0),
         1: DataRelocation("R_X86_64_64", "absolute", 8),
         2: DataRelocation("R_X86_64_PC32", "pc-relative", 4),
+        4: DataRelocation("R_X86_64_PLT32", "call", 4),
         8: DataRelocation("R_X86_64_RELATIVE", "relative", 8),
         10: DataRelocation("R_X86_64_32", "absolute", 4),
         11: DataRelocation("R_X86_64_32S", "absolute", 4),

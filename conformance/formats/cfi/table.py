@@ -3,7 +3,6 @@
 import struct
 import sys
 from bisect import bisect_right
-from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 
@@ -13,7 +12,7 @@ from conformance.formats.cfi.pointers import OMITTED, PC_RELATIVE_SDATA4, read_n
 from conformance.formats.cursor import Cursor, Malformed
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised
-from conformance.formats.relocations import Relocation, relocations_of
+from conformance.formats.relocations import Relocation, evaluate_field, relocations_at
 
 # Version 1, then the encodings that every linker uses: a PC-relative pointer, a 32-bit count, 32-bit entries.
 _USUAL_HEADER = b"\x01\x1b\x03\x3b"
@@ -45,7 +44,7 @@ def frame_table(elf: Elf) -> FrameTable:
     """Empty if the file has no `.eh_frame`. Without section headers, it is found through PT_GNU_EH_FRAME."""
     fdes: list[Fde] = []
     for section in elf.sections_named(".eh_frame"):
-        relocations = relocations_of(elf, section) if elf.relocatable else None
+        relocations = relocations_at(elf, section) if elf.relocatable else None
         fdes += _Reader(elf, elf.data(section), section.offset, section.address, relocations).fdes()
     if not elf.sections and (extent := _extent_from_header(elf)):
         address, offset, size = extent
@@ -110,17 +109,15 @@ def _extent_from_header(elf: Elf) -> tuple[int, int, int] | None:
 
 class _Reader:
     def __init__(
-        self, elf: Elf, data: bytes, offset: int, address: int, relocations: Iterable[Relocation] | None
+        self, elf: Elf, data: bytes, offset: int, address: int, relocations: dict[int, list[Relocation]] | None
     ) -> None:
         self.elf = elf
         self.data = data
         self.offset = offset
         self.address = address
         self.cies: dict[int, Cie] = {}
-        self.relocations: dict[int, list[Relocation]] = {}
+        self.relocations = relocations or {}
         self.relocatable = relocations is not None
-        for relocation in relocations or ():
-            self.relocations.setdefault(relocation.offset, []).append(relocation)
 
     def fdes(self, until_terminator: bool = False) -> list[Fde]:
         data, size, offset, address = self.data, len(self.data), self.offset, self.address
@@ -223,13 +220,11 @@ class _Reader:
         value = read_pointer(cursor, encoding, self.elf.word_size, self.address + entry)
         if not self.relocatable:
             return None, value
-        return next((relocation.target for relocation in relocations if relocation.target), (None, 0))
+        section, offset = evaluate_field(relocations, 0).place
+        return (section, offset) if section else (None, 0)
 
     def _size(self, cursor: Cursor, encoding: int) -> int:
         relocations = self.relocations.get(cursor.base - self.offset + cursor.position, ())
         size = read_number(cursor, encoding, self.elf.word_size)
         # Where the linker may shorten code, as on RISC-V, the size is a difference of two symbols.
-        for relocation in relocations:
-            if relocation.form and relocation.target:
-                size += {"add": 1, "subtract": -1}.get(relocation.form.kind, 0) * relocation.target[1]
-        return max(size, 0)
+        return max(evaluate_field(relocations, size).place[1], 0)

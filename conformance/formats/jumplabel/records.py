@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from conformance import constants as c
-from conformance.formats.elf import Elf
+from conformance.formats.elf import Elf, Section
 from conformance.formats.jumplabel.layouts import DYNAMIC_FLAG, FIELD_NAMES, STATIC_KEYS, Layout
-from conformance.formats.jumplabel.space import Kind, Space
+from conformance.formats.jumplabel.space import Kind, Space, space_of
 from conformance.formats.memo import memoised
-from conformance.formats.relocations import Relocation, dynamic_relocations, relocation_tables, relocations_in
+from conformance.formats.relocations import Relocation, evaluate_field, relocations_at
 from conformance.formats.symbols import Symbol
 
 
@@ -118,8 +118,7 @@ def _in_linked_file(
         return (
             Flaw("preemptible", f"{text} against {relocation.symbol}") if relocation.symbol else Flaw("dynamic", text)
         )
-    # REL keeps the addend in the field.
-    addend = relocation.addend if _uses_rela(space.elf) else stored
+    addend = relocation.addend
     return _symbol_plus(space, relocation.symbol, addend) if relocation.symbol else _Value(addend & mask)
 
 
@@ -129,18 +128,14 @@ def _in_object(
     wanted = "pc-relative" if layout.relative else "absolute"
     if not relocations:
         return Flaw("missing", f"has no relocation, where a {width}-byte {wanted} one is needed")
-    by_kind: dict[str, Relocation] = {
-        r.form.kind: r for r in relocations if r.form and r.form.width == width and r.symbol
-    }
-    if len(relocations) == 1 and (only := by_kind.get(wanted)) and only.symbol:
+    kinds = sorted(r.form.kind if r.form and r.form.width == width and r.symbol else "" for r in relocations)
+    plus, minus, constant = evaluate_field(relocations, stored)
+    if plus and plus.symbol and (kinds == [wanted] or (layout.relative and kinds == ["add", "subtract"])):
         if stored and space.kind is Kind.MODULE and space.elf.machine == c.EM_X86_64:
             return Flaw("not-zero", f"holds {stored:#x} under its relocation, where the module loader demands 0")
-        return _symbol_plus(space, only.symbol, only.addend)
-    added, subtracted = by_kind.get("add"), by_kind.get("subtract")
-    if layout.relative and len(relocations) == 2 and added and added.symbol and subtracted and subtracted.symbol:
-        if _symbol_plus(space, subtracted.symbol, subtracted.addend).place != place:
+        if minus and minus.symbol and _symbol_plus(space, minus.symbol, minus.addend).place != place:
             return Flaw("wrong-origin", "counts from another place than its own")
-        return _symbol_plus(space, added.symbol, added.addend + stored)
+        return _symbol_plus(space, plus.symbol, plus.addend + constant)
     found = " and ".join(_type_name(r) + ("" if r.symbol else " without a symbol") for r in relocations[:3])
     return Flaw("wrong-type", f"has {found}, where one {width}-byte {wanted} relocation is needed")
 
@@ -149,35 +144,16 @@ def _relocations_by_place(space: Space, start: int, size: int) -> dict[int, list
     _, section = space.split(start)
     if section:
         return relocations_by_place(space, section.index)
-    by_place = _dynamic_by_place(space.elf)
+    by_place = relocations_at(space.elf, None)
     return {place: by_place[place] for place in range(start, start + size) if place in by_place} if by_place else {}
+
+
+@memoised
+def _by_place(elf: Elf, section: Section) -> dict[int, list[Relocation]]:
+    origin = space_of(elf).start_of(section)
+    return {origin + offset: found for offset, found in relocations_at(elf, section).items()}
 
 
 def relocations_by_place(space: Space, section_index: int) -> dict[int, list[Relocation]]:
     """Those of one section of an object, without R_*_NONE."""
-    elf, key = space.elf, (relocations_by_place, section_index)
-    if key not in elf.memo:
-        section = elf.sections[section_index]
-        # Allocated tables too: a live patch keeps some of its relocations in those.
-        entries = [r for table in relocation_tables(elf).get(section_index, []) for r in relocations_in(elf, table)]
-        elf.memo[key] = _grouped(entries, space.start_of(section))
-    found: dict[int, list[Relocation]] = elf.memo[key]
-    return found
-
-
-@memoised
-def _uses_rela(elf: Elf) -> bool:
-    return any(table.allocated for table in elf.sections_of_type(c.SHT_RELA))
-
-
-@memoised
-def _dynamic_by_place(elf: Elf) -> dict[int, list[Relocation]]:
-    return _grouped(dynamic_relocations(elf), 0)
-
-
-def _grouped(relocations: list[Relocation], origin: int) -> dict[int, list[Relocation]]:
-    found: dict[int, list[Relocation]] = {}
-    for relocation in relocations:
-        if relocation.type:
-            found.setdefault(origin + relocation.offset, []).append(relocation)
-    return found
+    return _by_place(space.elf, space.elf.sections[section_index])

@@ -21,7 +21,6 @@ from conformance.formats.symbols import defined_symbols
 
 _CHUNK = 1 << 20
 _SHORT_BRANCHES = frozenset((*range(0x70, 0x80), 0xE0, 0xE1, 0xE2, 0xE3, 0xEB))
-_R_X86_64_PLT32 = 4
 
 
 class Span(NamedTuple):
@@ -154,14 +153,15 @@ def _relocations_to(elf: Elf, wanted: _Wanted) -> _Found:
     for home in elf.sections:
         is_code = home.executable and home.has_bytes
         for relocation in relocations_of(elf, home) if home.allocated else ():
-            kind = relocation.form.kind if relocation.form else "pc-relative" * (relocation.type == _R_X86_64_PLT32)
-            if not relocation.target or not (kind == "absolute" or (kind == "pc-relative" and is_code)):
+            kind = relocation.form.kind if relocation.form else None
+            relative = kind in ("pc-relative", "call")
+            if not relocation.target or not (kind == "absolute" or (relative and is_code)):
                 continue
             section, target = relocation.target
-            target += 4 * (kind == "pc-relative")
+            target += 4 if relative else 0
             if (section, target) in wanted:
                 before = code_bytes(elf, max(relocation.offset - 2, 0), min(relocation.offset, 2), home)
-                branch = kind == "pc-relative" and _takes_displacement(before) and before[:1] != b"\x8d"
+                branch = relative and _takes_displacement(before) and before[:1] != b"\x8d"
                 where = f"{home.name}+{relocation.offset:#x}"
                 entry = Entry("branch", f"the branch with its relocation at {where} lands on", target)
                 yield section, entry if branch else Entry("address-taken", f"{where} holds", target), target

@@ -7,7 +7,7 @@ from conformance.formats.cursor import Malformed, decode_name
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised
 from conformance.formats.notes import Note, NoteWalk, walk_notes
-from conformance.formats.relocations import Relocation, relocations_of
+from conformance.formats.relocations import Relocation, evaluate_field, relocations_at
 from conformance.formats.stapsdt import NOTES, OWNER, VERSION
 
 
@@ -92,26 +92,14 @@ def decode_probe(elf: Elf, home: Section, note: Note) -> Probe | None:
     *strings, trailer = note.descriptor[3 * width :].split(b"\0", 3)
     if len(strings) < 3:
         return None
-    fields = []
+    fields, relocations = [], relocations_at(elf, home) if elf.relocatable else {}
     for start in range(0, 3 * width, width):
-        relocation = _relocations(elf, home).get(note.descriptor_offset - home.offset + start)
-        if relocation is None:
-            fields.append(Field(int.from_bytes(note.descriptor[start : start + width], elf.order)))
-        elif target := relocation.target:
-            fields.append(Field(target[1], target[0], relocation))
-        else:
-            fields.append(Field(relocation.addend, None, relocation))
+        stored = int.from_bytes(note.descriptor[start : start + width], elf.order)
+        value = evaluate_field(relocations.get(note.descriptor_offset - home.offset + start, ()), stored)
+        section, offset = value.place
+        fields.append(Field(offset, section, value.plus))
     provider, name, arguments = map(decode_name, strings)
     return Probe(home, note, fields[0], fields[1], fields[2], provider, name, arguments, trailer)
-
-
-def _relocations(elf: Elf, section: Section) -> dict[int, Relocation]:
-    key = (_relocations, section.index)
-    if key not in elf.memo:
-        entries = relocations_of(elf, section) if elf.relocatable else []
-        elf.memo[key] = {entry.offset: entry for entry in entries if entry.type}
-    found: dict[int, Relocation] = elf.memo[key]
-    return found
 
 
 def _sense(elf: Elf, walk: NoteWalk) -> tuple[int, bool]:

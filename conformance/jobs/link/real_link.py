@@ -15,7 +15,7 @@ from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import LinkCommand, parse_link_command
-from conformance.jobs.link.inputs import expand_response_files, follow_inputs
+from conformance.linkmodel.files import expand_response_files, follow_inputs
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
 from conformance.model.subjects import File, Link

@@ -1,35 +1,32 @@
 """What linkers do where no rule decides. These rules observe, and never fail."""
 
-from __future__ import annotations
+import numpy as np
 
-from typing import TYPE_CHECKING
-
-from conformance import constants as c
-from conformance.linkmodel import modelled
+from conformance.formats.section_kinds import DEFINED_FLAGS
+from conformance.linkmodel.arrays import Mask, at
+from conformance.linkmodel.model import LinkModel, modelled
+from conformance.linkmodel.refusals import grounds_for_refusal
+from conformance.linkmodel.resolution import Drop
+from conformance.linkmodel.words import references
 from conformance.model.finding import Findings, observed
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi, practice
-from conformance.rules.gabi._kinds import (
-    DEFINED_FLAGS,
-    SHOW_LAYOUT,
-    SHOW_MARKERS,
-)
-
-if TYPE_CHECKING:
-    from conformance.linkmodel.fates import LinkModel
-    from conformance.linkmodel.inputs import Piece
-
+from conformance.rules.gabi._kinds import SHOW_LAYOUT, SHOW_MARKERS
 
 _OPEN = practice("The gABI leaves this open, and linkers differ")
 
 
-def _fate(model: LinkModel, pieces: list[Piece]) -> Findings:
-    kept = [model.label(piece) for piece in pieces if model.marked(piece) and piece in model.tracker.seen]
-    gone = [model.label(piece) for piece in pieces if model.marked(piece) and model.gone(piece)]
-    if kept or gone:
-        parts = [f"{verb} {', '.join(names[:4])}" for verb, names in (("keeps", kept), ("drops", gone)) if names]
-        yield observed("partly-kept" if kept and gone else "kept" if kept else "dropped", "; ".join(parts))
+def _fate(model: LinkModel, which: Mask) -> Findings:
+    names = {
+        verb: ", ".join(map(model.label, model.inputs.select(which & model.marked & fate)[:4]))
+        for verb, fate in (("keeps", model.seen), ("drops", model.gone))
+    }
+    message = "; ".join(f"{verb} {listed}" for verb, listed in names.items() if listed)
+    if all(names.values()):
+        yield observed("partly-kept", message)
+    elif message:
+        yield observed("kept" if names["keeps"] else "dropped", message)
 
 
 @link_rule("gabi.collection-choice", Level.NOTE, _OPEN, show=SHOW_MARKERS)
@@ -41,7 +38,7 @@ def collection_choice(model: LinkModel) -> Findings:
     identifiers, `__start_` references, what unloaded notes point at, and SHF_GNU_RETAIN without the GNU OS ABI.
     """
     if model.collects and model.understood:
-        yield from _fate(model, [piece for piece in model.pieces if model.is_free(piece) and piece not in model.needed])
+        yield from _fate(model, model.free & ~model.needed)
 
 
 @link_rule("gabi.undecided-section-choice", Level.NOTE, _OPEN, show=SHOW_MARKERS)
@@ -52,7 +49,7 @@ def undecided_section_choice(model: LinkModel) -> Findings:
     Such are: unassigned generic, processor and user types; SHF_EXCLUDE with SHF_ALLOC; a record outside
     the losing group of its target; and COMDAT groups with nameless signatures or unknown flags.
     """
-    yield from _fate(model, [piece for piece in model.pieces if piece in model.optional])
+    return _fate(model, model.optional)
 
 
 @link_rule("gabi.undefined-flag-choice", Level.NOTE, _OPEN, show="readelf -tW {}")
@@ -63,16 +60,17 @@ def undefined_flag_choice(model: LinkModel) -> Findings:
     This is what a newly assigned flag would meet in deployed linkers. The choice also says whether the
     flag splits a section from others of its name.
     """
-    for piece in model.pieces:
-        bits = piece.section.flags & ~DEFINED_FLAGS or piece.unknown_flags
-        if bits and model.gone(piece):
-            yield observed("dropped", f"{model.label(piece)}, with the flag {bits:#x}, is not in the output")
-        elif bits and (place := model.place(piece)):
+    inputs = model.inputs
+    for flagged in inputs.select(inputs.has(~DEFINED_FLAGS) | inputs.unrecognized):
+        bits = flagged.section.flags & ~DEFINED_FLAGS or flagged.unknown_flags
+        if bits and model.gone[flagged]:
+            yield observed("dropped", f"{model.label(flagged)}, with the flag {bits:#x}, is not in the output")
+        elif bits and (place := model.place(flagged)):
             choice = "leaked" if place.section.flags & bits else "cleared"
-            others = {model.place(p) for p in model.inputs.by_name[piece.name][:8] if p is not piece}
+            others = {model.place(one) for one in inputs.select(inputs.called(flagged.name)[:8]) if one is not flagged}
             if homes := {other.section for other in others if other}:
                 choice += "-joined" if place.section in homes else "-split"
-            message = f"{model.label(piece)}, with the flag {bits:#x}, is in {place.section}"
+            message = f"{model.label(flagged)}, with the flag {bits:#x}, is in {place.section}"
             yield observed(choice, f"{message}, whose flags are {place.section.flags:#x}")
 
 
@@ -84,13 +82,15 @@ def merge_choice(model: LinkModel) -> Findings:
     No object may depend on either. The choice is read from a marker that several mergeable inputs share.
     A section whose entry size is 0 is faulty; a linker may leave it whole or split it into bytes.
     """
-    tracker = model.tracker
-    for piece in tracker.markers:
-        if piece.mergeable and not piece.section.entry_size and not model.collects and model.output:
-            choice, fate = ("split", "was taken apart") if model.gone(piece) else ("unmerged", "is intact")
-            yield observed(choice, f"{model.label(piece)} has SHF_MERGE with an entry size of 0, and {fate}")
-    for text in dict.fromkeys(marker for piece, (_, marker) in tracker.markers.items() if piece.has(c.SHF_MERGE)):
-        written, found = tracker.written[text], tracker.occurrences[text]
+    markers, marked = model.placement.markers, model.inputs.select(model.marked & model.inputs.mergeable)
+    if markers is None:
+        return
+    for merged in marked:
+        if not merged.section.entry_size and not model.collects:
+            choice, fate = ("split", "was taken apart") if model.gone[merged] else ("unmerged", "is intact")
+            yield observed(choice, f"{model.label(merged)} has SHF_MERGE with an entry size of 0, and {fate}")
+    for text in dict.fromkeys(map(model.marker, marked)):
+        written, found = markers.written[text], markers.occurrences(text)
         if written > 1 and found:
             message = f"the inputs have {written} copies of {text.decode()}, and the output has {found}"
             yield observed("merged" if found < written else "unmerged", message)
@@ -109,25 +109,20 @@ def tombstone_choice(model: LinkModel) -> Findings:
     Neither the gABI nor DWARF 5 names one. `addend` is the bare offset, which a debugger can take for a low
     address. `kept-copy` points into the COMDAT copy that won.
     """
-    from conformance.linkmodel.words import stored, truncated
-
-    for piece in model.tracker.markers:
-        for reference in model.references(piece) if not piece.section.allocated and model.is_free(piece) else ():
-            target, relocation = reference.target, reference.relocation
-            if not model.gone(target):
-                continue
-            if model.gone(piece):
-                yield observed(
-                    "section-dropped", f"{model.label(piece)}, which refers to the removed {target}, goes too"
-                )
-            elif (value := stored(model, piece, relocation)) is not None:
-                names = {truncated(reference.offset, relocation): "addend", 0: "zero", 1: "one"}
-                names |= {truncated(-1, relocation): "minus-one", truncated(-2, relocation): "minus-two"}
-                for twin in model.winner(target.bundle.copies).members if target.bundle else ():
-                    if place := model.place(twin):
-                        names.setdefault(place.address + reference.offset, "kept-copy")
-                message = f"{reference} refers to the removed {target}+{reference.offset:#x}, and holds {value:#x}"
-                yield observed(names.get(value, "other"), message)
+    inputs = model.inputs
+    unloaded = model.marked & ~inputs.allocated & model.free
+    for reference in references(model, unloaded[inputs.source] & at(model.gone, model.target)):
+        source, target = reference.source, reference.target
+        if model.gone[source]:
+            yield observed("section-dropped", f"{model.label(source)}, which refers to the removed {target}, goes too")
+        elif target and (value := reference.stored()) is not None:
+            names = {reference.truncated(reference.offset): "addend", 0: "zero", 1: "one"}
+            names |= {reference.truncated(-1): "minus-one", reference.truncated(-2): "minus-two"}
+            if (group := inputs.group[target]) >= 0:
+                for _, place in model.places(inputs.group == model.prevailing[group]):
+                    names.setdefault(place.address + reference.offset, "kept-copy")
+            message = f"{reference} refers to the removed {target}+{reference.offset:#x}, and holds {value:#x}"
+            yield observed(names.get(value, "other"), message)
 
 
 @link_rule("gabi.per-object-table-choice", Level.NOTE, _OPEN, show="readelf -SW {}")
@@ -138,12 +133,13 @@ def per_object_table_choice(model: LinkModel) -> Findings:
     An object has one such table for all its functions, so it refers to group members from outside.
     The choice is read from the output's size; whether the table is right is for the sframe rules.
     """
-    tables = model.inputs.by_name.get(".sframe", [])
-    if model.output and any(model.lost_contest(r.target) for table in tables for r in model.references(table)):
-        given = sum(table.section.size for table in tables)
-        size = sum(section.size for section in model.output.sections_named(".sframe"))
-        choice = "concatenated" if size >= given else "merged" if size else "dropped"
-        yield observed(choice, f"{len(tables)} inputs have {given} bytes of .sframe, and the output has {size}")
+    inputs, tables = model.inputs, model.inputs.called(".sframe")
+    if model.output and at(model.dropped == Drop.COMDAT, model.target[np.isin(inputs.source, tables)]).any():
+        given = inputs.size[tables].sum()
+        size = sum(section.size for section in model.output.elf.sections_named(".sframe"))
+        choice = "concatenated" if size >= given else "merged"
+        message = f"{len(tables)} inputs have {given} bytes of .sframe, and the output has {size}"
+        yield observed(choice if size else "dropped", message)
 
 
 @link_rule("gabi.refusal-choice", Level.NOTE, _OPEN)
@@ -155,8 +151,6 @@ def refusal_choice(model: LinkModel) -> Findings:
     names this rule, so that a refusal with a ground is not held against the linker.
     """
     if model.link.refused:
-        from conformance.linkmodel.refusals import grounds_for_refusal
-
         for choice, message in grounds_for_refusal(model):
             yield observed(choice, f"the link is refused; {message}")
             break

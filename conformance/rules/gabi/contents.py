@@ -1,24 +1,18 @@
 """The bytes of the sections that a link keeps: copied, aligned, expanded and relocated."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from conformance import constants as c
-from conformance.linkmodel import Need, modelled
+from conformance.linkmodel.arrays import at, ints, mask_of, signed
+from conformance.linkmodel.fates import Need
+from conformance.linkmodel.inputs import InputSection
+from conformance.linkmodel.model import LinkModel, modelled
+from conformance.linkmodel.output import Place
+from conformance.linkmodel.resolution import Drop
+from conformance.linkmodel.words import Reference, references
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi
-from conformance.rules.gabi._kinds import (
-    SHOW_LAYOUT,
-    SHOW_MARKERS,
-)
-
-if TYPE_CHECKING:
-    from conformance.linkmodel.fates import LinkModel
-    from conformance.linkmodel.inputs import Piece
-    from conformance.linkmodel.resolution import Reference
+from conformance.rules.gabi._kinds import SHOW_LAYOUT, SHOW_MARKERS
 
 
 @link_rule(
@@ -35,14 +29,15 @@ def contents_copied(model: LinkModel) -> Findings:
     Linking concatenates sections. Only those with a marker are judged; not mergeable ones, nor code
     that a linker may relax.
     """
-    tracker = model.tracker
-    for piece, place in model.placed():
-        if not model.marked(piece) or piece.mergeable or not tracker.is_verbatim(piece):
-            continue
-        if (count := tracker.occurrences[tracker.markers[piece][1]]) > tracker.written[tracker.markers[piece][1]]:
-            yield fail(f"{model.label(piece)} is in the output {count} times", cause="repeated")
-        elif not tracker.matches(piece, place):
-            yield fail(f"the bytes at {place} are not those of {model.label(piece)}", cause="changed")
+    markers = model.placement.markers
+    if markers is None:
+        return
+    for kept, place in model.places(model.marked & ~model.inputs.mergeable & model.placement.fixed.verbatim):
+        text = model.marker(kept)
+        if markers.occurrences(text) > markers.written[text]:
+            yield fail(f"{model.label(kept)} is in the output {markers.occurrences(text)} times", cause="repeated")
+        elif not model.matches(kept, place):
+            yield fail(f"the bytes at {place} are not those of {model.label(kept)}", cause="changed")
         else:
             yield ok()
 
@@ -61,19 +56,22 @@ def input_alignment_honoured(model: LinkModel) -> Findings:
     The gABI demands this for unrecognized sections, and sh_addralign means the same for all. Not judged:
     mergeable sections, and links with a script, which can override alignment.
     """
-    for piece, place in model.placed() if not model.script.present and model.understood else ():
-        alignment, section = piece.alignment, place.section
-        if alignment == 1 or alignment & (alignment - 1) or piece.mergeable:
-            continue
-        what = f"{model.label(piece)} needs alignment {alignment}"
-        if place.address % alignment:
+    inputs, output, alignment = model.inputs, model.output, model.inputs.alignment
+    judged = model.placed & (alignment > 1) & (alignment & (alignment - 1) == 0) & ~inputs.mergeable
+    if not output or model.script.present or not model.understood or not judged.any():
+        return
+    misaligned = judged & (model.placement.address % alignment != 0)
+    given = ints(-1 if s.flags & c.SHF_COMPRESSED else signed(s.alignment) for s in output.sections)
+    given = given[model.placement.home]
+    too_low = judged & (given >= 0) & (given < alignment) & (inputs.unrecognized | model.relocatable)
+    yield ok(int((judged & ~misaligned & ~too_low).sum()))
+    for kept, place in model.places(misaligned | too_low):
+        what, section = f"{model.label(kept)} needs alignment {alignment[kept]}", place.section
+        if misaligned[kept]:
             yield fail(f"{what}, but is at {place.address:#x} ({place})", cause="misaligned")
-        elif section.alignment < alignment and not section.flags & c.SHF_COMPRESSED and piece.unrecognized:
-            yield fail(f"{what}, but {section} has sh_addralign {section.alignment}", cause="output-alignment")
-        elif section.alignment < alignment and not section.flags & c.SHF_COMPRESSED and model.relocatable:
-            yield fail(f"{what}, but -r gave {section} sh_addralign {section.alignment}", cause="output-alignment")
         else:
-            yield ok()
+            gives = f"{section} has" if inputs.unrecognized[kept] else f"-r gave {section}"
+            yield fail(f"{what}, but {gives} sh_addralign {section.alignment}", cause="output-alignment")
 
 
 @link_rule(
@@ -91,18 +89,16 @@ def compressed_input_expanded(model: LinkModel) -> Findings:
     The output may be compressed again, if its flag says so. A linker that cannot read even compressed
     debug sections is `unsupported`.
     """
-    for piece in model.needed:
-        if model.owner(piece) is not Need.COMPRESSED:
-            continue
-        if piece in model.tracker.seen:
+    for compressed in model.inputs.select(model.owner == Need.COMPRESSED):
+        if model.seen[compressed]:
             yield ok()
-        elif model.gone(piece) and model.output:
-            packed = piece.elf.raw_data(piece.section)[:32]
-            plain = [s for s in model.output.sections_named(piece.name) if not s.flags & c.SHF_COMPRESSED]
-            if raw := [section for section in plain if packed in model.output.raw_data(section)]:
-                yield fail(f"{raw[0]} holds {piece} still compressed, but has no SHF_COMPRESSED", cause="raw")
+        elif model.gone[compressed] and model.output:
+            output, packed = model.output.elf, compressed.elf.raw_data(compressed.section)[:32]
+            plain = [s for s in output.sections_named(compressed.name) if not s.flags & c.SHF_COMPRESSED]
+            if raw := [section for section in plain if packed in output.raw_data(section)]:
+                yield fail(f"{raw[0]} holds {compressed} still compressed, but has no SHF_COMPRESSED", cause="raw")
             else:
-                yield fail(f"the expanded contents of {model.label(piece)} are not in the output", cause="lost")
+                yield fail(f"the expanded contents of {model.label(compressed)} are not in the output", cause="lost")
 
 
 @link_rule(
@@ -120,23 +116,20 @@ def references_resolve(model: LinkModel) -> Findings:
     must have its bytes at that address, and its own words must be right there. Only plain absolute
     and PC-relative relocations are read, and none that is left to the dynamic linker's symbol lookup.
     """
-    from conformance.linkmodel.words import expected, place_at, stored_at
-
-    waiting = [(p, place) for p, place in model.placed() if not p.mergeable and not model.lost_contest(p)]
-    followed: set[Piece] = set()
-    for piece, place in waiting:
-        for reference in model.references(piece) if model.holds_plain_words(piece) else ():
-            target, value = reference.target, stored_at(model, place, reference.relocation)
-            if value is None or target.mergeable or not model.is_plain(reference):
+    inputs = model.inputs
+    waiting = list(model.places(~inputs.mergeable & (model.dropped != Drop.COMDAT)))
+    followed: set[InputSection] = set()
+    for source, place in waiting:
+        for reference in _plain_references(model, source):
+            target, value = reference.target, reference.stored(place)
+            if value is None or not target or target.mergeable or not model.output:
                 continue
-            if (right := expected(model, reference)) is not None:
-                wrong = (
-                    f"{reference} holds {value:#x}, but {reference.symbol} in {model.label(target)} gives {right:#x}"
-                )
-                yield ok() if value == right else fail(wrong, cause="wrong-address")
-            elif _has_twins(model, reference):
-                there = place_at(model, value - reference.offset)
-                if not there or not model.tracker.matches(target, there):
+            if (right := reference.expected()) is not None:
+                wrong = f"holds {value:#x}, but {reference.symbol} in {model.label(target)} gives {right:#x}"
+                yield ok() if value == right else fail(f"{reference} {wrong}", cause="wrong-address")
+            elif _has_twins(model, reference, target):
+                there = model.output.place_at(value - reference.offset)
+                if not there or not model.matches(target, there):
                     message = f"{reference} holds {value:#x}, where the bytes of {model.label(target)} are not"
                     yield fail(message, cause="wrong-bytes")
                 elif target not in followed:
@@ -145,13 +138,17 @@ def references_resolve(model: LinkModel) -> Findings:
                     yield ok()
 
 
-def _has_twins(model: LinkModel, reference: Reference) -> bool:
+def _plain_references(model: LinkModel, source: InputSection) -> list[Reference]:
+    if not model.holds_plain_words[source]:
+        return []
+    return [reference for reference in references(model, model.inputs.relocations_of(source)) if reference.plain]
+
+
+def _has_twins(model: LinkModel, reference: Reference, target: InputSection) -> bool:
     """Whether the target is known only by a marker that it shares, and the word is wide enough to follow."""
-    source, target, form = reference.source, reference.target, reference.relocation.form
-    shared = model.marked(target) and target in model.tracker.seen and not model.place(target)
-    live = source.section.allocated and target.section.allocated and source in model.needed and target in model.needed
-    contested = target.bundle and len(target.bundle.copies) > 1
-    return bool(shared and live and not contested and form and form.width == source.elf.word_size)
+    shared = model.marked[target] and model.seen[target] and not model.placed[target]
+    live = all(model.inputs.allocated[one] and model.needed[one] for one in (reference.source, target))
+    return shared and live and not model.inputs.has_copies[target] and reference.width == target.elf.word_size
 
 
 @link_rule(
@@ -168,14 +165,38 @@ def merged_references_resolve(model: LinkModel) -> Findings:
     The pointer is followed and the bytes are compared up to the element's end. Elements with
     relocations are equal only if they are so after relocation. Whether anything is merged is the linker's choice.
     """
-    from conformance.linkmodel.words import element_problem
+    inputs = model.inputs
+    merged = inputs.mergeable & inputs.allocated & model.free
+    sources = mask_of(inputs.source[at(merged, model.target)], len(inputs))
+    for source, _ in model.places(sources & ~inputs.mergeable & model.needed & inputs.allocated):
+        for reference in _plain_references(model, source):
+            if reference.target and merged[reference.target]:
+                yield from _judge_element(model, reference, reference.target)
 
-    for piece, _ in model.placed():
-        if piece.mergeable or piece not in model.needed or not piece.section.allocated:
-            continue
-        for reference in model.references(piece) if model.holds_plain_words(piece) else ():
-            target = reference.target
-            if target.mergeable and target.section.allocated and model.is_free(target) and model.is_plain(reference):
-                problem = element_problem(model, reference)
-                if problem is not None:
-                    yield fail(f"{reference} {problem[1]}", cause=problem[0]) if problem[0] else ok()
+
+def _judge_element(model: LinkModel, reference: Reference, target: InputSection) -> Findings:
+    # With a section symbol the addend selects the element; with any other it is added afterwards.
+    start = reference.offset if reference.symbol_type == c.STT_SECTION else reference.value
+    value, data = reference.stored(), target.data
+    if value is None or not model.output or reference.width < target.elf.word_size or not 0 <= start < len(data):
+        return
+    end = target.element_end(start)
+    inside = [one for one in references(model, model.inputs.relocations_of(target)) if start - 8 < one.at < end]
+    if any(not one.form or not start <= one.at <= end - one.width for one in inside):
+        return
+    there = model.output.place_at(value - (reference.offset - start))
+    wanted, found = bytearray(data[start:end]), model.output.read(there, end - start) if there else b""
+    for inner in inside:
+        field = slice(inner.at - start, inner.at - start + inner.width)
+        wanted[field] = found[field]
+    if not there or found != wanted:
+        message = f"{reference} holds {value:#x}, where {found[:32]!r} is, not {data[start:end][:32]!r}"
+        yield fail(message, cause="wrong-element")
+        return
+    for inner in inside:
+        right, got = inner.expected(), inner.stored(Place(there.section, there.offset - start))
+        if inner.plain and right is not None and got is not None and got != right:
+            message = f"{reference} leads to an element that holds {got:#x}, not {inner.symbol} at {right:#x}"
+            yield fail(message, cause="merged-unequal")
+            return
+    yield ok()

@@ -1,26 +1,22 @@
 """Sections that ask to be left out, and those that a script leaves out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from conformance import constants as c
-from conformance.linkmodel import Drop, Need, modelled
+from conformance.linkmodel.fates import Need
+from conformance.linkmodel.inputs import InputSection
+from conformance.linkmodel.model import LinkModel, modelled
+from conformance.linkmodel.output import Place
+from conformance.linkmodel.resolution import Drop
+from conformance.linkmodel.words import references
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gnu_extension, practice
-from conformance.rules.gabi._kinds import (
-    PER_OBJECT_TABLES,
-    SHOW_MARKERS,
-)
-
-if TYPE_CHECKING:
-    from conformance.linkmodel.fates import LinkModel
-    from conformance.linkmodel.inputs import Piece
-    from conformance.linkmodel.tracker import Place
-
+from conformance.rules.gabi._kinds import PER_OBJECT_TABLES, SHOW_MARKERS
+from conformance.rules.gabi._survival import survival
 
 _EXCLUDE = gnu_extension("GNU as manual, .section flag e (SHF_EXCLUDE)")
 _DISCARD = gnu_extension(
@@ -42,11 +38,11 @@ def excluded_section_dropped(model: LinkModel) -> Findings:
     With SHF_ALLOC as well, Solaris ignores the flag and GNU does not, so that is not judged. An output
     section that still has the flag is left to `gabi.no-excluded-section-in-output`.
     """
-    for piece, place in model.removal(Drop.EXCLUDED):
+    for dropped, place in model.removal(Drop.EXCLUDED):
         if not place:
             yield ok()
         elif not place.section.flags & c.SHF_EXCLUDE:
-            yield fail(f"{model.label(piece)} has SHF_EXCLUDE, but is at {place}", cause="kept")
+            yield fail(f"{model.label(dropped)} has SHF_EXCLUDE, but is at {place}", cause="kept")
 
 
 @link_rule(
@@ -62,18 +58,20 @@ def partial_link_keeps_excluded(model: LinkModel) -> Findings:
 
     The flag excludes a section from executables and shared objects only.
     """
-    yield from model.survival(Need.EXCLUDED)
-    mixed = {piece.name for piece in model.pieces if not piece.excluded}
-    for piece, place in model.placed() if model.relocatable and model.free_layout else ():
-        if piece.excluded and piece.name not in mixed and not place.section.flags & c.SHF_EXCLUDE:
-            yield fail(f"{model.label(piece)} has SHF_EXCLUDE, but {place.section} does not", cause="flag-lost")
+    yield from survival(model, Need.EXCLUDED)
+    inputs = model.inputs
+    if not model.relocatable or not model.free_layout:
+        return
+    for dropped, place in model.places(inputs.excluded & ~np.isin(inputs.name, inputs.name[~inputs.excluded])):
+        if not place.section.flags & c.SHF_EXCLUDE:
+            yield fail(f"{model.label(dropped)} has SHF_EXCLUDE, but {place.section} does not", cause="flag-lost")
 
 
-def _scripted(model: LinkModel, named: bool) -> Iterator[tuple[Piece, Place | None]]:
+def _scripted(model: LinkModel, named: bool) -> Iterator[tuple[InputSection, Place | None]]:
     """What the script discards by name, or else what goes with that."""
-    for piece, place in model.removal(Drop.SCRIPT) if model.understood else ():
-        if bool(model.script.discards(piece.name)) == named:
-            yield piece, place
+    for dropped, place in model.removal(Drop.SCRIPT):
+        if model.understood and bool(model.script.discards(dropped.name)) == named:
+            yield dropped, place
 
 
 @link_rule(
@@ -90,8 +88,8 @@ def script_discard_obeyed(model: LinkModel) -> Findings:
 
     Only plain `*(pattern ...)` lists are understood, and only where no earlier statement takes the section.
     """
-    for piece, place in _scripted(model, named=True):
-        yield fail(f"{model.label(piece)} matches /DISCARD/, but is at {place}", cause="kept") if place else ok()
+    for dropped, place in _scripted(model, named=True):
+        yield fail(f"{model.label(dropped)} matches /DISCARD/, but is at {place}", cause="kept") if place else ok()
 
 
 @link_rule(
@@ -108,12 +106,12 @@ def script_discard_takes_records(model: LinkModel) -> Findings:
 
     The gABI's draft asks this of garbage collection, and knows no scripts.
     """
-    for piece, place in _scripted(model, named=False):
+    for dropped, place in _scripted(model, named=False):
         if not place:
             yield ok()
-        elif piece.describes and model.gone(piece.describes):
+        elif dropped.describes and model.gone[dropped.describes]:
             yield fail(
-                f"{model.label(piece)} is at {place}, but its {piece.describes.section} was discarded", cause="kept"
+                f"{model.label(dropped)} is at {place}, but its {dropped.describes.section} was discarded", cause="kept"
             )
 
 
@@ -131,11 +129,8 @@ def script_discarded_reference_refused(model: LinkModel) -> Findings:
 
     Not judged: weak symbols, `-r`, shared objects, and links that tolerate errors or undefined symbols.
     """
-    for piece, symbol, _ in model.uses_of_dropped(Drop.SCRIPT):
-        if (
-            symbol.binding != c.STB_WEAK
-            and model.needs_every_definition
-            and not piece.name.startswith(PER_OBJECT_TABLES)
-        ):
-            message = f"{model.label(piece)} refers to {symbol}, which the script discards, but the link succeeds"
-            yield ok() if model.link.refused else fail(message, cause="accepted")
+    for use in references(model, model.uses_of_dropped(Drop.SCRIPT)):
+        tolerated = use.binding == c.STB_WEAK or use.source.name.startswith(PER_OBJECT_TABLES)
+        if model.needs_every_definition and not tolerated:
+            message = f"{model.label(use.source)} refers to {use.symbol}, which the script discards"
+            yield ok() if model.link.refused else fail(f"{message}, but the link succeeds", cause="accepted")

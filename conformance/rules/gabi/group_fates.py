@@ -1,34 +1,26 @@
 """What a link does with section groups."""
 
-from __future__ import annotations
-
 from collections import Counter
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from conformance import constants as c
 from conformance.formats.groups import group_by_member
-from conformance.formats.symbols import all_symbols
-from conformance.linkmodel import Drop, Need, modelled
+from conformance.linkmodel.arrays import at, mask_of
+from conformance.linkmodel.fates import Need
+from conformance.linkmodel.inputs import InputSection
+from conformance.linkmodel.model import LinkModel, modelled
+from conformance.linkmodel.output import Place
+from conformance.linkmodel.resolution import Drop
+from conformance.linkmodel.words import references
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi, gnu_extension, practice
-from conformance.rules.gabi._kinds import (
-    PER_OBJECT_TABLES,
-    SHOW_MARKERS,
-)
-
-if TYPE_CHECKING:
-    from conformance.linkmodel.fates import LinkModel
-    from conformance.linkmodel.inputs import Bundle, Piece
-
+from conformance.rules.gabi._kinds import PER_OBJECT_TABLES, SHOW_MARKERS
+from conformance.rules.gabi._survival import survival
 
 _COMPILED_CONTENTS = (".text", ".rodata", ".data", ".bss", ".tdata", ".tbss", ".gcc_except_table")
-
-
-def _contests(model: LinkModel) -> list[list[Bundle]]:
-    disputed = set(model.disputed)
-    return [copies for copies in model.inputs.contests.values() if len(copies) > 1 and copies[0] not in disputed]
 
 
 @link_rule(
@@ -45,25 +37,21 @@ def comdat_deduplicated(model: LinkModel) -> Findings:
     That includes members that the winning copy does not have. Not judged: groups with a nameless
     signature symbol or with unknown bits in their flag word, which linkers read in different ways.
     """
-    tracker = model.tracker
-    for copies in _contests(model) if model.output else ():
-        winner = model.winner(copies)
-        losers = [member for bundle in copies if bundle is not winner for member in bundle.members]
-        for piece in losers:
-            if place := model.place(piece):
-                yield fail(f"{model.label(piece)} is at {place}, although {winner} was kept", cause="both-kept")
-            elif model.gone(piece):
-                yield ok()
-        # Copies may also be identical, down to their markers.
-        shared = Counter(
-            tracker.markers[piece][1] for piece in losers if model.marked(piece) and not model.place(piece)
-        )
-        for text, count in shared.items():
-            if tracker.occurrences[text] > tracker.written[text] - count:
-                message = f"{text.decode()} of group {winner.group.signature} is in the output"
-                yield fail(f"{message} {tracker.occurrences[text]} times", cause="both-kept")
-            elif tracker.occurrences[text]:
-                yield ok(count)
+    inputs, markers = model.inputs, model.placement.markers
+    losers = model.dropped == Drop.COMDAT
+    yield ok(int((losers & model.gone).sum()))
+    for loser, place in model.places(losers):
+        kept = inputs.group_name(model.prevailing[inputs.group[loser]])
+        yield fail(f"{model.label(loser)} is at {place}, although {kept} was kept", cause="both-kept")
+    # Copies may also be identical, down to their markers.
+    unplaced = np.flatnonzero(losers & model.marked & ~model.placed)
+    shared = Counter((model.marker(row), inputs.signature[inputs.group[row]]) for row in unplaced)
+    for (text, signature), count in shared.items():
+        if markers and markers.occurrences(text) > markers.written[text] - count:
+            message = f"{text.decode()} of group {inputs.names.texts[signature]} is in the output"
+            yield fail(f"{message} {markers.occurrences(text)} times", cause="both-kept")
+        elif markers and markers.occurrences(text):
+            yield ok(count)
 
 
 @link_rule(
@@ -79,14 +67,16 @@ def first_comdat_copy_wins(model: LinkModel) -> Findings:
 
     The gABI lets the linker keep any one. Only copies that markers tell apart are judged.
     """
-    for copies in _contests(model):
-        winner = model.winner(copies)
-        if not any(model.marked(member) and model.place(member) for member in winner.members):
-            continue
-        if winner is copies[0]:
+    inputs = model.inputs
+    rivalled = inputs.has_copies & ~at(model.disputed, inputs.group)
+    told_apart = model.groups_with(rivalled & model.marked & model.placed & (model.dropped != Drop.COMDAT))
+    for group in np.flatnonzero(told_apart):
+        first = inputs.first_copy[group]
+        if group == first:
             yield ok()
-        elif all(map(model.gone, copies[0].members)):
-            yield fail(f"{winner} was kept, not the earlier {copies[0]}", cause="later-copy")
+        elif model.gone[inputs.members[first]].all():
+            message = f"{inputs.group_name(group)} was kept, not the earlier {inputs.group_name(first)}"
+            yield fail(message, cause="later-copy")
 
 
 @link_rule(
@@ -102,7 +92,7 @@ def plain_groups_all_kept(model: LinkModel) -> Findings:
 
     The gABI defines duplication only for COMDAT groups. Garbage collection may still remove one.
     """
-    return model.survival(Need.PLAIN_GROUP)
+    return survival(model, Need.PLAIN_GROUP)
 
 
 @link_rule(
@@ -120,27 +110,28 @@ def group_is_one_unit(model: LinkModel) -> Findings:
     whose fate SHF_LINK_ORDER decides. It is only a warning when a compiler's ordinary code or data
     goes and the rest stays, because a compiler refers to such members wherever it needs them.
     """
-    for piece, reason in model.needed.items():
-        if model.owner(piece) is Need.GROUP and piece in model.tracker.seen:
-            yield ok()
-        elif model.owner(piece) is Need.GROUP and model.gone(piece):
-            message = f"{model.label(piece)} {reason}, but is not in the output"
-            yield fail(message, cause="member-lost", level=_gravity([piece]))
-    for bundle in model.inputs.bundles if model.collects and model.understood else ():
-        if any(member in model.needed for member in bundle.members):
-            continue
-        free = [m for m in bundle.members if m not in model.dropped and m not in model.optional and not m.describes]
-        gone = [member for member in free if model.gone(member) and not member.mergeable and not member.is_debug]
-        kept = [member for member in free if model.place(member)]
-        if gone and kept:
-            message = f"{model.label(kept[0])} is in the output without {gone[0].section}, of the same group"
-            yield fail(f"{message} {bundle.group.signature}", cause="member-left", level=_gravity(gone))
-        elif len(gone) > 1 or len(kept) > 1:
-            yield ok()
+    inputs, owned = model.inputs, model.owner == Need.GROUP
+    yield ok(int((owned & model.seen).sum()))
+    for lost in inputs.select(owned & model.gone):
+        message = f"{model.label(lost)} {model.reason(lost)}, but is not in the output"
+        yield fail(message, cause="member-lost", level=_gravity([lost]))
+    if not model.collects or not model.understood:
+        return
+    free = model.free & (inputs.describes < 0) & at(~model.groups_with(model.needed), inputs.group)
+    gone, kept = free & model.gone & ~inputs.mergeable & ~inputs.is_debug, free & model.placed
+    gone_count, kept_count = (np.bincount(inputs.group[some], minlength=len(inputs.signature)) for some in (gone, kept))
+    split = (gone_count > 0) & (kept_count > 0)
+    yield ok(int((~split & (gone_count + kept_count > 1)).sum()))
+    for group in np.flatnonzero(split):
+        members = inputs.members[group]
+        missing, left = inputs.select(members[gone[members]]), inputs[members[kept[members]][0]]
+        message = f"{model.label(left)} is in the output without {missing[0].section}, of the same group"
+        signature = inputs.names.texts[inputs.signature[group]]
+        yield fail(f"{message} {signature}", cause="member-left", level=_gravity(missing))
 
 
-def _gravity(lost: list[Piece]) -> Level | None:
-    compiled = all(piece.name.startswith(_COMPILED_CONTENTS) and piece.elf.section(".comment") for piece in lost)
+def _gravity(lost: list[InputSection]) -> Level | None:
+    compiled = all(member.name.startswith(_COMPILED_CONTENTS) and member.elf.section(".comment") for member in lost)
     return Level.WARNING if compiled else None
 
 
@@ -158,9 +149,9 @@ def discarded_global_is_undefined(model: LinkModel) -> Findings:
     Not judged: weak references, shared objects, `-r`, and links that tolerate undefined symbols or
     read libraries, which may define it.
     """
-    for piece, symbol, _ in model.uses_of_dropped(Drop.COMDAT):
-        if symbol.binding == c.STB_GLOBAL and model.needs_every_definition:
-            message = f"{piece} refers to {symbol}, which only a discarded copy defines, but the link succeeds"
+    for use in references(model, model.uses_of_dropped(Drop.COMDAT)):
+        if use.binding == c.STB_GLOBAL and model.needs_every_definition:
+            message = f"{use.source} refers to {use.symbol}, which only a discarded copy defines, but the link succeeds"
             yield ok() if model.link.refused else fail(message, cause="accepted")
 
 
@@ -180,17 +171,15 @@ def discarded_local_reference_refused(model: LinkModel) -> Findings:
     a missing diagnostic. Not flagged: a linker that points the word into the kept copy, and the per-object
     tables that `gabi.group-locals-stay-inside` tolerates.
     """
-    from conformance.linkmodel.words import stored
-
-    for piece, symbol, relocation in model.uses_of_dropped(Drop.COMDAT):
-        if not symbol.local or piece.name.startswith(PER_OBJECT_TABLES) or model.inputs.option("noinhibit-exec"):
+    for use in references(model, model.uses_of_dropped(Drop.COMDAT)):
+        tolerated = use.source.name.startswith(PER_OBJECT_TABLES) or model.inputs.option("noinhibit-exec")
+        if use.binding != c.STB_LOCAL or tolerated:
             continue
-        value = stored(model, piece, relocation)
         if model.link.refused:
             yield ok()
-        elif value is not None and model.output and not model.output.section_at(value):
-            message = f"{model.label(piece)} refers to {symbol} in a discarded copy; the link succeeds and stores"
-            yield fail(f"{message} {value:#x}", cause="wild-pointer")
+        elif (value := use.stored()) is not None and model.output and not model.output.place_at(value):
+            message = f"{model.label(use.source)} refers to {use.symbol} in a discarded copy"
+            yield fail(f"{message}; the link succeeds and stores {value:#x}", cause="wild-pointer")
 
 
 @link_rule(
@@ -206,23 +195,18 @@ def discarded_group_symbols_removed(model: LinkModel) -> Findings:
 
     Only names that no other input defines are judged, and only when all the inputs are known.
     """
-    if not model.output or not model.inputs.complete:
+    inputs, symbols = model.inputs, model.inputs.symbols
+    if not model.output or not inputs.complete or not model.output.symbols.defined.any():
         return
-    doomed = [
-        s for piece, place in model.removal(Drop.COMDAT) if not place and not piece.excluded for s in piece.symbols
-    ]
-    defined = {symbol.name for symbol in all_symbols(model.output) if symbol.defined} if doomed else set()
-    others = {s.name for file in model.inputs.files for s in all_symbols(file.elf) if s.defined and not s.section}
-    for symbol in doomed if defined else ():
-        if model.tracker.name_counts[symbol.name] > 1 or symbol.name in others or model.is_redirected(symbol.name):
-            continue
-        if symbol.name in defined:
-            kind = "local" if symbol.local else "global"
-            yield fail(
-                f"the output defines the {kind} {symbol}, from the discarded {model.inputs.home(symbol)}", cause=kind
-            )
-        else:
-            yield ok()
+    removed = (model.dropped == Drop.COMDAT) & model.gone & ~inputs.excluded
+    unique = np.bincount(symbols.name[symbols.defined], minlength=len(inputs.names)) == 1
+    unique[inputs.names.numbers(model.redirected)] = False
+    doomed = np.flatnonzero(inputs.is_label & at(removed, inputs.symbol_home) & unique[symbols.name])
+    left = doomed[np.isin(symbols.name[doomed], model.output.symbols.name[model.output.symbols.defined])]
+    yield ok(len(doomed) - len(left))
+    for symbol in left:
+        kind, home = "local" if symbols.local[symbol] else "global", inputs[inputs.symbol_home[symbol]]
+        yield fail(f"the output defines the {kind} {inputs.symbol_name(symbol)}, from the discarded {home}", cause=kind)
 
 
 @link_rule(
@@ -238,15 +222,16 @@ def discarded_group_leaves_undefined(model: LinkModel) -> Findings:
     The gABI says so to spare linkers from tracing uses. Dropping the symbol can only change which archive
     members a later link takes, so this is advice. Final links are not judged.
     """
-    if not model.output or not model.relocatable or model.collects or model.inputs.option("strip-all"):
+    inputs = model.inputs
+    if not model.output or not model.relocatable or model.collects or inputs.option("strip-all"):
         return
-    losers = [piece for piece, place in model.removal(Drop.COMDAT) if not place]
-    wanted = {r.symbol.name: p for p in losers for r in p.relocations if r.symbol and not r.symbol.defined}
-    listed = {symbol.name for symbol in all_symbols(model.output)} if wanted else set()
-    for name, piece in wanted.items():
-        if name not in model.inputs.definitions and not model.is_redirected(name) and "@" not in name:
-            message = f"the undefined {name}, used by the discarded {piece}, is not in the symbol table"
-            yield ok() if name in listed else fail(message, cause="removed")
+    removed = (model.dropped == Drop.COMDAT) & model.gone
+    uses = references(model, removed[inputs.source] & at(~inputs.symbols.defined, inputs.relocations.symbol))
+    listed = mask_of(model.output.symbols.name, len(inputs.names))
+    for name, user in {use.symbol: use.source for use in uses}.items():
+        if not len(inputs.definitions_of(name)) and name not in model.redirected and "@" not in name:
+            message = f"the undefined {name}, used by the discarded {user}, is not in the symbol table"
+            yield ok() if listed[inputs.names.number(name)] else fail(message, cause="removed")
 
 
 @link_rule(
@@ -263,25 +248,28 @@ def partial_link_keeps_groups(model: LinkModel) -> Findings:
     A group must stay one unit up to the linked file, which implies this. Not judged: links with a
     script or `--force-group-allocation`, and mergeable members.
     """
-    output = model.output
-    if not output or not model.relocatable or not model.free_layout or model.inputs.option("force-group-allocation"):
+    inputs, output = model.inputs, model.output
+    if not output or not model.relocatable or not model.free_layout or inputs.option("force-group-allocation"):
         return
-    homes, disputed = group_by_member(output), set(model.disputed)
-    for bundle in model.inputs.bundles:
-        placed = [(m, place) for m in bundle.members if (place := model.place(m)) and not m.mergeable]
-        if not placed or bundle in disputed or model.lost_contest(placed[0][0]):
-            continue
-        found = [homes.get(place.section.index) for _, place in placed]
+    homes = group_by_member(output.elf)
+    placed: dict[int, list[tuple[InputSection, Place]]] = {}
+    for member, place in model.places(
+        at(~model.disputed, inputs.group) & ~inputs.mergeable & (model.dropped != Drop.COMDAT)
+    ):
+        placed.setdefault(inputs.group[member], []).append((member, place))
+    for group, members in placed.items():
+        name, flags = inputs.group_name(group), inputs.group_flags[group]
+        found = [homes.get(place.section.index) for _, place in members]
         if None in found:
-            member, place = placed[found.index(None)]
-            yield fail(f"{model.label(member)} was in {bundle}, but {place.section} is in no group", cause="lost")
-        elif changed := [
-            g for g in found if g and (g.signature, g.flags) != (bundle.group.signature, bundle.group.flags)
-        ]:
-            message = f"{bundle} has flag word {bundle.group.flags:#x}, but became group {changed[0].signature}"
+            member, place = members[found.index(None)]
+            yield fail(f"{model.label(member)} was in {name}, but {place.section} is in no group", cause="lost")
+            continue
+        wanted = inputs.names.texts[inputs.signature[group]], flags
+        if changed := [one for one in found if one and (one.signature, one.flags) != wanted]:
+            message = f"{name} has flag word {flags:#x}, but became group {changed[0].signature}"
             yield fail(f"{message} with {changed[0].flags:#x}", cause="changed")
         elif len(set(found)) > 1:
-            yield fail(f"the members of {bundle} are now in {len(set(found))} groups", cause="split")
+            yield fail(f"the members of {name} are now in {len(set(found))} groups", cause="split")
         else:
             yield ok()
 
@@ -300,10 +288,12 @@ def linkonce_deduplicated(model: LinkModel) -> Findings:
 
     This is the forerunner of COMDAT groups. A linker that does not implement it is `unsupported`.
     """
-    for name, pieces in model.inputs.by_name.items() if not model.relocatable else ():
-        loose = [piece for piece in pieces if not piece.bundle] if name.startswith(".gnu.linkonce.") else []
-        kept = list({piece.file: piece for piece in loose if model.place(piece)}.values())
+    inputs = model.inputs
+    loose = inputs.named(lambda name: name.startswith(".gnu.linkonce.")) & (inputs.group < 0) & (not model.relocatable)
+    for name in np.unique(inputs.name[loose]):
+        copies = loose & (inputs.name == name)
+        kept = list({copy.file: copy for copy, _ in model.places(copies)}.values())
         if len(kept) > 1:
             yield fail(f"{model.label(kept[0])} and {model.label(kept[1])} are both in the output", cause="both-kept")
-        elif kept and any(map(model.gone, loose)):
+        elif kept and model.gone[copies].any():
             yield ok()

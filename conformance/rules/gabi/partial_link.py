@@ -1,24 +1,15 @@
 """A partial link must not change what the final link does."""
 
-from __future__ import annotations
-
 import functools
-from typing import TYPE_CHECKING
 
 from conformance.discovery import declared_in
-from conformance.linkmodel import model_of
+from conformance.linkmodel.model import model_of
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import Rule, build_rule
 from conformance.model.subjects import Build, Link
 from conformance.model.vocabulary import Level, Outcome
 from conformance.rules.citations import practice
-from conformance.rules.gabi._kinds import (
-    ACCESS_FLAGS,
-    SHOW_LAYOUT,
-)
-
-if TYPE_CHECKING:
-    pass
+from conformance.rules.gabi._kinds import ACCESS_FLAGS, SHOW_LAYOUT
 
 
 @build_rule(
@@ -75,17 +66,15 @@ def _compare(direct: Link, indirect: Link) -> Findings:
     if new:
         return
     first, second = model_of(direct), model_of(indirect)
-    for piece, again in zip(first.pieces, second.pieces, strict=True):
-        before, after, label = first.place(piece), second.place(again), first.label(piece)
-        if before and second.gone(again):
+    for row in range(len(first.inputs)):
+        section = first.inputs[row]
+        before, after, label = first.place(section), second.place(second.inputs[row]), first.label(section)
+        lost = section.section.flags & before.section.flags & ~after.section.flags if before and after else 0
+        if before and second.gone[row]:
             yield observed("drops-more", f"{label} is in the direct link, and may be left out, as it is after -r")
-        elif after and first.gone(piece):
+        elif after and first.gone[row]:
             yield observed("keeps-more", f"{label} is left out of the direct link, but kept after -r")
-        elif (
-            before
-            and after
-            and (lost := piece.section.flags & before.section.flags & ~after.section.flags & ACCESS_FLAGS)
-        ):
+        elif after and (lost := lost & ACCESS_FLAGS):
             yield fail(f"only after -r: {label} is in {after.section}, which lacks its flag {lost:#x}", cause="access")
-        elif piece in first.tracker.seen or first.gone(piece):
+        elif first.seen[row] or first.gone[row]:
             yield ok()

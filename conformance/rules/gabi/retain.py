@@ -1,23 +1,18 @@
 """What garbage collection must leave: retained, reached and enclosed sections, and notes."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from conformance import constants as c
-from conformance.linkmodel import Need, model_of, modelled
+from conformance.formats.section_kinds import gives_retain_its_meaning
+from conformance.linkmodel.arrays import mask_of
+from conformance.linkmodel.fates import Need
+from conformance.linkmodel.inputs import InputSection
+from conformance.linkmodel.model import LinkModel, model_of, modelled
+from conformance.linkmodel.words import references
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gnu_extension, practice
-from conformance.rules.gabi._kinds import (
-    SHOW_MARKERS,
-    gives_retain_its_meaning,
-)
-
-if TYPE_CHECKING:
-    from conformance.linkmodel.fates import LinkModel
-    from conformance.linkmodel.inputs import Piece
+from conformance.rules.gabi._kinds import SHOW_MARKERS
+from conformance.rules.gabi._survival import survival
 
 
 @link_rule(
@@ -35,36 +30,35 @@ def retained_section_survives(model: LinkModel) -> Findings:
     output is left to `gabi.retain-needs-gnu-osabi`. Not flagged: an object whose EI_OSABI is neither GNU nor FreeBSD,
     a COMDAT copy that loses, a section that a script discards, and one that SHF_LINK_ORDER ties to another.
     """
-    if not model.output or not any(piece.retained for piece in model.pieces):
+    if not model.output or not model.inputs.retained.any():
         return
-    for piece, reason in model.needed.items():
-        if reason.need is not Need.RETAINED:
-            continue
-        if model.gone(piece):
-            culprit = next(filter(None, (_disarmed(model_of(link), piece) for link in model.partial_links)), "")
-            message = f"{model.label(piece)} has SHF_GNU_RETAIN, but is not in the output"
+    for retained in model.inputs.select(model.fates.need == Need.RETAINED):
+        what = f"{model.label(retained)} has SHF_GNU_RETAIN, but"
+        if model.gone[retained]:
+            culprit = next(filter(None, (_disarmed(model_of(link), retained) for link in model.link.partial_links)), "")
+            message = f"{what} is not in the output"
             yield fail(f"{message}: {culprit}", cause="flag-lost") if culprit else fail(message, cause="lost")
-        elif model.relocatable and (culprit := _unflagged(model, piece)):
-            yield fail(f"{model.label(piece)} has SHF_GNU_RETAIN, but {culprit}", cause="flag-lost")
-        elif piece in model.tracker.seen:
+        elif model.relocatable and (culprit := _unflagged(model, retained)):
+            yield fail(f"{what} {culprit}", cause="flag-lost")
+        elif model.seen[retained]:
             yield ok()
-        elif piece.section.size:
-            yield not_checked(f"{piece} has no symbol or contents by which to find it", cause="untraceable")
+        elif retained.section.size:
+            yield not_checked(f"{retained} has no symbol or contents by which to find it", cause="untraceable")
 
 
-def _unflagged(partial: LinkModel, piece: Piece) -> str:
-    place = partial.place(partial.inputs.by_section.get(piece.section))
+def _unflagged(partial: LinkModel, retained: InputSection) -> str:
+    place = partial.place(partial.inputs.find(retained.file, retained.section))
     if place and not place.section.flags & c.SHF_GNU_RETAIN:
         return f"-r wrote {place.section} of {partial.link.command.output} without the flag"
     return ""
 
 
-def _disarmed(partial: LinkModel, piece: Piece) -> str:
+def _disarmed(partial: LinkModel, retained: InputSection) -> str:
     """How a partial link took the flag's effect away, if it did."""
-    output, name = partial.output, partial.link.command.output
-    if output and piece.section in partial.inputs.by_section and not gives_retain_its_meaning(output):
-        return _unflagged(partial, piece) or f"-r gave {name} EI_OSABI {output.osabi}, where the flag means nothing"
-    return _unflagged(partial, piece)
+    output, name = partial.output.elf if partial.output else None, partial.link.command.output
+    if output and partial.inputs.find(retained.file, retained.section) and not gives_retain_its_meaning(output):
+        return _unflagged(partial, retained) or f"-r gave {name} EI_OSABI {output.osabi}, where the flag means nothing"
+    return _unflagged(partial, retained)
 
 
 @link_rule(
@@ -85,7 +79,7 @@ def needed_section_survives(model: LinkModel) -> Findings:
     and notes; relocations in loaded sections lead on from them. Keeping more is never flagged. Sections
     that linkers rewrite, such as `.eh_frame`, are not followed.
     """
-    return model.survival(Need.REACHED)
+    return survival(model, Need.REACHED)
 
 
 @link_rule(
@@ -102,7 +96,7 @@ def note_survives(model: LinkModel) -> Findings:
     A note in a group, or with SHF_LINK_ORDER, follows its group or section. What an unloaded note
     points at may go. Not judged: links with a script, and the GNU notes that linkers merge or replace.
     """
-    return model.survival(Need.NOTE)
+    return survival(model, Need.NOTE)
 
 
 @link_rule(
@@ -119,7 +113,7 @@ def start_stop_keeps_sections(model: LinkModel) -> Findings:
     Linkers differ in their default, so a link without the option is not judged. Nor are sections in
     a group or with SHF_LINK_ORDER.
     """
-    return model.survival(Need.START_STOP)
+    return survival(model, Need.START_STOP)
 
 
 @link_rule(
@@ -136,24 +130,19 @@ def start_stop_enclose_sections(model: LinkModel) -> Findings:
     Programs rely on this even when the inputs differ in flags, as constant and writable entries do.
     The values are read from the relocated words. Links with a script are not judged.
     """
-    from conformance.linkmodel.words import stored
-
+    inputs, uses = model.inputs, model.uses_of_bounds
+    if not model.free_layout:
+        return
     bounds: dict[str, int] = {}
-    for piece, _ in model.placed() if model.free_layout else ():
-        for relocation in piece.relocations if model.enclosed_names(piece) and model.holds_plain_words(piece) else ():
-            symbol, form = relocation.symbol, relocation.form
-            if symbol and form and form.width == piece.elf.word_size and symbol.name not in model.inputs.definitions:
-                value = stored(model, piece, relocation)
-                if value is not None and piece in model.needed and model.enclosed_name(symbol.name):
-                    bounds[symbol.name] = value - relocation.addend
-    for symbol_name, value in bounds.items():
-        for piece in model.inputs.by_name.get(model.enclosed_name(symbol_name), []):
-            place = model.place(piece)
-            if not place or not piece.has_c_name or not piece.section.allocated or piece.mergeable:
-                continue
-            start, end = place.address, place.address + piece.section.size
-            if value <= start if symbol_name.startswith("__start_") else value >= end:
+    for use in references(model, uses[(model.needed & model.holds_plain_words)[inputs.source[uses]]]):
+        if use.width == use.source.elf.word_size and (value := use.stored()) is not None:
+            bounds[use.symbol] = value - use.addend
+    enclosable = inputs.has_c_name & inputs.allocated & ~inputs.mergeable
+    for name, value in bounds.items():
+        for member, place in model.places(enclosable & mask_of(inputs.called(model.enclosed_name(name)), len(inputs))):
+            start, end = place.address, place.address + member.section.size
+            if value <= start if name.startswith("__start_") else value >= end:
                 yield ok()
             else:
-                message = f"{symbol_name} is {value:#x}, which leaves out {model.label(piece)} at {start:#x}..{end:#x}"
+                message = f"{name} is {value:#x}, which leaves out {model.label(member)} at {start:#x}..{end:#x}"
                 yield fail(message, cause="outside")

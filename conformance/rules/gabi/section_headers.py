@@ -6,12 +6,13 @@ from conformance import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.formats.groups import group_by_member
 from conformance.formats.relocations import relocations_of
+from conformance.formats.section_kinds import DEFINED_FLAGS, is_excluded
 from conformance.model.finding import Finding, Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi, gnu_extension
-from conformance.rules.gabi._kinds import DEFINED_FLAGS, discard_bit, draft, is_excluded
+from conformance.rules.gabi._kinds import discard_bit, draft
 
 _SHOW = "readelf -SW {}"
 _LARGEST_EXPANDED = 1 << 16

@@ -1,32 +1,32 @@
 """Sections with an OS-specific type or flag that the linker does not know."""
 
-from __future__ import annotations
-
 from itertools import pairwise
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from conformance import constants as c
 from conformance.formats.elf import Section
-from conformance.linkmodel import Need, modelled
+from conformance.formats.section_kinds import UNASSIGNED_OS_TYPES
+from conformance.linkmodel.arrays import mask_of, signed
+from conformance.linkmodel.fates import Need
+from conformance.linkmodel.inputs import InputSection
+from conformance.linkmodel.model import LinkModel, modelled
+from conformance.linkmodel.output import Place
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi, proposal
-from conformance.rules.gabi._kinds import (
-    ACCESS_FLAGS,
-    SHOW_LAYOUT,
-    discard_bit,
-    has_unknown_os_type,
-)
-
-if TYPE_CHECKING:
-    from conformance.linkmodel.fates import LinkModel
-    from conformance.linkmodel.inputs import Piece
-    from conformance.linkmodel.tracker import Place
+from conformance.rules.gabi._kinds import ACCESS_FLAGS, SHOW_LAYOUT, discard_bit
+from conformance.rules.gabi._survival import survival
 
 
-def _placed(model: LinkModel) -> list[tuple[Piece, Place]]:
-    return [(piece, place) for piece, place in model.placed() if piece.unrecognized and not piece.mergeable]
+def _placed(model: LinkModel) -> list[tuple[InputSection, Place]]:
+    return list(model.places(model.inputs.unrecognized & ~model.inputs.mergeable))
+
+
+def _laid_out(model: LinkModel) -> list[tuple[InputSection, Place]]:
+    """The same, if the linker's own rules placed them."""
+    return _placed(model) if model.free_layout else []
 
 
 @link_rule(
@@ -43,12 +43,13 @@ def unrecognized_section_kept(model: LinkModel) -> Findings:
     Garbage collection may still remove one that nothing refers to. A type counts as unknown if it
     lies in the part of the OS range that GNU, LLVM, Android and Solaris leave unused.
     """
-    yield from model.survival(Need.UNKNOWN)
-    types = {name: {piece.section.type for piece in pieces} for name, pieces in model.inputs.by_name.items()}
-    for piece, place in _placed(model) if model.free_layout else ():
-        alone = piece.unknown_type and len(types[piece.name]) == 1 and place.section.name == piece.name
-        if alone and place.section.type != piece.section.type and not piece.name.startswith(_STANDARD_NAMES):
-            message = f"{model.label(piece)} has type {piece.section.type:#x}, but {place.section} has"
+    yield from survival(model, Need.UNKNOWN)
+    inputs = model.inputs
+    for unknown, place in _laid_out(model):
+        types = set(inputs.type[inputs.called(unknown.name)])
+        alone = inputs.unknown_type[unknown] and len(types) == 1 and place.section.name == unknown.name
+        if alone and place.section.type != unknown.section.type and not unknown.name.startswith(_STANDARD_NAMES):
+            message = f"{model.label(unknown)} has type {unknown.section.type:#x}, but {place.section} has"
             yield fail(f"{message} {place.section.type:#x}", cause="type-changed")
 
 
@@ -70,11 +71,11 @@ def unrecognized_sections_concatenated(model: LinkModel) -> Findings:
     This is the first phase of the gABI's process. Not judged: SHF_MERGE and SHF_LINK_ORDER sections,
     group members that go through `-r`, and links in which a script or an option sets the order.
     """
-    alike: dict[tuple[str, int, int], list[tuple[Piece, Place]]] = {}
-    for piece, place in _placed(model) if model.free_layout else ():
-        held_apart = piece.bundle and (model.relocatable or model.via_partial_link)
-        if not held_apart and not piece.has(c.SHF_LINK_ORDER):
-            alike.setdefault((piece.name, piece.section.type, piece.section.flags), []).append((piece, place))
+    alike: dict[tuple[str, int, int], list[tuple[InputSection, Place]]] = {}
+    for unknown, place in _laid_out(model):
+        held_apart = model.inputs.group[unknown] >= 0 and (model.relocatable or model.via_partial_link)
+        if not held_apart and not unknown.has(c.SHF_LINK_ORDER):
+            alike.setdefault((unknown.name, unknown.section.type, unknown.section.flags), []).append((unknown, place))
     for series in alike.values():
         for (first, before), (second, after) in pairwise(series):
             pair = f"{model.label(first)} and {model.label(second)}"
@@ -100,19 +101,27 @@ def unrecognized_padding_zero(model: LinkModel) -> Findings:
     The gABI allows other fill only between sections of known types, and makes no exception for
     SHF_EXECINSTR. A script's own fill pattern is not judged.
     """
-    known = {name: all(model.place(p) or model.gone(p) for p in ps) for name, ps in model.inputs.by_name.items()}
-    ordered = sorted(model.placed(), key=lambda found: (found[1].section.index, found[1].offset))
-    for (first, before), (second, after) in pairwise(ordered) if model.free_layout else ():
-        if not (first.unrecognized and second.unrecognized) or first.mergeable or second.mergeable:
+    inputs, output = model.inputs, model.output
+    if not output or not _laid_out(model):
+        return
+    untraced = mask_of(inputs.name[~model.placed & ~model.gone], len(inputs.section_names))[inputs.name]
+    ordered = sorted(model.places(model.placed), key=lambda found: (found[1].section.index, found[1].offset))
+    for (first, before), (second, after) in pairwise(ordered):
+        if not all(inputs.unrecognized[one] and not one.mergeable for one in (first, second)):
             continue
         end = before.offset + len(first.data)
-        neighbours = first.name == second.name == after.section.name and known[first.name]
-        if not neighbours or before.section is not after.section or not 0 < after.offset - end < second.alignment:
+        neighbours = first.name == second.name == after.section.name and not untraced[first]
+        if (
+            not neighbours
+            or before.section is not after.section
+            or not 0 < after.offset - end < inputs.alignment[second]
+        ):
             continue
-        padding = model.tracker.data(before.section)[end : after.offset]
+        padding = output.read(Place(before.section, end), after.offset - end)
         if padding.strip(b"\0"):
-            message = f"the {len(padding)} bytes before {model.label(second)} at {after} are {padding[:8].hex(' ')}"
-            yield fail(f"{message}{' ...' * (len(padding) > 8)}, not zeros", cause="fill")
+            shown = padding[:8].hex(" ") + (" ..." if len(padding) > 8 else "")
+            message = f"the {len(padding)} bytes before {model.label(second)} at {after} are {shown}, not zeros"
+            yield fail(message, cause="fill")
         else:
             yield ok()
 
@@ -132,19 +141,19 @@ def unlike_sections_kept_apart(model: LinkModel) -> Findings:
     their flags, and wants each unknown one listed. Flags are not compared for names that are C
     identifiers, because `__start_` and `__stop_` need those joined.
     """
-    first: dict[str, tuple[Piece, Place]] = {}
-    for piece, place in _placed(model) if model.free_layout else ():
-        if not piece.unknown_type or piece.name.startswith(_STANDARD_NAMES):
+    first: dict[str, tuple[InputSection, Place]] = {}
+    for unknown, place in _laid_out(model):
+        if not model.inputs.unknown_type[unknown] or unknown.name.startswith(_STANDARD_NAMES):
             continue
-        other, there = first.setdefault(piece.name, (piece, place))
-        if piece.section.type != other.section.type:
-            cause, difference = "types-joined", f"types {other.section.type:#x} and {piece.section.type:#x}"
-        elif (piece.section.flags ^ other.section.flags) & ACCESS_FLAGS and not piece.has_c_name:
-            cause, difference = "flags-joined", f"flags {other.section.flags:#x} and {piece.section.flags:#x}"
+        other, there = first.setdefault(unknown.name, (unknown, place))
+        if unknown.section.type != other.section.type:
+            cause, difference = "types-joined", f"types {other.section.type:#x} and {unknown.section.type:#x}"
+        elif (unknown.section.flags ^ other.section.flags) & ACCESS_FLAGS and not model.inputs.has_c_name[unknown]:
+            cause, difference = "flags-joined", f"flags {other.section.flags:#x} and {unknown.section.flags:#x}"
         else:
             continue
         if place.section is there.section:
-            pair = f"{model.label(other)} and {model.label(piece)}"
+            pair = f"{model.label(other)} and {model.label(unknown)}"
             yield fail(f"{pair} have {difference}, but are joined in {place.section}", cause=cause)
         else:
             yield ok()
@@ -163,16 +172,16 @@ def unrecognized_segment_follows_flags(model: LinkModel) -> Findings:
 
     This is the second phase of the gABI's process. A segment that allows more is not flagged.
     """
-    if not model.output or not model.output.linked or not model.free_layout:
+    if not model.output or not model.output.elf.linked or not model.free_layout:
         return
-    for piece, place in _placed(model):
-        if not piece.section.allocated or piece.has(c.SHF_TLS):
+    for unknown, place in _placed(model):
+        if not unknown.section.allocated or unknown.has(c.SHF_TLS):
             continue
-        segment = model.output.load_at(place.address) if place.section.allocated else None
+        segment = model.output.elf.load_at(place.address) if place.section.allocated else None
         if segment is None:
-            yield fail(f"{model.label(piece)} has SHF_ALLOC, but is in no PT_LOAD", cause="not-loaded")
-        elif piece.section.writable > segment.writable or piece.section.executable > segment.executable:
-            message = f"{model.label(piece)} has flags {piece.section.flags:#x}, but its segment {segment.index}"
+            yield fail(f"{model.label(unknown)} has SHF_ALLOC, but is in no PT_LOAD", cause="not-loaded")
+        elif unknown.section.writable > segment.writable or unknown.section.executable > segment.executable:
+            message = f"{model.label(unknown)} has flags {unknown.section.flags:#x}, but its segment {segment.index}"
             yield fail(f"{message} has p_flags {segment.flags:#x}", cause="access")
         else:
             yield ok()
@@ -192,11 +201,11 @@ def unrecognized_type_placed_together(model: LinkModel) -> Findings:
     The gABI asks for the first unless flags prevent it, and for the second where possible. Only
     sections of another unknown type in between count, since nothing else is surely free to move.
     """
-    output = model.output
+    output = model.output.elf if model.output else None
     if not output or not output.linked or not model.free_layout:
         return
-    homes = {place.section for piece, place in _placed(model) if piece.section.type == place.section.type}
-    loaded = [s for s in homes if s.allocated and has_unknown_os_type(s) and not s.flags & c.SHF_TLS]
+    homes = {place.section for unknown, place in _placed(model) if unknown.section.type == place.section.type}
+    loaded = [s for s in homes if s.allocated and s.type in UNASSIGNED_OS_TYPES and not s.flags & c.SHF_TLS]
     last: dict[tuple[int, int], Section] = {}
     previous = None
     for section in sorted(loaded, key=lambda section: section.address):
@@ -226,10 +235,10 @@ def unrecognized_flags_removed(model: LinkModel) -> Findings:
     A bit counts as unknown if neither GNU nor Solaris has assigned it to sections like this. `-r`
     is not judged, since the final linker may know the flag.
     """
-    for piece, place in _placed(model) if not model.relocatable else ():
-        if piece.unknown_flags and not piece.has(c.SHF_OS_NONCONFORMING):
-            if left := place.section.flags & piece.unknown_flags:
-                yield fail(f"{place.section} still has the unknown flag {left:#x} of {piece}", cause="leaked")
+    for unknown, place in _placed(model):
+        if unknown.unknown_flags and not model.relocatable and not unknown.has(c.SHF_OS_NONCONFORMING):
+            if left := place.section.flags & unknown.unknown_flags:
+                yield fail(f"{place.section} still has the unknown flag {left:#x} of {unknown}", cause="leaked")
             else:
                 yield ok()
 
@@ -249,17 +258,17 @@ def info_link_renumbered(model: LinkModel) -> Findings:
     index without knowing the type; the gABI implies this duty without stating it. An output that keeps
     the flag with a 0 is left to `gabi.info-link-names-section`.
     """
-    for piece, place in _placed(model):
-        index, sections = piece.section.info, piece.elf.sections
-        if not piece.has(c.SHF_INFO_LINK) or index >= len(sections) or len(model.inputs.by_name[piece.name]) > 1:
+    for unknown, place in _placed(model):
+        index, sections = unknown.section.info, unknown.elf.sections
+        if not unknown.has(c.SHF_INFO_LINK) or index >= len(sections) or len(model.inputs.called(unknown.name)) > 1:
             continue
-        target = model.place(model.inputs.by_section.get(sections[index]))
+        target = model.place(model.inputs.find(unknown.file, sections[index]))
         if not target or (place.section.flags & c.SHF_INFO_LINK and not place.section.info):
             continue
         if place.section.info == target.section.index:
             yield ok()
         else:
-            message = f"sh_info of {piece} names {sections[index].name}, which is now {target.section}"
+            message = f"sh_info of {unknown} names {sections[index].name}, which is now {target.section}"
             cause = "stale" if place.section.info else "lost"
             yield fail(f"{message}, but {place.section} has sh_info {place.section.info}", cause=cause)
 
@@ -278,14 +287,16 @@ def nonconforming_section_rejected(model: LinkModel) -> Findings:
     Either of the two is enough. The flag alone is no reason to refuse. Not judged: `-r`, and a section
     that is discarded anyway or has SHF_EXCLUDE.
     """
-    for piece in model.pieces if not model.relocatable else ():
-        if not (piece.has(c.SHF_OS_NONCONFORMING) and piece.unrecognized) or piece in model.dropped or piece.excluded:
-            continue
+    inputs = model.inputs
+    flagged = inputs.has(c.SHF_OS_NONCONFORMING) & inputs.unrecognized & (model.dropped == 0) & ~inputs.excluded
+    for unknown in inputs.select(flagged & (not model.relocatable)):
         if model.link.refused:
             yield ok()
-        elif not (model.collects and model.gone(piece)):
-            what, value = ("type", piece.section.type) if piece.unknown_type else ("flag", piece.unknown_flags)
-            message = f"{piece} has SHF_OS_NONCONFORMING and the unknown {what} {value:#x}, but the link succeeds"
+        elif not (model.collects and model.gone[unknown]):
+            what, value = (
+                ("type", unknown.section.type) if inputs.unknown_type[unknown] else ("flag", unknown.unknown_flags)
+            )
+            message = f"{unknown} has SHF_OS_NONCONFORMING and the unknown {what} {value:#x}, but the link succeeds"
             yield fail(message, cause=f"unknown-{what}")
 
 
@@ -314,22 +325,23 @@ def nonconforming_discard_honoured(model: LinkModel) -> Findings:
             "--param discard-bit must be one flag bit that the gABI does not define", cause="bad-parameter"
         )
         return
-    flagged = [p for p in model.pieces if p.has(bit) and not p.has(c.SHF_OS_NONCONFORMING) and p not in model.dropped]
+    inputs = model.inputs
+    flagged = inputs.select(inputs.has(signed(bit)) & ~inputs.has(c.SHF_OS_NONCONFORMING) & (model.dropped == 0))
     if not flagged or model.relocatable:
         return
-    used = {r.target for p in model.pieces for r in model.references(p) if r.target not in (p, p.describes)}
-    for piece in flagged:
-        if not piece.unknown_type and not piece.unknown_flags & ~bit:
-            if model.gone(piece) and not model.collects:
+    used = model.referred_to(np.ones(len(inputs), bool))
+    for unknown in flagged:
+        if not inputs.unknown_type[unknown] and not unknown.unknown_flags & ~bit:
+            if model.gone[unknown] and not model.collects:
                 yield fail(
-                    f"{model.label(piece)} has nothing unknown besides {bit:#x}, but is dropped", cause="dropped"
+                    f"{model.label(unknown)} has nothing unknown besides {bit:#x}, but is dropped", cause="dropped"
                 )
-            elif model.place(piece):
+            elif model.place(unknown):
                 yield ok()
             continue
-        for doomed in (piece, *piece.records) if piece not in used else ():
+        for doomed in (unknown, *unknown.records) if not used[unknown] else ():
             if place := model.place(doomed):
-                why = f"has the discard bit {bit:#x}" if doomed is piece else f"is tied to {piece}"
+                why = f"has the discard bit {bit:#x}" if doomed is unknown else f"is tied to {unknown}"
                 yield fail(f"{model.label(doomed)} {why}, but is at {place}", cause="kept")
-            elif model.gone(doomed):
+            elif model.gone[doomed]:
                 yield ok()

@@ -6,8 +6,10 @@ from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 
 from conformance import constants as c
-from conformance.formats.relocations import relocations_of
-from conformance.formats.symbols import all_symbols
+from conformance.formats.jumplabel.records import Key
+from conformance.formats.jumplabel.space import space_of
+from conformance.linkmodel.model import Gone, Placed, Unknown, model_of
+from conformance.linkmodel.resolution import Drop
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import build_rule, link_rule
 from conformance.model.subjects import Build, File, Link
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
     from conformance.formats.elf import Section
     from conformance.formats.jumplabel.records import Record
     from conformance.formats.jumplabel.table import Table
-    from conformance.rules.jumplabel._placement import Placement
 
 _STATIC_KEYS = practice(
     "Linux, Documentation/staging/static-keys.rst", "https://docs.kernel.org/staging/static-keys.html"
@@ -60,22 +61,35 @@ def _inputs(link: Link) -> dict[str, list[_Input]]:
     return {name: inputs for name, inputs in found.items() if inputs}
 
 
-def _placement(link: Link, output: File) -> Placement:
-    from conformance.rules.jumplabel._placement import Placement
+def _place(link: Link, source: File, place: int) -> int | None:
+    """Where a place of an input is in the output."""
+    offset, section = space_of(source.elf).split(place)
+    return _in_output(link, model_of(link).locate(source, section, offset))
 
-    if Placement not in link.memo:
-        link.memo[Placement] = Placement(link, output)
-    placement: Placement = link.memo[Placement]
-    return placement
+
+def _in_output(link: Link, found: Placed | Gone | Unknown) -> int | None:
+    # With inputs unseen, the code may be a copy whose sites are others.
+    if not isinstance(found, Placed) or not (found.certain or link.complete) or not link.output:
+        return None
+    return space_of(link.output.elf).start_of(found.place.section) + found.place.offset
+
+
+def _key(link: Link, one: _Input) -> Key | None:
+    symbol, place = one.record.key_symbol, one.record.key.place
+    if symbol is None or symbol.local:
+        found = _place(link, one.source, place)
+    else:
+        addend = place - one.table.names.place_of(symbol) if symbol.section else place
+        found = _in_output(link, model_of(link).locate_symbol(one.source, symbol, addend))
+    return None if found is None else Key(found)
 
 
 @link_rule("jumplabel.records-survive-link", Level.ERROR, _STATIC_KEYS, breaks=_SILENT, show=SHOW_TABLE)
 def records_survive_link(link: Link) -> Findings:
     """Each site that survives a link keeps exactly one record, with the same target and key.
 
-    Only this comparison sees a lost record or a lost table: the output alone looks sound. Sites are followed
-    by the symbols in their sections, so in a stripped output, or in code that relaxation may shrink,
-    records are only counted.
+    Only this comparison sees a lost record or a lost table: the output alone looks sound. Where the place
+    of a site is not known, records are only counted.
 
     Nothing but `__start_` and `__stop_` refers to a table. Under `--gc-sections` LLD, and GNU ld with
     `-z start-stop-gc`, document that such references keep nothing alive. A table that is lost that way is the
@@ -90,21 +104,23 @@ def records_survive_link(link: Link) -> Findings:
         elif table and len(table.resolved) < len(table.records):
             yield not_checked(f"some records of {name} are not final in the output", cause="unresolved")
         else:
-            yield from _compare(link, _placement(link, link.output), inputs, table)
+            yield from _compare(link, inputs, table)
 
 
-def _compare(link: Link, placement: Placement, inputs: list[_Input], table: Table | None) -> Findings:
+def _compare(link: Link, inputs: list[_Input], table: Table | None) -> Findings:
     outputs: dict[int, list[Record]] = defaultdict(list)
     for record in table.resolved if table else ():
         outputs[record.site].append(record)
-    live = [one for one in inputs if not placement.is_discarded_copy(one.code)]
-    sites = [placement.place(one.source, one.record.site) for one in live]
+    live = [one for one in inputs if model_of(link).locate(one.source, one.code) != Gone(Drop.COMDAT)]
+    sites = [_place(link, one.source, one.record.site) for one in live]
     expected = Counter(sites)
     unfollowed, failures = 0, []
     for one, site in zip(live, sites, strict=True):
         if site is None:
-            unfollowed += not (link.command.gc_sections and placement.is_gone(one.code))
-        elif _is_among(placement, one, outputs[site]):
+            unfollowed += not (
+                link.command.gc_sections and isinstance(model_of(link).locate(one.source, one.code), Gone)
+            )
+        elif _is_among(link, one, outputs[site]):
             yield ok()
         elif table and outputs[site] and expected[site] == 1:
             failures.append(fail(f"{one} keeps a record, but {_difference(table, outputs[site][0])}", cause="changed"))
@@ -127,8 +143,8 @@ def _all_sound(link: Link, inputs: list[_Input]) -> bool:
     return sum(len(table.records) for table in tables if table.elf.relocatable) == len(inputs)
 
 
-def _is_among(placement: Placement, one: _Input, records: list[Record]) -> bool:
-    target, key = placement.place(one.source, one.record.target), placement.key(one.source, one.record)
+def _is_among(link: Link, one: _Input, records: list[Record]) -> bool:
+    target, key = _place(link, one.source, one.record.target), _key(link, one)
     return any(target in (None, r.target) and key in (None, r.key) and r.flags == one.record.flags for r in records)
 
 
@@ -180,29 +196,16 @@ def dead_sites_collected(link: Link) -> Findings:
         return
     if not (inputs := [one for found in _inputs(link).values() for one in found]):
         return
-    placement, used = _placement(link, output), _referenced(link, {one.home for one in inputs})
+    model = model_of(link)
+    unused = model.unreferenced(".eh_frame", ".sframe", *{one.home.name for one in inputs})
     for one in inputs:
-        if one.code in used or one.code.flags & c.SHF_GNU_RETAIN or placement.is_discarded_copy(one.code):
+        code = model.inputs.find(one.source, one.code)
+        if code is None or not unused[code] or code.has(c.SHF_GNU_RETAIN) or model.dropped[code]:
             continue
-        if placement.is_gone(one.code):
+        if model.gone[code]:
             yield ok()
-        elif placement.place(one.source, one.record.site) is not None:
+        elif model.seen[code]:
             yield observed("kept", f"only its record refers to {one}, and that keeps {one.code.name} in the output")
-
-
-def _referenced(link: Link, tables: set[Section]) -> set[Section | None]:
-    """The sections that the command, or any loaded section but a table, refers to."""
-    names = {link.command.entry, *link.command.values("undefined", "require-defined", "init", "fini")}
-    used: set[Section | None] = set()
-    for elf in (source.elf for source in link.sources):
-        for section in elf.sections:
-            if section.allocated and section not in tables and section.name not in (".eh_frame", ".sframe"):
-                symbols = [
-                    r.symbol for r in relocations_of(elf, section) if r.symbol and r.symbol.section is not section
-                ]
-                used.update(symbol.section for symbol in symbols)
-                names.update(symbol.name for symbol in symbols if not symbol.local)
-    return used | {s.section for source in link.sources for s in all_symbols(source.elf) if s.name in names}
 
 
 @build_rule(

@@ -1,6 +1,7 @@
 """The section and the segment that hold a table."""
 
 from conformance import constants as c
+from conformance.linkmodel.script import script_of
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
@@ -102,7 +103,7 @@ def segment_locates_table(file: File) -> Findings:
         message = "there is no PT_GNU_SFRAME, and the table is not marked as sorted: it was copied, not merged"
         yield fail(message, cause="not-merged", level=Level.WARNING, remedy=RELINK)
     elif not segments:
-        scripted = isinstance(file.made_by, Link) and any("PHDRS" in text for text in file.made_by.scripts)
+        scripted = isinstance(file.made_by, Link) and "PHDRS" in script_of(file.made_by).words
         message = f"the table at {table.address:#x} has no PT_GNU_SFRAME"
         yield fail(message, cause="missing", blame=Blame.PRODUCER if scripted else None)
     elif len(segments) > 1:

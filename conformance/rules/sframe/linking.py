@@ -1,12 +1,9 @@
 """What a link does to its inputs' functions."""
 
-import re
 from typing import TYPE_CHECKING
 
 from conformance import constants as c
-from conformance.formats.relocations import relocation_tables, relocations_of
-from conformance.formats.sframe_presence import sframe_sections
-from conformance.formats.symbols import all_symbols, defined_symbols
+from conformance.linkmodel.script import script_of
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok, unsupported
 from conformance.model.rule import link_rule
 from conformance.model.subjects import Link
@@ -18,7 +15,7 @@ from conformance.rules.sframe._sources import DUMP
 
 if TYPE_CHECKING:
     from conformance.formats.sframe import Function
-    from conformance.rules.sframe._following import Origin
+    from conformance.rules.sframe._following import InputFunction
 
 _GC_FIX = "https://gnu.googlesource.com/binutils-gdb/+/4b5ff658b4993fae1f347793bddd5c14b76167cd"
 
@@ -33,7 +30,7 @@ _GC_FIX = "https://gnu.googlesource.com/binutils-gdb/+/4b5ff658b4993fae1f347793b
 def link_keeps_functions(link: Link) -> Findings:
     """Each function that reaches the output keeps its FDE and its rows, and no other FDE appears.
 
-    Functions are followed by symbol and confirmed by their bytes. The specification gives linkers no
+    The specification gives linkers no
     rules, so one that does not merge the input's generation is `unsupported` when it loses a table. If
     it knows SFrame and drops the table without printing anything, that is a warning. A table that the
     command or a script discards is `observed`. FDEs for the linker's stubs are expected.
@@ -56,12 +53,12 @@ def link_keeps_functions(link: Link) -> Findings:
         return
     if after and (after.sframe.damage or after.undecodable or relocations_astray(link.output)):
         return
-    journey = follow(link, link.output.elf)
+    placed, unfollowed = follow(link)
     kept = (
         {(function.section, function.start): function for function in after.functions if function.size} if after else {}
     )
     reported = after.comparison.wrong | after.misplaced.keys() if after else set()
-    for place, origins in journey.arrivals.items():
+    for place, origins in placed.items():
         function = kept.get(place)
         if function is None and any(origin.certain for origin in origins) and not (after and after.misplaced):
             yield _lost(link, origins[0], whole=not (after and after.functions))
@@ -71,25 +68,23 @@ def link_keeps_functions(link: Link) -> Findings:
             yield ok()
         elif all(origin.certain for origin in origins):
             yield fail(f"the FDE of {origins[0].name} differs from that in {origins[0].file.name}", cause="changed")
-    if after and link.complete and not journey.unfollowed:
+    if after and link.complete and not unfollowed:
         # An FDE that .eh_frame vouches for describes real code, wherever the linker got it from.
         explained = reported | after.stubs | after.twins.keys()
         for place, function in kept.items():
-            placed = function.section or not link.command.relocatable
-            if placed and place not in journey.arrivals and function not in explained:
+            has_place = function.section or not link.command.relocatable
+            if has_place and place not in placed and function not in explained:
                 yield _stray(link, function, after.where(function))
-    if journey.unfollowed and not journey.arrivals:
+    if unfollowed and not placed:
         yield not_checked("no function of the inputs can be found in the output by a symbol", cause="no-symbols")
 
 
 def _asks_to_discard(link: Link) -> bool:
-    unread_script = len(link.command.values("script")) > len(link.scripts)
-    discards = [text.partition("/DISCARD/")[2].partition("}")[0] for text in link.scripts]
-    named = any(pattern in text.replace(" ", "") for text in discards for pattern in (".sframe", "*(*)", "(.*)"))
-    return link.command.has("discard-sframe") or unread_script or named
+    script = script_of(link)
+    return link.command.has("discard-sframe") or not script.understood or script.discards(".sframe") is not False
 
 
-def _lost(link: Link, origin: "Origin", whole: bool) -> Finding:
+def _lost(link: Link, origin: "InputFunction", whole: bool) -> Finding:
     generation = origin.function.table.header.generation
     what = "there is no SFrame table" if whole else "the SFrame table has no FDE for it"
     message = f"{origin.name} has a {generation} FDE in {origin.file.name} and is in the output, but {what}"
@@ -146,47 +141,23 @@ def table_keeps_no_code(link: Link) -> Findings:
         return
     if link.output.elf.segments_of_type(c.PT_DYNAMIC) or command.has("gc-keep-exported") or command.icf:
         return
-    if any(
-        text.count("KEEP") > text.replace(" ", "").count("KEEP(*(.sframe") or "ENTRY" in text for text in link.scripts
-    ):
+    from conformance.linkmodel.model import model_of
+
+    script = script_of(link)
+    if script.entry or any(one.keeps and not one.patterns[0].startswith(".sframe") for one in script.descriptions):
         return
-    used_sections, used_names = _references(link)
-    used_names |= {command.entry, "_init", "_fini", *re.findall(r"[\w.$]+", " ".join([*link.words, *link.scripts]))}
-    used_names |= {value for _, value in command.items if value}
-    survivors = defined_symbols(link.output.elf)
-    for file in objects:
-        described = {function.section for table in tables_of(file) for function in table.functions}
-        symbols = [symbol for symbol in all_symbols(file.elf) if symbol.section in described and symbol.name]
-        named = {s.section for s in symbols if s.name in used_names}
-        for symbol in symbols:
-            section = symbol.section
-            if section is None or section in used_sections or section in named or symbol.binding != c.STB_GLOBAL:
-                continue
-            if section.flags != c.SHF_ALLOC | c.SHF_EXECINSTR or not section.name.startswith(".text."):
-                continue
-            if symbol.name not in survivors:
-                yield ok()
-            elif tables_of(link.output) and link.features("gc-sections"):
-                scripted = any("KEEP" in text for text in link.scripts)
-                yield fail(
-                    f"{symbol.name} stays in the output, although only the unwind tables of {file.name} refer to it",
-                    cause="kept-by-script" if scripted else "kept",
-                    blame=Blame.PRODUCER if scripted else None,
-                    remedy="drop the KEEP, and link with GNU ld 2.46 or later" if scripted else "",
-                )
-
-
-def _references(link: Link) -> tuple[set[object], set[str]]:
-    """The sections and the names that anything but an unwind table refers to."""
-    sections: set[object] = set()
-    names = set()
-    for file in link.inputs:
-        elf = file.elf
-        tables = {section.index for section in sframe_sections(elf) + elf.sections_named(".eh_frame")}
-        for index in relocation_tables(elf).keys() & range(len(elf.sections)):
-            for relocation in relocations_of(elf, elf.sections[index]):
-                # A personality routine is the one thing that .eh_frame keeps alive, and it is named by a global.
-                if (symbol := relocation.symbol) and not (index in tables and symbol.local):
-                    sections.add(symbol.section)
-                    names.add(symbol.name)
-    return sections, names
+    model = model_of(link)
+    inputs, unused = model.inputs, model.unreferenced(".sframe", ".eh_frame")
+    plain = (inputs.flags == c.SHF_ALLOC | c.SHF_EXECINSTR) & inputs.named(lambda name: name.startswith(".text."))
+    described = model.referred_to(inputs.named(".sframe".__eq__))
+    for code in inputs.select(unused & plain & described):
+        if model.gone[code]:
+            yield ok()
+        elif model.placed[code] and tables_of(link.output) and link.features("gc-sections"):
+            scripted = script.keeps(".sframe")
+            yield fail(
+                f"{code} stays in the output, although only the unwind tables refer to it",
+                cause="kept-by-script" if scripted else "kept",
+                blame=Blame.PRODUCER if scripted else None,
+                remedy="drop the KEEP, and link with GNU ld 2.46 or later" if scripted else "",
+            )

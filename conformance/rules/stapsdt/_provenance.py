@@ -1,18 +1,19 @@
-"""Follows each probe of a link's inputs to its output, by the symbols of the section that holds it."""
+"""Follows each probe of a link's inputs to its output."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from conformance import constants as c
-from conformance.formats.elf import Elf
+from conformance.formats.elf import Elf, Section
 from conformance.formats.groups import group_by_member
 from conformance.formats.stapsdt import NOTES
 from conformance.formats.stapsdt.nops import nop_at
 from conformance.formats.stapsdt.notes import Field, Probe, probes
+from conformance.linkmodel.model import Placed, model_of
 from conformance.model.subjects import File, Link
-from conformance.rules.stapsdt._anchors import Anchors, Place
 
 _Strings = tuple[str, str, str]
+Place = tuple[Section | None, int]
 
 
 class Loss(NamedTuple):
@@ -77,17 +78,16 @@ class _Follower:
         inputs = [(source, probe) for source in dict.fromkeys(self._link.sources) for probe in self._probes(source)]
         if not inputs:
             return self._result
-        self._anchors = Anchors(self._link, self._output)
         astray: list[tuple[File, Probe, Place]] = []
         unplaced: list[tuple[File, Probe]] = []
         for source, probe in inputs:
-            located = self._anchors.locate(source.elf, probe.pc)
+            located = self._locate(source, probe.pc)
             if located is None:
                 unplaced.append((source, probe))
                 if self._can_be_dropped(probe):
                     self._result.discardable.setdefault(probe.strings, []).append((source, probe))
-            elif not self._claim_at(source, probe, *located):
-                astray.append((source, probe, located[0]))
+            elif not self._claim_at(source, probe, located):
+                astray.append((source, probe, located))
         self._mark_stale()
         droppable = {probe for found in self._result.discardable.values() for _, probe in found}
         for source, probe in unplaced:
@@ -104,12 +104,20 @@ class _Follower:
             self._result.unknown += not self._claim_any(probe) and not has_symbols
         return self._result
 
+    def _locate(self, source: File, address: Field) -> Place | None:
+        relocation = address.relocation
+        if relocation is None or relocation.symbol is None:
+            return None
+        found = model_of(self._link).locate_symbol(source, relocation.symbol, relocation.addend)
+        # Which copy prevailed matters: another may have its probe elsewhere, or none.
+        return found.position if isinstance(found, Placed) and (found.certain or self._link.complete) else None
+
     def _probes(self, source: File) -> list[Probe]:
         elf = source.elf
         if not elf.relocatable or not elf.section(NOTES):
             return []
         # The code of a fat LTO object may be compiled anew, with other operands.
-        recompiled = any(section.name.startswith((".gnu.lto_", ".llvm.lto")) for section in elf.sections)
+        recompiled = source not in model_of(self._link).inputs.files
         self._result.inherits_stale |= any(not probe.pc.section for probe in probes(elf))
         return [] if recompiled else [probe for probe in probes(elf) if probe.pc.section]
 
@@ -119,18 +127,14 @@ class _Follower:
         optional = (code.flags | probe.home.flags) & (c.SHF_GROUP | c.SHF_EXCLUDE) or "linkonce" in code.name
         return bool(optional or link.command.gc_sections or link.command.icf or link.command.has("script"))
 
-    def _claim_at(self, source: File, probe: Probe, place: Place, distance: int) -> bool:
+    def _claim_at(self, source: File, probe: Probe, place: Place) -> bool:
         unclaimed = self._unclaimed.get(probe.strings, {})
         found = next((note for note in self._at.get(place, ()) if note in unclaimed), None)
-        if found is None and self._output.machine == c.EM_RISCV:
-            # Relaxation moves a site towards the symbol that it was measured from.
-            low, high = sorted((place[1], place[1] - distance))
-            found = next((n for n in unclaimed if n.pc.section is place[0] and low <= n.pc.value <= high), None)
         if found is None:
             return False
         del unclaimed[found]
-        semaphore = self._anchors.locate(source.elf, probe.semaphore) if self._output.linked else None
-        expected = semaphore[0][1] if semaphore else None if probe.semaphore.relocation else probe.semaphore.value
+        semaphore = self._locate(source, probe.semaphore) if probe.semaphore.relocation else _place(probe.semaphore)
+        expected = semaphore[1] if semaphore else None
         if self._output.linked and expected not in (None, found.semaphore.value):
             self._result.wrong_semaphore.add(found)
             problem = f"its note gives the semaphore as {found.semaphore.value:#x}, which should be {expected:#x}"
@@ -165,7 +169,7 @@ class _Follower:
                 del unclaimed[note]
 
     def _explain(self, source: File, probe: Probe, place: Place) -> None:
-        if self._output.machine != c.EM_RISCV and not nop_at(self._output, place[1], place[0]):
+        if not nop_at(self._output, place[1], place[0]):
             # The code is not laid out as it was, or the input has no nop: its symbols say nothing of the site.
             self._result.unknown += not self._claim_any(probe)
             return

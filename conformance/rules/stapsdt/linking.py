@@ -3,6 +3,7 @@
 from collections import Counter
 
 from conformance.formats.stapsdt import NOTES, TRACERS
+from conformance.linkmodel.script import script_of
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import build_rule, file_rule, link_rule
 from conformance.model.subjects import Build, File, Link
@@ -52,9 +53,8 @@ def note_joins_its_group(file: File) -> Findings:
 def link_keeps_probes(link: Link) -> Findings:
     """Each probe whose code is in the output has its note there, with the right addresses and the same strings.
 
-    An input's code is found in the output by the symbols of its section, where their names are
-    unambiguous. Without such a symbol, only the note's presence is judged, and only if the link could not
-    have dropped the code. A linker may keep or drop an unused function that has a probe; notes that stay
+    Where the place of an input's code is not known, only the note's presence is judged, and only if the link
+    could not have dropped the code. A linker may keep or drop an unused function that has a probe; notes that stay
     behind are for `stapsdt.no-stale-note`. What a linker script discards is not the linker's fault.
     """
     if link.output is None or not any(map(has_notes, link.sources)):
@@ -66,9 +66,7 @@ def link_keeps_probes(link: Link) -> Findings:
     if found.unknown:
         reason = "no symbol shows whether the code of a probe without a note was kept"
         yield not_checked(reason, cause="no-symbols", count=found.unknown)
-    scripted = link.command.has("script") and (
-        not link.scripts or any(".note" in s or "*(*)" in s for s in link.scripts)
-    )
+    scripted = not script_of(link).understood or script_of(link).mentions(NOTES)
     for loss in found.losses:
         if scripted and loss.cause == "lost":
             yield not_checked("the linker script may have discarded or renamed the notes", cause="script")

@@ -10,7 +10,7 @@ import pytest
 
 from conformance.experiments.packages import debian
 from conformance.formats.link_command import parse_link_command
-from conformance.jobs.link.inputs import expand_response_files, follow_inputs
+from conformance.linkmodel.files import expand_response_files, follow_inputs
 from conformance.model.options import Options
 from conformance.model.results_file import read_results
 from tests.support import ROOT, elfconform, failures, missing, output_of, pinned, program, sdt_header

@@ -7,7 +7,7 @@ from conformance import constants as c
 from conformance.cases.patch import header_field
 from conformance.experiments.inputs.objects import EditableObject, Part
 from conformance.formats.elf import Elf, Section
-from conformance.rules.gabi._kinds import unknown_os_flags
+from conformance.formats.section_kinds import unknown_os_flags
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from conformance import constants as c
+from conformance.formats.containers import archive_members
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import INPUT, LinkCommand
+from conformance.formats.section_kinds import COMPILER_IR
 from conformance.formats.symbols import all_symbols
-from conformance.jobs.check.inputs import Found, Input, entries_of
+from conformance.linkmodel.script import Script
 from conformance.model.options import Options
 from conformance.model.subjects import File
 
@@ -21,9 +23,6 @@ _MAX_NESTING = 16
 _MAX_SCRIPT = 1 << 20
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _STATIC = {"Bstatic": True, "static": True, "dn": True, "non_shared": True, "Bdynamic": False, "dy": False}
-_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
-_INPUT_LIST = re.compile(r"\b(?:INPUT|GROUP)\s*\(((?:[^()]|\([^()]*\))*)\)")
-_HARMLESS = re.compile(r"\b(?:OUTPUT_FORMAT|OUTPUT_ARCH|SEARCH_DIR)\s*\([^()]*\)|[\s;]+")
 
 
 def expand_response_files(words: Sequence[str], depth: int = 0) -> list[str]:
@@ -94,7 +93,7 @@ class _Follower:
         pulled = self._pulled_members()
         self._inputs.objects = [file for file in self._files if file not in self._optional or file in pulled]
         for file in self._inputs.objects:
-            if any(section.name.startswith((".gnu.lto_", ".llvm.lto")) for section in file.elf.sections):
+            if any(section.name.startswith(COMPILER_IR) for section in file.elf.sections):
                 self._inputs.opaque = f"{file.name} is compiled at link time (LTO)"
         return self._inputs
 
@@ -143,25 +142,25 @@ class _Follower:
         if path.resolve() in self._archives and not self._state["whole"]:
             return
         self._archives.add(path.resolve())
-        for entry in entries_of(Input(str(path), named=False)):
-            if isinstance(entry, Found):
-                self._files.append(File(entry.name, Elf(entry.contents), self._options))
+        for member in archive_members(Contents.of_path(path)):
+            contents = member.contents or Contents(Contents.of_path(path.parent / member.name).whole())
+            if contents.head(4) == c.ELF_MAGIC:
+                self._files.append(File(f"{path}!{member.name}", Elf(contents), self._options))
                 self._optional |= set() if self._state["whole"] else {self._files[-1]}
             else:
                 self._inputs.doubts.append(f"{path} has a member that is not ELF")
 
     def _read_script(self, text: str, path: Path, depth: int) -> None:
-        text = _COMMENT.sub(" ", text)
-        for listed in _INPUT_LIST.findall(text):
-            for word in re.findall(r'[^\s,()"]+', listed):
-                if word.startswith("-l"):
-                    self._read_path(self._library(word[2:]), word, depth + 1)
-                elif word != "AS_NEEDED":
-                    beside = path.parent / word
-                    self._read_path(beside if beside.is_file() else self._search(word), word, depth + 1)
-        if _HARMLESS.sub("", _INPUT_LIST.sub("", text)):
+        script = Script([text])
+        for word in script.files:
+            if word.startswith("-l"):
+                self._read_path(self._library(word[2:]), word, depth + 1)
+            else:
+                beside = path.parent / word
+                self._read_path(beside if beside.is_file() else self._search(word), word, depth + 1)
+        if script.lays_out:
             self._inputs.scripts.append(text)
-        if re.search(r"\bINCLUDE\b", text):
+        if "INCLUDE" in script.words:
             self._inputs.opaque = f"{path} includes another script"
 
     def _pulled_members(self) -> set[File]:
@@ -178,7 +177,7 @@ class _Follower:
             except Malformed:
                 self._inputs.doubts.append(f"{file.name} is damaged")
         redirected = {value.partition("=")[0] for value in self._command.values("wrap", "defsym")}
-        scripted = set(re.findall(r"\w+", " ".join(self._inputs.scripts)))
+        scripted = Script(self._inputs.scripts).assigned
         pulled: set[File] = set()
         needed = [name for file in certain for name in _names(file, defined=False)]
         needed += self._command.values("undefined", "require-defined")

@@ -1,0 +1,78 @@
+"""The few idioms on numpy arrays that the model is written in."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+"""Addresses too: they wrap around as the linker's own arithmetic does."""
+Mask = NDArray[np.bool_]
+
+NONE = -1
+"""In a column of row numbers, no row."""
+
+
+def ints(values: Iterable[int]) -> Ints:
+    return np.fromiter(values, np.int64)
+
+
+def signed(address: int) -> int:
+    return (address + (1 << 63)) % (1 << 64) - (1 << 63)
+
+
+def nones(size: int) -> Ints:
+    return np.full(size, NONE, np.int64)
+
+
+def mask_of(rows: Any, size: int) -> Mask:
+    mask = np.zeros(size, bool)
+    mask[rows] = True
+    return mask
+
+
+def at(column: NDArray[Any], rows: Ints, default: Any = False) -> NDArray[Any]:
+    """`column[rows]`, with `default` for NONE."""
+    return np.where(rows >= 0, column[rows], default) if len(column) else np.full(len(rows), default, column.dtype)
+
+
+def starts_of(sizes: Ints) -> Ints:
+    """Where each item starts when they are laid end to end, and then where the last one ends."""
+    return np.concatenate(([0], np.cumsum(sizes)))
+
+
+def spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """All the numbers of some ranges, and for each the position of its range."""
+    sizes = ends - starts
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return np.arange(len(owners)) + (starts - starts_of(sizes)[:-1])[owners], owners
+
+
+def first_by(keys: Ints, values: Ints, size: int) -> Ints:
+    """For each key below `size`, the first value that comes with it."""
+    found = nones(size)
+    distinct, first = np.unique(keys, return_index=True)
+    found[distinct] = values[first]
+    return found
+
+
+def joined(data: bytes, starts: Ints, sizes: Ints) -> bytes:
+    """Slices of `data`, end to end."""
+    return b"".join(map(data.__getitem__, map(slice, starts.tolist(), (starts + sizes).tolist())))
+
+
+class Index:
+    """The rows of a column, by value."""
+
+    def __init__(self, keys: Ints) -> None:
+        self._rows = np.argsort(keys, kind="stable")
+        self._keys = keys[self._rows]
+
+    def __getitem__(self, key: Any) -> Ints:
+        return self._rows[self._keys.searchsorted(key) : self._keys.searchsorted(key, "right")]
+
+    def join(self, keys: Ints) -> tuple[Ints, Ints]:
+        """The rows that have one of `keys`, and for each the position of that key."""
+        found, owners = spans(self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right"))
+        return self._rows[found], owners

@@ -1,0 +1,210 @@
+"""The headers, symbols and relocations of many ELF files as one array for each field.
+
+A large link has millions of these, so none gets an object of its own.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from conformance import constants as c
+from conformance.formats.cursor import Malformed, decode_name
+from conformance.formats.elf import SECTION_FIELDS, SECTION_LAYOUT
+from conformance.formats.relocations import split_info
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, starts_of
+from conformance.model.subjects import File
+
+_SYMBOL = {
+    4: (("name", "value", "size", "info", "other", "shndx"), "IIIBBH"),
+    8: (("name", "info", "other", "shndx", "value", "size"), "IBBHQQ"),
+}
+_RELOCATION = {4: "IIi", 8: "QQq"}
+
+
+class Names:
+    """Numbers for strings, so that names compare as integers. 0 is the empty name."""
+
+    def __init__(self) -> None:
+        self._numbers = {"": 0}
+        self.texts = [""]
+
+    def add(self, texts: list[str]) -> Ints:
+        new = [text for text in dict.fromkeys(texts) if text not in self._numbers]
+        self._numbers.update(zip(new, range(len(self.texts), len(self.texts) + len(new)), strict=True))
+        self.texts += new
+        return ints(map(self._numbers.__getitem__, texts))
+
+    def number(self, text: str) -> int:
+        return self._numbers.get(text, NONE)
+
+    def numbers(self, texts: Sequence[str] | set[str]) -> Ints:
+        """Of those that are known."""
+        return ints(self._numbers[text] for text in texts if text in self._numbers)
+
+    def where(self, test: Callable[[str], object]) -> Mask:
+        return np.fromiter(map(bool, map(test, self.texts)), bool)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@dataclass
+class Symbols:
+    file: Ints
+    name: Ints
+    value: Ints
+    size: Ints
+    binding: Ints
+    type: Ints
+    other: Ints
+    shndx: Ints
+    header: Ints
+    """The row in `Tables.headers` of the defining section."""
+
+    @cached_property
+    def local(self) -> Mask:
+        return np.equal(self.binding, c.STB_LOCAL)
+
+    @cached_property
+    def defined(self) -> Mask:
+        return np.not_equal(self.shndx, c.SHN_UNDEF)
+
+    @cached_property
+    def visibility(self) -> Ints:
+        return self.other & 3
+
+
+@dataclass
+class Relocations:
+    header: Ints
+    """The row in `Tables.headers` of the section that it applies to."""
+    offset: Ints
+    type: Ints
+    symbol: Ints
+    addend: Ints
+    implicit: Mask
+    """REL: the addend is in the relocated field."""
+
+
+class Tables:
+    """The files must agree in class and byte order. Any read may raise `Malformed`."""
+
+    def __init__(self, files: Sequence[File], names: Names, symbol_table: int = c.SHT_SYMTAB) -> None:
+        self.files = files
+        self.names = names
+        self._symbol_table = symbol_table
+        self.word_size = files[0].elf.word_size if files else 8
+        self._prefix = files[0].elf.struct_prefix if files else "<"
+        self._bytes = [file.elf.contents.whole() for file in files]
+        extents = [file.elf.section_table for file in files]
+        raw = b"".join(extent[0] for extent in extents)
+        self.headers = self._columns(raw, [name[3:] for name in SECTION_FIELDS], SECTION_LAYOUT[self.word_size])
+        counts = ints(len(extent[0]) // (16 + 6 * self.word_size) for extent in extents)
+        self.first_header = starts_of(counts)
+        self.file = np.repeat(np.arange(len(files)), counts)
+        self.index = np.arange(len(self.file)) - self.first_header[self.file]
+        self._name_tables = self.first_header[:-1] + ints(extent[1] for extent in extents)
+        self.headers["type"][self.index == 0] = c.SHT_NULL
+
+    def rows(self, files: Ints, indices: Ints) -> Ints:
+        """The headers that some section indices name."""
+        rows = self.first_header[files] + indices
+        return np.where((indices > 0) & (rows < self.first_header[files + 1]), rows, NONE)
+
+    def of_type(self, *kinds: int) -> Ints:
+        return np.flatnonzero(np.isin(self.headers["type"], kinds))
+
+    def read(self, rows: Ints, entry_size: int = 1) -> tuple[list[bytes], Ints]:
+        """The whole entries of some sections, expanded, and how many each has."""
+        files, starts, sizes = self.file[rows], self.headers["offset"][rows], self.headers["size"][rows]
+        room = ints(map(len, self._bytes))[files]
+        outside = (sizes != 0) & ((starts < 0) | (sizes < 0) | (starts > room) | (sizes > room - starts))
+        self.refuse(rows[outside], "runs past the end of the file")
+        # Headers that share their bytes would multiply the memory.
+        self.refuse(rows[np.bincount(files, sizes)[files] > room], "and its like are larger than the file")
+        sizes = sizes - sizes % entry_size
+        extents = zip(files.tolist(), starts.tolist(), (starts + sizes).tolist(), strict=True)
+        parts = [self._bytes[file][start:end] for file, start, end in extents]
+        for position in np.flatnonzero(self.headers["flags"][rows] & c.SHF_COMPRESSED).tolist():
+            elf = self.files[files[position]].elf
+            data = elf.data(elf.sections[self.index[rows[position]]])
+            parts[position] = data[: len(data) - len(data) % entry_size]
+        return parts, ints(map(len, parts)) // entry_size
+
+    def entries(self, rows: Ints, fields: Sequence[str], layout: str) -> tuple[dict[str, Ints], Ints]:
+        """The entries of some tables, and for each the position of its table."""
+        parts, counts = self.read(rows, self._dtype(fields, layout).itemsize)
+        return self._columns(b"".join(parts), fields, layout), np.repeat(np.arange(len(rows)), counts)
+
+    def section_names(self, rows: Ints) -> list[str]:
+        tables = self._name_tables[self.file[rows]]
+        return self._strings(tables, np.where(self.index[tables] > 0, self.headers["name"][rows], 0))
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        tables = self.of_type(self._symbol_table)
+        tables = tables[np.unique(self.file[tables], return_index=True)[1]]
+        columns, owners = self.entries(tables, *_SYMBOL[self.word_size])
+        files, shndx = self.file[tables][owners], columns["shndx"]
+        strings = self.rows(self.file[tables], self.headers["link"][tables])
+        self.refuse(tables[strings < 0], "has an sh_link that is no section")
+        texts = self._strings(strings[owners], columns["name"])
+        # A default version answers to the plain name.
+        name = self.names.add([text.partition("@@")[0] if "@@" in text else text for text in texts])
+        indices = np.where(shndx < c.SHN_LORESERVE, shndx, 0)
+        for table in self.of_type(c.SHT_SYMTAB_SHNDX):
+            extended = self.entries(ints([table]), ["index"], "I")[0]["index"]
+            own = np.flatnonzero(files == self.file[table])[: len(extended)]
+            indices[own] = np.where(shndx[own] == c.SHN_XINDEX, extended[: len(own)], indices[own])
+        info, value, size, other = columns["info"], columns["value"], columns["size"], columns["other"]
+        return Symbols(files, name, value, size, info >> 4, info & 15, other, shndx, self.rows(files, indices))
+
+    def symbol_rows(self, files: Ints, indices: Ints) -> Ints:
+        first = np.searchsorted(self.symbols.file, np.arange(len(self.files) + 1))
+        rows = first[files] + indices
+        return np.where((indices > 0) & (rows < first[files + 1]), rows, NONE)
+
+    def relocations(self, *, allocated: bool = False) -> Relocations:
+        parts = []
+        for kind, count in ((c.SHT_RELA, 3), (c.SHT_REL, 2)):
+            tables = self.of_type(kind)
+            tables = tables[(self.headers["flags"][tables] & c.SHF_ALLOC != 0) == allocated]
+            fields = ["offset", "info", "addend"][:count]
+            columns, owners = self.entries(tables, fields, _RELOCATION[self.word_size][:count])
+            index, types = split_info(self.files[0].elf, columns["info"]) if self.files else (owners, owners)
+            symbol = self.symbol_rows(self.file[tables][owners], index)
+            self.refuse(tables[owners[(symbol < 0) & (index != 0)]], "names a symbol that does not exist")
+            header = self.rows(self.file[tables], self.headers["info"][tables])[owners]
+            addend = columns.get("addend", np.zeros_like(owners))
+            parts.append((header, columns["offset"], types, symbol, addend, np.full(len(owners), kind == c.SHT_REL)))
+        return Relocations(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def refuse(self, rows: Ints, problem: str) -> None:
+        for row in rows[:1]:
+            file, index = self.files[self.file[row]], int(self.index[row])
+            raise Malformed(f"section {index} of {file.name} {problem}", file.elf.shoff + index * file.elf.shentsize)
+
+    def forget_bytes(self) -> None:
+        self._bytes.clear()
+
+    def _strings(self, tables: Ints, offsets: Ints) -> list[str]:
+        distinct, which = np.unique(tables, return_inverse=True)
+        parts, sizes = self.read(distinct)
+        self.refuse(tables[(offsets >= at(sizes, which, 0)) & (offsets > 0)], "ends before a name in it")
+        data = b"\0".join([*parts, b""])
+        starts = starts_of(sizes + 1)[which] + offsets
+        zeros = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
+        slices = map(slice, starts.tolist(), zeros[zeros.searchsorted(starts)].tolist())
+        if data.isascii():
+            return list(map(data.decode().__getitem__, slices))
+        return [decode_name(data[one]) for one in slices]
+
+    def _dtype(self, fields: Sequence[str], layout: str) -> "np.dtype[Any]":
+        return np.dtype([(field, self._prefix + code) for field, code in zip(fields, layout, strict=True)])
+
+    def _columns(self, data: bytes, fields: Sequence[str], layout: str) -> dict[str, Ints]:
+        records = np.frombuffer(data, self._dtype(fields, layout))
+        return {field: records[field].astype(np.int64) for field in fields}
