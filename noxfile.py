@@ -136,10 +136,12 @@ def expectations(session: nox.Session) -> None:
 
 @nox.session
 def docs(session: nox.Session) -> None:
-    """Rewrite the rule catalogue, and copy the last report's summary into reports/."""
+    """Rewrite the rule catalogue and the JSON Schema, and copy the last report's summary into reports/."""
     install(session)
     with open("docs/rules.md", "w") as page:
         session.run("elfconform", "rules", "--format", "markdown", stdout=page)
+    with open("docs/results.schema.json", "w") as page:
+        session.run("python", "-m", "conformance.model.schema", stdout=page)
     for name in ("summary.md", "outcomes.svg"):
         if (SITE / name).exists():
             shutil.copy(SITE / name, "reports")

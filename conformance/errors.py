@@ -1,6 +1,6 @@
 """The error for a job that cannot be done as asked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class UserError(Exception):
@@ -17,3 +17,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     if 0 < len(choices) <= 12:
         return f"unknown {what} {name!r}; choose from {', '.join(choices)}"
     return f"unknown {what} {name!r}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

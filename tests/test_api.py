@@ -1,6 +1,7 @@
 """The public names, and the direction of imports."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 
@@ -32,12 +33,37 @@ def test_check(workshop):
         conformance.check("x", only=["sfram"])
 
 
-def imports_between_parts():
-    for path in (ROOT / "conformance").rglob("*.py"):
-        part = path.relative_to(ROOT / "conformance").parts[0].removesuffix(".py")
+def imports():
+    """The modules that each module imports, inside functions too."""
+    paths = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.glob("conformance/**/*.py")}
+    paths = {name.removesuffix(".__init__"): path for name, path in paths.items()}
+    graph = {name: set() for name in paths}
+    for name, path in paths.items():
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("conformance.") and part in FLOORS:
-                yield path.name, part, node.module.split(".")[1]
+            if isinstance(node, ast.ImportFrom):
+                named = [f"{node.module}.{alias.name}" for alias in node.names]
+                graph[name] |= {one if one in paths else node.module for one in named} & paths.keys()
+            elif isinstance(node, ast.Import):
+                graph[name] |= {alias.name for alias in node.names} & paths.keys()
+    return graph
+
+
+def imports_between_parts():
+    for name, imported in imports().items():
+        part = f"{name}.".split(".")[1]
+        yield from ((name, part, other.split(".")[1]) for other in imported if "." in other and part in FLOORS)
+
+
+def test_no_import_cycle_between_modules():
+    graph = imports()
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def test_no_import_cycle_between_packages():
+    graph = {part: set() for part in FLOORS}
+    for _, part, other in imports_between_parts():
+        graph[part] |= {other} - {part}
+    assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(FLOORS)
 
 
 def test_imports_point_down():
@@ -54,3 +80,4 @@ def test_checking_a_plain_file_imports_nothing_heavy(workshop):
     program = workshop.link(workshop.assemble(".globl _start\n_start: ret"), "--build-id")
     loaded = subprocess.check_output([sys.executable, "-c", code, program], cwd=ROOT, text=True).split()
     assert not {"numpy", "capstone", "unicorn", "lief", "elftools", "rich", "hypothesis", "rattler"} & set(loaded)
+    assert not [name for name in loaded if name.startswith(("conformance.rules.sframe.", "conformance.linkmodel"))]

@@ -7,6 +7,7 @@ import pytest
 
 from conformance import read_results
 from conformance.model.results_file import encode
+from conformance.model.schema import json_schema
 from tests.support import ROOT, elfconform, json_lines, pinned, program
 
 VERSIONS = sorted((ROOT / "tests/stored").iterdir())
@@ -53,3 +54,7 @@ def test_output_follows_the_schema(arguments):
     assert len(lines) > 2
     for line in lines:
         validator.validate(line)
+
+
+def test_the_schema_is_the_generated_one():
+    assert json.loads((ROOT / "docs/results.schema.json").read_text()) == json_schema()

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from conformance.cases.case import COMPILER_ROLES, LINKER_ROLES, Case, Command
+from conformance.cases.case import Case, Command
 from conformance.cases.patch import plan_patch
 from conformance.cases.reproducer import Script
 from conformance.errors import UserError
@@ -17,6 +17,7 @@ from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import linker_words, parse_link_command
 from conformance.model.options import Options
+from conformance.model.roles import Role
 from conformance.model.subjects import Build, File, Link, Step
 from conformance.toolchains.find import find_utility, host_target
 from conformance.toolchains.probing import Prober
@@ -78,7 +79,7 @@ class Builder:
         case = self.cell.case
         mentioned = {word for command in case.commands for word in command.words}
         return [
-            Command("as", (*case.assemble, name, "-o", f"{name[:-2]}.o"))
+            Command(Role.AS, (*case.assemble, name, "-o", f"{name[:-2]}.o"))
             for name in self._sources
             if name.endswith(".s") and name not in mentioned
         ] + list(case.commands)
@@ -87,7 +88,7 @@ class Builder:
         """Raises `ToolDied`, `CannotRun` or `BadOutput`; `UserError` if the case itself is wrong."""
         step = self._new_step(command)
         output = _output_name(command)
-        if command.role == "patch":
+        if command.role is Role.PATCH:
             self._patch(command)
         else:
             # Some linkers reuse an old output file, and a stale one would hide that none was written.
@@ -105,19 +106,19 @@ class Builder:
         toolchain = self.cell.toolchain_for(command.slot)
         features = functools.partial(self._prober.probe, toolchain)
         words = list(command.words)
-        if command.role not in LINKER_ROLES:
+        if not command.role.links:
             read = [word for before, word in zip(["", *words], words, strict=False) if before != "-o"]
             inputs = [self._files[word] for word in read if word in self._files]
-            tool = toolchain.assembler.name if command.role == "as" else command.role
+            tool = toolchain.assembler.name if command.role is Role.AS else command.role
             return Step(role=command.role, words=words, tool=tool, inputs=inputs, features=features)
         assert toolchain.linker is not None
-        parsed = parse_link_command(linker_words(words) if command.role == "cc-ld" else words)
+        parsed = parse_link_command(linker_words(words) if command.role is Role.CC_LD else words)
         for name in parsed.inputs:
             if _is_object_name(name) and not (self.build.folder / name).exists():
                 raise UserError(f"step `{command}` reads {name}, which no source or earlier step makes")
         inputs = [self._files[name] for name in parsed.inputs if name in self._files]
         return Link(
-            role="ld",
+            role=Role.LD,
             words=words,
             tool=toolchain.linker.name,
             inputs=inputs,
@@ -125,14 +126,15 @@ class Builder:
             command=parsed,
             options=self.build.options,
             scripts=[self._sources[name] for name in parsed.values("script") if name in self._sources],
-            complete=command.role == "ld" and len(inputs) == len(parsed.inputs) and not parsed.values("library"),
+            complete=command.role is Role.LD and len(inputs) == len(parsed.inputs) and not parsed.values("library"),
         )
 
     def _execute(self, command: Command, output: str | None) -> Completed:
-        argv = [*self._program(command), *command.words[command.role == "run" :]]
+        arguments = command.words[1:] if command.role is Role.RUN else command.words
+        argv = [*self._program(command), *arguments]
         folder, limits = self.build.folder, self._prober.limits
         try:
-            if command.role not in ("as", *COMPILER_ROLES) or not output or set(command.words) & set(self._files):
+            if not command.role.translates or not output or set(command.words) & set(self._files):
                 return run_tool(argv, folder, limits)
             key = (*argv, *self._sources.values())
             if key not in self._translations:
@@ -152,22 +154,22 @@ class Builder:
     def _program(self, command: Command) -> list[str]:
         """The start of the argument list. Also adds the step to the script."""
         toolchain = self.cell.toolchain_for(command.slot)
-        if command.role in ("as", "ld"):
-            tool = toolchain.assembler if command.role == "as" else toolchain.linker
+        if command.role in (Role.AS, Role.LD):
+            tool = toolchain.assembler if command.role is Role.AS else toolchain.linker
             assert tool is not None
             variable = "_".join(filter(None, (command.role, command.slot)))
             self.script.add_command(self.script.variable(variable, tool.argv, tool.version), command.words)
             return list(tool.argv)
-        if command.role in ("run", "cc-ld", *COMPILER_ROLES) and toolchain.target != host_target():
+        if (command.role.compiles or command.role in (Role.RUN, Role.CC_LD)) and toolchain.target != host_target():
             raise CannotRun(f"the {command.role} role needs a {toolchain.target.name} host")
-        if command.role == "run":
+        if command.role is Role.RUN:
             self.script.add_command(f"./{command.words[0]}", command.words[1:])
             return [str(self.build.folder / command.words[0])]
-        name = "cc" if command.role == "cc-ld" else command.role
-        path = shutil.which(name) if name in COMPILER_ROLES else find_utility(name, toolchain.target)
+        name = Role.CC if command.role is Role.CC_LD else command.role
+        path = shutil.which(name) if name.compiles else find_utility(name, toolchain.target)
         if path is None:
             raise CannotRun(f"{name} is not installed")
-        flags = self._put_linker_behind_driver(toolchain) if command.role == "cc-ld" else []
+        flags = self._put_linker_behind_driver(toolchain) if command.role is Role.CC_LD else []
         self.script.add_command(self.script.variable(name, [path]), (*flags, *command.words))
         return [path, *flags]
 
@@ -213,15 +215,15 @@ def _is_object_name(name: str) -> bool:
 def _output_name(command: Command) -> str | None:
     """The ELF file that a step writes."""
     words = command.words
-    if command.role in ("run", "ar"):
+    if command.role in (Role.RUN, Role.AR):
         return None
-    if command.role == "patch":
+    if command.role is Role.PATCH:
         return words[0]
     with contextlib.suppress(ValueError, IndexError):
         name = words[words.index("-o") + 1]
         if "/" in name:
             raise UserError(f"step `{command}` must write a plain file name")
         return None if name.endswith((".s", ".i")) else name
-    if command.role in ("as", *LINKER_ROLES, *COMPILER_ROLES):
+    if command.role.translates or command.role.links:
         raise UserError(f"step `{command}` has no -o FILE")
     return words[-1]

@@ -10,15 +10,12 @@ from typing import Any
 from conformance.arch import targets
 from conformance.errors import UserError, unknown
 from conformance.formats.text import check_keys, parse_toml, read_text, strings
+from conformance.model.roles import Role
 from conformance.model.vocabulary import Outcome
 from conformance.places import CORPUS
 
 FORMAT = 1
 SUFFIXES = (".s", ".S", ".c", ".cc", ".case")
-LINKER_ROLES = ("ld", "cc-ld")
-COMPILER_ROLES = ("cc", "c++")
-POST_PROCESSOR_ROLES = ("strip", "objcopy", "llvm-strip", "llvm-objcopy", "eu-strip", "dwz", "patchelf")
-ROLES = ("as", *LINKER_ROLES, *COMPILER_ROLES, *POST_PROCESSOR_ROLES, "ar", "cp", "patch", "run")
 
 _HEADER = re.compile(r"^# /// case[ \t]*\n((?:#.*\n|[ \t]*\n)*?)# ///[ \t]*$", re.MULTILINE)
 _SEPARATOR = re.compile(r"^#--- +(\S+)(.*)\n", re.MULTILINE)
@@ -32,7 +29,7 @@ _KEYS |= dict.fromkeys(("rules", "steps", "needs", "targets", "assemble", "judge
 
 @dataclass(frozen=True)
 class Command:
-    role: str
+    role: Role
     words: tuple[str, ...]
     slot: str = ""
     twin: "Command | None" = None
@@ -76,12 +73,12 @@ class Case:
 
     @property
     def links(self) -> bool:
-        return any(command.role in LINKER_ROLES for command in self.commands)
+        return any(command.role.links for command in self.commands)
 
     @property
     def slots(self) -> dict[str, str]:
         """The role, `linker` or `assembler`, of each extra tool."""
-        return {c.slot: "assembler" if c.role == "as" else "linker" for c in self.commands if c.slot}
+        return {c.slot: "assembler" if c.role is Role.AS else "linker" for c in self.commands if c.slot}
 
     def sources_for(self, target: str) -> dict[str, str]:
         """A section marked with the target replaces the unmarked one of the same name."""
@@ -149,13 +146,13 @@ def parse_case(text: str, case_id: str, path: Path) -> Case:
 
 def _via_partial_link(case: Case) -> Case:
     """The case that repeats another's last link with its objects joined by `-r` first, and compares the two."""
-    direct = case.commands[-1] if case.commands else Command("", ())
+    direct = case.commands[-1] if case.commands else Command(Role.AS, ())
     objects = [word for word in direct.words[:-2] if word.endswith(".o")]
-    if direct.role != "ld" or direct.twin or direct.slot or direct.words[-2:-1] != ("-o",) or not objects:
+    if direct.role is not Role.LD or direct.twin or direct.slot or direct.words[-2:-1] != ("-o",) or not objects:
         raise UserError(f"{case.path}: partial-link needs a last step of the form `ld ... FILE.o -o OUTPUT`")
     options = [word for word in direct.words[:-2] if word not in objects]
-    partial = Command("ld", ("-r", *objects, "-o", "partial.o"))
-    final = Command("ld", (*options, "partial.o", "-o", f"{direct.words[-1]}-via-r"))
+    partial = Command(Role.LD, ("-r", *objects, "-o", "partial.o"))
+    final = Command(Role.LD, (*options, "partial.o", "-o", f"{direct.words[-1]}-via-r"))
     return replace(
         case,
         id=f"{case.id}-via-r",
@@ -189,7 +186,7 @@ def _step(step: Any, path: Path) -> Command:
     if set(step) != {"refuse", "twin"}:
         raise UserError(f"{path}: a step that is a table has exactly the keys refuse and twin")
     refused = _command(step["refuse"], path, twin=_command(step["twin"], path))
-    if refused.role not in LINKER_ROLES:
+    if not refused.role.links:
         raise UserError(f"{path}: only a link can be a step that must be refused")
     return refused
 
@@ -202,10 +199,10 @@ def _command(step: Any, path: Path, twin: Command | None = None) -> Command:
     if not isinstance(words, list) or len(words) < 2 or not all(isinstance(w, str) and "\0" not in w for w in words):
         raise UserError(f"{path}: step {step!r} is not a role followed by arguments")
     role, _, slot = words[0].partition("@")
-    if role not in ROLES:
-        raise UserError(f"{path}: {unknown('role', role, ROLES)}")
+    if role not in list(Role):
+        raise UserError(f"{path}: {unknown('role', role, map(str, Role))}")
     if slot and (role not in ("as", "ld") or not _SLOT.fullmatch(slot)):
         raise UserError(f"{path}: {words[0]}: a slot is written as@name or ld@name")
     if role in ("patch", "run", "cp") and not all(map(_FILE_NAME.fullmatch, words[1 : 3 if role == "cp" else 2])):
         raise UserError(f"{path}: step {step!r} must name a file of the case")
-    return Command(role, tuple(words[1:]), slot, twin)
+    return Command(Role(role), tuple(words[1:]), slot, twin)

@@ -15,7 +15,7 @@ from conformance.engine.shards import Earlier, Shard, Work
 from conformance.errors import UserError, unknown
 from conformance.model.options import Options
 from conformance.model.vocabulary import Level
-from conformance.report.streams import FORMATS
+from conformance.report.formats import FORMATS
 from conformance.rules import consumers
 
 if TYPE_CHECKING:

@@ -13,7 +13,8 @@ from conformance.cli._options import Judging
 from conformance.model.records import End, Record, Run
 from conformance.model.results_file import ResultsWriter
 from conformance.model.vocabulary import Level
-from conformance.report.streams import Stream, stream_for
+from conformance.report.formats import stream_for
+from conformance.report.streams import Stream
 from conformance.report.tally import Tally
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from conformance.jobs.link.real_link import RealLink
 from conformance.model.records import End, Record
 from conformance.model.results_file import ResultsWriter
 from conformance.model.vocabulary import Level, Outcome
-from conformance.report.streams import stream_for
+from conformance.report.formats import stream_for
 from conformance.report.tally import Tally
 from conformance.rules import catalogue
 

@@ -29,7 +29,7 @@ def command(
         raise UserError(f"{output}: {error.strerror}") from None
 
     # These take seconds to import, which --help and a bad path should not wait for.
-    from conformance.report.papers import execute_notebooks
+    from conformance.report.execution import execute_notebooks
     from conformance.report.site import Site
 
     papers = execute_notebooks(notebook, results, output, jobs or default_jobs())

@@ -6,8 +6,8 @@ import click
 
 from conformance.cli._files import opened
 from conformance.errors import UserError
-from conformance.formats.jumplabel import jump_tables
 from conformance.formats.jumplabel.layouts import parse_table_option
+from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.records import Record
 from conformance.formats.jumplabel.table import Table
 from conformance.report.escape import printable

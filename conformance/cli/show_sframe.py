@@ -6,6 +6,7 @@ from conformance.cli._files import opened
 from conformance.cli._options import show_format
 from conformance.errors import UserError
 from conformance.report.escape import printable
+from conformance.rules.sframe._coverage import measure
 
 
 @click.command("sframe")
@@ -24,7 +25,7 @@ def command(path: str, format_: str) -> int:
         if not analysis.sframe.containers:
             raise UserError(f"{path}: has no SFrame section or segment")
         tables = [table_json(elf, table) for table in analysis.sframe.tables]
-        coverage = analysis.coverage
+        coverage = measure(analysis)
         summary = coverage.describe(analysis) if coverage.total else ""
     damage = [str(error) for error in analysis.sframe.damage]
     if format_ == "json":

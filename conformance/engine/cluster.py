@@ -1,12 +1,10 @@
 """An existing Dask cluster as the executor."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import Any
 
-from conformance.engine.executor import QUEUED_PER_WORKER, Done, Task
+from conformance.engine.executor import QUEUED_PER_WORKER, Done, Task, ahead
 from conformance.errors import UserError
 from conformance.version import __version__
 
@@ -28,15 +26,9 @@ class DaskCluster:
             from distributed.client import FutureCancelledError
 
             window = QUEUED_PER_WORKER * max(1, sum(client.nthreads().values()))
-            tasks = iter(tasks)
-            queue: deque[tuple[Task, Any]] = deque()
-            while True:
-                for task in islice(tasks, window - len(queue)):
-                    # Wrapped, because Dask looks inside lists and dataclasses for tasks of its own.
-                    queue.append((task, client.submit(_Call(work, task), key=f"elfconform-{os.urandom(8).hex()}")))
-                if not queue:
-                    return
-                task, future = queue.popleft()
+            # Wrapped, because Dask looks inside lists and dataclasses for tasks of its own.
+            submitted = ((t, client.submit(_Call(work, t), key=f"elfconform-{os.urandom(8).hex()}")) for t in tasks)
+            for task, future in ahead(submitted, window):
                 try:
                     yield future.result()
                 except KilledWorker:

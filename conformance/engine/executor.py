@@ -1,15 +1,13 @@
 """Runs tasks on one or more processes. Results come back in task order, whatever the number of workers."""
 
+import contextlib
 import os
 import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
-from typing import TYPE_CHECKING, NoReturn, Protocol, TypeVar
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ProcessPoolExecutor
+from itertools import chain, islice, starmap
+from typing import NoReturn, Protocol, TypeVar
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
@@ -18,6 +16,7 @@ Progress = Callable[[int, int], None]
 """Told how much is done, of how much."""
 
 QUEUED_PER_WORKER = 16
+_POLL_SECONDS = 0.01
 _PR_SET_PDEATHSIG = 1
 
 
@@ -46,66 +45,43 @@ class LocalProcesses:
         return _on_processes(work, chain(first, tasks), self._jobs, if_worker_dies)
 
 
+def ahead(items: Iterator[Task], count: int) -> Iterator[Task]:
+    """Keeps so many items drawn before they are needed."""
+    queue = deque(islice(items, count))
+    while queue:
+        yield queue.popleft()
+        queue.extend(islice(items, 1))
+
+
 def _on_processes(
     work: Callable[[Task], Done], tasks: Iterator[Task], jobs: int, if_worker_dies: Callable[[Task], Done]
 ) -> Iterator[Done]:
-    from concurrent.futures import BrokenExecutor
-
-    pool = _new_pool(jobs)
-    queue: deque[tuple[Task, Future[Done] | None]] = deque()
-    try:
-        while True:
-            for task in islice(tasks, jobs * QUEUED_PER_WORKER - len(queue)):
-                queue.append((task, _submit(pool, work, task)))
-            if not queue:
-                return
-            task, future = queue.popleft()
-            try:
-                if future is None:
-                    raise BrokenExecutor
-                done = future.result()
-            except BrokenExecutor:
-                # Any queued task may be the killer, so this one is tried alone.
-                _stop(pool)
-                done = _alone(work, task, if_worker_dies)
-                pool = _new_pool(jobs)
-                queue = deque((t, f if f and f.done() and _succeeded(f) else _submit(pool, work, t)) for t, f in queue)
-            yield done
-    finally:
-        _stop(pool)
-
-
-def _succeeded(future: "Future[Done]") -> bool:
-    return not future.cancelled() and future.exception() is None
-
-
-def _submit(pool: "ProcessPoolExecutor", work: Callable[[Task], Done], task: Task) -> "Future[Done] | None":
-    from concurrent.futures import BrokenExecutor
-
-    try:
-        return pool.submit(_interruptible, work, task)
-    except BrokenExecutor:
-        return None
-
-
-def _alone(work: Callable[[Task], Done], task: Task, if_worker_dies: Callable[[Task], Done]) -> Done:
-    from concurrent.futures import BrokenExecutor
-
-    pool = _new_pool(1)
-    try:
-        return pool.submit(_interruptible, work, task).result()
-    except BrokenExecutor:
-        return if_worker_dies(task)
-    finally:
-        _stop(pool)
-
-
-def _new_pool(jobs: int) -> "ProcessPoolExecutor":
     import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
 
+    import pebble
+
+    pebble.CONSTS.sleep_unit = _POLL_SECONDS
     # Forked workers start with the rules already imported.
-    return ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), initializer=_leave_ctrl_c_to_the_parent)
+    pool = pebble.ProcessPool(
+        jobs, initializer=_leave_ctrl_c_to_the_parent, context=multiprocessing.get_context("fork")
+    )
+
+    def schedule(task: Task) -> "pebble.ProcessFuture[Done]":
+        return pool.schedule(_interruptible, [work, task])
+
+    def answer(task: Task, future: "pebble.ProcessFuture[Done]") -> Done:
+        with contextlib.suppress(pebble.ProcessExpired):
+            return future.result()
+        with contextlib.suppress(pebble.ProcessExpired):
+            return schedule(task).result()
+        return if_worker_dies(task)
+
+    try:
+        scheduled = ((task, schedule(task)) for task in tasks)
+        yield from starmap(answer, ahead(scheduled, jobs * QUEUED_PER_WORKER))
+    finally:
+        pool.stop()  # type: ignore[no-untyped-call]
+        pool.join()
 
 
 def _leave_ctrl_c_to_the_parent() -> None:
@@ -137,10 +113,3 @@ def _interruptible(work: Callable[[Task], Done], task: Task) -> Done:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
     except _Stopped:
         os._exit(1)
-
-
-def _stop(pool: "ProcessPoolExecutor") -> None:
-    # Python has no public way to end running workers before 3.14.
-    for worker in list((pool._processes or {}).values()):
-        worker.terminate()
-    pool.shutdown(cancel_futures=True)

@@ -1,19 +1,19 @@
 """Runs rules on a subject, folds their findings into results, and places the blame."""
 
-import copy
-import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
 
 from conformance.formats.cursor import Malformed
+from conformance.formats.memo import memoised
+from conformance.model.area import Area
+from conformance.model.evaluation import DAMAGED, evaluate, is_damage, own_fault
 from conformance.model.finding import Finding
 from conformance.model.options import Options
 from conformance.model.records import Result
-from conformance.model.rule import Rule
+from conformance.model.rule import InputFaults, Rule
 from conformance.model.subjects import Build, File, Link, Step
 from conformance.model.vocabulary import Blame, Level, Outcome
-from conformance.rules import concerns
+from conformance.rules import areas
 from conformance.rules.elf.readable import contents_readable, headers_readable
 
 PLACES_KEPT = 5
@@ -31,6 +31,8 @@ def fold(rule: Rule, findings: Iterable[Finding], options: Options, default_blam
         if finding.outcome is Outcome.PASS:
             continue
         level, blame, consumers = rule.level, Blame.UNKNOWN, []
+        if finding.outcome is Outcome.INTERNAL_ERROR:
+            return [_internal(rule, finding)]
         if finding.outcome is Outcome.FAIL:
             consumers = list(rule.consumers if finding.consumers is None else finding.consumers)
             level = Level.ERROR if options.consumers.intersection(consumers) else finding.level or level
@@ -38,7 +40,7 @@ def fold(rule: Rule, findings: Iterable[Finding], options: Options, default_blam
         key = (finding.outcome, finding.cause, level, blame)
         if (result := results.get(key)) is None:
             result = results[key] = Result(rule.id, finding.outcome, level, blame, 0, finding.message)
-            result.evidence, result.cause, result.remedy = finding.evidence, finding.cause, finding.remedy
+            result.evidence, result.cause, result.remedy = dict(finding.evidence), finding.cause, finding.remedy
         elif len(result.places) < PLACES_KEPT and finding.message not in (result.message, *result.places):
             result.places.append(finding.message)
         result.count += finding.count
@@ -57,14 +59,11 @@ def verdict(rule: Rule, outcome: Outcome, message: str, blame: Blame = Blame.UNK
 
 
 def internal_error(rule: Rule, error: Exception) -> Result:
-    import traceback
+    return _internal(rule, own_fault(error))
 
-    if isinstance(error, MemoryError):
-        return verdict(rule, Outcome.INTERNAL_ERROR, "elfconform ran out of memory", cause="out-of-memory")
-    result = verdict(rule, Outcome.INTERNAL_ERROR, f"a fault in elfconform: {type(error).__name__}: {error}")
-    frames = traceback.extract_tb(error.__traceback__)[-4:]
-    result.evidence["where"] = [f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in frames]
-    return result
+
+def _internal(rule: Rule, fault: Finding) -> Result:
+    return replace(verdict(rule, fault.outcome, fault.message, cause=fault.cause), evidence=fault.evidence)
 
 
 def unreadable_file(error: Malformed) -> Result:
@@ -77,27 +76,22 @@ def judge_file(rules: Sequence[Rule], file: File) -> list[Result]:
     headers = _file_results(headers_readable, file)
     if headers[0].outcome is not Outcome.PASS:
         return headers
-    results: list[Result] = []
-    for rule in _outside(tuple(rules), _unconcerned_areas(file)):
-        results += _file_results(rule, file)
+    concerned = {area.name for area in areas_concerned(file)}
+    results = [result for rule in rules if rule.area in concerned for result in _file_results(rule, file)]
     return without_repeated_damage(results)
 
 
-def _unconcerned_areas(file: File) -> tuple[str, ...]:
+@memoised
+def areas_concerned(file: File) -> list[Area]:
     try:
-        return tuple(concern.area for concern in concerns() if not concern.holds(file))
+        return [area for area in areas().values() if area.concerns(file)]
     except Exception:  # noqa: BLE001  # the rules meet the same damage or fault, and report it
-        return ()
-
-
-@functools.lru_cache(1024)
-def _outside(rules: tuple[Rule, ...], areas: tuple[str, ...]) -> list[Rule]:
-    return [rule for rule in rules if rule.area not in areas]
+        return list(areas().values())
 
 
 def judge_link(rules: Sequence[Rule], link: Link) -> list[Result]:
     results = [
-        _excused(rule, result, link) for rule in rules for result in _guarded(rule, link, link.options, Blame.LINKER)
+        _excused(rule, result, link) for rule in rules for result in judge(rule, link, link.options, Blame.LINKER)
     ]
     return without_repeated_damage(results)
 
@@ -107,7 +101,7 @@ def judge_build(rules: Sequence[Rule], build: Build) -> list[Result]:
     results = [
         _excused(rule, result, last)
         for rule in rules
-        for result in _guarded(rule, build, build.options, Blame.LINKER if last else Blame.ASSEMBLER)
+        for result in judge(rule, build, build.options, Blame.LINKER if last else Blame.ASSEMBLER)
     ]
     return without_repeated_damage(results)
 
@@ -118,40 +112,35 @@ def without_repeated_damage(results: list[Result]) -> list[Result]:
     return [r for r in results if r.rule != contents_readable.id or r is damage] if damage else results
 
 
-def _guarded(rule: Rule, subject: object, options: Options, default_blame: Blame | None) -> list[Result]:
-    try:
-        # Most rules have nothing to say about most files.
-        findings = iter(rule.judge(subject))
-        first = next(findings, None)
-        return [] if first is None else fold(rule, chain((first,), findings), options, default_blame)
-    except Malformed as error:
-        damage = verdict(contents_readable, Outcome.FAIL, str(error))
-        damage.evidence["offset"] = error.offset
-        return [damage, verdict(rule, Outcome.NOT_CHECKED, f"the file is damaged: {error}", cause="damaged")]
-    except Exception as error:  # noqa: BLE001  # one rule's fault must not lose the other results
-        return [internal_error(rule, error)]
+def judge(rule: Rule, subject: object, options: Options, default_blame: Blame | None = None) -> list[Result]:
+    findings = evaluate(rule, subject)
+    if not findings:
+        return []
+    if not is_damage(findings):
+        return fold(rule, findings, options, default_blame)
+    damage = verdict(contents_readable, Outcome.FAIL, findings[0].message)
+    damage.evidence["offset"] = findings[0].evidence["offset"]
+    return [damage, verdict(rule, Outcome.NOT_CHECKED, f"the file is damaged: {damage.message}", cause=DAMAGED)]
 
 
 def _file_results(rule: Rule, file: File) -> list[Result]:
     if file.made_by is None:
-        return _guarded(rule, file, file.options, rule.origin if file.elf.relocatable else None)
-    if rule not in file.memo:
-        results = _guarded(rule, file, file.options, None)
-        file.memo[rule] = results and [_traced_to_its_writer(rule, result, file.made_by) for result in results]
-    return list(map(copy.copy, file.memo[rule]))
+        return judge(rule, file, file.options, rule.origin if file.elf.relocatable else None)
+    return [_traced_to_its_writer(rule, result, file.made_by) for result in judge(rule, file, file.options)]
 
 
 def _traced_to_its_writer(rule: Rule, result: Result, step: Step) -> Result:
     if result.outcome is not Outcome.FAIL or result.blame is not Blame.UNKNOWN or rule.blame is not None:
         return _excused(rule, result, step)
+    if isinstance(step, Link) and any(
+        faults.explain(step, rule) for faults in areas()[rule.area].declared(InputFaults)
+    ):
+        return replace(result, blame=Blame.PRODUCER)
     for file in step.inputs:
-        for earlier in _file_results(rule, file):
+        for earlier in _file_results(rule, file) if areas()[rule.area] in areas_concerned(file) else ():
             if earlier.rule == result.rule and earlier.outcome in (Outcome.FAIL, Outcome.UNSUPPORTED):
                 return replace(result, outcome=earlier.outcome, blame=earlier.blame)
-    if isinstance(step, Link):
-        return _excused(rule, replace(result, blame=Blame.LINKER), step)
-    writers = {"as": rule.origin, "cc": rule.origin, "c++": rule.origin, "patch": Blame.PRODUCER}
-    return replace(result, blame=writers.get(step.role, Blame.POST_PROCESSOR))
+    return _excused(rule, replace(result, blame=rule.origin if step.role.translates else step.role.blame), step)
 
 
 def _excused(rule: Rule, result: Result, step: Step | None) -> Result:

@@ -1,15 +1,18 @@
 """The record that opens a run."""
 
+import functools
 import json
 import os
 import sys
 import time
 from collections.abc import Iterable
+from typing import Any
 
 from conformance.engine.selection import Selection
 from conformance.model.options import Options
 from conformance.model.records import Run
 from conformance.model.rule import Rule
+from conformance.rules import rule_named
 from conformance.rules.elf.readable import contents_readable, headers_readable
 from conformance.version import __version__
 
@@ -42,6 +45,31 @@ def describe_settings(options: Options, selection: Selection, **more: object) ->
     return settings
 
 
+class _SelectedRun(Run):
+    """Describes a selection's rules only when asked, because that imports them."""
+
+    selection: Selection
+
+    @functools.cached_property
+    def rules(self) -> dict[str, dict[str, Any]]:  # type: ignore[override]
+        return _described(self.selection.rules())
+
+    def describe(self, rule_id: str) -> dict[str, Any]:
+        rule = rule_named(rule_id)
+        return describe_rule(rule) if rule else {}
+
+
+def run_of(selection: Selection) -> Run:
+    run = _SelectedRun(**vars(new_run()))
+    run.selection = selection
+    del run.rules
+    return run
+
+
+def _described(rules: Iterable[Rule]) -> dict[str, dict[str, Any]]:
+    return {rule.id: describe_rule(rule) for rule in (*rules, headers_readable, contents_readable)}
+
+
 def new_run(rules: Iterable[Rule] = ()) -> Run:
     """Carries the rules' descriptions, so that a report needs nothing but the results file."""
     system = os.uname()
@@ -55,6 +83,6 @@ def new_run(rules: Iterable[Rule] = ()) -> Run:
             "cpus": os.cpu_count(),
             "python": sys.version.split()[0],
         },
-        rules={rule.id: describe_rule(rule) for rule in (*rules, headers_readable, contents_readable)},
+        rules=_described(rules),
         run=os.urandom(4).hex(),
     )

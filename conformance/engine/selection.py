@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from conformance.errors import UserError, unknown
+from conformance.model.area import Area
 from conformance.model.rule import Rule
-from conformance.model.vocabulary import AREAS
-from conformance.rules import catalogue
+from conformance.model.subjects import Build, Link
+from conformance.rules import areas, catalogue, rule_named
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,11 @@ class Selection:
     proposals: bool = False
 
     def validate(self, case_ids: Iterable[str] = ()) -> None:
-        names = {*AREAS, *catalogue(), *(name for case_id in case_ids for name in _case_names(case_id))}
+        cases = [name for case_id in case_ids for name in _case_names(case_id)]
         for pattern in (*self.only, *self.ignore):
+            if pattern in areas() or rule_named(pattern):
+                continue
+            names = {*areas(), *catalogue(), *cases}
             if not any(fnmatchcase(name, pattern) for name in names):
                 raise UserError(unknown("area, rule or case", pattern, names))
 
@@ -30,13 +34,15 @@ class Selection:
             return False
         return not self.only or _matches(names, self.only)
 
-    def rules(self, scope: type | None = None) -> tuple[Rule, ...]:
-        return _selected(self, scope)
+    def rules(self, scope: type | None = None, among: Iterable[Area] | None = None) -> tuple[Rule, ...]:
+        """Imports the rules of all areas, or of those given."""
+        return _selected(self, scope, tuple(areas().values() if among is None else among))
 
 
 @functools.cache
-def _selected(selection: Selection, scope: type | None) -> tuple[Rule, ...]:
-    return tuple(rule for rule in catalogue().values() if scope in (None, rule.scope) and selection.wants(rule))
+def _selected(selection: Selection, scope: type | None, among: tuple[Area, ...]) -> tuple[Rule, ...]:
+    rules = (rule for area in among for rule in area.rules(links=scope in (None, Link, Build)))
+    return tuple(rule for rule in rules if scope in (None, rule.scope) and selection.wants(rule))
 
 
 def _case_names(case_id: str) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from conformance.model.records import Measurement, Record, Run, Subject
 from conformance.toolchains.find import ToolSet, choose_tools, host_target
 from conformance.toolchains.probing import Prober, Workbench
 from conformance.toolchains.process import Limits, ToolDied
-from conformance.toolchains.tool import Tool, Toolchain
+from conformance.toolchains.tool import Origin, Tool, Toolchain
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Lab(Bench):
     @cached_property
     def usable_assemblers(self) -> list[Tool]:
         """The preferred one first: the newest pinned one, so that results do not depend on the host."""
-        ranked = sorted(self.assemblers, key=lambda tool: not tool.name.startswith("host-"))[::-1]
+        ranked = sorted(self.assemblers, key=lambda tool: tool.origin is not Origin.HOST)[::-1]
         ranked = self.assemblers if self.assembler_commands else ranked
         usable = [aimed for tool in ranked if (aimed := self.prober.aimed_assembler(tool, host_target()))]
         if not usable:
@@ -211,7 +211,7 @@ def run_studies(request: Request) -> Iterator[Record]:
         tools[role] = choose_tools(role, commands[role], [host_target()], request.limits, prefer_pinned=request.quick)
     if request.quick and not request.linker_commands:
         # The manifest lists each linker's releases in order, under names that differ only in the number.
-        newest = {tool.name.rstrip("0123456789."): tool for tool in tools["linker"].tools}
+        newest = {tool.family: tool for tool in tools["linker"].tools}
         tools["linker"].tools = list(newest.values())
     prober = Prober(request.limits)
 

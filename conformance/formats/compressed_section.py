@@ -4,30 +4,29 @@ import zlib
 
 from conformance import constants as c
 from conformance.formats.cursor import Cursor, Malformed
-from conformance.formats.elf import Elf, Section
 
 MAX_EXPANDED_SIZE = 2 << 30
 
 
-def expand(elf: Elf, section: Section) -> bytes:
-    cursor = Cursor(elf.raw_data(section), elf.order, section.offset, f"compressed section {section}")
-    if section.flags & c.SHF_COMPRESSED:
-        method, size, _ = cursor.unpack("I4xQQ" if elf.word_size == 8 else "III")
+def expand(cursor: Cursor, section: str, has_header: bool, word_size: int) -> bytes:
+    start = cursor.base
+    if has_header:
+        method, size, _ = cursor.unpack("I4xQQ" if word_size == 8 else "III")
     elif cursor.data.startswith(b"ZLIB"):
         method, size = c.ELFCOMPRESS_ZLIB, int.from_bytes(cursor.take(12)[4:], "big")
     else:
         return cursor.data
     if size > MAX_EXPANDED_SIZE:
-        raise Malformed(f"{section} claims to expand to {size} bytes, above the 2 GiB limit", section.offset)
+        raise Malformed(f"{section} claims to expand to {size} bytes, above the 2 GiB limit", start)
     if method not in (c.ELFCOMPRESS_ZLIB, c.ELFCOMPRESS_ZSTD):
-        raise Malformed(f"{section} has unknown compression type {method}", section.offset)
+        raise Malformed(f"{section} has unknown compression type {method}", start)
     try:
         expand_stream = _zlib if method == c.ELFCOMPRESS_ZLIB else _zstd
         data = expand_stream(cursor.take(cursor.remaining), size + 1)
     except ValueError as error:
-        raise Malformed(f"{section} does not expand: {error}", section.offset) from None
+        raise Malformed(f"{section} does not expand: {error}", start) from None
     if len(data) != size:
-        raise Malformed(f"{section} does not expand to the {size} bytes that it claims", section.offset)
+        raise Malformed(f"{section} does not expand to the {size} bytes that it claims", start)
     return data
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from conformance import constants as c
 from conformance.constants import ByteOrder
+from conformance.formats.compressed_section import expand
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Cursor, Malformed, decode_name
 
@@ -215,9 +216,8 @@ class Elf:
     def data(self, section: Section) -> bytes:
         """A section's contents, expanded if it is compressed. Not cached."""
         if section.has_bytes and (section.flags & c.SHF_COMPRESSED or section.name.startswith(".zdebug")):
-            from conformance.formats.compressed_section import expand
-
-            return expand(self, section)
+            cursor = Cursor(self.raw_data(section), self.order, section.offset, f"compressed section {section}")
+            return expand(cursor, str(section), bool(section.flags & c.SHF_COMPRESSED), self.word_size)
         return self.raw_data(section)
 
     def cursor(self, section: Section) -> Cursor:

@@ -28,3 +28,7 @@ def sframe_segments(elf: Elf) -> list[Segment]:
 @memoised
 def has_sframe(elf: Elf) -> bool:
     return bool(sframe_sections(elf) or sframe_segments(elf))
+
+
+def has_split_index(elf: Elf) -> bool:
+    return bool(elf.section(".sframe_idx") or elf.section(".sframe.fdes"))

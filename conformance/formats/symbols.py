@@ -34,15 +34,6 @@ class Symbol:
         return self.name or (self.section.name if self.section else f"symbol {self.index}")
 
 
-def symbols_in(elf: Elf, table: Section) -> list[Symbol]:
-    """Indexed as in the file, so entry 0 is the null symbol."""
-    key = (symbols_in, table.index)
-    if key not in elf.memo:
-        elf.memo[key] = _read(elf, table)
-    symbols: list[Symbol] = elf.memo[key]
-    return symbols
-
-
 @memoised
 def all_symbols(elf: Elf) -> list[Symbol]:
     """The entries of `.symtab`, then those of `.dynsym`, without the null symbols."""
@@ -85,7 +76,9 @@ def _entries(elf: Elf, table: Section) -> tuple[list[tuple[int, ...]], StringTab
     return entries if elf.word_size == 8 else [(e[0], e[3], e[4], e[5], e[1], e[2]) for e in entries], names
 
 
-def _read(elf: Elf, table: Section) -> list[Symbol]:
+@memoised
+def symbols_in(elf: Elf, table: Section) -> list[Symbol]:
+    """Indexed as in the file, so entry 0 is the null symbol."""
     entries, names = _entries(elf, table)
     entry_size = 8 + 2 * elf.word_size
     extended = _extended_indices(elf, table)

@@ -13,12 +13,12 @@ from conformance.arch import Target, targets
 from conformance.engine.executor import Executor
 from conformance.engine.runs import describe_settings, new_run
 from conformance.fuzz.generation import Draft, Generator, generators
-from conformance.fuzz.keeper import Failure, Keeper
 from conformance.fuzz.known import Known
+from conformance.fuzz.saver import CaseSaver, Failure
 from conformance.fuzz.trials import Judge, Round, Symptom, Trial, case_of, explore_round
 from conformance.jobs.run.matrix import Plan, Settings, plan_matrix
 from conformance.model.records import End, Measurement, Record, Subject
-from conformance.model.vocabulary import AREAS, Level, Outcome
+from conformance.model.vocabulary import Level, Outcome, area_order
 from conformance.toolchains.find import ToolSet
 from conformance.toolchains.tool import Toolchain
 
@@ -61,7 +61,7 @@ class Campaign:
         self._run.settings = describe_settings(settings.options, settings.selection, seed=request.seed)
         self._judge = Judge(settings, request.lowest_level, self._run.run)
         self._deadline = time.monotonic() + request.seconds
-        self._keeper = Keeper(self._judge, self._known, request.folder, self._deadline + GRACE_SECONDS)
+        self._saver = CaseSaver(self._judge, self._known, request.folder, self._deadline + GRACE_SECONDS)
         self._waiting: dict[Symptom, Failure] = {}
         self._inputs: Counter[str] = Counter()
         self._judged: Counter[str] = Counter()
@@ -90,7 +90,7 @@ class Campaign:
 
     def _rounds(self) -> Iterator[Round]:
         toolchains: dict[tuple[str, str], list[Toolchain]] = {}
-        for cell in sorted(self._plan.cells, key=lambda cell: AREAS.index(cell.case.area)):
+        for cell in sorted(self._plan.cells, key=lambda cell: area_order(cell.case.area)):
             toolchains.setdefault((cell.case.id, cell.toolchain.target.name), []).append(cell.toolchain)
         for number in itertools.count() if toolchains else ():
             for (generator, target), own in toolchains.items():
@@ -112,13 +112,13 @@ class Campaign:
                 elif self._known.explains(symptom, trial.draft):
                     continue
                 elif self._known.case_count(symptom) < generator.cases_per_symptom:
-                    yield from self._keeper.keep(failure)
+                    yield from self._saver.keep(failure)
 
     def _take_up_waiting(self, last_round: float) -> Iterator[Subject]:
         """A rule's own area's generator gives a shorter case, so it gets some time to show the symptom first."""
         for symptom, failure in self._waiting.items():
             if failure.round.number <= last_round and not self._known.case_count(symptom):
-                yield from self._keeper.keep(failure)
+                yield from self._saver.keep(failure)
 
     def _measurements(self) -> Iterator[Measurement]:
         for name, count in self._inputs.items():

@@ -3,13 +3,12 @@
 import contextlib
 import functools
 import signal
+import sys
 import tempfile
 from collections.abc import Iterator
-from unittest import mock
 
 import hypothesis
 from hypothesis import configuration
-from hypothesis.internal.conjecture import providers
 from hypothesis.strategies import SearchStrategy
 
 from conformance.arch import Target
@@ -53,15 +52,15 @@ def _strategy(generator: Generator, target: Target) -> SearchStrategy[Recipe]:
 
 @contextlib.contextmanager
 def _isolated() -> Iterator[None]:
-    """Hypothesis mixes in constants from whatever modules are imported, and caches them in the working folder.
+    """Hypothesis mixes in constants from the modules of a checkout that are imported, and caches them in a folder.
 
-    Rules import their decoders as they need them, so a batch would depend on those before it. No setting turns it off.
+    Rules are imported as they are needed, so a batch would depend on those before it. No setting turns it off.
     """
-    with tempfile.TemporaryDirectory(prefix="elfconform-") as folder, contextlib.ExitStack() as stack:
-        if hasattr(providers, "_get_local_constants"):
-            stack.enter_context(
-                mock.patch.object(providers, "_get_local_constants", return_value=providers._local_constants)
-            )
-        configuration.set_hypothesis_home_dir(folder)
-        stack.callback(configuration.set_hypothesis_home_dir, None)
-        yield
+    hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == "conformance"}
+    try:
+        with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
+            configuration.set_hypothesis_home_dir(folder)
+            yield
+    finally:
+        configuration.set_hypothesis_home_dir(None)
+        sys.modules.update(hidden)

@@ -18,6 +18,7 @@ from conformance.jobs.check.scan import check_contents
 from conformance.jobs.run.matrix import Settings, judge_cell
 from conformance.model.options import Options
 from conformance.model.records import Result
+from conformance.model.roles import Role
 from conformance.model.subjects import Build, File
 from conformance.rules import find_rule
 from conformance.toolchains.find import choose_tools
@@ -59,7 +60,7 @@ def _built(seed: Seed) -> Build:
     with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
         builder = Builder(cell_of(seed), Path(folder), _PROBER, Options(), {})
         for command in builder.commands():
-            if command.role != "run":
+            if command.role is not Role.RUN:
                 builder.run(command.twin or command)
         return builder.build
 

@@ -141,7 +141,7 @@ class Inputs:
         return np.arange(*self.source.searchsorted([section.__index__(), section.__index__() + 1]))
 
     def has(self, flags: int) -> Mask:
-        return np.not_equal(self.flags & flags, 0)
+        return (self.flags & flags).astype(bool)
 
     def named(self, test: Callable[[str], object]) -> Mask:
         named: Mask = self.section_names.where(test)[self.name]

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
-from conformance.model.vocabulary import Blame, Level, Outcome
+from conformance.model.vocabulary import Blame, Level, Outcome, Phase, SubjectKind
 
 
 @dataclass(slots=True)
@@ -13,7 +13,7 @@ class Result:
 
     rule: str
     outcome: Outcome
-    level: Level
+    level: Level = Level.ERROR
     blame: Blame = Blame.UNKNOWN
     examined: int = 0
     message: str = ""
@@ -54,13 +54,6 @@ class Result:
                 line["expected"] = self.expected
         return line
 
-    @classmethod
-    def from_json(cls, line: Mapping[str, Any]) -> "Result":
-        keys = _typed(line, examined=int, message=str, evidence=dict, cause=str, count=int, places=list)
-        keys |= _typed(line, rule=str, consumers=list, remedy=str, expected=str)
-        level, blame = Level(line.get("level", "error")), Blame(line.get("blame") or "unknown")
-        return cls(outcome=Outcome(line["outcome"]), level=level, blame=blame, **keys)
-
 
 @dataclass(slots=True)
 class Subject:
@@ -84,13 +77,24 @@ class Subject:
     surprises: list[str] = field(default_factory=list)
     """How the results depart from an expectations file."""
     run: str = ""
+    phase: Phase | None = None
+
+    @property
+    def subject_kind(self) -> SubjectKind:
+        if self.case is not None:
+            return SubjectKind.CELL
+        if self.linker:
+            return SubjectKind.HABIT
+        if self.across_files:
+            return SubjectKind.ACROSS_FILES
+        if self.about.get("type") == "link":
+            return SubjectKind.LINK
+        return SubjectKind.FILE if self.about.get("type") in _FILE_TYPES else SubjectKind.OTHER
 
     @property
     def is_file(self) -> bool:
         """Whether this is an ELF file, however damaged, or a real link's output."""
-        if self.case is not None or self.linker or self.across_files:
-            return False
-        return self.about.get("type") in _FILE_TYPES
+        return self.subject_kind in (SubjectKind.FILE, SubjectKind.LINK)
 
     @property
     def not_passed(self) -> list[Result]:
@@ -108,22 +112,15 @@ class Subject:
         return worst.outcome if worst else None
 
     def to_json(self) -> dict[str, Any]:
-        line: dict[str, Any] = {"subject": self.subject}
+        line: dict[str, Any] = {"subject": self.subject, "subject_kind": self.subject_kind}
         if self.case is not None:
             line |= {key: getattr(self, key) for key in ("case", "linker", "assembler", "target", "outcome")}
-        line |= _present(self, "linker", "target", "slots", "seen_in", "across_files", "about")
+        line |= _present(self, "linker", "target", "slots", "phase", "seen_in", "across_files", "about")
         line["results"] = [result.to_json() for result in self.results]
         return line | _present(self, "surprises", "facts", "reproducer")
 
-    @classmethod
-    def from_json(cls, line: Mapping[str, Any]) -> "Subject":
-        keys = _typed(line, subject=str, case=str, linker=str, assembler=str, target=str, slots=dict, run=str)
-        keys |= _typed(line, reproducer=str, seen_in=str, across_files=bool, facts=dict, about=dict)
-        keys |= _typed(line, surprises=list)
-        return cls(results=[Result.from_json(result) for result in line["results"]], **keys)
 
-
-_FILE_TYPES = (None, "object", "executable", "shared or PIE", "core", "other", "link")
+_FILE_TYPES = (None, "object", "executable", "shared or PIE", "core", "other")
 
 
 def _weight(result: Result) -> tuple[int, bool, int]:
@@ -134,11 +131,11 @@ def _weight(result: Result) -> tuple[int, bool, int]:
 class Measurement:
     kind: ClassVar[str] = "measurement"
     name: str
-    value: float | str | None
+    value: int | float | str | None = None
     unit: str = ""
     labels: dict[str, Any] = field(default_factory=dict)
     """What was measured, and under which conditions."""
-    spread: list[float] = field(default_factory=list)
+    spread: list[int | float] = field(default_factory=list)
     """The lowest and highest of the repeats, when `value` is their median."""
     note: str = ""
     """Why there is no value, or how to read it."""
@@ -147,13 +144,8 @@ class Measurement:
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, "value": self.value} | _present(self, "unit", "labels", "spread", "note")
 
-    @classmethod
-    def from_json(cls, line: Mapping[str, Any]) -> "Measurement":
-        keys = _typed(line, name=str, unit=str, labels=dict, spread=list, note=str, run=str)
-        return cls(value=line.get("value"), **keys)
 
-
-@dataclass(slots=True)
+@dataclass
 class Run:
     """Opens a run, and holds what a report needs besides the results."""
 
@@ -171,13 +163,11 @@ class Run:
     rules: dict[str, dict[str, Any]] = field(default_factory=dict)
     run: str = ""
 
+    def describe(self, rule_id: str) -> dict[str, Any]:
+        return self.rules.get(rule_id, {})
+
     def to_json(self) -> dict[str, Any]:
         return _present(self, "command", "version", "started", "host", "settings", "tools", "missing", "cases", "rules")
-
-    @classmethod
-    def from_json(cls, line: Mapping[str, Any]) -> "Run":
-        keys = _typed(line, command=list, version=str, started=str, host=dict, tools=list, missing=list)
-        return cls(**keys, **_typed(line, settings=dict, cases=dict, rules=dict, run=str))
 
 
 @dataclass(slots=True)
@@ -193,22 +183,17 @@ class End:
     def to_json(self) -> dict[str, Any]:
         return {"seconds": self.seconds, "passed_over": self.passed_over, "errors": self.errors}
 
-    @classmethod
-    def from_json(cls, line: Mapping[str, Any]) -> "End":
-        return cls(float(line.get("seconds", 0)), **_typed(line, passed_over=int, errors=list, run=str))
-
 
 Record = Run | Subject | Measurement | End
+R = TypeVar("R", bound=Record)
 
 
 def _present(record: object, *keys: str) -> dict[str, Any]:
     return {key: value for key in keys if (value := getattr(record, key))}
 
 
-def _typed(line: Mapping[str, Any], **types: type) -> dict[str, Any]:
-    """The known keys of a line. Others are ignored, so that later versions may add them."""
-    found = {key: line[key] for key in types if line.get(key) is not None}
-    for key, value in found.items():
-        if not isinstance(value, types[key]):
-            raise TypeError(f"{key} is not a {types[key].__name__}")
-    return found
+def from_json(kind: type[R], line: Mapping[str, Any]) -> R:
+    """Raises `ValueError` for a wrong type. Unknown keys are ignored, so that later versions may add them."""
+    import msgspec
+
+    return msgspec.convert({key: value for key, value in line.items() if value is not None or key == "value"}, kind)

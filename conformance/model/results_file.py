@@ -8,12 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from conformance.errors import UserError
-from conformance.model.records import End, Measurement, Record, Run, Subject
+from conformance.model.records import End, Measurement, Record, Run, Subject, from_json
 
 SCHEMA = 1
-_DECODERS: dict[str, Callable[[Any], Record]] = {
-    record.kind: record.from_json for record in (Run, Subject, Measurement, End)
-}
+KINDS: dict[str, type[Record]] = {"run": Run, "subject": Subject, "measurement": Measurement, "end": End}
 _DAMAGE = (AttributeError, KeyError, RecursionError, TypeError, ValueError)
 # Inside a JSON string the quotes would be escaped, so this marks only the start of a record.
 _RECORD_START = re.compile(rb'\{"schema": ?\d+, ?"run"')
@@ -47,20 +45,18 @@ class ResultsWriter:
         os.close(self._descriptor)
 
 
-def read_records(
-    path: str | os.PathLike[str], warn: Callable[[str], None], skip: bytes | None = None
-) -> Iterator[Record]:
-    """Streams a file's records, but for lines that hold `skip`. Torn lines and runs with no end go to `warn`."""
+def read_records(path: str | os.PathLike[str], warn: Callable[[str], None], files: bool = True) -> Iterator[Record]:
+    """Streams a file's records, those of checked files only with `files`. Torn lines and unended runs go to `warn`."""
     name = os.fspath(path)
     damaged: list[int] = []
     ended: dict[str, bool] = {}
     try:
         with open(path, "rb") as lines:
             for number, line in enumerate(lines, 1):
-                if skip and skip in line and b'"kind": "run"' not in line:
-                    continue
                 for value in _json_values(line.removeprefix(b"\xef\xbb\xbf")):
                     try:
+                        if not files and "machine" in value.get("about", ()):
+                            continue
                         record = _decode(value, f"{name}:{number}")
                     except _DAMAGE:
                         damaged.append(number)
@@ -104,8 +100,8 @@ def decode_line(line: bytes, where: str) -> Record | None:
 def _decode(value: Any, where: str) -> Record | None:
     if value["schema"] > SCHEMA:
         raise UserError(f"{where}: schema {value['schema']} needs a newer elfconform")
-    decoder = _DECODERS.get(value["kind"])
-    return decoder(value) if decoder else None
+    kind = KINDS.get(value["kind"])
+    return from_json(kind, value) if kind else None
 
 
 @dataclass

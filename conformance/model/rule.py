@@ -36,6 +36,8 @@ class Details(TypedDict, total=False):
     """Under a linker that lacks this feature, a failure blamed on the linker is `unsupported`."""
     show: str
     """A shell command that makes the fault visible in a reproducer; `{}` stands for the file."""
+    after: "tuple[Rule, ...]"
+    """Rules that it builds on. It leaves out what they have found fault with."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,7 @@ class Rule:
     consumers: tuple[str, ...] = ()
     feature: str = ""
     show: str = ""
+    after: "tuple[Rule, ...]" = ()
 
     @property
     def area(self) -> str:
@@ -65,6 +68,11 @@ class Rule:
     @property
     def explanation(self) -> str:
         return dedent((self.judge.__doc__ or "").strip().partition("\n")[2]).strip()
+
+    @property
+    def with_earlier(self) -> "set[Rule]":
+        """Itself, and all that it builds on."""
+        return {self}.union(*(earlier.with_earlier for earlier in self.after))
 
     @property
     def is_proposal(self) -> bool:
@@ -88,15 +96,10 @@ set_rule = RuleDecorator(FileSet)
 
 
 @dataclass(frozen=True, eq=False)
-class Concern:
-    """Whether any file rule of an area could have something to say about a file. If not, none is asked."""
+class InputFaults:
+    """Whether a link's inputs brought the fault that a rule finds in its output, perhaps in another guise."""
 
-    area: str
-    holds: Callable[[File], bool]
-
-
-def concern_of(area: str) -> Callable[[Callable[[File], bool]], Concern]:
-    return lambda holds: Concern(area, holds)
+    explain: Callable[[Link, Rule], bool]
 
 
 @dataclass(frozen=True, eq=False)

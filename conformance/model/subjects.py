@@ -8,6 +8,7 @@ from typing import Any
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import LinkCommand
 from conformance.model.options import Options
+from conformance.model.roles import Role
 
 Features = Callable[[str], bool | str]
 """The probed value of a named feature; False if the tool lacks it."""
@@ -49,7 +50,7 @@ class Symlink:
 class Step:
     """One command that ran to its end, whether it succeeded or not."""
 
-    role: str
+    role: Role
     words: list[str]
     """The arguments after the program."""
     tool: str = ""
@@ -102,6 +103,7 @@ class Build:
     options: Options = field(default_factory=Options)
     timeout: float = 30.0
     """Seconds, for a rule that runs a program."""
+    memo: dict[object, Any] = field(default_factory=dict)
 
     @property
     def links(self) -> list[Link]:

@@ -2,7 +2,12 @@
 
 from enum import StrEnum
 
-AREAS = ("gabi", "sframe", "stapsdt", "buildid", "jumplabel", "unwind", "elf")
+_FIRST_AREAS = ("gabi", "reloc", "ehframe", "sframe", "stapsdt", "buildid", "jumplabel", "unwind", "elf")
+
+
+def area_order(area: str) -> tuple[int, str]:
+    """The order in which areas are shown. Any other name comes last."""
+    return _FIRST_AREAS.index(area) if area in _FIRST_AREAS else len(_FIRST_AREAS), area
 
 
 class Level(StrEnum):
@@ -46,6 +51,25 @@ class Outcome(StrEnum):
     def is_finding(self) -> bool:
         """Whether the subject did something wrong."""
         return self in _FINDINGS
+
+
+class Phase(StrEnum):
+    """Where a cell stopped, if that was before its rules could speak."""
+
+    PROBE = "probe"
+    TRANSLATE = "translate"
+    LINK = "link"
+    POST_PROCESS = "post-process"
+    RUN = "run"
+
+
+class SubjectKind(StrEnum):
+    FILE = "file"
+    LINK = "link"
+    CELL = "cell"
+    HABIT = "habit"
+    ACROSS_FILES = "across-files"
+    OTHER = "other"
 
 
 class SourceKind(StrEnum):

@@ -8,7 +8,7 @@ from typing import Any
 
 from conformance.model.records import End, Measurement, Record, Result, Run, Subject
 from conformance.model.results_file import read_records
-from conformance.model.vocabulary import AREAS, Outcome
+from conformance.model.vocabulary import Outcome, area_order
 
 _RULE_KEYS = {"id", "title", "level", "source", "source_kind", "url", "breaks", "remedy", "explanation"}
 CellKey = tuple[object, ...]
@@ -16,10 +16,6 @@ CellKey = tuple[object, ...]
 
 def cell_key(cell: Subject) -> CellKey:
     return cell.case, cell.linker, cell.assembler, cell.target, tuple(sorted(cell.slots.items()))
-
-
-def area_order(area: str) -> tuple[int, str]:
-    return AREAS.index(area) if area in AREAS else len(AREAS), area
 
 
 @dataclass
@@ -43,10 +39,10 @@ class Digest:
 
     @classmethod
     def load(cls, paths: Iterable[str | os.PathLike[str]], *, files: bool = True) -> "Digest":
-        """With `files` off, the lines of checked files are skipped without being parsed."""
+        """With `files` off, the lines of checked files are skipped."""
         digest = cls()
         for path in paths:
-            for record in read_records(path, digest.warnings.append, skip=None if files else b'"about": {"machine"'):
+            for record in read_records(path, digest.warnings.append, files):
                 digest.add(record)
         return digest
 

@@ -54,7 +54,7 @@ class JUnitStream(Stream):
     def _describe(self, result: Result) -> str:
         lines = [
             f"{label_of(result)}: {result.message}",
-            *details(result, self.tally.run.rules.get(result.rule, {})),
+            *details(result, self.tally.describe(result.rule)),
         ]
         return "\n    ".join(map(printable, lines))
 

@@ -27,7 +27,7 @@ class MarkdownStream(Stream):
             for result in record.results:
                 is_new = result.outcome.is_finding and result.expected is None
                 if is_new or result.outcome is Outcome.INTERNAL_ERROR:
-                    source = self.tally.run.rules.get(result.rule, {}).get("source", "")
+                    source = self.tally.describe(result.rule).get("source", "")
                     self._rows.append(
                         (label_of(result), record.subject, result.message, result.rule, result.blame, source)
                     )

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from conformance.model.records import Result, Subject
-from conformance.model.vocabulary import Level, Outcome
-from conformance.report.digest import Digest, area_order, cell_key
+from conformance.model.vocabulary import Level, Outcome, area_order
+from conformance.report.digest import Digest, cell_key
 from conformance.report.tally import score_column
 
 _LABELS = {"pass": "✓", "hazard": "△ hazard", "unsupported": "n/a", "not-checked": "?"}

@@ -10,27 +10,32 @@ from typing import Any
 from markupsafe import Markup
 
 from conformance.model.records import Result
-from conformance.model.vocabulary import SourceKind
+from conformance.model.vocabulary import SourceKind, area_order
 from conformance.report.bug_report import bug_report
 from conformance.report.charts import outcomes_chart, svg_of
-from conformance.report.digest import Digest, area_order
+from conformance.report.digest import Digest
 from conformance.report.escape import printable
+from conformance.report.execution import ExecutedNotebook
 from conformance.report.html import STATIC, render
 from conformance.report.matrix import Entry, Matrix, case_page, matrix_of, scores
-from conformance.report.papers import Paper
 from conformance.report.summary import summary_of
 from conformance.report.text import label_of
 
 
 class Site:
     def __init__(
-        self, digest: Digest, baseline: Digest | None, papers: Sequence[Paper], command: Sequence[str]
+        self, digest: Digest, baseline: Digest | None, notebooks: Sequence[ExecutedNotebook], command: Sequence[str]
     ) -> None:
         self._digest = digest
-        self._papers = papers
+        self._notebooks = notebooks
         self._by_linker = matrix_of(digest, digest.cells(), baseline)
         self._by_assembler = matrix_of(digest, digest.cells(), baseline, by="assembler")
-        self._common = {"digest": digest, "papers": papers, "command": command, "has_baseline": baseline is not None}
+        self._common = {
+            "digest": digest,
+            "notebooks": notebooks,
+            "command": command,
+            "has_baseline": baseline is not None,
+        }
 
     def write(self, folder: Path) -> None:
         (folder / "cases").mkdir(exist_ok=True)
@@ -43,8 +48,10 @@ class Site:
         }
         pages |= self._file_pages() | self._case_pages()
         pages["habits.html"] = self._render("habits.html", habits=self._habits())
-        for paper in self._papers:
-            pages[f"{paper.name}.html"] = self._render("paper.html", paper=paper, body=Markup(paper.body))
+        for notebook in self._notebooks:
+            pages[f"{notebook.name}.html"] = self._render(
+                "notebook.html", notebook=notebook, body=Markup(notebook.body)
+            )
         if self._digest.linkers:
             pages["outcomes.svg"] = svg_of(outcomes_chart(self._digest))
         for name, text in pages.items():

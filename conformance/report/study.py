@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from conformance import errors
 from conformance.model.records import Measurement, Run
 from conformance.report.digest import Digest
 from conformance.report.escape import printable
@@ -144,8 +145,7 @@ def each(cells: Iterable[Measurement], label: str) -> list[str]:
 
 
 def listed(names: Iterable[object]) -> str:
-    unique = list(dict.fromkeys(map(str, names)))
-    return " and ".join(filter(None, [", ".join(unique[:-1]), *unique[-1:]])) or "none"
+    return errors.listed(list(dict.fromkeys(map(str, names)))) or "none"
 
 
 def show(digest: Digest, name: str, section: Callable[[Trial], Iterable[Block]]) -> None:

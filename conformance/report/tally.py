@@ -1,7 +1,8 @@
 """Counts a run's records as they pass, for summaries and the exit status."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Any
 
 from conformance.model.records import End, Measurement, Record, Result, Run, Subject
 from conformance.model.vocabulary import Blame, Level, Outcome, SourceKind
@@ -21,7 +22,7 @@ def score_column(result: Result, role: str = "linker") -> str:
 @dataclass
 class Tally:
     fail_on: Level = Level.ERROR
-    run: Run = field(default_factory=Run)
+    runs: list[Run] = field(default_factory=list)
     end: End = field(default_factory=End)
     files: int = 0
     cells: int = 0
@@ -37,7 +38,7 @@ class Tally:
 
     def add(self, record: Record) -> None:
         if isinstance(record, Run):
-            self.run = replace(record, rules=self.run.rules | record.rules)
+            self.runs.append(record)
         elif isinstance(record, End):
             self.end.errors += record.errors
             self.end.passed_over += record.passed_over
@@ -53,10 +54,17 @@ class Tally:
             return 2
         return 1 if self.unexpected or self.surprises else 0
 
+    @property
+    def run(self) -> Run:
+        return self.runs[-1] if self.runs else Run()
+
+    def describe(self, rule_id: str) -> dict[str, Any]:
+        return next(filter(None, (run.describe(rule_id) for run in reversed(self.runs))), {})
+
     def counts_against(self, result: Result) -> bool:
         if not result.outcome.is_finding or result.expected is not None:
             return False
-        is_proposal = self.run.rules.get(result.rule, {}).get("source_kind") == SourceKind.PROPOSAL
+        is_proposal = self.describe(result.rule).get("source_kind") == SourceKind.PROPOSAL
         return result.level.rank >= self.fail_on.rank and not (is_proposal and result.outcome is Outcome.FAIL)
 
     def _add_subject(self, subject: Subject) -> None:

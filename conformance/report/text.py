@@ -130,7 +130,7 @@ class TextStream(Stream):
     def _paragraph(self, where: str, result: Result, *first_lines: str) -> str:
         label = label_of(result)
         coloured = style(label, fg=_COLOURS.get(label, "cyan"), bold=True)
-        *lines, last = map(printable, [*first_lines, *details(result, self.tally.run.rules.get(result.rule, {}))])
+        *lines, last = map(printable, [*first_lines, *details(result, self.tally.describe(result.rule))])
         head = f"{style(printable(where), bold=True)}: {coloured}: {printable(result.message)}"
         return "\n    ".join([head, *lines, style(last, dim=True)]) + "\n"
 

@@ -11,7 +11,7 @@ from conformance.errors import UserError
 from conformance.toolchains.manifest import PinnedToolchain, pinned_toolchains
 from conformance.toolchains.process import Limits
 from conformance.toolchains.provision import is_installed, provision
-from conformance.toolchains.tool import Tool, started, tool_from_command
+from conformance.toolchains.tool import Origin, Tool, started, tool_from_command
 
 _HOST_PROGRAMS = {
     "linker": ("ld.bfd", "ld.gold", "ld.lld", "mold", "wild", "ld.eld", "ld"),
@@ -60,7 +60,10 @@ def choose_tools(
 
 
 def tools_of(toolchain: PinnedToolchain, role: str) -> list[Tool]:
-    return [Tool(role, name, (str(toolchain.prefix / path),)) for name, path in _programs(toolchain, role).items()]
+    return [
+        Tool(role, name, (str(toolchain.prefix / path),), origin=Origin.PINNED)
+        for name, path in _programs(toolchain, role).items()
+    ]
 
 
 def host_tools(role: str, wanted: Sequence[Target]) -> list[Tool]:
@@ -69,7 +72,9 @@ def host_tools(role: str, wanted: Sequence[Target]) -> list[Tool]:
     found: dict[str, Tool] = {}
     for program in (*_HOST_PROGRAMS[role], *cross):
         if path := shutil.which(program):
-            found.setdefault(os.path.realpath(path), Tool(role, f"host-{program}", (os.path.abspath(path),)))
+            found.setdefault(
+                os.path.realpath(path), Tool(role, f"host-{program}", (os.path.abspath(path),), origin=Origin.HOST)
+            )
     return list(found.values())
 
 

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import tempfile
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,22 @@ from conformance.toolchains.process import Limits, ToolDied, run_tool
 
 _NAMED = re.compile(r"([\w.+-]+)=(.*)", re.DOTALL)
 _VERSION_SECONDS = 5
+_RELEASE = re.compile(r"\d+(?:\.\d+)+")
+# In this order, because others claim to be compatible with GNU ld.
+_FAMILIES = {
+    "mold": "mold",
+    "LLD": "lld",
+    "Wild": "wild",
+    "GNU gold": "gold",
+    "GNU ld": "gnu-ld",
+    "GNU assembler": "gnu-as",
+}
+
+
+class Origin(StrEnum):
+    PINNED = "pinned"
+    HOST = "host"
+    NAMED = "named"
 
 
 @dataclass(frozen=True)
@@ -25,12 +42,24 @@ class Tool:
     argv: tuple[str, ...]
     version: str = ""
     """Recorded for the reader. No verdict depends on it."""
+    origin: Origin = Origin.NAMED
+
+    @property
+    def family(self) -> str:
+        """As the tool calls itself, so that its releases can be shown together."""
+        return next((family for words, family in _FAMILIES.items() if words in self.version), self.name)
+
+    @property
+    def release(self) -> str:
+        found = _RELEASE.search(re.sub(r"\((?!GNU Binutils \d).*?\)", "", self.version))
+        return found[0] if found else ""
 
     def with_flags(self, *flags: str) -> "Tool":
         return replace(self, argv=self.argv + flags)
 
     def to_json(self) -> dict[str, Any]:
-        return {"role": self.role, "name": self.name, "command": list(self.argv), "version": self.version}
+        named = {"role": self.role, "name": self.name, "command": list(self.argv), "version": self.version}
+        return named | {"family": self.family, "release": self.release, "origin": self.origin}
 
 
 @dataclass(frozen=True)

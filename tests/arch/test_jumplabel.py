@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conformance.formats.elf import Elf
-from conformance.formats.jumplabel import jump_tables
+from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.sites import site_encodings
 from conformance.live.jumplabel.stepper import BIG_ENDIAN, stepper
 from tests.support import check
@@ -62,7 +62,7 @@ def test_assembled_sites_pass_and_are_what_we_would_write(name, tmp_path):
         results = check(file, only=["jumplabel"])
         assert {result.outcome for result in results} == {"pass"}
         assert result_of(results, "patch-round-trip").examined == 6
-    (table,) = jump_tables(Elf.open(files[1]))
+    (table,) = jump_tables(Elf.open(files[1]), None)
     for record in table.records[1::2]:
         form = table.site_of(record).form
         assert form.encode(True, record.target - record.site) == table.space.read(record.site, form.size)

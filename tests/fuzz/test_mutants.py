@@ -11,7 +11,7 @@ from conformance.formats.elf import Elf
 from conformance.fuzz.mutation import mutators
 from conformance.fuzz.witnesses import build_of, judge_mutant, some_mutants
 from conformance.model.subjects import File
-from conformance.rules import catalogue, concerns
+from conformance.rules import areas, catalogue
 from tests.support import failures, pinned
 
 each_mutator = pytest.mark.parametrize("mutator", mutators(), ids=lambda mutator: mutator.name)
@@ -43,6 +43,6 @@ def test_an_area_that_is_passed_over_had_nothing_to_say(mutator):
     for elf in [*map(Elf, mutants), *(file.elf for file in build_of(mutator.seed).files.values())]:
         file = File("file", elf, mutator.options)
         with contextlib.suppress(Malformed):
-            areas = {concern.area for concern in concerns() if not concern.holds(file)}
-            rules = [rule for rule in catalogue().values() if rule.scope is File and rule.area in areas]
+            passed_over = {area.name for area in areas().values() if not area.concerns(file)}
+            rules = [rule for rule in catalogue().values() if rule.scope is File and rule.area in passed_over]
             assert [rule.id for rule in rules if any(finding.count for finding in rule.judge(file))] == []

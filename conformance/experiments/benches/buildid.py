@@ -7,7 +7,7 @@ from conformance.model.records import Measurement
 from conformance.toolchains.find import host_target
 from conformance.toolchains.probing import ENTRY_POINT, Prober, Workbench
 from conformance.toolchains.process import run_tool
-from conformance.toolchains.tool import Toolchain
+from conformance.toolchains.tool import Origin, Toolchain
 
 NAME = "buildid-link-time"
 _STYLES = ("md5", "sha1", "sha256", "fast", "tree")
@@ -23,7 +23,9 @@ def _toolchains(bench: Bench, prober: Prober) -> list[Toolchain]:
         raise CannotMeasure("no linker here writes a build-id")
     if bench.quick and not bench.linker_commands:
         # One linker for each recipe: the newest pinned one.
-        ranked = sorted(toolchains, key=lambda toolchain: not _name(toolchain).startswith("host-"))
+        ranked = sorted(
+            toolchains, key=lambda toolchain: (toolchain.linker or toolchain.assembler).origin is not Origin.HOST
+        )
         kept = {prober.probe(toolchain, "build-id"): toolchain for toolchain in ranked}.values()
         return [toolchain for toolchain in toolchains if toolchain in kept]
     return toolchains

@@ -11,7 +11,7 @@ from conformance.experiments.packages.debian import Unavailable
 from conformance.experiments.packages.kernels import FLAVOURS, Kernel, busybox, debian_kernel
 from conformance.formats.contents import Contents
 from conformance.formats.elf import Elf
-from conformance.formats.jumplabel import jump_tables
+from conformance.formats.jumplabel.locate import jump_tables
 from conformance.jobs.check.inputs import Found, Input, entries_of
 from conformance.jobs.check.scan import check_contents, scan
 from conformance.model.finding import fail, ok
@@ -85,7 +85,7 @@ def kernel_census(bench: Bench) -> Iterator[Measurement | Subject]:
 
 def _sites_of(kernel: Kernel) -> Counter[str]:
     counts = Counter(dict.fromkeys(("records", "keys", "NOPs", "jumps", "errors", "warnings"), 0))
-    for table in jump_tables(_kernel_in(kernel.image)):
+    for table in jump_tables(_kernel_in(kernel.image), None):
         counts.update(records=len(table.records), keys=len(table.keys))
         counts.update("jumps" if site.jumps else "NOPs" for site in map(table.site_of, table.resolved) if site)
     return counts

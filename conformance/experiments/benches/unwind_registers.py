@@ -6,7 +6,7 @@ from pathlib import Path
 
 from conformance.arch import architectures
 from conformance.arch.unwind import BadRegisterBlock, dwarf_registers, perf_register_tables
-from conformance.engine.judge import fold, verdict
+from conformance.engine.judge import judge, verdict
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.inputs.unwind_registers import REGISTER_CASES, RegisterCase
 from conformance.live.unwind.libdw import NoSampleApi, libdw_registers
@@ -60,7 +60,7 @@ def _results(name: str, read: Reader, case: RegisterCase) -> list[Result]:
         return [verdict(rule, Outcome.UNSUPPORTED, f"{name}: {reason}", cause="no-sample-api")]
     except ToolDied as death:
         return [verdict(rule, death.outcome, f"{case.block}: the process that called {name} {death}")]
-    return fold(rule, rule.judge(RegisterReading(name, case.block, registers, case.earlier, alone)), Options(), None)
+    return judge(rule, RegisterReading(name, case.block, registers, case.earlier, alone), Options())
 
 
 def _libdw() -> tuple[str, Path]:

@@ -26,50 +26,42 @@ class CannotRewrite(ValueError):
 
 
 @dataclass(slots=True, eq=False)
-class Label:
-    """A symbol."""
-
+class InputSymbol:
     name: str
-    part: "Part | None" = None
+    section: "InputSection | None" = None
     value: int = 0
     size: int = 0
     binding: int = c.STB_LOCAL
     type: int = c.STT_NOTYPE
     visibility: int = c.STV_DEFAULT
     shndx: int = c.SHN_UNDEF
-    """Counts only without a part."""
+    """Counts only without a section."""
 
 
-class Fixup(NamedTuple):
-    """A relocation."""
-
+class InputRelocation(NamedTuple):
     offset: int
     type: int
-    label: Label | None
+    symbol: InputSymbol | None
     addend: int = 0
 
 
 @dataclass(slots=True, eq=False)
-class Bundle:
-    """A section group."""
-
-    signature: Label
+class SectionGroup:
+    signature: InputSymbol
     flags: int = 0
 
 
 @dataclass(slots=True, eq=False)
-class Part:
-    """A section, with its relocations."""
-
+class InputSection:
     name: str
     type: int
     flags: int
     data: bytes
     alignment: int = 1
     entry_size: int = 0
-    link: "Part | None" = None
-    bundle: Bundle | None = None
-    fixups: list[Fixup] = field(default_factory=list)
+    link: "InputSection | None" = None
+    group: SectionGroup | None = None
+    relocations: list[InputRelocation] = field(default_factory=list)
 
 
 class EditableObject:
@@ -78,64 +70,64 @@ class EditableObject:
             raise CannotRewrite("only 64-bit objects with RELA relocations can be rewritten")
         self.elf = elf
         self.osabi = elf.osabi
-        self.by_index = parts = {
-            s.index: Part(s.name, s.type, s.flags, elf.raw_data(s) or bytes(s.size), s.alignment, s.entry_size)
+        self.by_index = sections = {
+            s.index: InputSection(s.name, s.type, s.flags, elf.raw_data(s) or bytes(s.size), s.alignment, s.entry_size)
             for s in elf.sections
             if s.type not in _DERIVED
         }
-        """The parts that were read, by their section's index in `elf`."""
-        self.parts = list(parts.values())
-        labels = {}
-        for symbol in (s for table in elf.sections_of_type(c.SHT_SYMTAB) for s in symbols_in(elf, table)[1:]):
-            home = parts.get(symbol.section.index) if symbol.section else None
-            shndx = c.SHN_ABS if symbol.section and not home else symbol.shndx
-            details = symbol.value, symbol.size, symbol.binding, symbol.type, symbol.visibility, shndx
-            labels[symbol.index] = Label(symbol.name, home, *details)
-        self.labels = list(labels.values())
-        self._starts = {label.part: label for label in self.labels if label.type == c.STT_SECTION}
-        for index, part in parts.items():
-            part.link = parts.get(elf.sections[index].link)
-            part.fixups = [
-                Fixup(r.offset, r.type, labels[r.symbol.index] if r.symbol else None, r.addend)
+        """The sections that were read, by their section's index in `elf`."""
+        self.sections = list(sections.values())
+        symbols = {}
+        for entry in (s for table in elf.sections_of_type(c.SHT_SYMTAB) for s in symbols_in(elf, table)[1:]):
+            home = sections.get(entry.section.index) if entry.section else None
+            shndx = c.SHN_ABS if entry.section and not home else entry.shndx
+            details = entry.value, entry.size, entry.binding, entry.type, entry.visibility, shndx
+            symbols[entry.index] = InputSymbol(entry.name, home, *details)
+        self.symbols = list(symbols.values())
+        self._starts = {symbol.section: symbol for symbol in self.symbols if symbol.type == c.STT_SECTION}
+        for index, section in sections.items():
+            section.link = sections.get(elf.sections[index].link)
+            section.relocations = [
+                InputRelocation(r.offset, r.type, symbols[r.symbol.index] if r.symbol else None, r.addend)
                 for r in relocations_of(elf, elf.sections[index])
             ]
         for group in groups(elf):
             if group.signature_symbol is None:
                 raise CannotRewrite(f"{group.section} has no signature")
-            bundle = Bundle(labels[group.signature_symbol.index], group.flags)
-            for index in parts.keys() & group.member_indices:
-                parts[index].bundle = bundle
+            copy = SectionGroup(symbols[group.signature_symbol.index], group.flags)
+            for index in sections.keys() & group.member_indices:
+                sections[index].group = copy
 
-    def add(self, part: Part) -> Part:
-        self.parts.append(part)
-        return part
+    def add(self, section: InputSection) -> InputSection:
+        self.sections.append(section)
+        return section
 
-    def label(self, label: Label) -> Label:
-        self.labels.append(label)
-        return label
+    def add_symbol(self, symbol: InputSymbol) -> InputSymbol:
+        self.symbols.append(symbol)
+        return symbol
 
-    def start_of(self, part: Part) -> Label:
-        """The part's section symbol."""
-        if part not in self._starts:
-            self._starts[part] = self.label(Label("", part, type=c.STT_SECTION))
-        return self._starts[part]
+    def start_of(self, section: InputSection) -> InputSymbol:
+        """The section's section symbol."""
+        if section not in self._starts:
+            self._starts[section] = self.add_symbol(InputSymbol("", section, type=c.STT_SECTION))
+        return self._starts[section]
 
-    def remove(self, doomed: Collection[Part]) -> None:
-        """A symbol in those parts that is still needed becomes undefined, so that a use of it fails the link."""
-        self.parts = [part for part in self.parts if part not in doomed]
-        needed = {fixup.label for part in self.parts for fixup in part.fixups}
-        signatures = {part.bundle.signature for part in self.parts if part.bundle}
+    def remove(self, doomed: Collection[InputSection]) -> None:
+        """A symbol in those sections that is still needed becomes undefined, so that a use of it fails the link."""
+        self.sections = [section for section in self.sections if section not in doomed]
+        needed = {relocation.symbol for section in self.sections for relocation in section.relocations}
+        signatures = {section.group.signature for section in self.sections if section.group}
         kept = []
-        for label in self.labels:
-            if label.part in doomed and label.part:
-                if label not in needed and label not in signatures:
+        for symbol in self.symbols:
+            if symbol.section in doomed and symbol.section:
+                if symbol not in needed and symbol not in signatures:
                     continue
-                label.name, label.part, label.shndx = label.name or label.part.name, None, c.SHN_UNDEF
-                label.value, label.size, label.binding, label.type = 0, 0, c.STB_GLOBAL, c.STT_NOTYPE
-            kept.append(label)
-        self.labels = kept
-        for part in self.parts:
-            part.link = None if part.link in doomed else part.link
+                symbol.name, symbol.section, symbol.shndx = symbol.name or symbol.section.name, None, c.SHN_UNDEF
+                symbol.value, symbol.size, symbol.binding, symbol.type = 0, 0, c.STB_GLOBAL, c.STT_NOTYPE
+            kept.append(symbol)
+        self.symbols = kept
+        for section in self.sections:
+            section.link = None if section.link in doomed else section.link
 
     def write(self) -> bytes:
         return _Writer(self).file()
@@ -159,16 +151,20 @@ class _Writer:
     def __init__(self, source: EditableObject) -> None:
         self.source = source
         self.prefix = source.elf.struct_prefix
-        self.labels = sorted(source.labels, key=lambda label: label.binding != c.STB_LOCAL)
-        self.label_index: dict[Label | None, int] = {label: at for at, label in enumerate([None, *self.labels])}
-        self.members: dict[Bundle, list[int]] = {part.bundle: [] for part in source.parts if part.bundle}
-        self.index: dict[Part | None, int] = {None: 0}
+        self.symbols = sorted(source.symbols, key=lambda symbol: symbol.binding != c.STB_LOCAL)
+        self.symbol_index: dict[InputSymbol | None, int] = {
+            symbol: at for at, symbol in enumerate([None, *self.symbols])
+        }
+        self.members: dict[SectionGroup, list[int]] = {
+            section.group: [] for section in source.sections if section.group
+        }
+        self.index: dict[InputSection | None, int] = {None: 0}
         position = 1 + len(self.members)
-        for part in source.parts:
-            self.index[part] = position
-            position += 2 if part.fixups else 1
-            if part.bundle:
-                self.members[part.bundle] += range(self.index[part], position)
+        for section in source.sections:
+            self.index[section] = position
+            position += 2 if section.relocations else 1
+            if section.group:
+                self.members[section.group] += range(self.index[section], position)
         self.symtab = position
         if position + 3 >= c.SHN_LORESERVE:
             raise CannotRewrite(f"the object would have {position + 3:,} sections")
@@ -177,19 +173,25 @@ class _Writer:
         self.names = _Strings()
 
     def file(self) -> bytes:
-        for bundle, members in self.members.items():
-            words = struct.pack(f"{self.prefix}{1 + len(members)}I", bundle.flags, *members)
-            self._section(Part(".group", c.SHT_GROUP, 0, words, 4, 4), self.symtab, self.label_index[bundle.signature])
-        for part in self.source.parts:
-            self._section(part, self.index[part.link])
-            if part.fixups:
-                pack, index = struct.Struct(self.prefix + "QQq").pack, self.label_index
-                entries = b"".join(pack(f.offset, index[f.label] << 32 | f.type, f.addend) for f in part.fixups)
-                table = Part(f".rela{part.name}", c.SHT_RELA, c.SHF_INFO_LINK, entries, 8, 24, bundle=part.bundle)
-                self._section(table, self.symtab, self.index[part])
+        for group, members in self.members.items():
+            words = struct.pack(f"{self.prefix}{1 + len(members)}I", group.flags, *members)
+            self._section(
+                InputSection(".group", c.SHT_GROUP, 0, words, 4, 4), self.symtab, self.symbol_index[group.signature]
+            )
+        for section in self.source.sections:
+            self._section(section, self.index[section.link])
+            if section.relocations:
+                pack, index = struct.Struct(self.prefix + "QQq").pack, self.symbol_index
+                entries = b"".join(
+                    pack(f.offset, index[f.symbol] << 32 | f.type, f.addend) for f in section.relocations
+                )
+                table = InputSection(
+                    f".rela{section.name}", c.SHT_RELA, c.SHF_INFO_LINK, entries, 8, 24, group=section.group
+                )
+                self._section(table, self.symtab, self.index[section])
         self._symbols()
         self.names.offset_of(".shstrtab")
-        self._section(Part(".shstrtab", c.SHT_STRTAB, 0, bytes(self.names.data)))
+        self._section(InputSection(".shstrtab", c.SHT_STRTAB, 0, bytes(self.names.data)))
         self.body += bytes(-len(self.body) % 8)
         self.body[:_HEADER_SIZE] = self.source.elf.read(0, _HEADER_SIZE)
         self.body[7] = self.source.osabi
@@ -200,19 +202,21 @@ class _Writer:
     def _symbols(self) -> None:
         strings, pack = _Strings(), struct.Struct(self.prefix + "IBBHQQ").pack
         entries = [bytes(24)]
-        for label in self.labels:
-            home = self.index[label.part] if label.part else label.shndx
-            kind = label.binding << 4 | label.type
-            entries.append(pack(strings.offset_of(label.name), kind, label.visibility, home, label.value, label.size))
-        first_global = 1 + sum(label.binding == c.STB_LOCAL for label in self.labels)
-        self._section(Part(".symtab", c.SHT_SYMTAB, 0, b"".join(entries), 8, 24), self.symtab + 1, first_global)
-        self._section(Part(".strtab", c.SHT_STRTAB, 0, bytes(strings.data)))
+        for symbol in self.symbols:
+            home = self.index[symbol.section] if symbol.section else symbol.shndx
+            kind = symbol.binding << 4 | symbol.type
+            entries.append(
+                pack(strings.offset_of(symbol.name), kind, symbol.visibility, home, symbol.value, symbol.size)
+            )
+        first_global = 1 + sum(symbol.binding == c.STB_LOCAL for symbol in self.symbols)
+        self._section(InputSection(".symtab", c.SHT_SYMTAB, 0, b"".join(entries), 8, 24), self.symtab + 1, first_global)
+        self._section(InputSection(".strtab", c.SHT_STRTAB, 0, bytes(strings.data)))
 
-    def _section(self, part: Part, link: int = 0, info: int = 0) -> None:
-        offset = align_up(len(self.body), min(part.alignment, 16) or 1)
-        self.body += bytes(offset - len(self.body)) + (b"" if part.type == c.SHT_NOBITS else part.data)
-        flags = part.flags & ~c.SHF_GROUP | (c.SHF_GROUP if part.bundle else 0)
-        place = self.names.offset_of(part.name), part.type, flags, 0, offset, len(part.data)
+    def _section(self, section: InputSection, link: int = 0, info: int = 0) -> None:
+        offset = align_up(len(self.body), min(section.alignment, 16) or 1)
+        self.body += bytes(offset - len(self.body)) + (b"" if section.type == c.SHT_NOBITS else section.data)
+        flags = section.flags & ~c.SHF_GROUP | (c.SHF_GROUP if section.group else 0)
+        place = self.names.offset_of(section.name), section.type, flags, 0, offset, len(section.data)
         self.headers.append(
-            struct.pack(self.prefix + SECTION_LAYOUT[8], *place, link, info, part.alignment, part.entry_size)
+            struct.pack(self.prefix + SECTION_LAYOUT[8], *place, link, info, section.alignment, section.entry_size)
         )

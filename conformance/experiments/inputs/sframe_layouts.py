@@ -8,7 +8,14 @@ from functools import cached_property
 from typing import Literal
 
 from conformance import constants as c
-from conformance.experiments.inputs.objects import Bundle, CannotRewrite, EditableObject, Fixup, Label, Part
+from conformance.experiments.inputs.objects import (
+    CannotRewrite,
+    EditableObject,
+    InputRelocation,
+    InputSection,
+    InputSymbol,
+    SectionGroup,
+)
 from conformance.formats.elf import Elf
 from conformance.formats.sframe import Abi, layout, sframe_of
 from conformance.formats.sframe.split import DOTTED, PREAMBLE_SIZE, UNDERSCORED, Names, Preamble, rows_field
@@ -131,7 +138,7 @@ class _Rewriting:
         if sframe.damage or not sframe.tables:
             raise CannotRewrite("the object has no readable SFrame table")
         self.abi = sframe.tables[0].abi
-        self.plans: dict[Part, list[FunctionPlan]] = {}
+        self.plans: dict[InputSection, list[FunctionPlan]] = {}
         if None in sframe.by_section:
             raise CannotRewrite("an FDE has no relocation that ties it to a section")
         # In the order of the code, which is the best that an assembler can do for a linker that does not sort.
@@ -140,16 +147,16 @@ class _Rewriting:
         self.object.remove({self.object.by_index[one.section.index] for one in sframe.containers if one.section})
         self._types = {(r.kind, r.width): number for number, r in self.abi.architecture.data_relocations.items()}
 
-    def table(self, codes: Iterable[Part], link: Part | None = None) -> None:
+    def table(self, codes: Iterable[InputSection], link: InputSection | None = None) -> None:
         functions = [(code, plan) for code in codes for plan in self.plans[code]]
         version, flags = GENERATIONS[self.wanted.generation]
         data = bytearray(write_table([plan for _, plan in functions], self.abi, self.wanted.generation))
         data[3] = flags
-        part = self._add(".sframe", bytes(data), 8, link=link, home=link)
-        part.type = c.SHT_GNU_SFRAME if flags else c.SHT_PROGBITS
+        section = self._add(".sframe", bytes(data), 8, link=link, home=link)
+        section.type = c.SHT_GNU_SFRAME if flags else c.SHT_PROGBITS
         for number, (code, plan) in enumerate(functions):
             at = layout.HEADER_SIZE + number * layout.FDE_SIZE[version]
-            self._point(part, at, layout.START_SIZE[version], self.object.start_of(code), plan.start)
+            self._point(section, at, layout.START_SIZE[version], self.object.start_of(code), plan.start)
 
     def split(self) -> None:
         wanted, version = self.wanted, self.wanted.version
@@ -168,15 +175,15 @@ class _Rewriting:
                 self._point(index, at, layout.START_SIZE[version], self.object.start_of(code), plan.start)
                 self._point(index, at + rows_field(version), 4, self.object.start_of(rows), len(rows.data))
                 rows.data += body[entry_size:]
-            if wanted.anchored and header and header.bundle:
-                code.fixups.insert(0, Fixup(0, self._types["none", 0], self.object.start_of(index)))
-                index.fixups.insert(0, Fixup(0, self._types["none", 0], header.bundle.signature))
+            if wanted.anchored and header and header.group:
+                code.relocations.insert(0, InputRelocation(0, self._types["none", 0], self.object.start_of(index)))
+                index.relocations.insert(0, InputRelocation(0, self._types["none", 0], header.group.signature))
 
     @cached_property
     def _preamble(self) -> Preamble:
         return Preamble.of(self.abi, self.wanted.version)
 
-    def _shared_header(self) -> Part:
+    def _shared_header(self) -> InputSection:
         wanted, order = self.wanted, self.abi.order
         if wanted.header == "tags":
             header = self._add(wanted.names.header, self._preamble.tagged(order))
@@ -185,33 +192,40 @@ class _Rewriting:
         if wanted.header.startswith("merged"):
             header.flags, header.entry_size = header.flags | c.SHF_MERGE, wanted.header_size
         for at, end in {PREAMBLE_SIZE: "start", PREAMBLE_SIZE + 4: "stop"}.items() if wanted.has_bounds else ():
-            bound = Label(f"__{end}_{wanted.names.idx}", binding=c.STB_GLOBAL, visibility=c.STV_HIDDEN)
-            self._point(header, at, 4, self.object.label(bound))
+            bound = InputSymbol(f"__{end}_{wanted.names.idx}", binding=c.STB_GLOBAL, visibility=c.STV_HIDDEN)
+            self._point(header, at, 4, self.object.add_symbol(bound))
         if wanted.anchored:
-            signature = Label("__sframe_header", header, binding=c.STB_WEAK, visibility=c.STV_HIDDEN)
-            header.bundle = Bundle(self.object.label(signature), c.GRP_COMDAT)
+            signature = InputSymbol("__sframe_header", header, binding=c.STB_WEAK, visibility=c.STV_HIDDEN)
+            header.group = SectionGroup(self.object.add_symbol(signature), c.GRP_COMDAT)
         else:
             header.flags |= c.SHF_GNU_RETAIN
             self.object.osabi = c.ELFOSABI_GNU
         return header
 
     def _add(
-        self, name: str, data: bytes = b"", alignment: int = 1, link: Part | None = None, home: Part | None = None
-    ) -> Part:
+        self,
+        name: str,
+        data: bytes = b"",
+        alignment: int = 1,
+        link: InputSection | None = None,
+        home: InputSection | None = None,
+    ) -> InputSection:
         """The new section joins the group of `home`."""
-        if home and not home.bundle and self.wanted.grouped:
-            home.bundle = Bundle(self._signature_for(home))
+        if home and not home.group and self.wanted.grouped:
+            home.group = SectionGroup(self._signature_for(home))
         flags = c.SHF_ALLOC | (c.SHF_LINK_ORDER if link else 0)
-        part = Part(name, self.wanted.section_type, flags, data, alignment, 0, link, home.bundle if home else None)
-        return self.object.add(part)
+        section = InputSection(
+            name, self.wanted.section_type, flags, data, alignment, 0, link, home.group if home else None
+        )
+        return self.object.add(section)
 
-    def _signature_for(self, code: Part) -> Label:
+    def _signature_for(self, code: InputSection) -> InputSymbol:
         # Unique across objects, for the linkers that join groups by signature under -r even without GRP_COMDAT.
-        return self.object.label(Label(f"group.{self._stamp:08x}.{len(self.object.labels)}", code))
+        return self.object.add_symbol(InputSymbol(f"group.{self._stamp:08x}.{len(self.object.symbols)}", code))
 
-    def _point(self, part: Part, at: int, width: int, label: Label, addend: int = 0) -> None:
-        part.data = part.data[:at] + bytes(width) + part.data[at + width :]
-        part.fixups.append(Fixup(at, self._types["pc-relative", width], label, addend))
+    def _point(self, section: InputSection, at: int, width: int, symbol: InputSymbol, addend: int = 0) -> None:
+        section.data = section.data[:at] + bytes(width) + section.data[at + width :]
+        section.relocations.append(InputRelocation(at, self._types["pc-relative", width], symbol, addend))
 
 
 def of_generation(wanted: Layout, generation: str, *, apart: bool = False) -> Layout:

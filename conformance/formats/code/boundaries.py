@@ -13,6 +13,7 @@ from conformance import constants as c
 from conformance.formats.code.disassembly import MAX_FUNCTION_SIZE, code_is_big_endian, decode_rows
 from conformance.formats.code.functions import Function, code_bytes, function_at, is_thumb, mapping_symbols
 from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 
 _ALIGNMENT = {c.EM_AARCH64: 4, c.EM_PPC64: 4, c.EM_ARM: 2, c.EM_S390: 2, c.EM_RISCV: 2}
 _LENGTH_FROM_HALFWORD: dict[int, Callable[[int], int]] = {
@@ -64,10 +65,7 @@ def boundary_in(elf: Elf, function: Function, place: int) -> Boundary:
         return Boundary(None, reason=f"no symbol tells whether {function} is A32 or Thumb")
     if alignment == 4:
         return Boundary(False, place - place % 4) if place % 4 else Boundary(True)
-    key = (boundary_in, function)
-    if key not in elf.memo:
-        elf.memo[key] = _sweep(elf, function)
-    sweep: _Sweep = elf.memo[key]
+    sweep = _sweep(elf, function)
     offset = place - function.start
     if not 0 <= offset < len(sweep.marks):
         if offset == len(sweep.marks) and place < function.end:
@@ -81,6 +79,7 @@ def boundary_in(elf: Elf, function: Function, place: int) -> Boundary:
     return Boundary(False, function.start + enclosing)
 
 
+@memoised
 def _sweep(elf: Elf, function: Function) -> _Sweep:
     data = code_bytes(elf, function.start, min(function.end - function.start, MAX_FUNCTION_SIZE), function.section)
     if elf.machine in _LENGTH_FROM_HALFWORD:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from conformance import constants as c
 from conformance.formats.code.functions import Function, code_bytes, is_thumb
 from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 
 MAX_FUNCTION_SIZE = 4 << 20
 LONGEST_INSTRUCTION = 15
@@ -45,16 +46,14 @@ def disassemble(elf: Elf, data: bytes, address: int, *, thumb: bool = False) -> 
     return Listing(list(map(Instruction._make, rows)), end, problem)
 
 
+@memoised
 def listing_of(elf: Elf, function: Function) -> Listing:
     """A linear sweep of a function, remembered for the file. For boundaries alone, `boundary_in` is lighter."""
-    key = (listing_of, function)
-    if key not in elf.memo:
-        data = code_bytes(elf, function.start, min(function.end - function.start, MAX_FUNCTION_SIZE), function.section)
-        listing = elf.memo[key] = disassemble(elf, data, function.start, thumb=function.thumb)
-        if not listing.problem and listing.end < function.end:
-            listing.problem = f"only the first {len(data)} bytes of {function} can be read"
-    remembered: Listing = elf.memo[key]
-    return remembered
+    data = code_bytes(elf, function.start, min(function.end - function.start, MAX_FUNCTION_SIZE), function.section)
+    listing = disassemble(elf, data, function.start, thumb=function.thumb)
+    if not listing.problem and listing.end < function.end:
+        listing.problem = f"only the first {len(data)} bytes of {function} can be read"
+    return listing
 
 
 def instruction_at(elf: Elf, place: int, section: Section | None = None) -> Instruction | None:

@@ -1,38 +1,24 @@
 """Jump-label tables, in kernels, modules, objects, programs and crash dumps.
 
-    for table in jump_tables(elf):
+    for table in locate.jump_tables(elf, None):
         for record in table.records:
             record.site, record.target, record.key, table.site_of(record)
 
-This module is imported for every file that is checked, so the decoders load only when a table may be there.
+This module is imported for every file that is checked, so it leaves the decoders to `locate`.
 """
-
-from typing import TYPE_CHECKING
 
 from conformance import constants as c
 from conformance.formats.elf import Elf
 from conformance.formats.kernel_image import is_kernel
-
-if TYPE_CHECKING:
-    from conformance.formats.jumplabel.table import Table
 
 SECTIONS = {"__jump_table": None, "__static_keys": "static-keys", "dynamic_flag_list": "dynamic-flag"}
 """The layout that goes with each name. None stands for either of the kernel's."""
 KERNEL_BOUNDS = ("__start___jump_table", "__stop___jump_table")
 
 
-def jump_tables(elf: Elf, extra: str | None = None) -> "list[Table]":
-    """`extra` is SECTION[:LAYOUT], for a table under another name."""
-    key = (jump_tables, extra)
-    if key not in elf.memo:
-        found = []
-        if extra or any(map(elf.section, SECTIONS)) or may_hide_table(elf):
-            from conformance.formats.jumplabel.locate import locate
-
-            found = locate(elf, extra)
-        elf.memo[key] = found
-    tables: list[Table] = elf.memo[key]
-    return tables
+def may_have_keys(elf: Elf) -> bool:
+    """A module with no table of its own may still export keys."""
+    return any(map(elf.section, (*SECTIONS, "__ksymtab", "__ksymtab_gpl"))) or may_hide_table(elf)
 
 
 def may_hide_table(elf: Elf) -> bool:

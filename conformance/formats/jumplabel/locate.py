@@ -7,11 +7,14 @@ from conformance.formats.jumplabel.names import names_of
 from conformance.formats.jumplabel.sites import site_encodings
 from conformance.formats.jumplabel.space import Kind, Space, space_of
 from conformance.formats.jumplabel.table import Origin, Part, Table
+from conformance.formats.memo import memoised
 
 _KERNEL_TABLE = "__jump_table"
 
 
-def locate(elf: Elf, extra: str | None) -> list[Table]:
+@memoised
+def jump_tables(elf: Elf, extra: str | None) -> list[Table]:
+    """`extra` is SECTION[:LAYOUT], for a table under another name."""
     wanted = {name: LAYOUTS.get(layout or "") for name, layout in SECTIONS.items()}
     if extra:
         name, layout = parse_table_option(extra)
@@ -35,7 +38,9 @@ def _candidates(elf: Elf) -> list[Layout]:
 
 def _with_layout(space: Space, name: str, layout: Layout | None, parts: list[Part], origin: Origin) -> Table:
     """Without a given layout, the one under which most records lead to code."""
-    layouts = [layout] if layout else _candidates(space.elf) + [STATIC_KEYS] * (name != _KERNEL_TABLE)
+    layouts = [layout] if layout else _candidates(space.elf)
+    if not layout and name != _KERNEL_TABLE:
+        layouts.append(STATIC_KEYS)
     tried = []
     for candidate in layouts:
         table = Table(space, name, candidate, parts, origin)

@@ -13,6 +13,7 @@ from conformance.formats.code import Function, Instruction, code_bytes, function
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section
 from conformance.formats.landing_pads import landing_pads
+from conformance.formats.memo import memoised
 from conformance.formats.relocations import relocations_of
 from conformance.formats.stapsdt import x86
 from conformance.formats.stapsdt.regions import labels, region_at
@@ -167,15 +168,8 @@ def _relocations_to(elf: Elf, wanted: _Wanted) -> _Found:
                 yield section, entry if branch else Entry("address-taken", f"{where} holds", target), target
 
 
+@memoised
 def _flow(elf: Elf, function: Function) -> _Flow:
-    key = (_flow, function)
-    if key not in elf.memo:
-        elf.memo[key] = _trace(elf, function)
-    flow: _Flow = elf.memo[key]
-    return flow
-
-
-def _trace(elf: Elf, function: Function) -> _Flow:
     flow, listing = _Flow(), listing_of(elf, function)
     if listing.problem:
         flow.doubts.append(Doubt("undecodable", f"in {function}, {listing.problem}"))
@@ -222,9 +216,6 @@ def _add_landing_pads(elf: Elf, function: Function, flow: _Flow) -> None:
         flow.doubts.append(Doubt("exception-table", f"the landing pads of {function} are unknown: {error.problem}"))
 
 
+@memoised
 def _relocated_offsets(elf: Elf, section: Section | None) -> set[int]:
-    key = (_relocated_offsets, section)
-    if key not in elf.memo:
-        elf.memo[key] = {entry.offset for entry in relocations_of(elf, section)} if section else set()
-    offsets: set[int] = elf.memo[key]
-    return offsets
+    return {entry.offset for entry in relocations_of(elf, section)} if section else set()

@@ -3,6 +3,7 @@
 from conformance import constants as c
 from conformance.arch.stapsdt import UNSUPPORTED, ProbeDialect
 from conformance.formats.elf import Elf
+from conformance.formats.memo import memoised
 from conformance.formats.stapsdt.arguments import Argument, matches, parse_arguments
 from conformance.formats.stapsdt.dialects import dialect_of
 from conformance.formats.stapsdt.notes import Probe
@@ -14,11 +15,12 @@ _X86 = (c.EM_X86_64, c.EM_386)
 
 
 def arguments_of(elf: Elf, probe: Probe) -> list[Argument]:
-    key = (arguments_of, probe.arguments)
-    if key not in elf.memo:
-        elf.memo[key] = parse_arguments(probe.arguments, dialect_of(elf), intel=elf.machine in _X86)
-    found: list[Argument] = elf.memo[key]
-    return found
+    return _parsed(elf, probe.arguments)
+
+
+@memoised
+def _parsed(elf: Elf, arguments: str) -> list[Argument]:
+    return parse_arguments(arguments, dialect_of(elf), intel=elf.machine in _X86)
 
 
 def absent_tracers(dialect: ProbeDialect) -> list[str]:

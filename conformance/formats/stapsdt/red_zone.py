@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from conformance.formats.code import Function, Instruction, listing_of
 from conformance.formats.elf import Elf
+from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import x86
 
 RED_ZONE = 128
@@ -38,11 +39,12 @@ def frame_depth(elf: Elf, function: Function) -> int | None:
 
 def live_red_zone(elf: Elf, function: Function, place: int) -> Use | None:
     """The shallowest byte that code after a place may read before it writes it."""
-    key = (live_red_zone, function)
-    if key not in elf.memo:
-        elf.memo[key] = _Liveness(listing_of(elf, function).instructions, frame_depth(elf, function))
-    liveness: _Liveness = elf.memo[key]
-    return liveness.use_after(place)
+    return _liveness(elf, function).use_after(place)
+
+
+@memoised
+def _liveness(elf: Elf, function: Function) -> "_Liveness":
+    return _Liveness(listing_of(elf, function).instructions, frame_depth(elf, function))
 
 
 class _Liveness:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 
 from conformance.formats.code import Function, function_at, functions_of
 from conformance.formats.elf import Elf, Section
+from conformance.formats.memo import memoised
 from conformance.formats.symbols import Symbol, all_symbols
 
 _LONGEST = 1 << 20
@@ -19,12 +20,7 @@ def gap_at(elf: Elf, place: int, section: Section | None) -> Function | None:
     home = section or elf.section_at(place)
     if home is None:
         return None
-    key = (gap_at, section)
-    if key not in elf.memo:
-        edges = {edge for function in functions_of(elf, section) for edge in (function.start, function.end)}
-        edges |= {value for value, found in labels(elf, section).items() if not all(s.local for s in found)}
-        elf.memo[key] = sorted(edges)
-    known: list[int] = elf.memo[key]
+    known = _edges(elf, section)
     first = 0 if section else home.address
     after = bisect_right(known, place)
     start = max([first, *known[max(after - 1, 0) : after]])
@@ -35,11 +31,21 @@ def gap_at(elf: Elf, place: int, section: Section | None) -> Function | None:
 
 def labels(elf: Elf, section: Section | None) -> dict[int, list[Symbol]]:
     """The named symbols in code, by place: those of a linked file, or of one section of an object."""
-    if labels not in elf.memo:
-        elf.memo[labels] = {}
-        for symbol in all_symbols(elf):
-            if symbol.name and symbol.section and symbol.section.executable:
-                places = elf.memo[labels].setdefault(symbol.section if elf.relocatable else None, {})
-                places.setdefault(symbol.value, []).append(symbol)
-    found: dict[int, list[Symbol]] = elf.memo[labels].get(section, {})
+    return _labels(elf).get(section, {})
+
+
+@memoised
+def _edges(elf: Elf, section: Section | None) -> list[int]:
+    edges = {edge for function in functions_of(elf, section) for edge in (function.start, function.end)}
+    edges |= {value for value, found in labels(elf, section).items() if not all(s.local for s in found)}
+    return sorted(edges)
+
+
+@memoised
+def _labels(elf: Elf) -> dict[Section | None, dict[int, list[Symbol]]]:
+    found: dict[Section | None, dict[int, list[Symbol]]] = {}
+    for symbol in all_symbols(elf):
+        if symbol.name and symbol.section and symbol.section.executable:
+            places = found.setdefault(symbol.section if elf.relocatable else None, {})
+            places.setdefault(symbol.value, []).append(symbol)
     return found

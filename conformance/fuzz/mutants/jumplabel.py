@@ -1,7 +1,8 @@
 """One bad site, target, key or record."""
 
 from conformance import constants as c
-from conformance.formats.jumplabel import KERNEL_BOUNDS, jump_tables
+from conformance.formats.jumplabel import KERNEL_BOUNDS
+from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.records import Record
 from conformance.formats.jumplabel.table import Table
 from conformance.formats.kernel.wrapper import Memory, as_core
@@ -19,7 +20,7 @@ _R_X86_64_64, _R_X86_64_32, _R_X86_64_PC64 = 1, 10, 24
 
 
 def _table(edit: Edit) -> Table:
-    return jump_tables(edit.elf)[0]
+    return jump_tables(edit.elf, None)[0]
 
 
 def _offset(edit: Edit, place: int) -> int:

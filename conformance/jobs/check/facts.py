@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from conformance.engine.judge import fold, internal_error
+from conformance.engine.judge import fold
 from conformance.engine.selection import Selection
-from conformance.model.finding import Finding, ok
+from conformance.model.evaluation import evaluate
+from conformance.model.finding import Finding
 from conformance.model.options import Options
 from conformance.model.records import Subject
 from conformance.model.subjects import FileSet
-from conformance.model.vocabulary import Outcome
+from conformance.rules import areas
 
 if TYPE_CHECKING:
     import sqlite3
@@ -28,11 +29,13 @@ class Facts:
     """
 
     def __init__(self) -> None:
+        self.areas: set[str] = set()
         self._recent: list[tuple[str, bytes, Any]] = []
         self._database: sqlite3.Connection | None = None
 
     def add(self, subject: Subject) -> None:
         name = subject.subject.encode(errors="surrogatepass")
+        self.areas.update(key.partition(".")[0] for key in subject.facts)
         self._recent += [(key, name, fact) for key, fact in subject.facts.items()]
         if len(self._recent) > _KEPT_IN_MEMORY:
             self._spill()
@@ -63,19 +66,11 @@ class Facts:
 
 def judge_across_files(facts: Facts, options: Options, selection: Selection) -> list[Subject]:
     subjects: dict[str, Subject] = {}
-    for rule in selection.rules(FileSet):
+    for rule in selection.rules(FileSet, [area for area in areas().values() if area.name in facts.areas]):
         by_subject: dict[str, list[Finding]] = defaultdict(list)
-        try:
-            for finding in rule.judge(FileSet(facts.under, options)):
-                found = by_subject[finding.subject or ALL_FILES]
-                if found and found[-1].outcome is finding.outcome is Outcome.PASS:
-                    found[-1] = ok(found[-1].count + finding.count)
-                else:
-                    found.append(finding)
-            results = {name: fold(rule, findings, options, None) for name, findings in by_subject.items()}
-        except Exception as error:  # noqa: BLE001  # one rule's fault must not lose the other results
-            results = {ALL_FILES: [internal_error(rule, error)]}
-        for name, own in results.items():
-            if own:
-                subjects.setdefault(name, Subject(name, across_files=True)).results += own
+        for finding in evaluate(rule, FileSet(facts.under, options)):
+            by_subject[finding.subject or ALL_FILES].append(finding)
+        for name, findings in by_subject.items():
+            if results := fold(rule, findings, options, None):
+                subjects.setdefault(name, Subject(name, across_files=True)).results += results
     return list(subjects.values())

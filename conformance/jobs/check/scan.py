@@ -10,8 +10,8 @@ from typing import Any
 
 from conformance import constants as c
 from conformance.arch import machine_name
-from conformance.engine.judge import internal_error, judge_file, unreadable_file
-from conformance.engine.runs import describe_settings, new_run
+from conformance.engine.judge import areas_concerned, internal_error, judge_file, unreadable_file
+from conformance.engine.runs import describe_settings, run_of
 from conformance.engine.selection import Selection
 from conformance.engine.shards import Shard, Work, digest_of, read_shards
 from conformance.formats.cursor import Malformed
@@ -20,8 +20,9 @@ from conformance.jobs.check.facts import Facts, judge_across_files
 from conformance.jobs.check.inputs import Found, Input, Unreadable, entries_of, walk
 from conformance.model.options import Options
 from conformance.model.records import End, Record, Run, Subject
+from conformance.model.rule import FactSource
 from conformance.model.subjects import File, FileSet, Symlink
-from conformance.rules import fact_sources
+from conformance.rules import areas
 from conformance.rules.elf.readable import contents_readable
 
 _FILES_PER_TASK = 16
@@ -38,7 +39,7 @@ class _Batch:
 
 def scan(paths: Sequence[str], options: Options, selection: Selection, work: Work | None = None) -> Iterator[Record]:
     work = work or Work()
-    run = new_run(selection.rules())
+    run = run_of(selection)
     run.settings = describe_settings(options, selection, paths=digest_of(paths), shard=str(work.shard))
     run = work.earlier.continued(run) if work.earlier else run
     end = End()
@@ -49,7 +50,7 @@ def scan(paths: Sequence[str], options: Options, selection: Selection, work: Wor
 
 def join(paths: Sequence[str], options: Options, selection: Selection) -> Iterator[Record]:
     """One run out of the results files of its shards."""
-    run = new_run(selection.rules())
+    run = run_of(selection)
     run.settings = describe_settings(options, selection, paths=digest_of(paths), shard=str(Shard()))
     end = End()
     return _records(run, read_shards(paths, run, end), end, options, selection)
@@ -100,7 +101,9 @@ def check_contents(found: Found, options: Options, selection: Selection) -> Subj
         file = File(found.name, Elf(found.contents), options, found.path)
     except Malformed as error:
         return Subject(found.name, [unreadable_file(error)])
-    subject = Subject(found.name, judge_file(selection.rules(File), file), about=_about(file.elf))
+    subject = Subject(
+        found.name, judge_file(selection.rules(File, areas_concerned(file)), file), about=_about(file.elf)
+    )
     _gather_facts(subject, file, selection)
     return subject
 
@@ -133,9 +136,10 @@ def _lost_batch(inputs: list[Input | Unreadable]) -> _Batch:
 
 
 def _gather_facts(subject: Subject, source: File | Symlink, selection: Selection) -> Subject:
-    areas = {rule.area for rule in selection.rules(FileSet)}
-    for wanted in fact_sources():
-        if isinstance(source, wanted.scope) and wanted.key.partition(".")[0] in areas:
+    for area in areas_concerned(source) if isinstance(source, File) else areas().values():
+        for wanted in area.declared(FactSource, False) if selection.rules(FileSet, [area]) else ():
+            if not isinstance(source, wanted.scope):
+                continue
             try:
                 if (fact := wanted.gather(source)) is not None:
                     subject.facts[wanted.key] = fact

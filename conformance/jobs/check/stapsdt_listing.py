@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from conformance.engine.selection import Selection
+from conformance.errors import UserError
 from conformance.formats.code import function_at
 from conformance.formats.elf import Elf
 from conformance.formats.stapsdt import TRACERS
@@ -12,13 +14,14 @@ from conformance.formats.stapsdt.flags import flags
 from conformance.formats.stapsdt.nops import nop_at
 from conformance.formats.stapsdt.notes import Probe
 from conformance.formats.stapsdt.readers import absent_tracers, arguments_of, obstacles
+from conformance.model.evaluation import evaluate
 from conformance.model.finding import Finding
 from conformance.model.options import Options
 from conformance.model.rule import Rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Outcome
-from conformance.rules import catalogue
-from conformance.rules.stapsdt._sites import Site, sites
+from conformance.rules import stapsdt
+from conformance.rules.stapsdt._sites import Site, sites_of
 
 USABLE = "ok"
 _ABOUT_ARGUMENTS = ("stapsdt.arguments-", "stapsdt.argument-")
@@ -59,7 +62,7 @@ class ListedProbe:
 
 def list_probes(name: str, elf: Elf) -> list[ListedProbe]:
     file = File(name, elf, Options(consumers=frozenset(TRACERS)))
-    found = sites(file)
+    found = sites_of(file)
     foreign = [flag.carrier for flag in flags(elf) if flag.probe is flag.carrier and flag.encoding.startswith("new-")]
     found = found + [Site(p, p.pc.section, p.pc.value, p.semaphore.value) for p in foreign]
     listed = {
@@ -69,10 +72,12 @@ def list_probes(name: str, elf: Elf) -> list[ListedProbe]:
         if flag.probe:
             listed[flag.probe.note.offset].flags.append(flag.encoding)
     verdicts = _Verdicts(listed, found)
-    rules = [r for r in catalogue().values() if r.area == "stapsdt" and r.scope is File and not r.is_proposal]
+    rules = Selection().rules(File, [stapsdt.AREA])
     # What stops a probe matters more than what hides an argument.
     for rule in sorted(rules, key=lambda rule: rule.id.startswith(_ABOUT_ARGUMENTS)):
-        for finding in rule.judge(file):
+        for finding in evaluate(rule, file):
+            if finding.outcome is Outcome.INTERNAL_ERROR:
+                raise UserError(f"{name}: internal-error in {rule.id}: {finding.message}")
             if finding.outcome is Outcome.FAIL:
                 verdicts.add_failure(rule, finding)
         verdicts.spread()

@@ -18,6 +18,7 @@ from conformance.formats.link_command import LinkCommand, parse_link_command
 from conformance.linkmodel.files import expand_response_files, follow_inputs
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
+from conformance.model.roles import Role
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Outcome
 from conformance.toolchains.find import host_tools
@@ -70,7 +71,7 @@ class RealLink:
             skipped = [verdict(rule, Outcome.NOT_CHECKED, reason, cause="opaque") for rule in first_of_area.values()]
             return judge_file(selection.rules(File), output) + skipped
         link = output.made_by = Link(
-            role="ld",
+            role=Role.LD,
             words=self.words,
             tool=self.linker.name,
             inputs=inputs.objects,

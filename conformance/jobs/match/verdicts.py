@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from conformance.engine.judge import fold, verdict
 from conformance.engine.runs import new_run
 from conformance.engine.selection import Selection
+from conformance.model.evaluation import evaluate
 from conformance.model.options import Options
 from conformance.model.records import End, Record, Result, Subject
 from conformance.model.rule import Rule
 from conformance.model.vocabulary import Level, Outcome
+from conformance.rules import buildid
 from conformance.rules.buildid.matching import same_build
 from conformance.rules.buildid.sides import FilePair, MemoryPair, Search, Side
 
@@ -18,8 +20,8 @@ Question = FilePair | MemoryPair | Search
 def answer(name: str, question: Question) -> Subject:
     """The first result is the answer; any others are warnings beside a match, or further causes."""
     results: list[Result] = []
-    for rule in Selection().rules(type(question)):
-        findings = list(rule.judge(question))
+    for rule in Selection().rules(type(question), [buildid.AREA]):
+        findings = evaluate(rule, question)
         remarks = fold(rule, (f for f in findings if f.outcome is not Outcome.PASS), Options(), None)
         if not any(map(is_mismatch, remarks)):
             results += [passed(rule, finding.message) for finding in findings if finding.outcome is Outcome.PASS]
@@ -38,7 +40,7 @@ def unanswered(name: str, reason: str, cause: str) -> Subject:
 
 
 def is_mismatch(result: Result) -> bool:
-    return result.outcome is Outcome.FAIL and result.level is Level.ERROR
+    return result.outcome in (Outcome.FAIL, Outcome.INTERNAL_ERROR) and result.level is Level.ERROR
 
 
 def _evidence(question: Question) -> dict[str, object]:
@@ -50,7 +52,7 @@ def _evidence(question: Question) -> dict[str, object]:
 
 
 def records_of(subjects: Sequence[Subject]) -> list[Record]:
-    run = new_run(rule for scope in (FilePair, MemoryPair, Search) for rule in Selection().rules(scope))
+    run = new_run(rule for scope in (FilePair, MemoryPair, Search) for rule in Selection().rules(scope, [buildid.AREA]))
     for subject in subjects:
         subject.run = run.run
     open_questions = [subject for subject in subjects if subject.results[0].outcome is Outcome.NOT_CHECKED]

@@ -5,21 +5,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from conformance.cases.builder import BadOutput, Builder, CannotRun, Cell, Translations
-from conformance.cases.case import LINKER_ROLES, Command
+from conformance.cases.case import Command
 from conformance.engine.judge import judge_build, judge_file, judge_link, verdict, without_repeated_damage
 from conformance.engine.selection import Selection
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
+from conformance.model.roles import Role
 from conformance.model.rule import Rule
 from conformance.model.subjects import Build, File, Link, Step
-from conformance.model.vocabulary import Blame, Level, Outcome
+from conformance.model.vocabulary import Blame, Level, Outcome, Phase
 from conformance.rules import catalogue
 from conformance.rules.elf.readable import headers_readable
 from conformance.toolchains.probing import Prober, features
 from conformance.toolchains.process import ToolDied
-
-_TOOL_BLAME = {"as": Blame.ASSEMBLER, "run": Blame.UNKNOWN, "cc": Blame.PRODUCER, "c++": Blame.PRODUCER}
-_TOOL_BLAME |= dict.fromkeys(LINKER_ROLES, Blame.LINKER)
 
 
 @dataclass
@@ -67,12 +65,14 @@ class CellRunner:
         self._build = self._builder.build
         self._twins: list[Step] = []
         self._must_be_refused: list[Step] = []
+        self._phase = Phase.PROBE
         self._finished = False
 
     def run(self) -> JudgedCell:
         """Raises `UserError` if the case itself is wrong."""
         subject = cell_subject(self._cell)
         subject.results = self._lacking_feature() or self._run_steps() or self._judge()
+        subject.phase = None if self._finished else self._phase
         if not subject.results:
             subject.results = [self._verdict(Outcome.NOT_CHECKED, "no rule of the case applies to what was built")]
         if subject.outcome is not Outcome.PASS:
@@ -85,7 +85,8 @@ class CellRunner:
     def _lacking_feature(self) -> list[Result]:
         case = self._cell.case
         linker_slots = [slot for slot, role in case.slots.items() if role == "linker"]
-        basics = ["assemble", *["link"] * case.links, *(f"link@{slot}" for slot in linker_slots)]
+        basics = ["assemble", "link"] if case.links else ["assemble"]
+        basics += [f"link@{slot}" for slot in linker_slots]
         for need in (*basics, *case.needs):
             name, _, slot = need.partition("@")
             wanted, toolchain = features()[name], self._cell.toolchain_for(slot)
@@ -106,6 +107,7 @@ class CellRunner:
     def _run_steps(self) -> list[Result]:
         """A result only if the build stopped for a reason that rules need not look at."""
         for command in self._builder.commands():
+            self._phase = command.role.phase
             if command.twin:
                 twin = self._attempt(command.twin)
                 if isinstance(twin, Result):
@@ -119,28 +121,27 @@ class CellRunner:
                 return [step]
             if command.twin:
                 self._must_be_refused.append(step)
-            elif step.refused and command.role != "run":
+            elif step.refused and command.role is not Role.RUN:
                 return self._after_refusal(step)
         self._finished = True
         return []
 
     def _attempt(self, command: Command) -> Step | Result:
-        blame = _TOOL_BLAME.get(command.role, Blame.POST_PROCESSOR)
         try:
             return self._builder.run(command)
         except CannotRun as reason:
             return self._verdict(Outcome.NOT_CHECKED, str(reason), cause="cannot-run")
         except BadOutput as problem:
-            return verdict(headers_readable, Outcome.FAIL, str(problem), blame)
+            return verdict(headers_readable, Outcome.FAIL, str(problem), command.role.blame)
         except ToolDied as death:
-            return self._death(death, f"`{command}`", blame)
+            return self._death(death, f"`{command}`", command.role.blame)
 
     def _after_refusal(self, step: Step) -> list[Result]:
-        if step.role == "as" and not self._cell.case.links and self._cell.case.refusal is Outcome.FAIL:
+        if step.role is Role.AS and not self._cell.case.links and self._cell.case.refusal is Outcome.FAIL:
             message = f"{step.tool} refuses a valid source: {step.complaint}"
             return [self._verdict(Outcome.FAIL, message, Blame.ASSEMBLER, "refused")]
         if not isinstance(step, Link):
-            outcome = Outcome.UNSUPPORTED if step.role == "as" else Outcome.NOT_CHECKED
+            outcome = Outcome.UNSUPPORTED if step.role is Role.AS else Outcome.NOT_CHECKED
             return [self._verdict(outcome, f"{step.tool} refused its input: {step.complaint}", cause="refused")]
         results = judge_link(self._scoped(Link), step) + judge_build(self._scoped(Build), self._build)
         if any(result.outcome is not Outcome.PASS for result in results):
@@ -157,14 +158,14 @@ class CellRunner:
         """The files that the case says to judge; by default, those from which nothing else is made."""
         if names := self._cell.case.judge:
             return [file for name, file in self._build.files.items() if name in names]
-        steps = [step for step in self._build.steps if step.role != "run"]
+        steps = [step for step in self._build.steps if step.role is not Role.RUN]
         used = {file for step in steps for file in step.inputs} | {twin.output for twin in self._twins}
         return [file for file in self._build.files.values() if file not in used]
 
     def _final_links(self) -> list[Link]:
         """Every link but a twin, and but a `-r` whose output goes on into another link."""
         links = [link for link in self._build.links if link not in self._twins]
-        linked_again = {file for link in links if link.role == "ld" for file in link.inputs}
+        linked_again = {file for link in links if link.role is Role.LD for file in link.inputs}
         judged = self._cell.case.judge
         return [
             link

@@ -21,14 +21,14 @@ from conformance.engine.shards import Shard, Work, digest_of
 from conformance.errors import UserError, unknown
 from conformance.jobs.run.cell import CellRunner, JudgedCell, cell_subject, named_rules
 from conformance.model.options import Options
-from conformance.model.records import End, Record, Run, Subject
+from conformance.model.records import End, Record, Run, Subject, from_json
 from conformance.model.subjects import FileSet
 from conformance.model.vocabulary import Outcome
 from conformance.rules import catalogue
 from conformance.toolchains.find import ToolSet
 from conformance.toolchains.probing import Prober, features
 from conformance.toolchains.process import Limits, ToolDied
-from conformance.toolchains.tool import Tool, Toolchain
+from conformance.toolchains.tool import Origin, Tool, Toolchain
 
 _CELLS_PER_TASK = 12
 _HABITS = "habits"
@@ -125,7 +125,7 @@ def _cells(case: Case, target: Target, pools: dict[str, list[Tool]], named: bool
 def _best_assembler(case: Case, target: Target, assemblers: list[Tool], linker: Tool | None, prober: Prober) -> Tool:
     """The newest pinned one that has what the case needs, so that results do not depend on the host."""
     needs = [need for need in case.needs if "@" not in need and features()[need].role == "assembler"]
-    ranked = sorted(assemblers, key=lambda tool: not tool.name.startswith("host-"))[::-1]
+    ranked = sorted(assemblers, key=lambda tool: tool.origin is not Origin.HOST)[::-1]
     for wanted in ([*needs, case.assembler_for], needs) if case.assembler_for else (needs,):
         for tool in ranked:
             with contextlib.suppress(ToolDied):
@@ -148,7 +148,12 @@ def run_matrix(plan: Plan, settings: Settings, work: Work | None = None) -> Iter
         if isinstance(judged, str):
             errors[judged] = None
             continue
-        new = [habit for habit in judged.habits if habits.setdefault(_failure_keys(habit).pop(), habit) is habit]
+        new = []
+        for habit in judged.habits:
+            [key] = _failure_keys(habit)
+            if key not in habits:
+                habits[key] = habit
+                new.append(habit)
         if new:
             # Habits are written last, so an interrupted run keeps them with the cell that showed them.
             judged.subject.facts[_HABITS] = [habit.to_json() for habit in new]
@@ -183,7 +188,7 @@ def _opening_record(plan: Plan, cells: list[Cell], settings: Settings, shard: Sh
 def _judged_cells(run_id: str, cells: list[Cell], settings: Settings, work: Work) -> Iterator[JudgedCell | str]:
     if work.earlier:
         for subject in work.earlier.subjects():
-            yield JudgedCell(subject, [Subject.from_json(habit) for habit in subject.facts.get(_HABITS, ())])
+            yield JudgedCell(subject, [from_json(Subject, habit) for habit in subject.facts.get(_HABITS, ())])
         cells = [cell for cell in cells if cell_subject(cell).subject not in work.earlier.names]
     done = 0
     run_cells = functools.partial(_run_cells, f"{run_id} {time.time()}", settings)

@@ -15,7 +15,7 @@ from conformance.arch import architectures
 from conformance.arch.aarch64.pointer_authentication import signature_mask
 from conformance.constants import EM_AARCH64
 from conformance.engine.executor import Progress
-from conformance.engine.judge import fold
+from conformance.engine.judge import judge
 from conformance.engine.runs import new_run
 from conformance.engine.selection import Selection
 from conformance.errors import UserError
@@ -116,7 +116,7 @@ def _records(request: Request, unwinder: Unwinder, progress: Progress | None) ->
 
 def _judged(subject: RecordingSeen | SampledBinary, request: Request) -> list[Result]:
     rules = request.selection.rules(type(subject))
-    return [result for rule in rules for result in fold(rule, rule.judge(subject), request.options, None)]
+    return [result for rule in rules for result in judge(rule, subject, request.options)]
 
 
 def _about(binary: SampledBinary) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.formats.elf import Elf
-from conformance.formats.jumplabel import jump_tables
+from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.table import Table
 from conformance.formats.kernel.wrapper import Memory, as_core
 from conformance.live.jumplabel.patcher import Patch, Patcher
@@ -41,7 +41,7 @@ class Stage:
 
 def stages(architecture: str, image: Path, kernel: Elf, busybox: Path) -> Iterator[Stage]:
     """`kernel` is what `image` holds. Of the guest, only each key's count enters the prediction."""
-    table = next((table for table in jump_tables(kernel) if table.resolved), None)
+    table = next((table for table in jump_tables(kernel, None) if table.resolved), None)
     text, text_end = (table.names.find("_stext"), table.names.find("_etext")) if table else (None, None)
     if table is None or text is None or text_end is None:
         raise GuestFailed(f"{image.name} has no jump table, or does not say where its text is")

@@ -1,8 +1,9 @@
 """The mutants notebook: what each checker catches, what it says of clean files, and what fuzzing found."""
 
 from conformance.model.records import Measurement
+from conformance.model.vocabulary import area_order
 from conformance.report import notebook
-from conformance.report.digest import Digest, area_order
+from conformance.report.digest import Digest
 from conformance.report.tally import counted
 
 _BENCHMARK = "mutants-and-peers"

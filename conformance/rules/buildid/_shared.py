@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from conformance.errors import listed
 from conformance.formats.buildid import Reader, build_id, sightings
 from conformance.formats.elf import Elf
 from conformance.model.finding import Finding, fail
@@ -25,10 +26,6 @@ HASH_STYLES = ("", "md5", "sha1", "sha256", "fast", "tree")
 
 def spelt(value: bytes) -> str:
     return value.hex() if len(value) <= 64 else f"{value[:64].hex()}... ({len(value)} bytes)"
-
-
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def option_for(style: str) -> str:

@@ -1,6 +1,7 @@
 """The note itself: its form, its number, and its value."""
 
 from conformance import constants as c
+from conformance.errors import listed
 from conformance.formats import buildid as ids
 from conformance.formats.elf import Section
 from conformance.formats.notes import walk_notes
@@ -16,7 +17,6 @@ from conformance.rules.buildid._shared import (
     fail_with_losers,
     hex_asked_for,
     link_of,
-    listed,
     readers_evidence,
     spelt,
 )

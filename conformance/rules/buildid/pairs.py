@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from itertools import combinations
 
+from conformance.errors import listed
 from conformance.formats import buildid as ids
 from conformance.formats import fingerprints
 from conformance.formats.debug_links import has_dwarf
 from conformance.formats.elf import Elf
 from conformance.model.finding import Findings, fail, observed, ok
+from conformance.model.roles import Role
 from conformance.model.rule import build_rule
 from conformance.model.subjects import Build, File, Link
 from conformance.model.vocabulary import Blame, Level
@@ -18,7 +20,6 @@ from conformance.rules.buildid._shared import (
     LD_MANUAL,
     consumers_of,
     link_of,
-    listed,
     losers,
     option_for,
     spelt,
@@ -143,7 +144,7 @@ def changes_with_debug_info(build: Build) -> Findings:
     code is the same in both builds, so addresses stay right, but names, types and lines may not.
     """
     pairs = [(a, b) for a, b, _ in _paired_outputs(build) if not _loaded_differences(a, b)]
-    kept = [step.output for step in build.steps if step.role == "cp" and not step.inputs and step.output]
+    kept = [step.output for step in build.steps if step.role is Role.CP and not step.inputs and step.output]
     for a, b in (*pairs, *combinations(filter(_id, kept), 2)):
         if not _dwarf_differs(a, b):
             continue

@@ -1,6 +1,7 @@
 """Where the note lies, and so which consumers find it."""
 
 from conformance import constants as c
+from conformance.errors import listed
 from conformance.formats import buildid as ids
 from conformance.formats.elf import Elf
 from conformance.formats.notes import Note
@@ -17,7 +18,6 @@ from conformance.rules.buildid._shared import (
     consumers_of,
     fail_with_losers,
     link_of,
-    listed,
     readers_evidence,
     script_blame,
     spelt,

@@ -1,1 +1,5 @@
 """Files too damaged to read."""
+
+from conformance.model.area import Area
+
+AREA = Area(__name__)

@@ -1,1 +1,5 @@
 """Discarding and combining sections."""
+
+from conformance.model.area import Area
+
+AREA = Area(__name__)

@@ -1,36 +1,31 @@
 """Keys, their two flag bits, and the state in which a site starts."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from conformance import constants as c
-from conformance.model.finding import Finding, fail, not_checked
+from conformance.formats.jumplabel.records import Key, Record
+from conformance.formats.jumplabel.table import Table
+from conformance.formats.memo import memoised
+from conformance.model.finding import Finding, Findings, fail, not_checked, ok
+from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.jumplabel import _hazards as hazards
-from conformance.rules.jumplabel._records import SOUND, Verdicts, linux, record_rule
+from conformance.rules.jumplabel._records import SHOW_TABLE, SOUND, each_record, linux, located, records_by_table
 from conformance.rules.jumplabel.sites import site_and_target_in_code
 from conformance.rules.jumplabel.targets import instruction_boundaries
-
-if TYPE_CHECKING:
-    from conformance.formats.jumplabel.records import Key, Record
-    from conformance.formats.jumplabel.table import Table
 
 STATE_TABLE = linux("include/linux/jump_label.h", "the table of initial states")
 WRONG_WAY = "the branch, which goes the wrong way until its key flips; Linux on x86 and s390x then stops"
 _OBJTOOL_BIT = 2
 
 
-@record_rule(
+@file_rule(
     "jumplabel.key-well-formed",
     Level.ERROR,
     linux("include/linux/jump_label.h", "struct static_key"),
-    [site_and_target_in_code],
-    hazards.has_undefined_key,
+    after=(site_and_target_in_code,),
     breaks="the patcher, which writes to the key at start-up, and never switches a site whose key nobody flips",
+    show=SHOW_TABLE,
 )
-def key_well_formed(file: File, table: Table, records: list[Record]) -> Verdicts:
+def key_well_formed(file: File) -> Findings:
     """A key is an aligned object in writable data that starts as off or as on.
 
     In a kernel or module it is a `struct static_key`, whose `enabled` and `type` are both 0 or both 1 on disk.
@@ -38,9 +33,9 @@ def key_well_formed(file: File, table: Table, records: list[Record]) -> Verdicts
     otherwise, so there a key that does not look like the kernel's is at most a warning. An undefined key
     is left to `jumplabel.external-key-state`.
     """
-    for record in records:
+    for table, record in each_record(file, key_well_formed):
         if not record.key.symbol:
-            yield record, _key_verdict(table, record.key)
+            yield located(table, record, _key_verdict(table, record.key))
 
 
 def _key_verdict(table: Table, key: Key) -> Finding:
@@ -74,16 +69,16 @@ def _key_verdict(table: Table, key: Key) -> Finding:
     return SOUND
 
 
-@record_rule(
+@file_rule(
     "jumplabel.objtool-bit",
     Level.ERROR,
     linux("tools/objtool/check.c", "handle_jump_alt"),
-    [instruction_boundaries, key_well_formed],
-    hazards.awaits_objtool,
+    after=(instruction_boundaries, key_well_formed),
     breaks="Linux on x86, which stops at the first flip when it finds a jump where the NOP should be",
     remedy="Run objtool with --hacks=jump_label on every object that goes into the kernel or module.",
+    show=SHOW_TABLE,
 )
-def objtool_bit(file: File, table: Table, records: list[Record]) -> Verdicts:
+def objtool_bit(file: File) -> Findings:
     """On disk, bit 1 of the key field marks exactly the x86-64 sites that objtool has turned into NOPs.
 
     The compiler emits a real jump with the bit set, so that the assembler chooses its length. objtool then
@@ -94,34 +89,42 @@ def objtool_bit(file: File, table: Table, records: list[Record]) -> Verdicts:
     Not flagged: an object that objtool has yet to visit, and a kernel that is built without this step. A
     5-byte NOP without the bit is a warning when its key shows that a NOP is right.
     """
-    if not table.layout.of_linux or not table.has_branch_bits or table.space.kind == "object":
-        return
-    on_x86 = table.elf.machine == c.EM_X86_64
-    in_kernel = table.space.kind != "program"
-    nops = [(r, site) for r in records if (site := table.site_of(r)) and not site.jumps]
-    uses_objtool = on_x86 and in_kernel and any(r.flags & _OBJTOOL_BIT or site.form.size == 2 for r, site in nops)
-    for record in records if on_x86 or in_kernel else ():
-        site, marked = table.site_of(record), record.flags & _OBJTOOL_BIT
-        key_on = table.key_is_on(record.key)
-        if site and marked and not on_x86:
-            yield record, fail("bit 1 of the key field is set, but means nothing on disk here", cause="foreign-bit")
-        elif site and marked and site.jumps:
-            yield record, fail("bit 1 of the key field asks objtool for a NOP, but the site is a jump", cause="missed")
-        elif site and uses_objtool and not marked and not site.jumps and key_on != (not record.branch):
-            level = Level.WARNING if key_on is not None and site.form.size != 2 else None
-            text = "the site is a NOP, but bit 1 of the key field is clear, as it is for a jump"
-            yield (
-                record,
-                fail(text, cause="unmarked", level=level, remedy="Emit the site with the kernel's own macros."),
-            )
-        else:
-            yield record, SOUND
+    for table, records in records_by_table(file, objtool_bit):
+        if not table.layout.of_linux or not table.has_branch_bits or table.space.kind == "object":
+            continue
+        on_x86 = table.elf.machine == c.EM_X86_64
+        in_kernel = table.space.kind != "program"
+        nops = [(r, site) for r in records if (site := table.site_of(r)) and not site.jumps]
+        uses_objtool = on_x86 and in_kernel and any(r.flags & _OBJTOOL_BIT or site.form.size == 2 for r, site in nops)
+        for record in records if on_x86 or in_kernel else ():
+            site, marked = table.site_of(record), record.flags & _OBJTOOL_BIT
+            key_on = table.key_is_on(record.key)
+            if site and marked and not on_x86:
+                yield located(
+                    table,
+                    record,
+                    fail("bit 1 of the key field is set, but means nothing on disk here", cause="foreign-bit"),
+                )
+            elif site and marked and site.jumps:
+                yield located(
+                    table,
+                    record,
+                    fail("bit 1 of the key field asks objtool for a NOP, but the site is a jump", cause="missed"),
+                )
+            elif site and uses_objtool and not marked and not site.jumps and key_on != (not record.branch):
+                level = Level.WARNING if key_on is not None and site.form.size != 2 else None
+                text = "the site is a NOP, but bit 1 of the key field is clear, as it is for a jump"
+                yield located(
+                    table,
+                    record,
+                    fail(text, cause="unmarked", level=level, remedy="Emit the site with the kernel's own macros."),
+                )
+            else:
+                yield ok()
 
 
-@record_rule(
-    "jumplabel.initial-state", Level.ERROR, STATE_TABLE, [objtool_bit], hazards.awaits_objtool, breaks=WRONG_WAY
-)
-def initial_state(file: File, table: Table, records: list[Record]) -> Verdicts:
+@file_rule("jumplabel.initial-state", Level.ERROR, STATE_TABLE, after=(objtool_bit,), breaks=WRONG_WAY, show=SHOW_TABLE)
+def initial_state(file: File) -> Findings:
     """A site starts as a jump exactly when its key's initial value differs from its branch bit.
 
     Bit 0 of the key field says that the branch is the likely one. Nothing corrects a wrong site at start-up.
@@ -129,19 +132,30 @@ def initial_state(file: File, table: Table, records: list[Record]) -> Verdicts:
     both forms, of which one never runs, so such a pair is not flagged. An undefined key is left to
     `jumplabel.external-key-state`.
     """
-    for record in records if table.has_branch_bits else ():
-        site = table.site_of(record)
-        if site is None or record.key.symbol:
-            continue
-        key_on, jumps = table.key_is_on(record.key), table.starts_as_jump(record, site)
-        if key_on is None:
-            yield record, not_checked("some keys hold neither 0 nor 1, so their state is unknown", cause="opaque-key")
-        elif jumps == (key_on != record.branch):
-            yield record, SOUND
-        elif not table.layout.of_linux and _has_twin(table, record, jumps):
-            yield record, not_checked("some branches are there in both forms, of which one never runs", cause="twin")
-        else:
-            yield record, fail(state_mismatch(table.key_name(record.key), key_on, record.branch), cause="form")
+    for table, records in records_by_table(file, initial_state):
+        for record in records if table.has_branch_bits else ():
+            site = table.site_of(record)
+            if site is None or record.key.symbol:
+                continue
+            key_on, jumps = table.key_is_on(record.key), table.starts_as_jump(record, site)
+            if key_on is None:
+                yield located(
+                    table,
+                    record,
+                    not_checked("some keys hold neither 0 nor 1, so their state is unknown", cause="opaque-key"),
+                )
+            elif jumps == (key_on != record.branch):
+                yield ok()
+            elif not table.layout.of_linux and _has_twin(table, record, jumps):
+                yield located(
+                    table,
+                    record,
+                    not_checked("some branches are there in both forms, of which one never runs", cause="twin"),
+                )
+            else:
+                yield located(
+                    table, record, fail(state_mismatch(table.key_name(record.key), key_on, record.branch), cause="form")
+                )
 
 
 def state_mismatch(key: str, key_on: bool, branch: bool) -> str:
@@ -151,7 +165,10 @@ def state_mismatch(key: str, key_on: bool, branch: bool) -> str:
 
 
 def _has_twin(table: Table, record: Record, jumps: bool) -> bool:
-    if _has_twin not in table.memo:
-        sites = ((r, site) for r in table.resolved if (site := table.site_of(r)))
-        table.memo[_has_twin] = {(r.key, r.branch, site.jumps, table.names.function_at(r.site)) for r, site in sites}
-    return (record.key, record.branch, not jumps, table.names.function_at(record.site)) in table.memo[_has_twin]
+    return (record.key, record.branch, not jumps, table.names.function_at(record.site)) in _forms(table)
+
+
+@memoised
+def _forms(table: Table) -> set[tuple[object, ...]]:
+    sites = ((r, site) for r in table.resolved if (site := table.site_of(r)))
+    return {(r.key, r.branch, site.jumps, table.names.function_at(r.site)) for r, site in sites}

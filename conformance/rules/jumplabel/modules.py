@@ -1,11 +1,12 @@
 """Keys that a module takes from its kernel or from another module."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from conformance.formats.jumplabel.exports import exported_places
+from conformance.formats.jumplabel.space import Space, space_of
+from conformance.formats.jumplabel.table import static_key_at
 from conformance.formats.kernel_image import is_kernel
 from conformance.model.finding import Finding, Findings, fail, not_checked, ok
 from conformance.model.rule import file_facts, set_rule
@@ -14,9 +15,6 @@ from conformance.model.vocabulary import Level
 from conformance.rules.jumplabel._records import sound_records, tables_of
 from conformance.rules.jumplabel.keys import STATE_TABLE, WRONG_WAY, state_mismatch
 from conformance.rules.jumplabel.patching import implied_state, patch_round_trip
-
-if TYPE_CHECKING:
-    from conformance.formats.jumplabel.space import Space
 
 _WORDS_SAMPLED = 4
 """Of an exported object. A tracepoint's key is among its first words."""
@@ -49,9 +47,6 @@ def exported_keys(file: File) -> dict[str, Any] | None:
     merged = elf.linked and any(table.origin != "section" for table in tables_of(file))
     if not (exporting_module or merged or is_kernel(elf)) or elf.debug_only:
         return None
-    from conformance.formats.jumplabel.exports import exported_places
-    from conformance.formats.jumplabel.space import space_of
-
     space, word = space_of(elf), elf.word_size
     places = exported_places(space)
     starts = sorted(set(places.values()))
@@ -73,8 +68,6 @@ def _identity(space: Space) -> dict[str, Any]:
 
 
 def _letter(space: Space, place: int) -> str:
-    from conformance.formats.jumplabel.table import static_key_at
-
     words = static_key_at(space, place)
     return _UNKNOWN if words is None else {(0, 0): _OFF, (1, 1): _ON}.get(words, _NO_KEY)
 

@@ -1,40 +1,40 @@
 """What happens when keys flip: in an emulator, in a running kernel, and in a case's own program."""
 
-from __future__ import annotations
-
 from collections import Counter
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from conformance import constants as c
-from conformance.formats.jumplabel import jump_tables
+from conformance.formats.jumplabel.locate import jump_tables
+from conformance.formats.jumplabel.records import Key, Record
+from conformance.formats.jumplabel.table import Table
+from conformance.live.jumplabel.patcher import Patch, Patcher
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.jumplabel import _hazards as hazards
-from conformance.rules.jumplabel._records import SOUND, Verdicts, linux, located, record_rule
+from conformance.rules.jumplabel._records import (
+    SHOW_TABLE,
+    linux,
+    located,
+    records_by_table,
+    sound_records,
+)
 from conformance.rules.jumplabel.keys import WRONG_WAY, initial_state
 from conformance.rules.jumplabel.targets import same_unwind_state
-
-if TYPE_CHECKING:
-    from conformance.formats.jumplabel.records import Key, Record
-    from conformance.formats.jumplabel.table import Table
-    from conformance.live.jumplabel.patcher import Patch
 
 _UPDATE = linux("kernel/jump_label.c", "jump_label_type and __jump_label_update")
 _IN_INIT_TEXT = 2
 
 
-@record_rule(
+@file_rule(
     "jumplabel.patch-round-trip",
     Level.ERROR,
     _UPDATE,
-    [same_unwind_state, initial_state],
-    hazards.has_undefined_key,
+    after=(same_unwind_state, initial_state),
     breaks=WRONG_WAY,
+    show=SHOW_TABLE,
 )
-def patch_round_trip(file: File, table: Table, records: list[Record]) -> Verdicts:
+def patch_round_trip(file: File) -> Findings:
     """Flipping a key moves all its sites together, and flipping it back restores the code.
 
     Every key is flipped and flipped back on a copy of the file's code. In both states each site is run in an
@@ -44,24 +44,28 @@ def patch_round_trip(file: File, table: Table, records: list[Record]) -> Verdict
     This needs no key, so it also finds a site that disagrees with the others of an undefined key. Records that
     break another rule are left out.
     """
-    from conformance.live.jumplabel.patcher import Patcher
+    for table, records in records_by_table(file, patch_round_trip):
+        patcher = Patcher(table)
+        groups: dict[tuple[Key, bool | None], list[Patch]] = {}
+        for record in {record.site: record for record in records}.values():
+            if patch := patcher.load(record):
+                # Where sites need not start in their key's state, those of each state are flipped apart.
+                in_step = table.has_branch_bits and table.layout.of_linux
+                groups.setdefault((record.key, None if in_step else implied_state(table, record)), []).append(patch)
+        keys = [(_commonest_state(table, patches), patches) for patches in groups.values()]
+        problems = {problem.record: problem for problem in reversed(list(patcher.round_trip(keys)))}
+        for _, patches in keys:
+            for record in (patch.record for patch in patches):
+                if problem := problems.get(record):
+                    text = f"{problem.text} (key {table.key_name(record.key)}, {len(patches)} sites)"
+                    yield located(table, record, fail(text, cause=problem.cause))
+                else:
+                    yield ok()
 
-    patcher = Patcher(table)
-    groups: dict[tuple[Key, bool | None], list[Patch]] = {}
-    for record in {record.site: record for record in records}.values():
-        if patch := patcher.load(record):
-            # Where sites need not start in their key's state, those of each state are flipped apart.
-            in_step = table.has_branch_bits and table.layout.of_linux
-            groups.setdefault((record.key, None if in_step else implied_state(table, record)), []).append(patch)
-    keys = [(_commonest_state(table, patches), patches) for patches in groups.values()]
-    problems = {problem.record: problem for problem in reversed(list(patcher.round_trip(keys)))}
-    for _, patches in keys:
-        for record in (patch.record for patch in patches):
-            if problem := problems.get(record):
-                text = f"{problem.text} (key {table.key_name(record.key)}, {len(patches)} sites)"
-                yield record, fail(text, cause=problem.cause)
-            else:
-                yield record, SOUND
+
+def is_sound(file: File, table: Table) -> bool:
+    """Whether no rule about records finds an error in a table."""
+    return len(sound_records(file, table, [patch_round_trip])) == len(table.records)
 
 
 def implied_state(table: Table, record: Record) -> bool:
@@ -85,7 +89,7 @@ def live_sites_follow_keys(file: File) -> Findings:
     In memory, bit 1 of the key field marks init text, which has been freed and is skipped. An x86 site that
     begins with `cc` is being patched, and is reported as an observation.
     """
-    for table in jump_tables(file.elf) if file.elf.type == c.ET_CORE else ():
+    for table in jump_tables(file.elf, None) if file.elf.type == c.ET_CORE else ():
         if not table.resolved:
             yield not_checked("no jump table is found in the dump", cause="not-found")
         for earlier, record in pairwise(table.resolved):

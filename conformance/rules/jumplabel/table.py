@@ -1,9 +1,6 @@
 """The table as a whole, and how its fields are filled in."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from conformance.formats.jumplabel.table import Part, Table
 from conformance.formats.symbols import defined_symbols
 from conformance.model.finding import Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_rule
@@ -11,10 +8,7 @@ from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import consumer, gnu_extension
 from conformance.rules.jumplabel import _hazards as hazards
-from conformance.rules.jumplabel._records import blamed, linux, located, tables_of, tables_on_disk
-
-if TYPE_CHECKING:
-    from conformance.formats.jumplabel.table import Part, Table
+from conformance.rules.jumplabel._records import linux, located, tables_of, tables_on_disk
 
 _LOST_STEP = "the patcher, which walks the table as an array and writes wherever each record points"
 _INFERRED_BY = {"scan": "a structural scan", "kallsyms": "the names in kallsyms"}
@@ -44,7 +38,7 @@ def table_well_formed(file: File) -> Findings:
             yield not_checked("a scan finds no table; the kernel may be built without jump labels", cause="not-found")
         else:
             for part in table.parts:
-                yield from (blamed(file, finding) for finding in _shape(table, part))
+                yield from _shape(table, part)
             if untargeted := sum(bool(r.flaw and r.flaw.cause == "no-target") for r in table.records):
                 reason = f"{untargeted} records of {table.name} have no target, so their sites are not jumps"
                 yield not_checked(reason, cause="no-target", count=untargeted)
@@ -124,7 +118,7 @@ def fields_relocated(file: File) -> Findings:
             if record.flaw.cause == "undefined" and table.space.kind == "object":
                 yield not_checked(f"{table.where(record)}: {record.flaw.text}", cause="undefined")
             else:
-                finding = blamed(file, fail(record.flaw.text, cause=record.flaw.cause))
+                finding = fail(record.flaw.text, cause=record.flaw.cause)
                 if hazards.is_left_by_discarded_group(file, record):
                     finding.blame, finding.remedy = Blame.PRODUCER, hazards.JOIN_GROUP
                 yield located(table, record, finding)

@@ -1,30 +1,22 @@
-"""The way from a file to its SFrame data. Most files have none, and for them no decoder is imported."""
-
-from typing import TYPE_CHECKING
+"""The way from a file to its SFrame data."""
 
 from conformance.formats.elf import Elf
+from conformance.formats.sframe import Container, Table
 from conformance.formats.sframe_presence import has_sframe
 from conformance.model.subjects import File
-
-if TYPE_CHECKING:
-    from conformance.formats.sframe import Container, Table
-    from conformance.rules.sframe._analysis import Analysis
+from conformance.rules.sframe._analysis import Analysis, analyse
 
 
-def analysis_of(file: File) -> "Analysis | None":
-    if not has_sframe(file.elf):
-        return None
-    from conformance.rules.sframe._analysis import analyse
-
-    return analyse(file.elf)
+def analysis_of(file: File) -> Analysis | None:
+    return analyse(file.elf) if has_sframe(file.elf) else None
 
 
-def containers_of(file: File) -> "list[Container]":
+def containers_of(file: File) -> list[Container]:
     analysis = analysis_of(file)
     return analysis.sframe.containers if analysis else []
 
 
-def tables_of(file: File) -> "list[Table]":
+def tables_of(file: File) -> list[Table]:
     analysis = analysis_of(file)
     return analysis.sframe.tables if analysis else []
 

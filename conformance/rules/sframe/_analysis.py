@@ -5,7 +5,7 @@ import weakref
 from bisect import bisect_right
 from functools import cached_property
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from conformance import constants as c
 from conformance.formats.cfi import Fde, FrameTable, frame_table
@@ -14,10 +14,6 @@ from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised
 from conformance.formats.sframe import Frame, Function, Table, Undecodable, sframe_of
 from conformance.formats.symbols import Symbol, all_symbols
-from conformance.model.finding import Finding
-from conformance.rules.sframe._comparison import Comparison, compare
-from conformance.rules.sframe._coverage import Coverage, measure
-from conformance.rules.sframe._placement import misplaced_functions
 
 # Below this many rows, importing numpy costs more than it saves.
 BULK_ROWS = 60_000
@@ -39,6 +35,7 @@ class Analysis:
         self._elf = weakref.ref(elf)
         self.sframe = sframe_of(elf)
         self.eh_frame_damage = ""
+        self.memo: dict[object, Any] = {}
 
     @property
     def elf(self) -> Elf:
@@ -143,18 +140,6 @@ class Analysis:
     @property
     def unread(self) -> int:
         return self._read[2]
-
-    @cached_property
-    def misplaced(self) -> dict[Function, Finding]:
-        return misplaced_functions(self)
-
-    @cached_property
-    def comparison(self) -> Comparison:
-        return compare(self)
-
-    @cached_property
-    def coverage(self) -> Coverage:
-        return measure(self)
 
     def where(self, function: Function, offset: int = 0) -> str:
         """A place in a function, for a message."""

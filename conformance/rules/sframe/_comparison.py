@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from conformance import constants as c
 from conformance.arch import Architecture
@@ -12,11 +11,13 @@ from conformance.formats.cfi import ExpressionError, Fde, FrameState
 from conformance.formats.code import Instruction
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Section
+from conformance.formats.memo import memoised
 from conformance.formats.sframe import Frame, Function, Recovery
 from conformance.formats.sframe.frames import OUTERMOST
 from conformance.model.finding import Finding, fail, not_checked, ok
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.sframe._placement import overlapped
+from conformance.rules.sframe._analysis import Analysis, Decoded
+from conformance.rules.sframe._placement import misplaced_functions, overlapped
 from conformance.rules.sframe._stubs import cfa_offsets
 from conformance.rules.sframe._translation import (
     Difference,
@@ -25,9 +26,6 @@ from conformance.rules.sframe._translation import (
     plain_frame,
     tracked_registers,
 )
-
-if TYPE_CHECKING:
-    from conformance.rules.sframe._analysis import Analysis, Decoded
 
 # An expression may depend on the program counter. Those that do repeat with the PLT's entries.
 _ADDRESSES_PER_EXPRESSION = 32
@@ -41,12 +39,13 @@ class Comparison:
     wrong: set[Function] = field(default_factory=set)
 
 
-def compare(analysis: "Analysis") -> Comparison:
+@memoised
+def compare(analysis: Analysis) -> Comparison:
     return _Comparer(analysis).run()
 
 
 class _Comparer:
-    def __init__(self, analysis: "Analysis") -> None:
+    def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self.result = Comparison()
         self.plain: dict[int, Frame | None] = {}
@@ -56,7 +55,11 @@ class _Comparer:
 
     def run(self) -> Comparison:
         analysis, findings = self.analysis, self.result.with_eh_frame
-        skipped = {function for function, finding in analysis.misplaced.items() if finding.level is not Level.WARNING}
+        skipped = {
+            function
+            for function, finding in misplaced_functions(analysis).items()
+            if finding.level is not Level.WARNING
+        }
         followed = cfa_offsets(analysis.elf, analysis.stubs - skipped) if analysis.elf.machine == c.EM_X86_64 else {}
         right = sum(map(attrgetter("row_count"), analysis.cleared))
         alone = 0
@@ -94,7 +97,7 @@ class _Comparer:
             findings.append(not_checked(reason, cause="no-eh-frame", count=alone))
         return self.result
 
-    def _judge(self, decoded: "Decoded", fdes: list[Fde]) -> Finding | None:
+    def _judge(self, decoded: Decoded, fdes: list[Fde]) -> Finding | None:
         function = decoded.function
         architecture = function.table.abi.architecture
         try:
@@ -110,7 +113,7 @@ class _Comparer:
             return not_checked("the table's FDEs overlap or repeat too much to compare them all", cause="too-large")
         return self._marks(decoded, fdes[0])
 
-    def _suits_a_copy(self, decoded: "Decoded") -> bool:
+    def _suits_a_copy(self, decoded: Decoded) -> bool:
         """Whether the rows match another `.eh_frame` FDE of the same range, which folding may have left."""
         function = decoded.function
         fdes = self.analysis.eh_frame.by_section[function.section]
@@ -119,7 +122,7 @@ class _Comparer:
         return len(copies) > 1 and any(self._judge(decoded, [fde]) is None for fde in copies)
 
     def _doubtful(
-        self, decoded: "Decoded", fde: Fde, architecture: Architecture
+        self, decoded: Decoded, fde: Fde, architecture: Architecture
     ) -> Iterator[tuple[int, Frame, FrameState]]:
         """Each offset where either table begins a row, unless the two are plainly the same there."""
         function = decoded.function
@@ -155,7 +158,7 @@ class _Comparer:
             self.steps[fde] = starts, states
         return self.steps[fde]
 
-    def _marks(self, decoded: "Decoded", fde: Fde) -> Finding | None:
+    def _marks(self, decoded: Decoded, fde: Fde) -> Finding | None:
         function, cie = decoded.function, fde.cie
         if function.signal_frame != cie.signal_frame:
             kinds = ("an ordinary frame", "a signal frame")
@@ -169,7 +172,7 @@ class _Comparer:
             return self._wrong(function, 0, found, ".eh_frame gives")
         return None
 
-    def _judge_stub(self, decoded: "Decoded", depths: list[tuple[Instruction, int]], fdes: list[Fde]) -> None:
+    def _judge_stub(self, decoded: Decoded, depths: list[tuple[Instruction, int]], fdes: list[Fde]) -> None:
         """The instructions decide, because a linker's `.eh_frame` for its stubs can be wrong as well."""
         function = decoded.function
         architecture = function.table.abi.architecture
@@ -218,7 +221,7 @@ class _Comparer:
         )
 
 
-def _frame_at(decoded: "Decoded", offset: int) -> Frame | None:
+def _frame_at(decoded: Decoded, offset: int) -> Frame | None:
     function = decoded.function
     if function.outermost:
         return OUTERMOST

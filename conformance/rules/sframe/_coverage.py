@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from heapq import nlargest
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from conformance.formats.cfi import Fde
 from conformance.formats.elf import Section
+from conformance.formats.memo import memoised
 from conformance.model.vocabulary import Level
-
-if TYPE_CHECKING:
-    from conformance.rules.sframe._analysis import Analysis
+from conformance.rules.sframe._analysis import Analysis
+from conformance.rules.sframe._placement import misplaced_functions
 
 
 class Coverage(NamedTuple):
@@ -28,7 +28,7 @@ class Coverage(NamedTuple):
             return 100.0 if self.functions else 0.0
         return 100 * self.covered / self.total
 
-    def describe(self, analysis: "Analysis", *, named: bool = True) -> str:
+    def describe(self, analysis: Analysis, *, named: bool = True) -> str:
         gaps = nlargest(3, self.gaps, key=attrgetter("size"))
         largest = ", ".join(analysis.place(fde.start, fde.section, named=named) for fde in gaps)
         share = f"SFrame covers {percent_text(self.percent)} of the {self.total:,} bytes of code that have .eh_frame"
@@ -40,8 +40,11 @@ def percent_text(percent: float) -> str:
     return f"{int(percent * 10) / 10:g}%"
 
 
-def measure(analysis: "Analysis") -> Coverage:
-    wrong = {function for function, finding in analysis.misplaced.items() if finding.level is not Level.WARNING}
+@memoised
+def measure(analysis: Analysis) -> Coverage:
+    wrong = {
+        function for function, finding in misplaced_functions(analysis).items() if finding.level is not Level.WARNING
+    }
     excluded = wrong | analysis.stubs | {function for function, _ in analysis.undecodable}
     twins = analysis.twins
     if not excluded and len(twins) == len(analysis.functions) == len(analysis.eh_frame.fdes) == len({*twins.values()}):

@@ -1,9 +1,10 @@
 """What a linker was given, and whether it can be held to the result."""
 
+from conformance.formats.memo import memoised
 from conformance.formats.sframe_presence import has_sframe
+from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, not_checked
 from conformance.model.subjects import File, Link
-from conformance.model.vocabulary import Outcome
 from conformance.rules.sframe._access import analysis_of
 from conformance.rules.sframe.relocations import starts_relocated
 
@@ -22,17 +23,15 @@ def _flaw_of(file: File) -> str:
         return ""
     if analysis.sframe.damage or analysis.undecodable or len(analysis.tables) < len(analysis.sframe.tables):
         return "a damaged table"
-    if any(finding.outcome is Outcome.FAIL for finding in starts_relocated.judge(file)):
+    if failures(starts_relocated, file):
         return "a table whose relocations do not match its FDEs"
     return "concatenated tables" if len(analysis.tables) > 1 else ""
 
 
+@memoised
 def first_flaw(link: Link) -> str:
     """Names an input whose table no linker has to make sense of. Empty if all are sound."""
-    if first_flaw not in link.memo:
-        flaws = (f"{file.name} has {flaw}" for file in objects_with_sframe(link) if (flaw := _flaw_of(file)))
-        link.memo[first_flaw] = next(flaws, "")
-    return str(link.memo[first_flaw])
+    return next((f"{file.name} has {flaw}" for file in objects_with_sframe(link) if (flaw := _flaw_of(file))), "")
 
 
 def excuse_for(file: File) -> Finding | None:
@@ -42,4 +41,4 @@ def excuse_for(file: File) -> Finding | None:
 
 
 def relocations_astray(file: File) -> bool:
-    return any(finding.cause == "astray" for finding in starts_relocated.judge(file))
+    return any(finding.cause == "astray" for finding in failures(starts_relocated, file))

@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from conformance import constants as c
 from conformance.formats.cfi import Fde
@@ -14,13 +13,12 @@ from conformance.formats.sframe import Function, Table
 from conformance.formats.symbols import all_symbols
 from conformance.model.finding import Finding, fail
 from conformance.model.vocabulary import Level
+from conformance.rules.sframe._analysis import Analysis
 from conformance.rules.sframe._sources import RELINK
 
-if TYPE_CHECKING:
-    from conformance.rules.sframe._analysis import Analysis
 
-
-def misplaced_functions(analysis: "Analysis") -> dict[Function, Finding]:
+@memoised
+def misplaced_functions(analysis: Analysis) -> dict[Function, Finding]:
     """A warning among them is a function whose rows are still worth comparing."""
     found: dict[Function, Finding] = {}
     twins = analysis.twins
@@ -49,7 +47,7 @@ def misplaced_functions(analysis: "Analysis") -> dict[Function, Finding]:
     return found
 
 
-def overlapped(analysis: "Analysis", function: Function) -> list[Fde]:
+def overlapped(analysis: Analysis, function: Function) -> list[Fde]:
     """The first few `.eh_frame` FDEs that share an address with a function."""
     fdes = analysis.eh_frame.by_section.get(function.section, [])
     first = max(bisect_right(fdes, function.start, key=attrgetter("start")) - 1, 0)
@@ -106,7 +104,7 @@ def _outside_code(elf: Elf, functions: list[Function]) -> list[Function]:
 
 
 def _against_neighbours(
-    analysis: "Analysis", function: Function, vacant: Fde | None, follows: bool, followed: bool
+    analysis: Analysis, function: Function, vacant: Fde | None, follows: bool, followed: bool
 ) -> Finding | None:
     """For a function without a twin.
 

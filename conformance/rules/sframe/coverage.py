@@ -6,12 +6,15 @@ from typing import Any
 
 from conformance import constants as c
 from conformance.formats.elf import Elf
+from conformance.formats.memo import memoised
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_facts, file_rule, set_rule
 from conformance.model.subjects import File, FileSet
 from conformance.model.vocabulary import Level, Outcome
 from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of, in_user_space
+from conformance.rules.sframe._coverage import measure
+from conformance.rules.sframe._placement import misplaced_functions
 from conformance.rules.sframe._sources import DUMP_BOTH, RELINK
 
 _REQUIRED = practice("asked for with --require sframe")
@@ -39,13 +42,13 @@ def table_covers_code(file: File) -> Findings:
     analysis = analysis_of(file)
     if not analysis or not analysis.tables or analysis.sframe.damage:
         return
-    coverage = analysis.coverage
+    coverage = measure(analysis)
     evidence: dict[str, Any] = {"percent": round(coverage.percent, 2), "bytes": coverage.total}
     if coverage.total and analysis.stubs and len(analysis.stubs) == len(analysis.functions):
         message = f"the table describes only the PLT, and none of the {coverage.total:,} bytes of code with .eh_frame"
         if "sframe" not in file.options.required:
             yield fail(message, cause="plt-only", **evidence)
-    elif coverage.gaps and not analysis.misplaced:
+    elif coverage.gaps and not misplaced_functions(analysis):
         # A remark is not worth reading a large symbol table for.
         yield observed("partial", coverage.describe(analysis, named=coverage.functions < 2000), **evidence)
     elif coverage.total and not coverage.gaps:
@@ -99,13 +102,11 @@ def required_table_summary(files: FileSet) -> Findings:
         yield observed("incomplete" if causes else "complete", message, subject=name, summary=True, **numbers)
 
 
+@memoised
 def _verdict(file: File) -> Finding | None:
-    if "sframe" not in file.options.required:
+    if "sframe" not in file.options.required or not _has_code(file.elf):
         return None
-    if _verdict not in file.memo:
-        file.memo[_verdict] = _judge(file, file.options.required["sframe"]) if _has_code(file.elf) else None
-    verdict: Finding | None = file.memo[_verdict]
-    return verdict
+    return _judge(file, file.options.required["sframe"])
 
 
 def _has_code(elf: Elf) -> bool:
@@ -133,7 +134,7 @@ def _judge(file: File, least: float | None) -> Finding | None:
     if len(sframe.tables) > 1 or (in_user_space(elf) and not findable):
         message = "stack tracers cannot use the table: probably the linker copied its inputs without merging them"
         return fail(message, cause="not-merged", remedy=RELINK, percent=0)
-    coverage = analysis.coverage
+    coverage = measure(analysis)
     percent = round(coverage.percent, 2)
     if not coverage.functions and not coverage.total:
         return None

@@ -2,19 +2,17 @@
 
 from itertools import pairwise
 from operator import add, attrgetter, le
-from typing import TYPE_CHECKING
 
 from conformance import constants as c
+from conformance.formats.sframe import Function
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.sframe._access import analysis_of, in_user_space
 from conformance.rules.sframe._inputs import excuse_for
+from conformance.rules.sframe._placement import misplaced_functions
 from conformance.rules.sframe._sources import BOTH, DUMP, DUMP_BOTH, LINUX, MERGES, specification
-
-if TYPE_CHECKING:
-    from conformance.formats.sframe import Function
 
 
 @file_rule(
@@ -38,9 +36,9 @@ def function_addresses_right(file: File) -> Findings:
     as linkers split the PLT.
     """
     if analysis := analysis_of(file):
-        yield from (excuse_for(file) or finding for finding in analysis.misplaced.values())
+        yield from (excuse_for(file) or finding for finding in misplaced_functions(analysis).values())
         placed = [f for f in analysis.functions if f.section] if file.elf.relocatable else analysis.functions
-        yield ok(len(placed) - len(analysis.misplaced))
+        yield ok(len(placed) - len(misplaced_functions(analysis)))
 
 
 @file_rule(
@@ -62,7 +60,7 @@ def functions_sorted(file: File) -> Findings:
     analysis = analysis_of(file)
     if not analysis or not file.elf.linked:
         return
-    misplaced = analysis.misplaced
+    misplaced = misplaced_functions(analysis)
     for table in analysis.tables:
         starts = [function.start for function in table.functions if function not in misplaced]
         if table.header.sorted and all(map(le, starts, starts[1:])):
@@ -94,12 +92,12 @@ def functions_distinct(file: File) -> Findings:
     analysis = analysis_of(file)
     if not analysis:
         return
-    if file.elf.linked and not analysis.misplaced and _follow_each_other(analysis.functions):
+    if file.elf.linked and not misplaced_functions(analysis) and _follow_each_other(analysis.functions):
         yield ok(len(analysis.functions))
         return
-    faults = 0
+    faults, misplaced = 0, misplaced_functions(analysis)
     for functions in analysis.sframe.by_section.values():
-        placed = [f for f in functions if f not in analysis.misplaced and (f.section or not file.elf.relocatable)]
+        placed = [f for f in functions if f not in misplaced and (f.section or not file.elf.relocatable)]
         for first, second in [(a, b) for a, b in pairwise(placed) if b.start < a.start + a.size]:
             faults += 1
             if first.start == second.start:
@@ -107,7 +105,7 @@ def functions_distinct(file: File) -> Findings:
             else:
                 message = f"the FDE for {analysis.where(second)} begins inside that for {analysis.where(first)}"
                 yield fail(message, cause="overlap", consumers=())
-    for function in [f for f in analysis.functions if not f.size and f not in analysis.misplaced]:
+    for function in [f for f in analysis.functions if not f.size and f not in misplaced_functions(analysis)]:
         faults += 1
         if analysis.sframe.function_at(function.start, function.section):
             yield fail(f"{analysis.where(function)} has a second FDE, of size 0", cause="empty-duplicate")
@@ -115,10 +113,10 @@ def functions_distinct(file: File) -> Findings:
             yield fail(
                 f"{analysis.where(function)} has an FDE of size 0", cause="empty", level=Level.NOTE, consumers=()
             )
-    yield ok(max(len(analysis.functions) - len(analysis.misplaced) - faults, 0))
+    yield ok(max(len(analysis.functions) - len(misplaced_functions(analysis)) - faults, 0))
 
 
-def _follow_each_other(functions: "list[Function]") -> bool:
+def _follow_each_other(functions: list[Function]) -> bool:
     """The usual case, decided without sorting."""
     starts, sizes = (list(map(attrgetter(name), functions)) for name in ("start", "size"))
     return all(sizes) and all(map(le, map(add, starts, sizes), starts[1:]))

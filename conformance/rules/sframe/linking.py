@@ -1,8 +1,8 @@
 """What a link does to its inputs' functions."""
 
-from typing import TYPE_CHECKING
-
 from conformance import constants as c
+from conformance.formats.sframe import Function
+from conformance.linkmodel.model import model_of
 from conformance.linkmodel.script import script_of
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok, unsupported
 from conformance.model.rule import link_rule
@@ -10,12 +10,11 @@ from conformance.model.subjects import Link
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of, tables_of
+from conformance.rules.sframe._comparison import compare
+from conformance.rules.sframe._following import InputFunction, follow
 from conformance.rules.sframe._inputs import first_flaw, merges, objects_with_sframe, relocations_astray
+from conformance.rules.sframe._placement import misplaced_functions
 from conformance.rules.sframe._sources import DUMP
-
-if TYPE_CHECKING:
-    from conformance.formats.sframe import Function
-    from conformance.rules.sframe._following import InputFunction
 
 _GC_FIX = "https://gnu.googlesource.com/binutils-gdb/+/4b5ff658b4993fae1f347793bddd5c14b76167cd"
 
@@ -41,8 +40,6 @@ def link_keeps_functions(link: Link) -> Findings:
     objects = objects_with_sframe(link)
     if not objects or link.output is None:
         return
-    from conformance.rules.sframe._following import follow
-
     after = analysis_of(link.output)
     if flaw := first_flaw(link):
         if not after or len(after.tables) < 2:
@@ -57,10 +54,14 @@ def link_keeps_functions(link: Link) -> Findings:
     kept = (
         {(function.section, function.start): function for function in after.functions if function.size} if after else {}
     )
-    reported = after.comparison.wrong | after.misplaced.keys() if after else set()
+    reported = compare(after).wrong | misplaced_functions(after).keys() if after else set()
     for place, origins in placed.items():
         function = kept.get(place)
-        if function is None and any(origin.certain for origin in origins) and not (after and after.misplaced):
+        if (
+            function is None
+            and any(origin.certain for origin in origins)
+            and not (after and misplaced_functions(after))
+        ):
             yield _lost(link, origins[0], whole=not (after and after.functions))
         elif function is None or function in reported:
             continue
@@ -84,7 +85,7 @@ def _asks_to_discard(link: Link) -> bool:
     return link.command.has("discard-sframe") or not script.understood or script.discards(".sframe") is not False
 
 
-def _lost(link: Link, origin: "InputFunction", whole: bool) -> Finding:
+def _lost(link: Link, origin: InputFunction, whole: bool) -> Finding:
     generation = origin.function.table.header.generation
     what = "there is no SFrame table" if whole else "the SFrame table has no FDE for it"
     message = f"{origin.name} has a {generation} FDE in {origin.file.name} and is in the output, but {what}"
@@ -100,7 +101,7 @@ def _lost(link: Link, origin: "InputFunction", whole: bool) -> Finding:
     return unsupported(f"{message}: the linker does not merge {generation}", cause=cause)
 
 
-def _stray(link: Link, function: "Function", where: str) -> Finding:
+def _stray(link: Link, function: Function, where: str) -> Finding:
     message = f"the output has an FDE for {where}, which no input describes"
     generation = function.table.header.generation
     if not merges(link, generation):
@@ -109,10 +110,10 @@ def _stray(link: Link, function: "Function", where: str) -> Finding:
     return fail(message, cause="stray", level=Level.WARNING)
 
 
-def _same_rows(before: "Function", after: "Function") -> bool:
+def _same_rows(before: Function, after: Function) -> bool:
     """Whatever the encoding: a linker may convert generations, or drop rows that say nothing."""
 
-    def meaning(function: "Function") -> object:
+    def meaning(function: Function) -> object:
         rows = {offset: frame for offset, frame in function.rows() if offset < function.size}
         frames = list(rows.values())
         changes = [row for at, row in enumerate(rows.items()) if not at or row[1] != frames[at - 1]]
@@ -141,8 +142,6 @@ def table_keeps_no_code(link: Link) -> Findings:
         return
     if link.output.elf.segments_of_type(c.PT_DYNAMIC) or command.has("gc-keep-exported") or command.icf:
         return
-    from conformance.linkmodel.model import model_of
-
     script = script_of(link)
     if script.entry or any(one.keeps and not one.patterns[0].startswith(".sframe") for one in script.descriptions):
         return

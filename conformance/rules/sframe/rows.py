@@ -10,6 +10,7 @@ from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of
 from conformance.rules.sframe._inputs import excuse_for
+from conformance.rules.sframe._placement import misplaced_functions
 from conformance.rules.sframe._sources import DUMP, DUMP_BYTES, LINUX, specification
 
 
@@ -94,7 +95,7 @@ def rows_span_function(file: File) -> Findings:
     if analysis := analysis_of(file):
         for function, offsets, *_ in analysis.decoded:
             limit, what = (function.repeat_size, "block") if function.repeats else (function.size, "function")
-            if not limit or not function.size or function in analysis.misplaced:
+            if not limit or not function.size or function in misplaced_functions(analysis):
                 continue
             if not (offsets or function.outermost or function.signal_frame):
                 yield fail(f"{analysis.where(function)}: the function has no rows", cause="late-first-row")

@@ -3,16 +3,13 @@
 from itertools import pairwise
 
 from conformance.formats.cursor import Malformed
-from conformance.formats.elf import Elf
+from conformance.formats.sframe import layout, split
+from conformance.formats.sframe_presence import has_split_index
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import proposal
-
-
-def has_split_index(elf: Elf) -> bool:
-    return bool(elf.section(".sframe_idx") or elf.section(".sframe.fdes"))
 
 
 @file_rule(
@@ -33,8 +30,6 @@ def split_index_sorted(file: File) -> Findings:
     elf = file.elf
     if not elf.linked or not has_split_index(elf):
         return
-    from conformance.formats.sframe import layout, split
-
     abi = next((abi for abi in layout.ABIS.values() if (abi.machine, abi.order) == (elf.machine, elf.order)), None)
     index = elf.section(split.UNDERSCORED.idx) or elf.section(split.DOTTED.idx)
     if not abi or not index or not index.has_bytes:

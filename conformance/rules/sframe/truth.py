@@ -5,6 +5,7 @@ from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.sframe._access import analysis_of
+from conformance.rules.sframe._comparison import compare
 from conformance.rules.sframe._sources import DUMP_BOTH, specification
 
 
@@ -29,7 +30,7 @@ def rows_match_eh_frame(file: File) -> Findings:
     version before 3 cannot mark is a warning.
     """
     if analysis := analysis_of(file):
-        yield from analysis.comparison.with_eh_frame
+        yield from compare(analysis).with_eh_frame
 
 
 @file_rule(
@@ -48,4 +49,4 @@ def plt_rows_match_code(file: File) -> Findings:
     `.eh_frame` shows too is reported by `sframe.rows-match-eh-frame`. Padding never runs and is not judged.
     """
     if analysis := analysis_of(file):
-        yield from analysis.comparison.with_code
+        yield from compare(analysis).with_code

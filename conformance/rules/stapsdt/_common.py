@@ -1,17 +1,14 @@
-"""What every file of rules here needs. It is loaded at start-up, so the decoders are not."""
+"""What every file of rules here needs."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from conformance.formats.stapsdt import NOTES
+from conformance.formats.stapsdt.notes import Probe, probes
 from conformance.model.finding import Finding, fail
 from conformance.model.rule import Source
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import SourceKind
 from conformance.rules.citations import consumer
-
-if TYPE_CHECKING:
-    from conformance.formats.stapsdt.notes import Probe
-    from conformance.rules.stapsdt._sites import Site
 
 SDT_H = Source(
     SourceKind.SPECIFICATION,
@@ -28,20 +25,8 @@ def has_notes(file: File) -> bool:
     return file.elf.section(NOTES) is not None
 
 
-def probes_of(file: File) -> list["Probe"]:
-    if not has_notes(file):
-        return []
-    from conformance.formats.stapsdt.notes import probes
-
-    return probes(file.elf)
-
-
-def sites_of(file: File) -> list["Site"]:
-    if not has_notes(file):
-        return []
-    from conformance.rules.stapsdt._sites import sites
-
-    return sites(file)
+def probes_of(file: File) -> list[Probe]:
+    return probes(file.elf) if has_notes(file) else []
 
 
 def link_behind(file: File) -> Link | None:
@@ -52,10 +37,6 @@ def link_behind(file: File) -> Link | None:
     return step
 
 
-def probe_fails(probe: "Probe", problem: str, **details: Any) -> Finding:
+def probe_fails(probe: Probe, problem: str, **details: Any) -> Finding:
     """A failure that names its probe, in the message and for `show probes`."""
     return fail(f"{probe}: {problem}", probe=probe.label, note_offset=probe.note.offset, **details)
-
-
-def listed(names: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

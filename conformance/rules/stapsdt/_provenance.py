@@ -6,6 +6,7 @@ from typing import NamedTuple
 from conformance import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.formats.groups import group_by_member
+from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import NOTES
 from conformance.formats.stapsdt.nops import nop_at
 from conformance.formats.stapsdt.notes import Field, Probe, probes
@@ -39,11 +40,9 @@ class Provenance:
     """Whether an input has a note that was stale already."""
 
 
+@memoised
 def provenance(link: Link) -> Provenance:
-    if provenance not in link.memo:
-        link.memo[provenance] = _Follower(link, link.output.elf).follow() if link.output else Provenance()
-    found: Provenance = link.memo[provenance]
-    return found
+    return _Follower(link, link.output.elf).follow() if link.output else Provenance()
 
 
 def tie_to_code(elf: Elf, probe: Probe) -> str | None:

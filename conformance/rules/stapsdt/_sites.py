@@ -22,7 +22,7 @@ from conformance.formats.stapsdt.nops import Nop, nop_at, x86_nop_size
 from conformance.formats.stapsdt.notes import Probe, probes
 from conformance.formats.stapsdt.regions import gap_at, labels
 from conformance.model.subjects import File
-from conformance.rules.stapsdt._common import link_behind
+from conformance.rules.stapsdt._common import has_notes, link_behind
 from conformance.rules.stapsdt._provenance import Provenance, provenance
 
 _X86 = (c.EM_X86_64, c.EM_386)
@@ -55,31 +55,31 @@ class Site:
         return self.fault is None or self.fault.kind == "unread"
 
 
-def sites(file: File) -> list[Site]:
-    if sites not in file.memo:
-        link = link_behind(file)
-        known = provenance(link) if link else Provenance()
-        # A tool after the linker writes new notes, so they are matched by what they say.
-        stale, moved, semaphores = (
-            {(probe.strings, probe.pc.value) for probe in notes}
-            for notes in (known.stale, known.wrong_pc, known.wrong_semaphore)
-        )
-        dropped = not link or not link.complete or known.inherits_stale or bool(known.discardable)
-        found = []
-        for probe in probes(file.elf):
-            site, key = _located(file.elf, probe), (probe.strings, probe.pc.value)
-            site.semaphore_misplaced = key in semaphores
-            if key in stale:
-                site.fault = Fault("stale", *_tombstone(file.elf, site))
-            elif key in moved:
-                site.fault = Fault("unplaced", "moved", "the link moved the note: see stapsdt.link-keeps-probes")
-            else:
-                site.fault = _outside(file.elf, site, dropped)
-                site.fault = site.fault or _not_a_nop(file.elf, site)
-            found.append(site)
-        file.memo[sites] = found
-    remembered: list[Site] = file.memo[sites]
-    return remembered
+@memoised
+def sites_of(file: File) -> list[Site]:
+    if not has_notes(file):
+        return []
+    link = link_behind(file)
+    known = provenance(link) if link else Provenance()
+    # A tool after the linker writes new notes, so they are matched by what they say.
+    stale, moved, semaphores = (
+        {(probe.strings, probe.pc.value) for probe in notes}
+        for notes in (known.stale, known.wrong_pc, known.wrong_semaphore)
+    )
+    dropped = not link or not link.complete or known.inherits_stale or bool(known.discardable)
+    found = []
+    for probe in probes(file.elf):
+        site, key = _located(file.elf, probe), (probe.strings, probe.pc.value)
+        site.semaphore_misplaced = key in semaphores
+        if key in stale:
+            site.fault = Fault("stale", *_tombstone(file.elf, site))
+        elif key in moved:
+            site.fault = Fault("unplaced", "moved", "the link moved the note: see stapsdt.link-keeps-probes")
+        else:
+            site.fault = _outside(file.elf, site, dropped)
+            site.fault = site.fault or _not_a_nop(file.elf, site)
+        found.append(site)
+    return found
 
 
 @memoised

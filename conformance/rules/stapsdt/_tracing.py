@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from conformance.formats.memo import memoised
 from conformance.live.stapsdt.uprobes import CannotTrace, Uprobe, trace
 from conformance.model.subjects import Build, File
-from conformance.rules.stapsdt._common import sites_of
-from conformance.rules.stapsdt._sites import Site
+from conformance.rules.stapsdt._sites import Site, sites_of
 from conformance.rules.stapsdt.semaphores import alias_of
 
 
@@ -22,16 +22,14 @@ class Seen:
     """The value of the semaphore's copy in a lower mapping."""
 
 
+@memoised
 def traced_sites(build: Build, file: File, step: int) -> list[Seen] | str:
     """With step 0 every site; with 1 the combos. A string says why there is no answer."""
-    if (traced_sites, step) not in file.memo:
-        sites = [s for s in sites_of(file) if s.sound and s.nop and (s.nop.is_combo or not step)]
-        try:
-            file.memo[traced_sites, step] = _run(build, file, sites, step) if sites else []
-        except CannotTrace as reason:
-            file.memo[traced_sites, step] = str(reason)
-    found: list[Seen] | str = file.memo[traced_sites, step]
-    return found
+    sites = [s for s in sites_of(file) if s.sound and s.nop and (s.nop.is_combo or not step)]
+    try:
+        return _run(build, file, sites, step) if sites else []
+    except CannotTrace as reason:
+        return str(reason)
 
 
 def _run(build: Build, file: File, sites: list[Site], step: int) -> list[Seen]:

@@ -1,19 +1,20 @@
 """Argument strings, and who can read them."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from conformance.errors import listed
 from conformance.formats.stapsdt import TRACERS
+from conformance.formats.stapsdt.arguments import Argument
+from conformance.formats.stapsdt.dialects import dialect_of
+from conformance.formats.stapsdt.notes import Probe
+from conformance.formats.stapsdt.readers import MAX_ARGUMENTS, RESOLVE_SYMBOLS, absent_tracers, arguments_of, obstacles
+from conformance.formats.symbols import defined_symbols
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import consumer
-from conformance.rules.stapsdt._common import SDT_H, SHOW_NOTES, listed, probe_fails, probes_of
-
-if TYPE_CHECKING:
-    from conformance.formats.stapsdt.arguments import Argument
-    from conformance.formats.stapsdt.notes import Probe
+from conformance.rules.stapsdt._common import SDT_H, SHOW_NOTES, probe_fails, probes_of
 
 _IN_REGISTERS = "compile with -DSTAP_SDT_ARG_CONSTRAINT=r, which puts every argument in a register"
 _OBSTACLES = {
@@ -31,11 +32,9 @@ _OBSTACLES = {
 }
 
 
-def _arguments(file: File) -> Iterator[tuple["Probe", str, "Argument"]]:
+def _arguments(file: File) -> Iterator[tuple[Probe, str, "Argument"]]:
     """Each with the words that name it in a message. Tracers count from 1."""
     for probe in probes_of(file):
-        from conformance.formats.stapsdt.readers import arguments_of
-
         for number, argument in enumerate(arguments_of(file.elf, probe), 1):
             yield probe, f"argument {number}, `{argument.text[:80]}`,", argument
 
@@ -83,9 +82,6 @@ def arguments_are_readable(file: File) -> Findings:
     probes = probes_of(file)
     if not any(probe.arguments for probe in probes):
         return
-    from conformance.formats.stapsdt.dialects import dialect_of
-    from conformance.formats.stapsdt.readers import MAX_ARGUMENTS, absent_tracers, arguments_of, obstacles
-
     dialect = dialect_of(file.elf)
     if dialect is None:
         yield not_checked(f"the operands of e_machine {file.elf.machine} are not known", cause="architecture")
@@ -141,10 +137,6 @@ def argument_symbols_are_defined(file: File) -> Findings:
     for probe, named, argument in _arguments(file):
         if not argument.symbol or argument.problem or not elf.linked:
             continue
-        from conformance.formats.stapsdt.dialects import dialect_of
-        from conformance.formats.stapsdt.readers import RESOLVE_SYMBOLS, obstacles
-        from conformance.formats.symbols import defined_symbols
-
         dialect = dialect_of(elf)
         assert dialect is not None
         blocked = obstacles(argument, dialect)

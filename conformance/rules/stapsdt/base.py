@@ -7,7 +7,8 @@ from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import consumer, practice
-from conformance.rules.stapsdt._common import SDT_H, SHOW_SECTIONS, link_behind, probe_fails, probes_of, sites_of
+from conformance.rules.stapsdt._common import SDT_H, SHOW_SECTIONS, link_behind, probe_fails, probes_of
+from conformance.rules.stapsdt._sites import prelink_shift, sites_of
 
 _RETAIN = f'give {BASE} the flag SHF_GNU_RETAIN ("aGR"), as sys/sdt.h does since SystemTap 5.4'
 _ADJUSTERS = ("libbpf", "gdb", "perf", "systemtap")
@@ -95,8 +96,6 @@ def base_matches_section(file: File) -> Findings:
     section = base_section(elf)
     if not probes or section is None or not section.allocated or len(base_sections(elf)) > 1:
         return
-    from conformance.rules.stapsdt._sites import prelink_shift
-
     shift = 0 if isinstance(file.made_by, Link) else prelink_shift(elf)
     if shift:
         losers = ["bcc", *["libbpf"] * any(probe.semaphore.value for probe in probes)]

@@ -1,27 +1,29 @@
 """On x86-64, a one-byte nop with a long nop behind it, which libbpf probes instead because it is faster."""
 
 import re
-from typing import TYPE_CHECKING
 
 from conformance import constants as c
+from conformance.formats.code import code_bytes, listing_of
+from conformance.formats.stapsdt.entries import Entry, Span, Ways, ways_into
+from conformance.formats.stapsdt.flags import flags
+from conformance.formats.stapsdt.nops import DRAFT_NOP10, NOP10, Nop, nop_at
+from conformance.formats.stapsdt.readers import arguments_of
+from conformance.formats.stapsdt.red_zone import RED_ZONE, frame_depth, live_red_zone
+from conformance.formats.stapsdt.regions import region_at
 from conformance.model.finding import Finding, Findings, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import consumer, practice, proposal
-from conformance.rules.stapsdt._common import LIBBPF, SHOW_CODE, has_notes, probe_fails, sites_of
-
-if TYPE_CHECKING:
-    from conformance.formats.stapsdt.entries import Ways
-    from conformance.formats.stapsdt.nops import Nop
-    from conformance.rules.stapsdt._sites import Site
+from conformance.rules.stapsdt._common import LIBBPF, SHOW_CODE, has_notes, probe_fails
+from conformance.rules.stapsdt._sites import Site, prelink_shift, sites_of
 
 _PAGE = 4096
 # The optimised nop5 is a call, and its trampoline saves three registers.
 _OVERWRITTEN = 32
 
 
-def _nops(file: File) -> list[tuple["Site", "Nop"]]:
+def _nops(file: File) -> list[tuple[Site, "Nop"]]:
     sites = sites_of(file)
     return [(s, s.nop) for s in sites if s.nop and s.sound] if file.elf.machine == c.EM_X86_64 else []
 
@@ -42,9 +44,6 @@ def combo_is_exact(file: File) -> Findings:
     ten-byte nop of early drafts, with the prefixes `66 66`, is neither matched nor optimised.
     """
     for site, nop in _nops(file):
-        from conformance.formats.code import code_bytes
-        from conformance.formats.stapsdt.nops import DRAFT_NOP10
-
         if nop.is_combo:
             yield ok()
         elif DRAFT_NOP10 in (nop.data, code_bytes(file.elf, site.place + len(nop.data), 10, site.section)):
@@ -75,8 +74,6 @@ def combo_has_one_entry(file: File) -> Findings:
     combos = [(site, nop) for site, nop in _nops(file) if nop.is_combo]
     if not combos:
         return
-    from conformance.formats.stapsdt.entries import Entry, Span, ways_into
-
     spans = [Span(site.section, site.place + 1, site.place + len(nop.data)) for site, nop in combos]
     found = ways_into(file.elf, spans)
     others = {(site.section, site.place): site for site in sites_of(file) if site.sound}
@@ -86,7 +83,7 @@ def combo_has_one_entry(file: File) -> Findings:
         yield _verdict(site, nop, found[span])
 
 
-def _verdict(site: "Site", nop: "Nop", ways: "Ways") -> Finding:
+def _verdict(site: Site, nop: Nop, ways: Ways) -> Finding:
     weak = ("label", "address-taken")
     entry = min(ways.entries, key=lambda entry: (entry.kind in weak, entry.kind == "symbol"), default=None)
     if entry is None:
@@ -130,8 +127,6 @@ def long_nop_can_be_probed(file: File) -> Findings:
         start, long_nop = (site.place + 1, nop.data[1:]) if nop.is_combo else (site.place, nop.data)
         if not re.match(rb"\x66*\x2e", long_nop):
             continue
-        from conformance.formats.stapsdt.nops import NOP10
-
         everyone = (
             {} if nop.is_combo else {"level": Level.ERROR, "consumers": ["libbpf", "bcc", "perf", "systemtap", "linux"]}
         )
@@ -173,12 +168,7 @@ def nop5_spares_red_zone(file: File) -> Findings:
             yield _red_zone_verdict(file, site, nop)
 
 
-def _red_zone_verdict(file: File, site: "Site", nop: "Nop") -> Finding:
-    from conformance.formats.code import listing_of
-    from conformance.formats.stapsdt.readers import arguments_of
-    from conformance.formats.stapsdt.red_zone import RED_ZONE, frame_depth, live_red_zone
-    from conformance.formats.stapsdt.regions import region_at
-
+def _red_zone_verdict(file: File, site: Site, nop: Nop) -> Finding:
     function = region_at(file.elf, site.place, site.section)
     frames = {"rsp": 0, "rbp": frame_depth(file.elf, function) if function else None}
     uses = []
@@ -218,10 +208,6 @@ def flag_tells_the_truth(file: File) -> Findings:
     """
     if not has_notes(file) or file.elf.debug_only:
         return
-    from conformance.formats.stapsdt.flags import flags
-    from conformance.formats.stapsdt.nops import nop_at
-    from conformance.rules.stapsdt._sites import prelink_shift
-
     for flag in flags(file.elf):
         if flag.probe is None:
             yield probe_fails(flag.carrier, f"this note in {flag.carrier.home.name} matches no probe", cause="orphan")

@@ -1,28 +1,24 @@
 """The note section, and the shape of each note."""
 
-from typing import TYPE_CHECKING
-
 from conformance import constants as c
+from conformance.formats.groups import group_by_member
+from conformance.formats.notes import section_notes
 from conformance.formats.stapsdt import NOTES, OWNER, TRACERS, VERSION, base_section
+from conformance.formats.stapsdt.notes import NoteTable, note_tables
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import consumer
+from conformance.rules.citations import consumer, gabi
 from conformance.rules.stapsdt._common import LIBBPF, SDT_H, SHOW_SECTIONS, has_notes, probe_fails, probes_of
-
-if TYPE_CHECKING:
-    from conformance.formats.stapsdt.notes import NoteTable
 
 _DUMP = f"readelf -x {NOTES} {{}}"
 _SEPARATE_SECTION = "put anything that is not a version 3 probe in a note section of its own"
 
 
-def _tables(file: File) -> list["NoteTable"]:
+def _tables(file: File) -> list[NoteTable]:
     if not has_notes(file):
         return []
-    from conformance.formats.stapsdt.notes import note_tables
-
     return note_tables(file.elf)
 
 
@@ -52,8 +48,6 @@ def section_is_unallocated_note(file: File) -> Findings:
         else:
             yield ok()
     if base_section(elf) and not has_notes(file):
-        from conformance.formats.notes import section_notes
-
         for section in elf.sections_of_type(c.SHT_NOTE):
             if count := sum((n.owner, n.type) == (OWNER, VERSION) for n in section_notes(elf, section, 4).notes):
                 yield fail(f"{section} holds {count} probes; tracers read only {NOTES}", cause="name")
@@ -196,3 +190,28 @@ def descriptor_ends_with_arguments(file: File) -> Findings:
             yield probe_fails(probe, problem, cause="extra-bytes" if any(probe.trailer) else "extra-nul")
         else:
             yield ok()
+
+
+@file_rule(
+    "stapsdt.note-joins-its-group",
+    Level.ERROR,
+    gabi("3.9"),
+    breaks="when the function has two copies, GNU ld and gold refuse the link, and LLD and mold leave a stale note",
+    remedy=f'open the section with the "?" flag: `.pushsection {NOTES},"?","note"`',
+    show="readelf -grW {}",
+)
+def note_joins_its_group(file: File) -> Findings:
+    """In an object, the note of a probe in a COMDAT function is in that function's group.
+
+    The gABI forbids a reference from outside a group to a local symbol in it, because the group may be
+    discarded. `sys/sdt.h` joins the group; libbpf's `usdt.h` does not, which shows in C++ inline functions.
+    """
+    if not file.elf.relocatable or not has_notes(file):
+        return
+    groups = group_by_member(file.elf)
+    for probe in probes_of(file):
+        symbol = probe.pc.relocation.symbol if probe.pc.relocation else None
+        group = groups.get(probe.pc.section.index) if probe.pc.section else None
+        if group and group.comdat and symbol and symbol.local:
+            problem = f"its code is in COMDAT group {group.signature}, but its note, in {probe.home}, is not"
+            yield ok() if groups.get(probe.home.index) is group else probe_fails(probe, problem)

@@ -5,41 +5,15 @@ from collections import Counter
 from conformance.formats.stapsdt import NOTES, TRACERS
 from conformance.linkmodel.script import script_of
 from conformance.model.finding import Findings, fail, not_checked, ok
-from conformance.model.rule import build_rule, file_rule, link_rule
-from conformance.model.subjects import Build, File, Link
+from conformance.model.rule import build_rule, link_rule
+from conformance.model.subjects import Build, Link
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import gabi, practice
-from conformance.rules.stapsdt._common import SHOW_CODE, has_notes, probe_fails, probes_of
+from conformance.rules.citations import practice
+from conformance.rules.stapsdt._common import SHOW_CODE, has_notes, probes_of
+from conformance.rules.stapsdt._provenance import provenance
 
 _STRIP_TOOLS = ("strip", "objcopy", "llvm-strip", "llvm-objcopy", "eu-strip", "dwz", "patchelf")
 _CHOOSES_SECTIONS = ("-R", "--remove-section", "-j", "--only-section", "--update-section", "--rename-section")
-
-
-@file_rule(
-    "stapsdt.note-joins-its-group",
-    Level.ERROR,
-    gabi("3.9"),
-    breaks="when the function has two copies, GNU ld and gold refuse the link, and LLD and mold leave a stale note",
-    remedy=f'open the section with the "?" flag: `.pushsection {NOTES},"?","note"`',
-    show="readelf -grW {}",
-)
-def note_joins_its_group(file: File) -> Findings:
-    """In an object, the note of a probe in a COMDAT function is in that function's group.
-
-    The gABI forbids a reference from outside a group to a local symbol in it, because the group may be
-    discarded. `sys/sdt.h` joins the group; libbpf's `usdt.h` does not, which shows in C++ inline functions.
-    """
-    if not file.elf.relocatable or not has_notes(file):
-        return
-    from conformance.formats.groups import group_by_member
-
-    groups = group_by_member(file.elf)
-    for probe in probes_of(file):
-        symbol = probe.pc.relocation.symbol if probe.pc.relocation else None
-        group = groups.get(probe.pc.section.index) if probe.pc.section else None
-        if group and group.comdat and symbol and symbol.local:
-            problem = f"its code is in COMDAT group {group.signature}, but its note, in {probe.home}, is not"
-            yield ok() if groups.get(probe.home.index) is group else probe_fails(probe, problem)
 
 
 @link_rule(
@@ -59,8 +33,6 @@ def link_keeps_probes(link: Link) -> Findings:
     """
     if link.output is None or not any(map(has_notes, link.sources)):
         return
-    from conformance.rules.stapsdt._provenance import provenance
-
     found = provenance(link)
     yield ok(found.kept)
     if found.unknown:

@@ -3,27 +3,24 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
+from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, Findings, not_checked, observed, ok
+from conformance.model.roles import Role
 from conformance.model.rule import build_rule
 from conformance.model.subjects import Build, File
-from conformance.model.vocabulary import Blame, Level, Outcome
+from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import consumer
 from conformance.rules.stapsdt._common import LIBBPF, SHOW_CODE, probe_fails
+from conformance.rules.stapsdt._tracing import Seen, traced_sites
 from conformance.rules.stapsdt.sites import sites_are_distinct
-
-if TYPE_CHECKING:
-    from conformance.rules.stapsdt._tracing import Seen
 
 _KERNEL = consumer("Linux uprobes, through perf_event_open")
 _SKIPS_RED_ZONE_AND_CALLS = bytes.fromhex("488d642480e8")
 
 
 def _each_site(build: Build, step: int, judge: Callable[[File, "Seen"], Iterator[Finding]]) -> Findings:
-    from conformance.rules.stapsdt._tracing import traced_sites
-
-    for name in dict.fromkeys(run.words[0] for run in build.steps if run.role == "run"):
+    for name in dict.fromkeys(run.words[0] for run in build.steps if run.role is Role.RUN):
         file = build.files.get(name)
         found = traced_sites(build, file, step) if file else []
         if isinstance(found, str):
@@ -53,7 +50,7 @@ def live_hits_are_as_declared(build: Build) -> Findings:
     arguments. Without CAP_SYS_ADMIN or uprobes in the kernel, the outcome is `not-checked`.
     """
 
-    def judge(file: File, seen: "Seen") -> Findings:
+    def judge(file: File, seen: Seen) -> Findings:
         probe = seen.site.probe
         if not (declared := re.search(r"_x(\d{1,9})$", probe.name)):
             return
@@ -66,7 +63,7 @@ def live_hits_are_as_declared(build: Build) -> Findings:
             yield probe_fails(
                 probe, problem, cause="semaphore-alias", blame=Blame.PRODUCER, remedy=remedy, hits=seen.hits
             )
-        elif any(f.outcome is Outcome.FAIL and f.blame is Blame.PRODUCER for f in sites_are_distinct.judge(file)):
+        elif any(f.blame is Blame.PRODUCER for f in failures(sites_are_distinct, file)):
             remedy = "see stapsdt.sites-are-distinct"
             yield probe_fails(probe, problem, cause="folded", blame=Blame.PRODUCER, remedy=remedy, hits=seen.hits)
         else:
@@ -91,9 +88,7 @@ def live_combo_counts_agree(build: Build) -> Findings:
     The program runs once with each. This is what `stapsdt.combo-has-one-entry` predicts from the code.
     """
 
-    def judge(file: File, moved: "Seen") -> Findings:
-        from conformance.rules.stapsdt._tracing import traced_sites
-
+    def judge(file: File, moved: Seen) -> Findings:
         plain = traced_sites(build, file, 0)
         hits = None if isinstance(plain, str) else next(seen.hits for seen in plain if seen.site is moved.site)
         if not isinstance(hits, int):
@@ -115,7 +110,7 @@ def live_combo_patch(build: Build) -> Findings:
     behind a step past the red zone, since 7.3. The kernel chooses, so this is only observed.
     """
 
-    def judge(file: File, seen: "Seen") -> Findings:
+    def judge(file: File, seen: Seen) -> Findings:
         form, written = seen.site.nop.name if seen.site.nop else "", seen.code[1:]
         if not written:
             yield not_checked(f"the memory at {seen.site.probe} could not be read", cause="unreadable")

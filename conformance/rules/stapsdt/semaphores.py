@@ -1,37 +1,35 @@
 """The counters that tell a program that a probe is being traced."""
 
-from typing import TYPE_CHECKING
-
 from conformance import constants as c
 from conformance.formats.elf import Elf, Segment
+from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import SEMAPHORES, TRACERS
+from conformance.formats.symbols import all_symbols
 from conformance.model.finding import Findings, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import consumer
-from conformance.rules.stapsdt._common import SDT_H, SHOW_SECTIONS, link_behind, probe_fails, sites_of
-
-if TYPE_CHECKING:
-    from conformance.rules.stapsdt._sites import Site
+from conformance.rules.stapsdt._common import SDT_H, SHOW_SECTIONS, link_behind, probe_fails
+from conformance.rules.stapsdt._sites import Site, sites_of
 
 _PAGE = 4096
 _DEFINE = f'define it as `unsigned short NAME __attribute__((section("{SEMAPHORES}")))`'
 _BY_FILE_OFFSET = ("libbpf", "bcc", "perf", "linux")
 
 
-def _guarded_sites(file: File) -> list["Site"]:
+def _guarded_sites(file: File) -> list[Site]:
     """One site for each semaphore that is defined in the file."""
     sites = (site for site in sites_of(file) if site.sound and not site.semaphore_misplaced)
     defined = (s for s in sites if (s.probe.semaphore.section if file.elf.relocatable else s.semaphore))
     return list({(site.probe.semaphore.section, site.semaphore): site for site in defined}.values())
 
 
-def _usable_sites(file: File) -> list["Site"]:
+def _usable_sites(file: File) -> list[Site]:
     return [site for site in _guarded_sites(file) if not _defect(file.elf, site)]
 
 
-def _defect(elf: Elf, site: "Site") -> tuple[str, str] | None:
+def _defect(elf: Elf, site: Site) -> tuple[str, str] | None:
     address = site.semaphore
     section = site.probe.semaphore.section if elf.relocatable else elf.section_at(address)
     if section is None or not section.holds(address + section.address * elf.relocatable, 2):
@@ -57,14 +55,10 @@ def _defect(elf: Elf, site: "Site") -> tuple[str, str] | None:
     return None
 
 
+@memoised
 def _object_sizes(elf: Elf) -> dict[object, int]:
-    from conformance.formats.symbols import all_symbols
-
-    if _object_sizes not in elf.memo:
-        objects = sorted((s for s in all_symbols(elf) if s.type == c.STT_OBJECT), key=lambda symbol: symbol.size)
-        elf.memo[_object_sizes] = {(s.section if elf.relocatable else None, s.value): s.size for s in objects}
-    sizes: dict[object, int] = elf.memo[_object_sizes]
-    return sizes
+    objects = sorted((s for s in all_symbols(elf) if s.type == c.STT_OBJECT), key=lambda symbol: symbol.size)
+    return {(s.section if elf.relocatable else None, s.value): s.size for s in objects}
 
 
 @file_rule(

@@ -1,8 +1,9 @@
 """Whether a note points at a nop that runs."""
 
-from typing import TYPE_CHECKING
-
+from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import BASE, TRACERS, base_section
+from conformance.formats.stapsdt.notes import Probe
+from conformance.formats.stapsdt.readers import arguments_of
 from conformance.model.finding import Finding, Findings, not_checked, ok, unsupported
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
@@ -16,12 +17,8 @@ from conformance.rules.stapsdt._common import (
     link_behind,
     probe_fails,
     probes_of,
-    sites_of,
 )
-
-if TYPE_CHECKING:
-    from conformance.formats.stapsdt.notes import Probe
-    from conformance.rules.stapsdt._sites import Site
+from conformance.rules.stapsdt._sites import Site, instruction_alignment, sites_of
 
 _TIE_TO_CODE = (
     'put the note in its function\'s group (flag "?"); under --gc-sections, give it SHF_LINK_ORDER (flag "o"), '
@@ -58,7 +55,7 @@ def no_stale_note(file: File) -> Findings:
             yield ok()
 
 
-def _ties(link: Link, probe: "Probe") -> set[str | None]:
+def _ties(link: Link, probe: Probe) -> set[str | None]:
     """How the input notes that an output note may come from were tied to code which the link could drop."""
     from conformance.rules.stapsdt._provenance import provenance, tie_to_code
 
@@ -66,7 +63,7 @@ def _ties(link: Link, probe: "Probe") -> set[str | None]:
     return {tie_to_code(source.elf, origin) for source, origin in origins}
 
 
-def _stale(file: File, probe: "Probe", cause: str, problem: str) -> Finding:
+def _stale(file: File, probe: Probe, cause: str, problem: str) -> Finding:
     link = link_behind(file)
     if not link or not (ties := _ties(link, probe)):
         return probe_fails(probe, problem, cause=cause)
@@ -135,14 +132,11 @@ def site_is_nop(file: File) -> Findings:
             yield ok()
 
 
+@memoised
 def _has_unaligned_input(file: File) -> bool:
-    from conformance.rules.stapsdt._sites import instruction_alignment
-
-    if _has_unaligned_input not in file.memo:
-        link = link_behind(file)
-        homes = (probe.pc.section for source in (link.sources if link else ()) for probe in probes_of(source))
-        file.memo[_has_unaligned_input] = any(s and s.alignment < instruction_alignment(file.elf) for s in homes)
-    return bool(file.memo[_has_unaligned_input])
+    link = link_behind(file)
+    homes = (probe.pc.section for source in (link.sources if link else ()) for probe in probes_of(source))
+    return any(home and home.alignment < instruction_alignment(file.elf) for home in homes)
 
 
 @file_rule(
@@ -195,8 +189,6 @@ def sites_of_a_probe_agree(file: File) -> Findings:
     """
     first: dict[str, Site] = {}
     for site in (site for site in sites_of(file) if site.sound and not site.semaphore_misplaced):
-        from conformance.formats.stapsdt.readers import arguments_of
-
         other = first.setdefault(site.probe.label, site)
         counts = [len(arguments_of(file.elf, one.probe)) for one in (site, other)]
         if other is site:

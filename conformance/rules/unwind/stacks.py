@@ -1,5 +1,6 @@
 """Rules that `unwind` runs on a recording and on the binaries that its samples fall in."""
 
+from conformance.formats.perf.framing import Truncated
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import Source
 from conformance.model.sampling import Difference, RecordingSeen, SampledBinary, recording_rule, sampled_binary_rule
@@ -25,8 +26,6 @@ def recording_readable(recording: RecordingSeen) -> Findings:
     perf writes its list of build-ids last, so the binaries of a truncated file are unverified unless it
     was recorded with `--buildid-mmap`. A piped recording that is cut between two records looks whole.
     """
-    from conformance.formats.perf.framing import Truncated
-
     if damage := recording.damage:
         cut = isinstance(damage, Truncated)
         message = f"{damage.problem if cut else damage}; the {recording.samples:,} samples before that were read"

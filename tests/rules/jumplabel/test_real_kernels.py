@@ -12,7 +12,7 @@ from conformance.experiments.packages.debian import Unavailable
 from conformance.experiments.packages.kernels import busybox, debian_kernel
 from conformance.formats.code import instruction_at
 from conformance.formats.elf import Elf
-from conformance.formats.jumplabel import jump_tables
+from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.scan import scan
 from conformance.formats.relocations import relocation_tables
 from conformance.live.qemu import Guest, GuestFailed, emulator, run_guest
@@ -68,7 +68,7 @@ def test_32_bit_image_is_scanned_without_error(architecture):
 
 @pytest.mark.parametrize("architecture", ["amd64", "ppc64el"])
 def test_the_scan_finds_the_bounds_that_symbols_give(architecture):
-    (table,) = jump_tables(vmlinux(architecture))
+    (table,) = jump_tables(vmlinux(architecture), None)
     assert table.origin in ("kallsyms", "symbols")
     assert [scan(table.space, table.layout)] == table.parts
 
@@ -77,7 +77,7 @@ def test_the_scan_finds_the_bounds_that_symbols_give(architecture):
 def test_changed_records_of_a_kernel_are_located(architecture):
     """The first and last records are among them, so a scan must not trim those."""
     elf = vmlinux(architecture)
-    (table,) = jump_tables(elf)
+    (table,) = jump_tables(elf, None)
     data = bytearray(elf.contents.whole())
     chosen = [table.records[0], table.records[-1], *random.Random(0).sample(table.records[8:-8:8], 70)]
     # (field offset, width, change): a wild site, key and target; each key bit; an unaligned key.
@@ -96,7 +96,7 @@ def test_changed_records_of_a_kernel_are_located(architecture):
 
 def test_a_target_inside_an_instruction_of_the_stripped_kernel_is_located():
     elf = vmlinux("amd64")
-    (table,) = jump_tables(elf)
+    (table,) = jump_tables(elf, None)
     data = bytearray(elf.contents.whole())
     chosen = [record for record in table.records[::50] if instruction_at(elf, record.target).size > 1]
     for record in chosen:
@@ -107,7 +107,7 @@ def test_a_target_inside_an_instruction_of_the_stripped_kernel_is_located():
 def test_each_change_to_a_module_is_located(tmp_path):
     with opened(str(next(kernel("amd64").modules.rglob("fuse.ko*")))) as found:
         elf = Elf(found.contents.whole())
-    (table,) = jump_tables(elf)
+    (table,) = jump_tables(elf, None)
     (relocations,) = relocation_tables(elf)[elf.section("__jump_table").index]
     for record in table.records[::4]:
         addends = [relocations.offset + 24 * (3 * record.index + field) + 16 for field in range(3)]
@@ -132,7 +132,7 @@ def test_no_live_site_is_mispredicted(tmp_path):
 def test_a_site_that_we_accuse_boots_cleanly_and_dies_at_the_flip(tmp_path):
     emulator("amd64") or missing("QEMU")
     elf = vmlinux("amd64")
-    (table,) = jump_tables(elf)
+    (table,) = jump_tables(elf, None)
     record = next(r for r in table.records if table.key_name(r.key) == "sched_schedstats" and r.flags == 2)
     data = bytearray(elf.contents.whole())
     offset, form = table.space.file_offset(record.site), table.site_of(record).form

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from conformance.constants import SHF_ALLOC
 from conformance.formats.elf import Elf
-from conformance.formats.jumplabel import jump_tables
+from conformance.formats.jumplabel.locate import jump_tables
 from conformance.fuzz.mutation import Edit, Seed
 from conformance.fuzz.witnesses import judge_bytes, seed_bytes
 from conformance.live.jumplabel.patcher import Patcher
@@ -128,7 +128,7 @@ def test_compiled_asm_goto_passes(compiler, tmp_path):
 
 def test_the_patcher_notices_a_wrong_encoding(tmp_path):
     _, out = build(tmp_path, "x86_64", function(site(NOP5, "9f", "off") + "ret; 9: ret") + KEYS)
-    (table,) = jump_tables(Elf.open(out))
+    (table,) = jump_tables(Elf.open(out), None)
     for jump, cause in ((b"\xe9\2\0\0\0", "wrong-path"), (b"\xe9\1\0\0\0\x90", "stray-write")):
         patcher = Patcher(table)
         patch = patcher.load(table.records[0])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from conformance import constants as c
 from conformance.cases.patch import header_field
-from conformance.experiments.inputs.objects import EditableObject, Part
+from conformance.experiments.inputs.objects import EditableObject, InputSection
 from conformance.formats.elf import Elf, Section
 from conformance.formats.section_kinds import unknown_os_flags
 
@@ -35,10 +35,10 @@ class Filter:
         edited = EditableObject(elf)
         doomed = {edited.by_index[s.index] for s in sections if s.index in edited.by_index}
         edited.remove(doomed)
-        for part in (part for part in edited.by_index.values() if part in doomed and not self.follows_sh_info):
+        for gone in [one for one in edited.by_index.values() if one in doomed and not self.follows_sh_info]:
             # The relocations stay, and their sh_info names a header that is now inactive.
-            fixups = [fixup for fixup in part.fixups if fixup.label in edited.labels]
-            edited.add(Part(part.name, c.SHT_NULL, 0, b"", fixups=fixups))
+            relocations = [relocation for relocation in gone.relocations if relocation.symbol in edited.symbols]
+            edited.add(InputSection(gone.name, c.SHT_NULL, 0, b"", relocations=relocations))
         return edited.write()
 
     def _is_unrecognised(self, elf: Elf, section: Section) -> bool:

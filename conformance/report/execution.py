@@ -18,22 +18,22 @@ from traitlets.config import Config
 
 import conformance
 from conformance.errors import UserError, unknown
+from conformance.model.vocabulary import area_order
 from conformance.places import NOTEBOOKS
-from conformance.report.digest import area_order
 
 _KERNEL = "elfconform"
 _CELL_SECONDS = 600
 
 
 @dataclass
-class Paper:
+class ExecutedNotebook:
     name: str
     title: str
     body: str = ""
     error: str = ""
 
 
-def execute_notebooks(names: Sequence[str], results: Sequence[Path], folder: Path, jobs: int) -> list[Paper]:
+def execute_notebooks(names: Sequence[str], results: Sequence[Path], folder: Path, jobs: int) -> list[ExecutedNotebook]:
     """Writes the named notebooks, or all, into `folder`. One that fails loses no other."""
     sources = sorted(NOTEBOOKS.glob("*.ipynb"), key=lambda path: (path.stem != "overview", area_order(path.stem)))
     known = [*(source.stem for source in sources), "none"]
@@ -46,15 +46,15 @@ def execute_notebooks(names: Sequence[str], results: Sequence[Path], folder: Pat
     exporter = HTMLExporter(  # type: ignore[no-untyped-call]
         template_name="basic", exclude_input=True, exclude_output_prompt=True, exclude_anchor_links=True
     )
-    for paper, notebook in executed:
-        if not paper.error:
-            paper.body = exporter.from_notebook_node(notebook)[0]
-    return [paper for paper, _ in executed]
+    for notebook, notebook in executed:
+        if not notebook.error:
+            notebook.body = exporter.from_notebook_node(notebook)[0]
+    return [notebook for notebook, _ in executed]
 
 
-def _execute(source: Path, folder: Path, parameters: dict[str, Any], scratch: Path) -> tuple[Paper, Any]:
+def _execute(source: Path, folder: Path, parameters: dict[str, Any], scratch: Path) -> tuple[ExecutedNotebook, Any]:
     stored = nbformat.read(source, 4)  # type: ignore[no-untyped-call]
-    paper = Paper(source.stem, stored.cells[0].source.partition("\n")[0].lstrip("# "))
+    notebook = ExecutedNotebook(source.stem, stored.cells[0].source.partition("\n")[0].lstrip("# "))
     # Sockets in a private folder: no port is opened, and the kernel has no unencrypted TCP to warn of.
     config = Config({"KernelManager": {"transport": "ipc", "ip": str(scratch / source.stem[:24])}})
     try:
@@ -70,14 +70,14 @@ def _execute(source: Path, folder: Path, parameters: dict[str, Any], scratch: Pa
             shutdown_kernel="immediate",
         )
     except papermill.PapermillExecutionError as error:
-        paper.error = f"cell {error.cell_index}: {error.ename}: {error.evalue}"
-        return paper, None
+        notebook.error = f"cell {error.cell_index}: {error.ename}: {error.evalue}"
+        return notebook, None
     except (RuntimeError, TimeoutError) as error:
-        paper.error = f"its kernel failed: {error}"
-        return paper, None
+        notebook.error = f"its kernel failed: {error}"
+        return notebook, None
     notebook.metadata.kernelspec = stored.metadata.kernelspec
     nbformat.write(notebook, folder / source.name)  # type: ignore[no-untyped-call]
-    return paper, notebook
+    return notebook, notebook
 
 
 @contextlib.contextmanager

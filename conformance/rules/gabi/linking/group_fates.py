@@ -18,7 +18,7 @@ from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi, gnu_extension, practice
 from conformance.rules.gabi._kinds import PER_OBJECT_TABLES, SHOW_MARKERS
-from conformance.rules.gabi._survival import survival
+from conformance.rules.gabi.linking._survival import survival
 
 _COMPILED_CONTENTS = (".text", ".rodata", ".data", ".bss", ".tdata", ".tbss", ".gcc_except_table")
 

@@ -17,7 +17,7 @@ from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi, proposal
 from conformance.rules.gabi._kinds import ACCESS_FLAGS, SHOW_LAYOUT, discard_bit
-from conformance.rules.gabi._survival import survival
+from conformance.rules.gabi.linking._survival import survival
 
 
 def _placed(model: LinkModel) -> list[tuple[InputSection, Place]]:

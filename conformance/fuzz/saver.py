@@ -43,7 +43,7 @@ class Failure(NamedTuple):
 
 
 @dataclass
-class Keeper:
+class CaseSaver:
     judge: Judge
     known: Known
     folder: Path

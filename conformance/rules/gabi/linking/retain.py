@@ -12,7 +12,7 @@ from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gnu_extension, practice
 from conformance.rules.gabi._kinds import SHOW_MARKERS
-from conformance.rules.gabi._survival import survival
+from conformance.rules.gabi.linking._survival import survival
 
 
 @link_rule(

@@ -1,14 +1,15 @@
 """A partial link must not change what the final link does."""
 
-import functools
+from dataclasses import replace
 
-from conformance.discovery import declared_in
 from conformance.linkmodel.model import model_of
+from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
-from conformance.model.rule import Rule, build_rule
+from conformance.model.rule import build_rule
 from conformance.model.subjects import Build, Link
-from conformance.model.vocabulary import Level, Outcome
+from conformance.model.vocabulary import Level
 from conformance.rules.citations import practice
+from conformance.rules.gabi import AREA
 from conformance.rules.gabi._kinds import ACCESS_FLAGS, SHOW_LAYOUT
 
 
@@ -43,18 +44,13 @@ def partial_link_equals_direct(build: Build) -> Findings:
 
 def _failures(link: Link) -> dict[tuple[str, str], Finding]:
     found: dict[tuple[str, str], Finding] = {}
-    for rule in _link_rules():
-        for finding in rule.judge(link):
-            if finding.outcome is Outcome.FAIL and (not rule.feature or link.features(rule.feature)):
-                finding.level = finding.level or rule.level
-                found.setdefault((rule.id, finding.cause), finding)
+    for rule in AREA.rules():
+        if rule.scope is not Link or rule.level is Level.NOTE or rule.is_proposal:
+            continue
+        for finding in failures(rule, link):
+            if not rule.feature or link.features(rule.feature):
+                found.setdefault((rule.id, finding.cause), replace(finding, level=finding.level or rule.level))
     return found
-
-
-@functools.cache
-def _link_rules() -> list[Rule]:
-    rules = declared_in("conformance.rules.gabi", Rule)
-    return [rule for rule in rules if rule.scope is Link and rule.level is not Level.NOTE and not rule.is_proposal]
 
 
 def _compare(direct: Link, indirect: Link) -> Findings:

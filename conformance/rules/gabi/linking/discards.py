@@ -16,7 +16,7 @@ from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gnu_extension, practice
 from conformance.rules.gabi._kinds import PER_OBJECT_TABLES, SHOW_MARKERS
-from conformance.rules.gabi._survival import survival
+from conformance.rules.gabi.linking._survival import survival
 
 _EXCLUDE = gnu_extension("GNU as manual, .section flag e (SHF_EXCLUDE)")
 _DISCARD = gnu_extension(

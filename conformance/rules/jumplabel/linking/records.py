@@ -1,28 +1,26 @@
 """Input records against output records."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from conformance import constants as c
-from conformance.formats.jumplabel.records import Key
+from conformance.formats.elf import Section
+from conformance.formats.jumplabel.records import Key, Record
 from conformance.formats.jumplabel.space import space_of
+from conformance.formats.jumplabel.table import Table
 from conformance.linkmodel.model import Gone, Placed, Unknown, model_of
 from conformance.linkmodel.resolution import Drop
+from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
+from conformance.model.roles import Role
 from conformance.model.rule import build_rule, link_rule
 from conformance.model.subjects import Build, File, Link
-from conformance.model.vocabulary import Blame, Level, Outcome
+from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import practice
 from conformance.rules.jumplabel import _hazards as hazards
-from conformance.rules.jumplabel._records import SHOW_TABLE, is_sound, sound_records, tables_of
+from conformance.rules.jumplabel._records import SHOW_TABLE, sound_records, tables_of
+from conformance.rules.jumplabel.patching import is_sound
 from conformance.rules.jumplabel.sites import site_encoding
-
-if TYPE_CHECKING:
-    from conformance.formats.elf import Section
-    from conformance.formats.jumplabel.records import Record
-    from conformance.formats.jumplabel.table import Table
 
 _STATIC_KEYS = practice(
     "Linux, Documentation/staging/static-keys.rst", "https://docs.kernel.org/staging/static-keys.html"
@@ -114,7 +112,7 @@ def _compare(link: Link, inputs: list[_Input], table: Table | None) -> Findings:
     live = [one for one in inputs if model_of(link).locate(one.source, one.code) != Gone(Drop.COMDAT)]
     sites = [_place(link, one.source, one.record.site) for one in live]
     expected = Counter(sites)
-    unfollowed, failures = 0, []
+    unfollowed, wrong = 0, []
     for one, site in zip(live, sites, strict=True):
         if site is None:
             unfollowed += not (
@@ -123,19 +121,19 @@ def _compare(link: Link, inputs: list[_Input], table: Table | None) -> Findings:
         elif _is_among(link, one, outputs[site]):
             yield ok()
         elif table and outputs[site] and expected[site] == 1:
-            failures.append(fail(f"{one} keeps a record, but {_difference(table, outputs[site][0])}", cause="changed"))
+            wrong.append(fail(f"{one} keeps a record, but {_difference(table, outputs[site][0])}", cause="changed"))
         else:
-            failures.append(_lost(link, one, table is None, folded=expected[site] > 1))
+            wrong.append(_lost(link, one, table is None, folded=expected[site] > 1))
     command, found = link.command, len(table.records) if table else 0
     countable = link.complete and not (command.icf or link.scripts) and _all_sound(link, inputs)
-    if unfollowed and countable and not command.gc_sections and found < len(live) and not failures:
+    if unfollowed and countable and not command.gc_sections and found < len(live) and not wrong:
         text = f"the inputs have {len(live)} records in {inputs[0].table.name}, but the output has {found}"
         yield fail(text, cause="lost" if table else "table-lost", count=len(live) - found)
     elif unfollowed:
         yield not_checked(f"no symbol shows where {unfollowed} sites went", cause="unfollowed", count=unfollowed)
     elif table and countable and found > len(live) - expected[None]:
         yield from _surplus(link, table, outputs, expected)
-    yield from failures
+    yield from wrong
 
 
 def _all_sound(link: Link, inputs: list[_Input]) -> bool:
@@ -220,7 +218,7 @@ def program_follows_keys(build: Build) -> Findings:
     """
     links = [link for link in build.links if link.output and _inputs(link)]
     for step in build.steps if links else ():
-        if step.role != "run":
+        if step.role is not Role.RUN:
             continue
         text = f"{step.words[0]} flips its keys and exits with {step.status}, not 0"
         if not step.status:
@@ -234,4 +232,4 @@ def program_follows_keys(build: Build) -> Findings:
 def _has_fault(link: Link) -> bool:
     if link.output and not all(is_sound(link.output, table) for table in tables_of(link.output)):
         return True
-    return any(finding.outcome is Outcome.FAIL for finding in records_survive_link.judge(link))
+    return bool(failures(records_survive_link, link))

@@ -1,0 +1,1 @@
+"""What a link may discard, and what it must keep."""
