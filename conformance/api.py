@@ -21,8 +21,9 @@ def check(
     selection = Selection(_names(only), _names(ignore))
     selection.validate()
     options = Options(frozenset(_names(consumers)))
-    for name in options.consumers.difference(known_consumers()):
-        raise UserError(unknown("consumer", name, known_consumers()))
+    for name in options.consumers:
+        if name not in known_consumers():
+            raise UserError(unknown("consumer", name, known_consumers()))
     results = Results()
     for record in scan([os.fspath(path) for path in paths], options, selection):
         results.add(record)

@@ -2,14 +2,14 @@
 
 import re
 import shlex
+import shutil
 
 import click
 import pytest
 
 from conformance.cli import elfconform as root_command
-from conformance.model.vocabulary import AREAS
-from conformance.rules import catalogue
-from tests.support import ROOT, elfconform
+from conformance.rules import areas, catalogue
+from tests.support import ROOT, elfconform, pinned
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *(ROOT / "reports").glob("*.md")]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -33,7 +33,7 @@ def test_links_lead_somewhere(page):
 
 @each_page
 def test_rule_ids_exist(page):
-    named = re.findall(rf"[`\"]((?:{'|'.join(AREAS)})\.[a-z0-9]+(?:-[a-z0-9]+)+)[`\"]", page.read_text())
+    named = re.findall(rf"[`\"]((?:{'|'.join(areas())})\.[a-z0-9]+(?:-[a-z0-9]+)+)[`\"]", page.read_text())
     assert [name for name in named if name not in catalogue() and not NOT_RULES.fullmatch(name)] == []
 
 
@@ -48,3 +48,18 @@ def test_commands_and_options_exist(page):
             command = command.get_command(context, words[0])
         known = {option for parameter in command.params for option in parameter.opts} | {"--help"}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
+
+
+def test_the_examples_of_extending_work(tmp_path):
+    """They are pasted into a copy of the package, as a reader would paste them."""
+    rule, mutator = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/extending.md").read_text())
+    for folder in ("conformance", "corpus"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "conformance/rules/gabi/entry_point.py").write_text(rule)
+    (tmp_path / "conformance/fuzz/mutants/gabi/entry_point.py").write_text(mutator)
+    pinned("gnu-ld-2.46.1")
+    copy = {"cwd": tmp_path, "env": {"PYTHONPATH": str(tmp_path)}}
+    only = ("--only", "gabi.entry-point-is-code")
+    assert elfconform("fuzz", "--export", "mutants", *only, **copy).returncode == 0
+    assert elfconform("check", *only, "/usr/bin/env", **copy).returncode == 0
+    assert "is in no executable segment" in elfconform("check", *only, "mutants", **copy).stdout

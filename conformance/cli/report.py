@@ -32,10 +32,10 @@ def command(
     from conformance.report.execution import execute_notebooks
     from conformance.report.site import Site
 
-    papers = execute_notebooks(notebook, results, output, jobs or default_jobs())
-    Site(digest, earlier, papers, ["elfconform", *sys.argv[1:]]).write(output)
-    for paper in papers:
-        if paper.error:
-            complain(f"notebook {paper.name}: {paper.error}")
+    executed = execute_notebooks(notebook, results, output, jobs or default_jobs())
+    Site(digest, earlier, executed, ["elfconform", *sys.argv[1:]]).write(output)
+    for one in executed:
+        if one.error:
+            complain(f"notebook {one.name}: {one.error}")
     click.echo(output / "index.html")
-    return 2 if any(paper.error for paper in papers) else 0
+    return 2 if any(one.error for one in executed) else 0

@@ -124,7 +124,7 @@ class Placement:
         if inputs.complete:
             return unique
         grouped = inputs.group[rows] >= 0
-        own = inputs.settled[rows] & (grouped | (inputs.symbols.binding[symbols] == c.STB_GLOBAL))
+        own = np.where(grouped, inputs.settled[rows], inputs.symbols.binding[symbols] == c.STB_GLOBAL)
         lone = np.flatnonzero(asked & unique & ~grouped & inputs.symbols.local[symbols] & self.fixed.verbatim[rows])
         convincing = {row: self.fixed.of(row).count(0xFF) >= _CONVINCING for row in set(rows[lone].tolist())}
         own[lone] = [convincing[row] for row in rows[lone].tolist()]

@@ -46,15 +46,15 @@ def execute_notebooks(names: Sequence[str], results: Sequence[Path], folder: Pat
     exporter = HTMLExporter(  # type: ignore[no-untyped-call]
         template_name="basic", exclude_input=True, exclude_output_prompt=True, exclude_anchor_links=True
     )
-    for notebook, notebook in executed:
-        if not notebook.error:
-            notebook.body = exporter.from_notebook_node(notebook)[0]
-    return [notebook for notebook, _ in executed]
+    for run, notebook in executed:
+        if not run.error:
+            run.body = exporter.from_notebook_node(notebook)[0]
+    return [run for run, _ in executed]
 
 
 def _execute(source: Path, folder: Path, parameters: dict[str, Any], scratch: Path) -> tuple[ExecutedNotebook, Any]:
     stored = nbformat.read(source, 4)  # type: ignore[no-untyped-call]
-    notebook = ExecutedNotebook(source.stem, stored.cells[0].source.partition("\n")[0].lstrip("# "))
+    run = ExecutedNotebook(source.stem, stored.cells[0].source.partition("\n")[0].lstrip("# "))
     # Sockets in a private folder: no port is opened, and the kernel has no unencrypted TCP to warn of.
     config = Config({"KernelManager": {"transport": "ipc", "ip": str(scratch / source.stem[:24])}})
     try:
@@ -70,14 +70,14 @@ def _execute(source: Path, folder: Path, parameters: dict[str, Any], scratch: Pa
             shutdown_kernel="immediate",
         )
     except papermill.PapermillExecutionError as error:
-        notebook.error = f"cell {error.cell_index}: {error.ename}: {error.evalue}"
-        return notebook, None
+        run.error = f"cell {error.cell_index}: {error.ename}: {error.evalue}"
+        return run, None
     except (RuntimeError, TimeoutError) as error:
-        notebook.error = f"its kernel failed: {error}"
-        return notebook, None
+        run.error = f"its kernel failed: {error}"
+        return run, None
     notebook.metadata.kernelspec = stored.metadata.kernelspec
     nbformat.write(notebook, folder / source.name)  # type: ignore[no-untyped-call]
-    return notebook, notebook
+    return run, notebook
 
 
 @contextlib.contextmanager

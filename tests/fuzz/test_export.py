@@ -7,7 +7,7 @@ from collections import defaultdict
 import pytest
 
 from conformance.fuzz.witnesses import file_mutators
-from conformance.report.areas import mutants as paper
+from conformance.report.areas import mutants as notebook
 from conformance.report.digest import Digest
 from tests.support import elfconform, json_lines, pinned, program
 
@@ -78,6 +78,6 @@ def test_peers_are_compared_on_the_same_mutants(tmp_path, monkeypatch):
     assert all(caught[tool, "elf"].value for tool in ("eu-elflint", "readelf", "llvm-readobj"))
     assert caught["llvm-readobj", "jumplabel"].value < caught["elfconform", "jumplabel"].value / 2
     shown = []
-    monkeypatch.setattr(paper.notebook, "show_html", shown.append)
-    paper.show_caught(digest)
+    monkeypatch.setattr(notebook.notebook, "show_html", shown.append)
+    notebook.show_caught(digest)
     assert "100%" in shown[-1]

@@ -15,6 +15,7 @@ from conformance.rules.buildid.matching import same_build
 from conformance.rules.buildid.sides import FilePair, MemoryPair, Search, Side
 
 Question = FilePair | MemoryPair | Search
+_NO_ANSWER = (Outcome.NOT_CHECKED, Outcome.INTERNAL_ERROR)
 
 
 def answer(name: str, question: Question) -> Subject:
@@ -26,7 +27,7 @@ def answer(name: str, question: Question) -> Subject:
         if not any(map(is_mismatch, remarks)):
             results += [passed(rule, finding.message) for finding in findings if finding.outcome is Outcome.PASS]
         results += remarks
-    results.sort(key=lambda result: not is_mismatch(result))
+    results.sort(key=lambda result: not is_mismatch(result) and result.outcome is not Outcome.INTERNAL_ERROR)
     results[0].evidence |= _evidence(question)
     return Subject(name, results)
 
@@ -40,7 +41,7 @@ def unanswered(name: str, reason: str, cause: str) -> Subject:
 
 
 def is_mismatch(result: Result) -> bool:
-    return result.outcome in (Outcome.FAIL, Outcome.INTERNAL_ERROR) and result.level is Level.ERROR
+    return result.outcome is Outcome.FAIL and result.level is Level.ERROR
 
 
 def _evidence(question: Question) -> dict[str, object]:
@@ -55,6 +56,6 @@ def records_of(subjects: Sequence[Subject]) -> list[Record]:
     run = new_run(rule for scope in (FilePair, MemoryPair, Search) for rule in Selection().rules(scope, [buildid.AREA]))
     for subject in subjects:
         subject.run = run.run
-    open_questions = [subject for subject in subjects if subject.results[0].outcome is Outcome.NOT_CHECKED]
+    open_questions = [subject for subject in subjects if subject.results[0].outcome in _NO_ANSWER]
     errors = [f"{subject.subject}: {subject.results[0].message}" for subject in open_questions]
     return [run, *subjects, End(errors=errors, run=run.run)]
