@@ -31,7 +31,7 @@ class _HasMachine(Protocol):
 @functools.cache
 def architectures() -> dict[int, Architecture]:
     """By e_machine."""
-    return {found.machine: found for found in declared_in(__name__, Architecture)}
+    return {found.machine: found for found in declared_in(__name__, Architecture, skipping=["relocations"])}
 
 
 def architecture_of(elf: _HasMachine) -> Architecture | None:

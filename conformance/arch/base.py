@@ -47,8 +47,6 @@ class Architecture:
     frame_registers: FrameRegisters
     register_names: Mapping[int, str] = field(default_factory=dict)
     """By DWARF number."""
-    shrinking_relocations: tuple[int, ...] = ()
-    """Those that let a linker take bytes out of a section."""
 
     def register_name(self, number: int) -> str:
         return self.register_names.get(number, f"r{number}")

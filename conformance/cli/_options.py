@@ -144,8 +144,9 @@ class Judging:
 
     def options(self, **more: Any) -> Options:
         chosen = frozenset(name.lower() for name in split_commas(self.for_))
-        for name in chosen.difference(consumers()):
-            raise UserError(f"--for: {unknown('consumer', name, consumers())}")
+        for name in chosen:
+            if name not in consumers():
+                raise UserError(f"--for: {unknown('consumer', name, consumers())}")
         return Options(chosen, self.proposals, parameters=key_values("--param", self.param), **more)
 
 

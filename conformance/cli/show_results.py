@@ -1,3 +1,4 @@
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from conformance.cli._output import deliver
 from conformance.errors import UserError
 from conformance.model.records import Record
 from conformance.model.results_file import stream_records
+from conformance.report.text import TextStream
 
 
 @click.command("results")
@@ -24,4 +26,4 @@ def command(paths: tuple[str, ...], **shared: Any) -> int:
     if judging.output:
         raise UserError("show results takes no -o; join results files with cat")
     records: Iterator[Record] = stream_records(paths, complain)
-    return deliver(records, judging)
+    return deliver(records, judging, text=functools.partial(TextStream, verbose=judging.verbose, coverage=True))

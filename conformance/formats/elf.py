@@ -194,12 +194,24 @@ class Elf:
         return [section for section in self.sections if section.type in kinds]
 
     def sections_named(self, name: str) -> list[Section]:
-        return self._sections_by_name.get(name, [])
+        return self._sections_by_name.get(name, []) if self.may_have_section(name) else []
 
     def section(self, name: str) -> Section | None:
         """The first section of that name."""
-        found = self._sections_by_name.get(name)
-        return found[0] if found else None
+        return next(iter(self.sections_named(name)), None)
+
+    def may_have_section(self, part: str) -> bool:
+        """False if no section's name holds that text. Unlike `sections`, this makes no object for each."""
+        return "sections" in vars(self) or part.encode(errors="surrogateescape") in self._section_names
+
+    @cached_property
+    def _section_names(self) -> bytes:
+        table, index = self.section_table
+        if not index:
+            return b""
+        layout = struct.Struct(self.struct_prefix + SECTION_LAYOUT[self.word_size])
+        offset, size = layout.unpack_from(table, index * layout.size)[4:6]
+        return self.read(offset, size, "the section name table")
 
     def linked_section(self, section: Section) -> Section:
         if not 0 < section.link < len(self.sections):

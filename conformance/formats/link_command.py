@@ -1,30 +1,15 @@
 """What a GNU-style linker command line asks for."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-# Options whose value may be the next word, by their names without dashes.
-_SHORT_WITH_VALUE = frozenset("AFGILOPRTYabcefhlmouyz")
-_LONG_WITH_VALUE = frozenset(
-    {
-        *("Map", "Tbss", "Tdata", "Ttext", "Ttext-segment", "audit", "auxiliary", "compress-debug-sections"),
-        *("default-script", "defsym", "depaudit", "dependency-file", "dynamic-linker", "dynamic-list"),
-        *("entry", "exclude-libs", "export-dynamic-symbol", "filter", "fini", "format", "hash-style", "icf"),
-        *("image-base", "init", "just-symbols", "library", "library-path", "mllvm", "oformat", "output"),
-        *("plugin", "plugin-opt", "require-defined", "retain-symbols-file", "rpath", "rpath-link", "script"),
-        *("section-start", "soname", "sort-section", "symbol-ordering-file", "sysroot", "thread-count"),
-        *("trace-symbol", "undefined", "unresolved-symbols", "version-script", "wrap"),
-    }
-)
-# Single-dash long options that would otherwise read as a short option with its value attached.
-_LONG_WITHOUT_VALUE = frozenset(
-    {
-        *("allow-multiple-definition", "allow-shlib-undefined", "as-needed", "build-id", "call_shared"),
-        *("eh-frame-hdr", "emit-relocs", "enable-new-dtags", "end-group", "export-dynamic"),
-        *("fatal-warnings", "help", "Ur"),
-    }
-)
+from conformance.formats.link_options import FOR_THE_COMPILER, SHORT_SWITCHES, SHORT_WITH_VALUE, SWITCHES, WITH_VALUE
+
+_LONG_OPTIONS = WITH_VALUE | SWITCHES | {f"no-{name}" for name in WITH_VALUE | SWITCHES}
 _LONG_NAMES = {
+    "(": "start-group",
+    ")": "end-group",
     "E": "export-dynamic",
     "L": "library-path",
     "S": "strip-debug",
@@ -48,6 +33,8 @@ INPUT = ""
 class LinkCommand:
     items: list[tuple[str, str | None]] = field(default_factory=list)
     """(long name, value) in command order. An input file has the name `INPUT`."""
+    unknown: list[str] = field(default_factory=list)
+    """The options that no linker which we know has."""
 
     def values(self, *names: str) -> list[str]:
         return [value for name, value in self.items if name in names and value is not None]
@@ -97,6 +84,13 @@ class LinkCommand:
         return self.values("z")
 
     @property
+    def drops_unloaded(self) -> str | None:
+        """The option, if any, that asks for sections which nothing else names to be left out."""
+        if "nosectionheader" in self.keywords:
+            return "-z nosectionheader"
+        return "--orphan-handling=discard" if self.last("orphan-handling") == "discard" else None
+
+    @property
     def build_id(self) -> str | None:
         """The last style asked for; "" for a bare `--build-id`, and None if there is no such option."""
         styles = [
@@ -110,19 +104,35 @@ class LinkCommand:
 def parse_link_command(words: Sequence[str]) -> LinkCommand:
     """Reads the arguments after the program's name. An unknown option is taken to have no separate value."""
     command = LinkCommand()
-    remaining = iter(words)
-    for word in remaining:
+    remaining = deque(words)
+    while remaining:
+        word = remaining.popleft()
         if not word.startswith("-") or word == "-":
             command.items.append((INPUT, word))
             continue
-        name, equals, attached = word.lstrip("-").partition("=")
-        value = attached if equals else None
-        if name in _LONG_WITH_VALUE:
-            value = value if equals else next(remaining, None)
-        elif word[1] in _SHORT_WITH_VALUE and name not in _LONG_WITHOUT_VALUE:
-            name, value = word[1], word[2:] or next(remaining, None)
+        written, equals, attached = word.lstrip("-").partition("=")
+        name, value = _long_name(word, written), attached if equals else None
+        takes_next = name in WITH_VALUE or (name == "threads" and bool(remaining) and remaining[0].isdigit())
+        if name is None and word[1] in SHORT_WITH_VALUE:
+            name, value, takes_next = word[1], word[2:] or None, True
+        elif name is None:
+            name = written
+            if name not in SHORT_SWITCHES and not name.startswith(FOR_THE_COMPILER):
+                command.unknown.append(word)
+        if takes_next and value is None and remaining:
+            value = remaining.popleft()
         command.items.append((_LONG_NAMES.get(name, name), value))
     return command
+
+
+def _long_name(word: str, written: str) -> str | None:
+    """As GNU ld has it: after one dash or two, and shortened to any beginning that only one option has."""
+    if len(written) < 2 or word[1] in "lo":
+        return None
+    if written in _LONG_OPTIONS:
+        return written
+    meant = [name for name in _LONG_OPTIONS if name.startswith(written)]
+    return meant[0] if len(meant) == 1 and word[1] not in SHORT_WITH_VALUE else None
 
 
 def linker_words(driver_words: Sequence[str]) -> list[str]:

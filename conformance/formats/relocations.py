@@ -1,4 +1,4 @@
-"""REL and RELA tables."""
+"""REL, RELA and CREL tables."""
 
 import struct
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from conformance.arch import DataRelocation, architecture_of
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised
+from conformance.formats.packed_relocations import crel_has_addends, expand_crel, plain_table
 from conformance.formats.symbols import Symbol, symbols_in
 
 
@@ -52,7 +53,7 @@ class FieldValue(NamedTuple):
 def relocation_tables(elf: Elf) -> dict[int, list[Section]]:
     """The relocation sections, by the index of the section that they apply to."""
     tables: dict[int, list[Section]] = {}
-    for table in elf.sections_of_type(c.SHT_REL, c.SHT_RELA):
+    for table in elf.sections_of_type(*c.RELOCATION_TABLES):
         tables.setdefault(table.info, []).append(table)
     return tables
 
@@ -101,10 +102,9 @@ def loaded_pointer(elf: Elf, address: int, stored: int) -> int | None:
 
 @memoised
 def relocations_in(elf: Elf, table: Section) -> list[Relocation]:
-    explicit = table.type == c.SHT_RELA
+    data, explicit = plain_entries(elf, table)
     layout = ("QQq" if elf.word_size == 8 else "IIi")[: 3 if explicit else 2]
     entry_size = len(layout) * elf.word_size
-    data = elf.data(table)
     symbols = symbols_in(elf, elf.linked_section(table)) if table.link else []
     architecture = architecture_of(elf)
     forms = architecture.data_relocations if architecture else {}
@@ -128,6 +128,15 @@ def relocations_in(elf: Elf, table: Section) -> list[Relocation]:
             addend = int.from_bytes(field, elf.order, signed=True)
         entries.append(Relocation(offset, kind, symbols[index] if index else None, addend, form))
     return entries
+
+
+def plain_entries(elf: Elf, table: Section) -> tuple[bytes, bool]:
+    """A table as REL or RELA entries, and whether they have addends."""
+    if table.type != c.SHT_CREL:
+        return elf.data(table), table.type == c.SHT_RELA
+    cursor = elf.cursor(table)
+    explicit = crel_has_addends(cursor.data)
+    return plain_table(expand_crel(cursor, elf.word_size), elf.struct_prefix, elf.word_size, explicit), explicit
 
 
 def split_info(elf: Elf, info: Any) -> tuple[Any, Any]:

@@ -2,16 +2,21 @@
 
 from conformance import constants as c
 from conformance.formats.elf import Elf, Section
+from conformance.formats.link_command import LinkCommand
 
 DEFINED_FLAGS = 0xFF7 | c.SHF_MASKOS | c.SHF_MASKPROC
 # Android uses the bottom of the OS range; GNU, LLVM and Solaris use the top.
 UNASSIGNED_OS_TYPES = range(c.SHT_LOOS + 0x100, 0x6FFF0000)
 # Generic, processor and user types without a meaning, for which the gABI has no linking rule.
-UNASSIGNED_OTHER_TYPES = (range(0x100, c.SHT_LOOS), range(0x70010000, 0x7FFF0000), range(c.SHT_LOUSER, 1 << 32))
+UNASSIGNED_OTHER_TYPES = (
+    range(0x100, c.SHT_CREL),
+    range(c.SHT_CREL + 1, c.SHT_LOOS),
+    range(0x70010000, 0x7FFF0000),
+    range(c.SHT_LOUSER, 1 << 32),
+)
 # All but SHF_SUNW_NODISCARD, SHF_GNU_RETAIN and SHF_GNU_MBIND.
 UNASSIGNED_OS_FLAGS = 0x0EC00000
 DEBUG_NAMES = (".debug", ".zdebug", ".gnu.debuglto_", ".stab", ".line")
-COMPILER_IR = (".gnu.lto_", ".llvm.lto", ".llvmbc")
 _EM_PARISC = 15
 
 
@@ -34,3 +39,9 @@ def is_debug(section: Section) -> bool:
 
 def gives_retain_its_meaning(elf: Elf) -> bool:
     return elf.osabi in (c.ELFOSABI_GNU, c.ELFOSABI_FREEBSD)
+
+
+def compiler_ir_names(command: LinkCommand) -> tuple[str, ...]:
+    """How the sections begin from which this link would compile an object afresh. LLVM's need asking for."""
+    asked = command.has("fat-lto-objects") or any("llvm" in plugin.lower() for plugin in command.values("plugin"))
+    return (".gnu.lto_", ".llvm.lto", ".llvmbc") if asked else (".gnu.lto_",)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
+Ints = NDArray[np.signedinteger[Any]]
 """Addresses too: they wrap around as the linker's own arithmetic does."""
 Mask = NDArray[np.bool_]
 
@@ -57,9 +57,45 @@ def first_by(keys: Ints, values: Ints, size: int) -> Ints:
     return found
 
 
-def joined(data: bytes, starts: Ints, sizes: Ints) -> bytes:
+def joined(data: bytes | memoryview, starts: Ints, sizes: Ints) -> bytes:
     """Slices of `data`, end to end."""
     return b"".join(map(data.__getitem__, map(slice, starts.tolist(), (starts + sizes).tolist())))
+
+
+def numbered(*columns: Ints) -> tuple[Ints, Ints]:
+    """For each distinct combination of values its first position, and for each position the combination's number."""
+    order = np.lexsort(columns[::-1])
+    is_new = np.zeros(len(order), bool)
+    is_new[:1] = True
+    for column in columns:
+        ordered = column[order]
+        is_new[1:] |= ordered[1:] != ordered[:-1]
+    numbers = np.empty(len(order), np.int64)
+    numbers[order] = np.cumsum(is_new) - 1
+    return order[is_new], numbers
+
+
+def commonest_by(keys: Ints, values: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct keys, the commonest value of each, and how often that occurs."""
+    first, numbers = numbered(keys, values)
+    counts = np.bincount(numbers)
+    ranked = np.lexsort((first, -counts))
+    distinct, best = np.unique(keys[first[ranked]], return_index=True)
+    return distinct, values[first[ranked[best]]], counts[ranked[best]]
+
+
+def find_sorted(column: Ints, values: Ints) -> Ints:
+    """Where each value first is in a sorted column."""
+    found = np.minimum(column.searchsorted(values), len(column) - 1)
+    return np.where(at(column, found, 0) == values, found, NONE)
+
+
+def among(column: NDArray[Any], *values: int) -> Mask:
+    """Faster than `np.isin` for a few values."""
+    mask: Mask = column == values[0]
+    for value in values[1:]:
+        mask |= column == value
+    return mask
 
 
 class Index:

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from conformance import constants as c
-from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, nones
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of, nones
+from conformance.linkmodel.exports import exports
 from conformance.linkmodel.resolution import Resolution
-
-_EXPORT_LIMITS = ("version-script", "exclude-libs", "dynamic-list", "retain-symbols-file")
 
 
 class Need(IntEnum):
@@ -56,16 +55,20 @@ class Fates:
         self.needed_by = nones(len(inputs))
         self.may_be_a_copy: Mask = inputs.has_copies & ~model.placed & bool(model.output)
         """Another COMDAT copy, with references of its own, may be the one in the output."""
-        if model.understood:
-            for rows, reason in self._roots():
-                for row in rows[model.free[rows]].tolist():
+        free = model.free.tolist()
+        for rows, reason in self._roots():
+            for row in rows if isinstance(rows, list) else rows.tolist():
+                if free[row]:
                     self.reasons.setdefault(row, reason)
         if model.collects:
             self._spread()
         self.need = np.zeros(len(inputs), np.int64)
-        self.need[list(self.reasons)] = ints(reason.need for reason in self.reasons.values())
+        self.reached = mask_of(list(self.reasons), len(inputs))
+        """These would be needed, if nothing that the model does not know said otherwise."""
+        if model.understood:
+            self.need[list(self.reasons)] = ints(reason.need for reason in self.reasons.values())
 
-    def _roots(self) -> Iterator[tuple[Ints, Reason]]:
+    def _roots(self) -> Iterator[tuple[Ints | list[int], Reason]]:
         model, inputs, rows = self._model, self._inputs, np.arange(len(self._inputs))
         # A retained record of a dead section is a contradiction: GNU ld drops it, and LLD refuses the link.
         contradictory = (inputs.describes >= 0) & model.collects
@@ -81,20 +84,32 @@ class Fates:
             return
         if not model.script.present and not model.relocatable:
             yield rows[inputs.is_array & unattached], Reason(Need.REACHED, "lists constructors or destructors")
-        for name, role in self._root_symbols():
-            homes = at(inputs.symbol_home, model.definition[inputs.names.numbers([name])], NONE)
-            yield homes[homes >= 0], Reason(Need.REACHED, f"defines {role} {name}")
+        if model.script.present and not model.relocatable:
+            yield (
+                rows[inputs.named(model.script.keeps) & unattached],
+                Reason(Need.REACHED, "is in a KEEP() of the script"),
+            )
+        for names, role in self._root_symbols():
+            homes = at(inputs.symbol_home, model.definition[names], NONE)
+            homes, first = np.unique(homes, return_index=True)
+            for home, name in zip(homes.tolist(), names[first].tolist(), strict=True):
+                if home >= 0:
+                    yield [home], Reason(Need.REACHED, f"defines {role} {inputs.names.texts[name]}")
 
-    def _root_symbols(self) -> Iterator[tuple[str, str]]:
-        model, inputs, command = self._model, self._inputs, self._model.link.command
+    def _root_symbols(self) -> Iterator[tuple[Ints, str]]:
+        model, command = self._model, self._model.link.command
+
+        def named(*texts: str) -> Ints:
+            return self._inputs.names.numbers([model.aliases.get(text, text) for text in texts if text not in wrapped])
+
+        wrapped = command.values("wrap")
         if command.last("entry") or not (model.relocatable or command.shared):
-            yield command.last("entry") or model.script.entry or command.entry, "the entry point"
-        yield from ((name, "the required symbol") for name in command.values("undefined", "require-defined"))
-        # Any mention of a symbol can hide it, and we cannot see those in libraries.
-        if command.shared and inputs.complete and not model.script.present and not inputs.option(*_EXPORT_LIMITS):
-            names = inputs.symbols.name[inputs.definitions]
-            texts = (inputs.names.texts[name] for name in names[~inputs.hidden_names[names]])
-            yield from ((name, "the exported symbol") for name in texts if "@" not in name)
+            yield named(model.entry), "the entry point"
+        yield named(*command.values("undefined", "require-defined")), "the required symbol"
+        if model.output and model.output.elf.segments_of_type(c.PT_DYNAMIC):
+            for option in ("init", "fini"):
+                yield named(*command.values(option)[-1:]), f"the -{option} function"
+        yield from exports(model)
 
     def _spread(self) -> None:
         inputs, model = self._inputs, self._model

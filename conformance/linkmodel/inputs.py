@@ -17,16 +17,17 @@ from conformance.formats.elf import Elf, Section
 from conformance.formats.link_command import INPUT
 from conformance.formats.relocations import Relocation, relocations_of
 from conformance.formats.symbols import Symbol
-from conformance.linkmodel.arrays import NONE, Index, Ints, Mask, at, first_by, ints, mask_of, nones, starts_of
-from conformance.linkmodel.tables import Names, Relocations, Tables
+from conformance.linkmodel.arrays import NONE, Index, Ints, Mask, at, first_by, mask_of, nones, spans, starts_of
+from conformance.linkmodel.tables import Names, Tables
+from conformance.linkmodel.types import SLACK, Types, words_of
 from conformance.model.subjects import File, Link
 
 _ARRAYS = (c.SHT_INIT_ARRAY, c.SHT_FINI_ARRAY, c.SHT_PREINIT_ARRAY)
-_TABLES = (c.SHT_NULL, c.SHT_SYMTAB, c.SHT_STRTAB, c.SHT_RELA, c.SHT_REL, c.SHT_GROUP, c.SHT_SYMTAB_SHNDX)
+_TABLES = (c.SHT_NULL, c.SHT_SYMTAB, c.SHT_STRTAB, c.SHT_GROUP, c.SHT_SYMTAB_SHNDX, *c.RELOCATION_TABLES)
 # Sections that some linker edits, replaces or consumes because of their name.
 _SPECIAL_NAME = re.compile(
     r"\.(eh_frame|sframe|comment|interp|ctors|dtors|stab|ctf|got|plt|toc|opd|reginfo|mdebug|pdr|gptab|llvm|deplibs"
-    r"|gdb_index|debug_gnu_pub|debug_pub|note\.(gnu|GNU|package)|gnu(?!\.linkonce\.)[._]|ARM\.|MIPS\.|PPC\.|riscv\.)"
+    r"|zdebug|gdb_index|debug_names|debug_gnu_pub|debug_pub|note\.(gnu|GNU|package)|gnu(?!\.linkonce\.)[._]|ARM\.|MIPS\.|PPC\.|riscv\.)"
 )
 _C_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -90,13 +91,14 @@ class Inputs:
     def __init__(self, link: Link) -> None:
         self.commands = [one.command for one in _with_partial_links(link)]
         """This link's, then those of the partial links that made its inputs."""
-        objects = [file for file in dict.fromkeys(link.sources) if file.elf.relocatable]
+        objects = [file for file in dict.fromkeys([*link.sources, *link.candidates]) if file.elf.relocatable]
         objects = [file for file in objects if _class_of(file) == _class_of(objects[0])]
         self.names = Names()
         """Of symbols and group signatures."""
         tables = Tables(objects, self.names)
         self._read_sections(tables)
-        compiled = np.unique(self.file[self.named(lambda name: name.startswith(kinds.COMPILER_IR))])
+        compiler_ir = kinds.compiler_ir_names(link.command)
+        compiled = np.unique(self.file[self.named(lambda name: name.startswith(compiler_ir))])
         settled = np.array(_settled(link, objects), bool)
         if len(compiled):
             # A plugin may compile such an object afresh and ignore its sections.
@@ -107,6 +109,12 @@ class Inputs:
         self.complete = link.complete and not len(compiled)
         self.settled: Mask = settled[self.file]
         """No input that we cannot see comes before it, so none can have prevailed over it."""
+        candidates = set(link.candidates)
+        self.sure_files = np.array([file not in candidates for file in self.files], bool)
+        """The others are archive members that a linker may or may not have taken."""
+        self.closed = (link.complete or link.closed) and not len(compiled)
+        """The linker read no object but these."""
+        self.types = Types(self.files[0].elf if self.files else None)
         self._views: dict[int, InputSection] = {}
         self._classify()
         self._read_contents(tables)
@@ -138,7 +146,11 @@ class Inputs:
         return self.find(file, symbol.section if symbol else None)
 
     def relocations_of(self, section: InputSection) -> Ints:
-        return np.arange(*self.source.searchsorted([section.__index__(), section.__index__() + 1]))
+        return np.arange(*self.first_relocation[section.__index__() :][:2])
+
+    def relocations_in(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Those of some sections, and for each the position of its section."""
+        return spans(self.first_relocation[rows], self.first_relocation[rows + 1])
 
     def has(self, flags: int) -> Mask:
         return (self.flags & flags).astype(bool)
@@ -154,12 +166,19 @@ class Inputs:
         """The global and weak symbols of that name, in input order."""
         return self.definitions[self._definitions_by_name[self.names.number(name)]]
 
+    def symbol_rows(self, file: Any, indices: Ints) -> Ints:
+        first, end = self.symbols.file.searchsorted([file, file + 1])
+        return np.where(indices < end - first, first + indices, NONE)
+
     def symbol_name(self, symbol: Any) -> str:
         home = self.get(self.symbol_home[symbol])
         return self.names.texts[self.symbols.name[symbol]] or (home.name if home else "a nameless symbol")
 
     def group_name(self, group: Any) -> str:
         return f"group {self.names.texts[self.signature[group]]} of {self.files[self.group_file[group]].name}"
+
+    def is_like(self, file: File) -> bool:
+        return bool(self.files) and _class_of(file) == _class_of(self.files[0])
 
     def option(self, *names: str) -> bool:
         return any(command.has(name) for command in self.commands for name in names)
@@ -171,6 +190,7 @@ class Inputs:
         self.file, self.index = tables.file[headers], tables.index[headers]
         self.type, self.flags = tables.headers["type"][headers], tables.headers["flags"][headers]
         self.size, self.entry_size = tables.headers["size"][headers], tables.headers["entsize"][headers]
+        self.link = tables.headers["link"][headers]
         self.alignment = np.maximum(tables.headers["addralign"][headers], 1)
         self.section_names = Names()
         self.name = self.section_names.add(tables.section_names(headers))
@@ -184,6 +204,7 @@ class Inputs:
         self.allocated, self.executable = self.has(c.SHF_ALLOC), self.has(c.SHF_EXECINSTR)
         self.mergeable, self.has_bytes = self.has(c.SHF_MERGE), self.type != c.SHT_NOBITS
         self.is_note, self.is_array = self.type == c.SHT_NOTE, np.isin(self.type, _ARRAYS)
+        self.thread_local = self.has(c.SHF_TLS)
         self.is_debug = ~self.allocated & self.named(lambda name: name.startswith(kinds.DEBUG_NAMES))
         self.has_c_name = self.named(_C_IDENTIFIER.fullmatch)
         generic = np.array([not kinds.has_own_high_flags(file.elf) for file in self.files], bool)[self.file]
@@ -202,7 +223,7 @@ class Inputs:
 
     def _read_contents(self, tables: Tables) -> None:
         parts, self.size[self.has_bytes] = tables.read(self._headers[self.has_bytes])
-        self.data = b"".join(parts)
+        self.data = b"".join([*parts, SLACK])
         """The expanded contents, end to end."""
         self.start = starts_of(self.size * self.has_bytes)
         for section in self.select(self.has(c.SHF_COMPRESSED) & self.has_bytes):
@@ -244,20 +265,30 @@ class Inputs:
     def _read_relocations(self, tables: Tables) -> None:
         found = tables.relocations()
         section = at(self._row_of_header, found.header, NONE)
-        order = np.argsort(section, kind="stable")[np.count_nonzero(section < 0) :]
-        self.relocations = Relocations(*(column[order] for column in vars(found).values()))
-        self.source = section[order]
-        """For each relocation, the section that it applies to."""
+        key = self.key(section, found.offset)
+        order = np.argsort(key, kind="stable")[np.count_nonzero(section < 0) :]
+        for name, column in vars(found).items():
+            setattr(found, name, column[order])
+        self.relocations = found
+        """In the order of their sections and offsets."""
+        self.source, self.relocation_key = section[order], key[order]
+        self.first_relocation = self.source.searchsorted(np.arange(len(self) + 1))
+        self.kind = self.types.kinds(found.type)
+        room = np.diff(self.start)[self.source] - self.types.size[self.kind]
+        self.kind[(found.offset < 0) | (found.offset > room)] = 0
+        implicit = np.flatnonzero(found.implicit & (self.kind != 0))
+        words = words_of(self.data)[self.start[self.source[implicit]] + found.offset[implicit]]
+        found.addend[implicit] = self.types.decode(self.kind[implicit], words)
+
+    @staticmethod
+    def key(rows: Ints, offsets: Ints) -> Ints:
+        """Numbers that sort places by section and offset."""
+        return (rows << 36) + (offsets & (1 << 36) - 1)
 
     @cached_property
     def hidden_names(self) -> Mask:
         limited = np.isin(self.symbols.visibility, (c.STV_HIDDEN, c.STV_INTERNAL))
         return mask_of(self.symbols.name[limited], len(self.names))
-
-    def of_types(self, test: Callable[[int], object]) -> Mask:
-        """The relocations whose type passes a test."""
-        types = np.unique(self.relocations.type)
-        return np.isin(self.relocations.type, ints(kind for kind in types.tolist() if test(kind)))
 
 
 def _class_of(file: File) -> tuple[int, str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from conformance.linkmodel.arrays import Ints, Mask, at, ints, mask_of
 from conformance.linkmodel.fates import Fates, Need
 from conformance.linkmodel.inputs import InputSection
 from conformance.linkmodel.output import Place
+from conformance.linkmodel.proof.proof import Proof
 from conformance.linkmodel.resolution import Drop, Resolution
 from conformance.model.finding import Findings
 from conformance.model.subjects import File, Link
@@ -59,6 +60,10 @@ class LinkModel(Resolution):
             return Unknown("its section is not among those that the model follows")
         if self.dropped[found] == Drop.COMDAT and not self.placed[found]:
             return Gone(Drop.COMDAT)
+        if (proof := self.proof) and proof.witness.sure[found] and not proof.witness.provisional[found]:
+            rows = ints([found.__index__()])
+            [address] = proof.witness.start[rows] + proof.fitter.moved(rows, proof.witness.start[rows], ints([offset]))
+            return Placed(self.output.place(proof.witness.home[found], address), True, self.relocatable)
         if self.gone[found]:
             return Gone(Drop(self.dropped[found]) if self.dropped[found] else None)
         if self.placement.home[found] < 0:
@@ -131,6 +136,21 @@ class LinkModel(Resolution):
     def needed(self) -> Mask:
         return np.not_equal(self.fates.need, 0)
 
+    @cached_property
+    def proof(self) -> Proof | None:
+        """None if there is no output that the inputs can be held against."""
+        if self.output and self.output.sections and self.link.output and self.inputs.is_like(self.link.output):
+            return Proof(self, self.output, self.fates.reached)
+        return None
+
+    def coverage(self) -> dict[str, Any]:
+        """docs/results.md describes the keys."""
+        if self.proof:
+            return self.proof.coverage()
+        wanted = self.fates.reached & (self.inputs.size > 0) & ~self.inputs.mergeable
+        reason = "the output has no section headers" if self.inputs.files else "the link has no objects"
+        return no_coverage(reason, int(wanted.sum()), int(wanted[self.inputs.source].sum()))
+
     def reason(self, section: InputSection) -> str:
         """Why a needed section is so, as a phrase that follows its name."""
         why = self.fates.reasons[section.__index__()].why
@@ -186,6 +206,11 @@ class LinkModel(Resolution):
         live = self.needed & inputs.allocated & ~self.fates.may_be_a_copy & (self.placed | (not self.output))
         uses = live[inputs.source] & at(doomed, inputs.relocations.symbol) & (inputs.relocations.type != 0)
         return np.flatnonzero(uses & (not self.relocatable))
+
+
+def no_coverage(reason: str, sections: int = 0, relocations: int = 0) -> dict[str, Any]:
+    totals = {"sections": {"placed": 0, "total": sections}, "relocations": {"verified": 0, "total": relocations}}
+    return totals | {"unfollowed": reason}
 
 
 @memoised

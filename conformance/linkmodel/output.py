@@ -1,13 +1,17 @@
 """A link's output, with one range of addresses for every section."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from conformance import constants as c
 from conformance.formats.elf import Section
 from conformance.linkmodel.arrays import NONE, Ints, at, ints, signed, starts_of
-from conformance.linkmodel.tables import Names, Tables
+from conformance.linkmodel.libraries import DynamicSymbols
+from conformance.linkmodel.tables import Names, Relocations, Tables
+from conformance.linkmodel.types import SLACK, words_of
 from conformance.model.subjects import File
 
 _UNLOADED = 1 << 62
@@ -40,7 +44,7 @@ class Output:
         self.base = np.where(self.loaded, tables.headers["addr"], _UNLOADED + _STRIDE * tables.index)
         self.has_bytes = ~np.isin(self.type, (c.SHT_NULL, c.SHT_NOBITS))
         parts, self.size[self.has_bytes] = tables.read(np.flatnonzero(self.has_bytes))
-        self.data = b"".join(parts)
+        self.data = b"".join([*parts, SLACK])
         """The expanded sections, end to end. Stale bytes between sections do not count."""
         self.start = starts_of(self.size * self.has_bytes)
         self.symbols = tables.symbols
@@ -49,7 +53,40 @@ class Output:
             at(self.loaded, self.symbols.header, True), 0, at(self.base, self.symbols.header, 0)
         )
         self.symbol_address[self.symbols.type == c.STT_TLS] += signed(self.tls.address) if self.tls else 0
-        tables.forget_bytes()
+        self.words = words_of(self.data)
+        self.order = elf.order
+        self.tables = tables
+        self.dynamic_symbols = DynamicSymbols([file] if self.sections else [], names)
+
+    @cached_property
+    def relocations(self) -> Relocations:
+        """What `-r` or `--emit-relocs` wrote."""
+        return self.tables.relocations()
+
+    def sections_at(self, addresses: Ints, thread_local: bool = False) -> Ints:
+        """The section that holds each address, or ends at it."""
+        ordered = self._by_address[thread_local]
+        found = at(ordered, self.base[ordered].searchsorted(addresses, "right") - 1, NONE)
+        return np.where(addresses - self.base[found] <= self.size[found], found, NONE)
+
+    @cached_property
+    def _by_address(self) -> tuple[Ints, Ints]:
+        # .tbss has an address but takes no room, so it overlaps whatever follows.
+        thread_local = (self.flags & c.SHF_TLS != 0) & self.loaded
+        ordered = np.flatnonzero((self.size > 0) & (self.type != c.SHT_NULL))
+        ordered = ordered[np.argsort(self.base[ordered], kind="stable")]
+        return ordered[(self.has_bytes | ~thread_local)[ordered]], ordered[thread_local[ordered]]
+
+    def read_at(self, address: int, size: int) -> bytes:
+        """Fewer bytes where a section ends."""
+        starts, sections = self._starts
+        position = bisect_right(starts, address := signed(address)) - 1
+        return self.read(Place(sections[position], address - starts[position]), size) if position >= 0 else b""
+
+    @cached_property
+    def _starts(self) -> tuple[list[int], list[Section]]:
+        ordered = self._by_address[False]
+        return self.base[ordered].tolist(), [self.sections[index] for index in ordered.tolist()]
 
     def contents(self, section: Section) -> bytes:
         return self.data[self.start[section.index] : self.start[section.index + 1]]

@@ -19,7 +19,7 @@ from conformance.linkmodel.search import MOST_HITS, find_all
 _CONVINCING = 16
 """So many equal bytes are no accident."""
 _SUGGESTIVE = 8
-_LINKER_TABLES = (c.SHT_SYMTAB, c.SHT_DYNSYM, c.SHT_STRTAB, c.SHT_REL, c.SHT_RELA, c.SHT_GROUP)
+_LINKER_TABLES = (c.SHT_SYMTAB, c.SHT_DYNSYM, c.SHT_STRTAB, c.SHT_GROUP, *c.RELOCATION_TABLES)
 _STRIPPING = ("strip-all", "discard-all", "x", "retain-symbols-file")
 _TEMPORARY = (".L", "..", "_.L_", "L0", "$")
 
@@ -47,7 +47,8 @@ class Placement:
         self.fixed.verbatim |= self.marked & self.fixed.only_plain_words
         worthy = ~inputs.mergeable & (inputs.allocated | inputs.is_note | inputs.unrecognized)
         self._followed = self.marked | (inputs.copied & (inputs.size != 0) & (worthy | inputs.has(c.SHF_GNU_RETAIN)))
-        self._searched = ~np.isin(output.type, _LINKER_TABLES)
+        self.holds_inputs = ~np.isin(output.type, _LINKER_TABLES)
+        self._searched = self.holds_inputs.copy()
         if not (self._followed & inputs.is_debug).any():
             self._searched &= [not is_debug(section) for section in output.sections]
         self._by_markers(self.markers)
@@ -73,7 +74,7 @@ class Placement:
         return np.bincount(symbols.name[symbols.header >= 0], minlength=len(self._inputs.names))
 
     @cached_property
-    def _lasting(self) -> Ints:
+    def lasting(self) -> Ints:
         """The symbols in sections, but for assembler temporaries, mapping symbols and versioned names."""
         inputs = self._inputs
         lasts = inputs.names.where(lambda name: not name.startswith(_TEMPORARY) and "@" not in name)
@@ -95,7 +96,7 @@ class Placement:
     def _by_symbols(self) -> None:
         inputs, output = self._inputs, self._output
         names = inputs.symbols.name
-        symbols = self._lasting[self._open[inputs.symbol_home[self._lasting]]]
+        symbols = self.lasting[self._open[inputs.symbol_home[self.lasting]]]
         symbols = symbols[self.listed[names[symbols]] <= MOST_HITS]
         there, owners = Index(np.where(output.symbols.header >= 0, output.symbols.name, 0)).join(names[symbols])
         symbols, homes = symbols[owners], output.symbols.header[there]
@@ -160,7 +161,7 @@ class Placement:
 
     def _symbols_vanished(self) -> Mask:
         """The sections none of whose symbols is in a table that lists their like."""
-        inputs, symbols = self._inputs, self._lasting
+        inputs, symbols = self._inputs, self.lasting
         rows, local = inputs.symbol_home[symbols], inputs.symbols.local[symbols]
         listed = self.listed[inputs.symbols.name[symbols]] > 0
         lists_locals, lists_globals = (listed & local).any(), (listed & ~local).any()

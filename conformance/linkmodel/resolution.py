@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from conformance import constants as c
-from conformance.arch import architecture_of
+from conformance.arch.relocations import Access
 from conformance.formats.section_kinds import DEFINED_FLAGS
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, first_by, ints, mask_of
 from conformance.linkmodel.inputs import Inputs
+from conformance.linkmodel.libraries import DynamicSymbols
 from conformance.linkmodel.output import Output
 from conformance.linkmodel.placement import Placement
 from conformance.linkmodel.script import script_of
@@ -17,9 +18,11 @@ from conformance.model.subjects import Link
 
 # With these, sections are removed or replaced in ways that the model does not follow.
 _BEYOND_THE_MODEL = (
-    *("discard-section", "orphan-handling", "default-script", "dT", "remap-inputs", "remap-inputs-file"),
-    *("start-lib", "enable-non-contiguous-regions", "mri-script", "c", "oformat"),
+    *("discard-section", "default-script", "dT", "remap-inputs", "remap-inputs-file", "optimize-bb-jumps"),
+    *("enable-non-contiguous-regions", "mri-script", "c", "oformat", "incremental", "incremental-update"),
+    *("incremental-full", "task-link", "chroot", "directory"),
 )
+_STRIPPING_DEBUG = ("strip-all", "strip-debug", "strip-debug-gdb", "strip-debug-non-line", "separate-debug-file")
 
 
 class Drop(IntEnum):
@@ -33,32 +36,83 @@ class Drop(IntEnum):
 class Resolution:
     def __init__(self, link: Link) -> None:
         self.link = link
+        self.script = script_of(link)
         inputs = self.inputs = Inputs(link)
         self.output = Output(link.output, inputs.names) if link.output else None
+        self.libraries = DynamicSymbols([file for file in link.libraries if inputs.is_like(file)], inputs.names)
+        self._bind_names()
         self.placement = Placement(inputs, self.output)
         self.seen, self.gone, self.marked = self.placement.seen, self.placement.gone, self.placement.marked
         self.placed = self.placement.placed & (self.marked | ~self.placement.foldable)
         """The sections that have a place of their own."""
-        self.script = script_of(link)
         self.relocatable = link.command.relocatable
         self.via_partial_link = len(inputs.commands) > 1
+        self.unknown_options = [f"--{name}" for name in _BEYOND_THE_MODEL if inputs.option(name)]
+        self.unknown_options += filter(None, (command.drops_unloaded for command in inputs.commands))
+        self.unknown_options += [name for command in inputs.commands for name in command.unknown]
         self.understood = (
             self.script.understood
-            and not inputs.option(*_BEYOND_THE_MODEL)
+            and not self.unknown_options
             and not any(command.gc_sections or command.values("script") for command in inputs.commands[1:])
         )
         self.dropped = np.zeros(len(inputs), np.int64)
         """A `Drop`, or 0."""
         self.optional = mask_of([], len(inputs))
         """No rule says whether they stay, however they are reached."""
-        self.redirected = {value.partition("=")[0].strip() for value in link.command.values("wrap", "defsym")}
-        self.redirected |= self.script.assigned
         self._choose_prevailing_copies()
         self._sort_out()
         self.free: Mask = (self.dropped == 0) & ~self.optional
         """Only garbage collection decides their fate."""
         self.collects_unasked = not inputs.option("gc-sections") and self._collected_by_default()
         self.collects = inputs.option("gc-sections") or self.collects_unasked
+
+    def _bind_names(self) -> None:
+        """Applies `--wrap`, `--defsym` and versions. No name is added after this."""
+        command, names, symbols = self.link.command, self.inputs.names, self.inputs.symbols
+        versioned = [number for number, text in enumerate(names.texts) if "@" in text]
+        bases = names.add([names.texts[number].partition("@")[0] for number in versioned])
+        self.versioned = dict(zip(versioned, bases.tolist(), strict=True))
+        """From names such as `f@V1` to `f`."""
+        wraps = [names.add([name, f"__wrap_{name}", f"__real_{name}"]) for name in command.values("wrap")]
+        self.assigned = {value.partition("=")[0].strip() for value in command.values("defsym")} | self.script.assigned
+        self.redirected = self.assigned.union(command.values("wrap"))
+        self.bound_name = symbols.name.copy()
+        """For each symbol, the name that a use of it looks up."""
+        self.wrapped_at_home = mask_of([], len(symbols.name))
+        """Linkers differ on whether `--wrap` applies in the object that defines the symbol."""
+        for name, wrapper, real in wraps:
+            self.bound_name[~symbols.defined & (symbols.name == name)] = wrapper
+            self.bound_name[~symbols.defined & (symbols.name == real)] = name
+            self.wrapped_at_home |= symbols.defined & ~symbols.local & (symbols.name == name)
+        self.aliases: dict[str, str] = {}
+        """What `--defsym` makes another name for a definition. In a shared object it stays a symbol of its own."""
+        for value in command.values("defsym") if not (command.shared or command.relocatable) else ():
+            alias, _, meant = map(str.strip, value.partition("="))
+            if (
+                len(self.inputs.definitions_of(meant))
+                and meant not in self.redirected
+                and alias not in self.script.assigned
+            ):
+                self.aliases[alias] = meant
+                self.bound_name[~symbols.local & (symbols.name == names.number(alias))] = names.number(meant)
+
+    @property
+    def what_is_not_understood(self) -> str:
+        if self.unknown_options:
+            return f"the effect of {self.unknown_options[0]} is not known"
+        return "a partial link collected or had a script" if self.script.understood else "the script is not understood"
+
+    @property
+    def entry(self) -> str:
+        return self.link.command.last("entry") or self.script.entry or self.link.command.entry
+
+    @property
+    def entry_is_known(self) -> bool:
+        """Whether the entry point must be that symbol's address."""
+        return (
+            self.understood
+            and self.inputs.sure_files[self.inputs.symbols.file[self.inputs.definitions_of(self.entry)]].any()
+        )
 
     @cached_property
     def may_have_been_folded(self) -> Mask:
@@ -112,7 +166,7 @@ class Resolution:
         )[inputs.name]
         self.dropped[(self.dropped == 0) & (fates == 1)] = Drop.SCRIPT
         self.dropped[(self.dropped == 0) & inputs.excluded & ~inputs.allocated & final] = Drop.EXCLUDED
-        self.optional |= (self.dropped == 0) & (
+        self.exempt: Mask = (
             (fates == 2)
             | ~inputs.copied
             | inputs.unassigned_type
@@ -120,9 +174,11 @@ class Resolution:
             | inputs.has(~DEFINED_FLAGS)
             | (inputs.unrecognized & inputs.has(c.SHF_OS_NONCONFORMING))
             | (inputs.excluded & final)
-            | (~inputs.allocated & inputs.option("strip-all", "strip-debug"))
+            | (~inputs.allocated & inputs.option(*_STRIPPING_DEBUG))
             | inputs.named(lambda name: name.startswith(".gnu.linkonce."))
         )
+        """Whatever else decides, a linker may leave these out or rebuild them."""
+        self.optional |= (self.dropped == 0) & (self.exempt | ~inputs.sure_files[inputs.file])
         # The records of a function that is folded into another may go with it.
         waiting = np.flatnonzero((self.dropped != 0) | self.optional | self.may_have_been_folded)
         while len(waiting):
@@ -141,14 +197,16 @@ class Resolution:
         lost = at(self.dropped == Drop.COMDAT, homes)
         # If two copies stayed, which is a fault of its own, either may be the one that prevailed.
         unclear = mask_of(symbols.name[rows[lost & at(self.placed, homes)]], size)
-        unclear[inputs.names.numbers(self.redirected)] = True
-        rows = rows[~lost]
+        unclear[inputs.names.numbers(self.assigned)] = True
+        doubtful = ~inputs.sure_files[symbols.file[rows]]
+        rivalled = mask_of(symbols.name[rows[doubtful]], size)
+        rows = rows[~lost & ~doubtful]
         strong = rows[(symbols.binding[rows] == c.STB_GLOBAL) & (symbols.shndx[rows] != c.SHN_COMMON)]
         first_strong, first = (first_by(symbols.name[some], some, size) for some in (strong, rows))
         chosen = np.where(first_strong >= 0, first_strong, first)
         home = at(inputs.symbol_home, chosen, NONE)
         # A library may hold a strong definition, and a common symbol beats a weak one.
-        unrivalled = ~mask_of(symbols.name[rows[inputs.symbol_home[rows] < 0]], size) & inputs.complete
+        unrivalled = ~mask_of(symbols.name[rows[inputs.symbol_home[rows] < 0]], size) & ~rivalled & inputs.closed
         weak_won = unrivalled | self._listed_at(chosen)
         certain = np.where(first_strong >= 0, at(inputs.settled | (inputs.group < 0), home), weak_won)
         return np.where(certain & ~unclear, chosen, NONE)
@@ -167,11 +225,9 @@ class Resolution:
     def target_symbol(self) -> Ints:
         """For each relocation, the definition that its symbol stands for, if that is certain."""
         inputs, symbol = self.inputs, self.inputs.relocations.symbol
-        architecture = architecture_of(inputs.files[0].elf) if inputs.files else None
-        forms = architecture.data_relocations if architecture else {}
-        resolved = at(self.definition, at(inputs.symbols.name, symbol, NONE), NONE)
+        resolved = at(np.where(self.wrapped_at_home, NONE, self.definition[self.bound_name]), symbol, NONE)
         resolved = np.where(at(inputs.symbols.local, symbol), symbol, resolved)
-        return np.where(inputs.of_types(lambda kind: kind in forms and not forms[kind].width), NONE, resolved)
+        return np.where(inputs.types.access[inputs.kind] == Access.HINT, NONE, resolved)
 
     @cached_property
     def target(self) -> Ints:

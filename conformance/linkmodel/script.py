@@ -14,6 +14,7 @@ _TOKEN = re.compile(r'"([^"]*)"|(==|[(){};,=]|[^\s(){};,="]+)')
 _ASSIGNED = re.compile(r'([A-Za-z_.$][\w.$]*)"?\s*(?:[-+*/&|]|<<|>>)?=(?!=)')
 _KEYWORD = re.compile(r"[A-Z_]+")
 _BEYOND_US = {"INCLUDE", "NOLOAD", "OVERLAY", "REVERSE", "CLASS", "INHIBIT_COMMON_ALLOCATION"}
+_BEYOND_US |= {"INFO", "COPY", "DSECT"}
 _ONLY_NAMES_FILES = {"INPUT", "GROUP", "OUTPUT_FORMAT", "OUTPUT_ARCH", "SEARCH_DIR", ";"}
 _DEEPEST = 32
 
@@ -74,6 +75,20 @@ def script_of(link: Link) -> Script:
     script.present |= link.command.has("script")
     script.understood &= len(link.scripts) >= len(link.command.values("script"))
     return script
+
+
+def symbol_patterns(text: str) -> dict[str, list[str]]:
+    """The `global` and `local` patterns of a version script or dynamic list. `extern` stands for a block of them."""
+    text = re.sub(r"\b(global|local)\s*:(?!:)", r"\1: ", re.sub(r"#.*", "", _COMMENT.sub(" ", text)))
+    patterns: dict[str, list[str]] = {"global": [], "local": []}
+    for node in _parse(text):
+        scope = "global"
+        for before, term in pairwise([_Term(";", []), *node.inside]):
+            if term.word in ("global:", "local:"):
+                scope = term.word[:-1]
+            elif term.word not in (";", "{") and before.word != "extern":
+                patterns[scope].append(term.word)
+    return patterns
 
 
 def _parse(text: str) -> list[_Term]:

@@ -13,7 +13,7 @@ import numpy as np
 from conformance import constants as c
 from conformance.formats.cursor import Malformed, decode_name
 from conformance.formats.elf import SECTION_FIELDS, SECTION_LAYOUT
-from conformance.formats.relocations import split_info
+from conformance.formats.relocations import plain_entries, split_info
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, starts_of
 from conformance.model.subjects import File
 
@@ -167,20 +167,35 @@ class Tables:
         rows = first[files] + indices
         return np.where((indices > 0) & (rows < first[files + 1]), rows, NONE)
 
-    def relocations(self, *, allocated: bool = False) -> Relocations:
-        parts = []
-        for kind, count in ((c.SHT_RELA, 3), (c.SHT_REL, 2)):
-            tables = self.of_type(kind)
-            tables = tables[(self.headers["flags"][tables] & c.SHF_ALLOC != 0) == allocated]
-            fields = ["offset", "info", "addend"][:count]
-            columns, owners = self.entries(tables, fields, _RELOCATION[self.word_size][:count])
-            index, types = split_info(self.files[0].elf, columns["info"]) if self.files else (owners, owners)
-            symbol = self.symbol_rows(self.file[tables][owners], index)
-            self.refuse(tables[owners[(symbol < 0) & (index != 0)]], "names a symbol that does not exist")
-            header = self.rows(self.file[tables], self.headers["info"][tables])[owners]
-            addend = columns.get("addend", np.zeros_like(owners))
-            parts.append((header, columns["offset"], types, symbol, addend, np.full(len(owners), kind == c.SHT_REL)))
-        return Relocations(*map(np.concatenate, zip(*parts, strict=True)))
+    def relocations(self) -> Relocations:
+        """Those of the tables that no loader sees."""
+        tables = self.of_type(*c.RELOCATION_TABLES)
+        tables = tables[self.headers["flags"][tables] & c.SHF_ALLOC == 0]
+        parts, explicit = self.read(tables)[0], self.headers["type"][tables] == c.SHT_RELA
+        for position in np.flatnonzero(self.headers["type"][tables] == c.SHT_CREL):
+            elf = self.files[self.file[tables[position]]].elf
+            parts[position], explicit[position] = plain_entries(elf, elf.sections[self.index[tables[position]]])
+        found = []
+        for has_addends in (True, False):
+            own = np.flatnonzero(explicit == has_addends)
+            offset, index, types, addend, owners = self.decode([parts[table] for table in own], has_addends)
+            symbol = self.symbol_rows(self.file[tables[own]][owners], index)
+            self.refuse(tables[own[owners[(symbol < 0) & (index != 0)]]], "names a symbol that does not exist")
+            header = self.rows(self.file[tables[own]], self.headers["info"][tables[own]])[owners]
+            found.append((header, offset, types, symbol, addend, np.full(len(owners), not has_addends)))
+        parts.clear()
+        filled = [columns for columns in found if len(columns[0])] or found[:1]
+        return Relocations(*(filled[0] if len(filled) == 1 else map(np.concatenate, zip(*filled, strict=True))))
+
+    def decode(self, tables: list[bytes], explicit: bool) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+        """The offsets, symbol indices, types and addends in REL or RELA tables, and the position of each one's table."""
+        count = 3 if explicit else 2
+        size = count * self.word_size
+        data = b"".join(table[: len(table) - len(table) % size] for table in tables)
+        columns = self._columns(data, ["offset", "info", "addend"][:count], _RELOCATION[self.word_size][:count])
+        owners = np.repeat(np.arange(len(tables)), ints(map(len, tables)) // size)
+        index, types = split_info(self.files[0].elf, columns["info"]) if self.files else (owners, owners)
+        return columns["offset"], index, types, columns.get("addend", np.zeros_like(owners)), owners
 
     def refuse(self, rows: Ints, problem: str) -> None:
         for row in rows[:1]:

@@ -78,6 +78,8 @@ class Subject:
     """How the results depart from an expectations file."""
     run: str = ""
     phase: Phase | None = None
+    coverage: dict[str, Any] = field(default_factory=dict)
+    """How much of a link was proved."""
 
     @property
     def subject_kind(self) -> SubjectKind:
@@ -115,7 +117,7 @@ class Subject:
         line: dict[str, Any] = {"subject": self.subject, "subject_kind": self.subject_kind}
         if self.case is not None:
             line |= {key: getattr(self, key) for key in ("case", "linker", "assembler", "target", "outcome")}
-        line |= _present(self, "linker", "target", "slots", "phase", "seen_in", "across_files", "about")
+        line |= _present(self, "linker", "target", "slots", "phase", "seen_in", "across_files", "about", "coverage")
         line["results"] = [result.to_json() for result in self.results]
         return line | _present(self, "surprises", "facts", "reproducer")
 

@@ -80,6 +80,14 @@ class Link(Step):
     """The text of each linker script."""
     complete: bool = True
     """False if the linker also read code that is not in `inputs`, such as libraries and start files."""
+    candidates: list[File] = field(default_factory=list)
+    """Archive members that the linker may have taken, beside those in `inputs` that it must have."""
+    libraries: list[File] = field(default_factory=list)
+    """Shared ones."""
+    closed: bool = False
+    """Every file that the linker may have read is in one of these lists."""
+    lists: dict[str, str] = field(default_factory=dict)
+    """The text of each version script and dynamic list, by its name in the command."""
     memo: dict[object, Any] = field(default_factory=dict)
 
     @property

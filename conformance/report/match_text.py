@@ -18,7 +18,7 @@ class MatchStream(Stream):
             return
         for result in record.results:
             yield from _places(result)
-            if result.outcome is not Outcome.NOT_CHECKED:
+            if result.outcome in (Outcome.PASS, Outcome.FAIL, Outcome.OBSERVED):
                 yield f"{style(printable(record.subject), bold=True)}: {_label(result)}: {printable(result.message)}\n"
             if result.outcome is Outcome.FAIL:
                 yield f"    remedy: {printable(result.remedy)}\n" * bool(result.remedy)

@@ -48,13 +48,30 @@ def details(result: Result, rule: Mapping[str, Any]) -> list[str]:
     return [*lines, f"{result.rule}; blame: {result.blame}{source}"]
 
 
+def coverage_lines(link: Subject) -> list[str]:
+    """How much of a link was proved, and why not the rest."""
+    coverage = link.coverage
+    sections, relocations = coverage.get("sections", {}), coverage.get("relocations", {})
+    verified, total = relocations.get("verified", 0), relocations.get("total", 0)
+    # Rounded down, so that 100% means all.
+    share = f" ({10_000 * verified // total / 100:g}%)" if total else ""
+    placed = f"{sections.get('placed', 0):,} of {sections.get('total', 0):,} sections placed"
+    lines = [f"{link.subject}: {verified:,} of {total:,} relocations proved{share}, {placed}"]
+    if refuted := coverage.get("refuted"):
+        lines.append(f"{refuted:,} refuted")
+    lines += [f"{count:,} undecided: {reason}" for reason, count in coverage.get("undecided", {}).items()]
+    if unfollowed := coverage.get("unfollowed"):
+        lines.append(f"not followed: {unfollowed}")
+    return lines + [f"an input may be missing: {doubt}" for doubt in coverage.get("doubts", ())]
+
+
 class TextStream(Stream):
     """Files are printed as they finish. Cells wait for the end, so that one fault is printed once."""
 
-    def __init__(self, tally: Tally, *, verbose: bool = False, asked: str = "") -> None:
+    def __init__(self, tally: Tally, *, verbose: bool = False, asked: str = "", coverage: bool = False) -> None:
         """`asked` is a rule whose answer the user asked for, which is shown even if it is no finding."""
         super().__init__(tally)
-        self._asked = asked
+        self._asked, self._coverage = asked, coverage
         self._verbose = verbose
         self._cell_findings: dict[tuple[object, ...], list[tuple[Subject, Result]]] = {}
         self._measurements: list[Measurement] = []
@@ -82,6 +99,8 @@ class TextStream(Stream):
                         result.blame,
                     )
                     self._cell_findings.setdefault(key, []).append((record, result))
+            if record.coverage and (self._verbose or self._coverage):
+                yield "\n    ".join(map(printable, coverage_lines(record))) + "\n"
 
     def finish(self) -> Iterator[str]:
         for group in self._cell_findings.values():

@@ -21,5 +21,4 @@ RISCV = Architecture(
     instruction_alignment=2,
     frame_registers=FrameRegisters(sp=2, fp=8, ra=1),
     register_names={number: f"x{number}" for number in range(32)} | {1: "ra", 2: "sp", 8: "s0"},
-    shrinking_relocations=(43, 51),  # R_RISCV_ALIGN and R_RISCV_RELAX
 )

@@ -16,9 +16,8 @@ from conformance.formats.relocations import relocations_of
 from conformance.formats.symbols import symbols_in
 
 _HEADER_SIZE = 64
-_SHT_LLVM_ADDRSIG = 0x6FFF4C03
 # Made anew on writing, but for the table of symbol indices, which would go stale and is optional.
-_DERIVED = (c.SHT_NULL, c.SHT_SYMTAB, c.SHT_STRTAB, c.SHT_RELA, c.SHT_GROUP, c.SHT_SYMTAB_SHNDX, _SHT_LLVM_ADDRSIG)
+_DERIVED = (c.SHT_NULL, c.SHT_SYMTAB, c.SHT_STRTAB, c.SHT_RELA, c.SHT_GROUP, c.SHT_SYMTAB_SHNDX, c.SHT_LLVM_ADDRSIG)
 
 
 class CannotRewrite(ValueError):

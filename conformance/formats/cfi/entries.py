@@ -36,6 +36,10 @@ class Cie:
     pointer_encoding: int = 0
     lsda_encoding: int = OMITTED
     instructions: bytes = b""
+    offset: int = 0
+    """Of the record, in the file."""
+    personality: int | None = None
+    """In a linked file, the address of the routine, or of the slot that holds it."""
     _interpreters: "dict[frozenset[int] | None, Interpreter]" = field(default_factory=dict, repr=False)
 
     @property
@@ -65,8 +69,9 @@ class Fde:
     size: int
     cie: Cie
     instructions: bytes
+    offset: int
+    """Of the record, in the file."""
     instructions_offset: int
-    """In the file."""
     lsda: int | None = None
     """The address of the exception table; in an object, an offset in `lsda_section`."""
     section: Section | None = None

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from conformance import constants as c
 from conformance.formats.cfi.entries import Cie, Fde
-from conformance.formats.cfi.pointers import OMITTED, PC_RELATIVE_SDATA4, read_number, read_pointer
+from conformance.formats.cfi.pointers import OMITTED, PC_RELATIVE, PC_RELATIVE_SDATA4, read_number, read_pointer
 from conformance.formats.cursor import Cursor, Malformed
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised
@@ -134,7 +134,9 @@ class _Reader:
             cie = usual.get(position + 4 - back)
             if cie and start and not augmentation_size and position + 17 <= end <= size:
                 start = (address + position + 8 + start) & address_mask
-                fdes.append(Fde(start, code_size, cie, data[position + 17 : end], offset + position + 17))
+                fdes.append(
+                    Fde(start, code_size, cie, data[position + 17 : end], offset + position, offset + position + 17)
+                )
             elif length:
                 cursor, end = self._entry(position)
                 if back := cursor.unsigned(4):
@@ -181,6 +183,7 @@ class _Reader:
         alignments = cursor.uleb(), cursor.sleb()
         return_address = cursor.unsigned(1) if version == 1 else cursor.uleb()
         cie = Cie(self.elf.order, word_size, self.address - self.offset, augmentation[:16], *alignments, return_address)
+        cie.offset = cursor.base - 4
         if augmentation.startswith("z"):
             end = cursor.uleb() + cursor.position
             for letter in augmentation[1:]:
@@ -189,12 +192,16 @@ class _Reader:
                 elif letter == "L":
                     cie.lsda_encoding = cursor.unsigned(1)
                 elif letter == "P":
-                    read_number(cursor, cursor.unsigned(1), word_size)
+                    cie.personality = self._personality(cursor, cursor.unsigned(1))
                 elif letter not in "SBG":
                     break
             cursor.seek(end)
         cie.instructions = cursor.take(cursor.remaining)
         return cie
+
+    def _personality(self, cursor: Cursor, encoding: int) -> int:
+        base = self.address + cursor.base - self.offset + cursor.position if encoding & 0x70 == PC_RELATIVE else 0
+        return (base + read_number(cursor, encoding, self.elf.word_size)) % (1 << 8 * self.elf.word_size)
 
     def _fde(self, cursor: Cursor, back: int) -> Fde:
         cie = self.cies.get(cursor.base - self.offset - back)
@@ -211,7 +218,15 @@ class _Reader:
         offset = cursor.base + cursor.position
         instructions = cursor.take(cursor.remaining)
         return Fde(
-            start, size, cie, instructions, offset, lsda if lsda or lsda_section else None, section, lsda_section
+            start,
+            size,
+            cie,
+            instructions,
+            cursor.base - 4,
+            offset,
+            lsda if lsda or lsda_section else None,
+            section,
+            lsda_section,
         )
 
     def _pointer(self, cursor: Cursor, encoding: int) -> tuple[Section | None, int]:

@@ -6,21 +6,26 @@ import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from conformance.arch import architecture_of
 from conformance.constants import ELF_MAGIC
-from conformance.engine.judge import judge_file, judge_link, unreadable_file, verdict
+from conformance.engine.judge import judge, judge_file, judge_link, unreadable_file, verdict
 from conformance.engine.selection import Selection
+from conformance.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import LinkCommand, parse_link_command
-from conformance.linkmodel.files import expand_response_files, follow_inputs
+from conformance.formats.response_files import expand_response_files
+from conformance.linkmodel.files import LinkInputs, follow_inputs
+from conformance.linkmodel.model import model_of, no_coverage
 from conformance.model.options import Options
-from conformance.model.records import Result, Subject
+from conformance.model.records import Subject
 from conformance.model.roles import Role
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Outcome
+from conformance.rules.reloc.coverage import CoverageGate, coverage_reached
 from conformance.toolchains.find import host_tools
 from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import Limits, ToolDied
@@ -38,6 +43,8 @@ class RealLink:
         self.linker = Tool("linker", " ".join(map(os.path.basename, program)), absolute)
         self.words = expand_response_files(argv[1 + len(more) :])
         self.command: LinkCommand = parse_link_command(self.words)
+        self.inputs = LinkInputs()
+        """Known once it is judged."""
 
     @property
     def links(self) -> bool:
@@ -45,49 +52,50 @@ class RealLink:
         has_input = self.command.inputs or self.command.values("library", "script")
         return bool(has_input) and not any(map(self.command.has, _ONLY_PRINTS))
 
-    def judge(self, options: Options, selection: Selection) -> Subject | None:
+    def judge(self, options: Options, selection: Selection, min_coverage: float | None = None) -> Subject | None:
         """None if there is no ELF output to judge."""
         path = Path(self.command.output)
         if not path.is_file() or not (contents := Contents.of_path(path)).head(4).startswith(ELF_MAGIC):
             return None
         subject = Subject(str(path.absolute()), about={"type": "link", "linker": self.linker.name})
+        subject.coverage = no_coverage("the output is damaged")
         try:
-            output = File(str(path), Elf(contents), options, path)
+            self._judge(subject, File(str(path), Elf(contents), options, path), selection)
         except Malformed as error:
             subject.results = [unreadable_file(error)]
-            return subject
-        subject.results = self._results(output, options, selection)
+        if min_coverage is not None:
+            subject.results += judge(coverage_reached, CoverageGate(subject.coverage, min_coverage), options)
         return subject
 
-    def _results(self, output: File, options: Options, selection: Selection) -> list[Result]:
+    def _judge(self, subject: Subject, output: File, selection: Selection) -> None:
         try:
-            inputs = follow_inputs(self.command, options)
-            opaque = inputs.opaque
-        except (Malformed, OSError) as error:
-            opaque = f"an input cannot be read: {error}"
-        if opaque or output.name in self.command.inputs:
+            self.inputs = follow_inputs(self.command, output.options)
+        except (Malformed, OSError, UserError) as error:
+            self.inputs.opaque = f"an input cannot be read: {error}"
+        if self.inputs.opaque or output.name in self.command.inputs:
             first_of_area = {rule.area: rule for rule in reversed(selection.rules(Link))}
-            reason = f"the output cannot be compared with the inputs: {opaque or 'it replaced one of them'}"
+            why = self.inputs.opaque or "it replaced one of them"
+            reason = f"the output cannot be compared with the inputs: {why}"
             skipped = [verdict(rule, Outcome.NOT_CHECKED, reason, cause="opaque") for rule in first_of_area.values()]
-            return judge_file(selection.rules(File), output) + skipped
+            subject.results, subject.coverage = judge_file(selection.rules(File), output) + skipped, no_coverage(why)
+            return
         link = output.made_by = Link(
             role=Role.LD,
             words=self.words,
             tool=self.linker.name,
-            inputs=inputs.objects,
             output=output,
             features=functools.partial(self._feature, Prober(Limits(environment=dict(os.environ))), output.elf),
             command=self.command,
-            options=options,
-            scripts=inputs.scripts,
-            complete=not (inputs.has_libraries or inputs.doubts),
+            options=output.options,
         )
-        results = judge_file(selection.rules(File), output)
-        for result in results if inputs.doubts else ():
+        self.inputs.describe(link)
+        subject.results = judge_file(selection.rules(File), output)
+        for result in subject.results if self.inputs.doubts else ():
             if result.blame is Blame.LINKER:
                 # The fault may have come in with an object that we did not see.
                 result.blame = Blame.UNKNOWN
-        return results + judge_link(selection.rules(Link), link)
+        subject.results += judge_link(selection.rules(Link), link)
+        subject.coverage = _coverage(link) | ({"doubts": self.inputs.doubts} if self.inputs.doubts else {})
 
     def _feature(self, prober: Prober, output: Elf, name: str) -> bool | str:
         """Probes with the host's assembler, which is the one that the build most likely used."""
@@ -103,6 +111,13 @@ class RealLink:
                     except ToolDied:
                         return False
         return False
+
+
+def _coverage(link: Link) -> dict[str, Any]:
+    try:
+        return model_of(link).coverage()
+    except Exception as error:  # noqa: BLE001  # the rules met the same damage or fault, and report it
+        return no_coverage(f"the proof broke off: {error}")
 
 
 def _is_part_of_the_program(word: str) -> bool:

@@ -222,7 +222,7 @@ def group_not_linked_from_outside(file: File) -> Findings:
     homes = group_by_member(elf)
     for section in elf.sections[1:]:
         fields = [("sh_link", section.link)] if section.flags & c.SHF_LINK_ORDER else []
-        if section.flags & c.SHF_INFO_LINK or section.type in (c.SHT_REL, c.SHT_RELA):
+        if section.flags & c.SHF_INFO_LINK or section.type in c.RELOCATION_TABLES:
             fields.append(("sh_info", section.info))
         for field, index in fields:
             group = homes.get(index)

@@ -29,7 +29,7 @@ def link_keeps_probes(link: Link) -> Findings:
 
     Where the place of an input's code is not known, only the note's presence is judged, and only if the link
     could not have dropped the code. A linker may keep or drop an unused function that has a probe; notes that stay
-    behind are for `stapsdt.no-stale-note`. What a linker script discards is not the linker's fault.
+    behind are for `stapsdt.no-stale-note`. What a linker script or an option discards is not the linker's fault.
     """
     if link.output is None or not any(map(has_notes, link.sources)):
         return
@@ -42,6 +42,9 @@ def link_keeps_probes(link: Link) -> Findings:
     for loss in found.losses:
         if scripted and loss.cause == "lost":
             yield not_checked("the linker script may have discarded or renamed the notes", cause="script")
+        elif (option := link.command.drops_unloaded) and loss.cause == "lost":
+            message = f"{loss.probe} of {loss.source.name}: {option} asks for its note to be left out"
+            yield fail(message, cause="dropped-on-request", blame=Blame.PRODUCER, probe=loss.probe.label)
         else:
             yield fail(f"{loss.probe} of {loss.source.name}: {loss.problem}", cause=loss.cause, probe=loss.probe.label)
 

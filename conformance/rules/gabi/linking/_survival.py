@@ -13,6 +13,7 @@ def survival(model: LinkModel, need: Need) -> Findings:
         advice = "the linker collects garbage without being asked; add --no-gc-sections to its command"
         yield not_checked(advice, cause="collects-by-default")
     owned = model.owner == need
-    yield ok(int((owned & model.seen).sum()))
-    for lost in model.inputs.select(owned & model.gone):
+    found = model.seen | (model.proof.witness.sure if model.proof else False)
+    yield ok(int((owned & found).sum()))
+    for lost in model.inputs.select(owned & model.gone & ~found):
         yield fail(f"{model.label(lost)} {model.reason(lost)}, but is not in the output", cause="lost")

@@ -5,9 +5,9 @@ import numpy as np
 from conformance.formats.section_kinds import DEFINED_FLAGS
 from conformance.linkmodel.arrays import Mask, at
 from conformance.linkmodel.model import LinkModel, modelled
+from conformance.linkmodel.references import references
 from conformance.linkmodel.refusals import grounds_for_refusal
 from conformance.linkmodel.resolution import Drop
-from conformance.linkmodel.words import references
 from conformance.model.finding import Findings, observed
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level

@@ -9,8 +9,8 @@ from conformance.linkmodel.fates import Need
 from conformance.linkmodel.inputs import InputSection
 from conformance.linkmodel.model import LinkModel, modelled
 from conformance.linkmodel.output import Place
+from conformance.linkmodel.references import references
 from conformance.linkmodel.resolution import Drop
-from conformance.linkmodel.words import references
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level

@@ -6,7 +6,7 @@ from conformance.linkmodel.arrays import mask_of
 from conformance.linkmodel.fates import Need
 from conformance.linkmodel.inputs import InputSection
 from conformance.linkmodel.model import LinkModel, model_of, modelled
-from conformance.linkmodel.words import references
+from conformance.linkmodel.references import references
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -75,9 +75,10 @@ def _disarmed(partial: LinkModel, retained: InputSection) -> str:
 def needed_section_survives(model: LinkModel) -> Findings:
     """An input section is in the output, unless garbage collection found nothing that reaches it.
 
-    The roots are the entry point, `-u` symbols, exported symbols, constructor arrays, retained sections
-    and notes; relocations in loaded sections lead on from them. Keeping more is never flagged. Sections
-    that linkers rewrite, such as `.eh_frame`, are not followed.
+    The roots are the entry point, the symbols of `-u`, `-init` and `-fini`, constructor arrays, `KEEP()`, retained
+    sections and notes, and what the output must export: for `-shared`, `--export-dynamic`, a dynamic list or a
+    library's own references, less what a version script hides. Relocations in loaded sections lead on from them,
+    after `--wrap` and `--defsym`. Keeping more is never flagged. Sections that linkers rewrite are not followed.
     """
     return survival(model, Need.REACHED)
 

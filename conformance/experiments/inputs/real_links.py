@@ -1,0 +1,94 @@
+"""Links of real C, C++ and Rust programs, with the arguments that their compiler drivers give the linker."""
+
+import itertools
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from conformance.arch import targets
+from conformance.toolchains.find import host_target
+from conformance.toolchains.process import Limits, run_tool
+
+SOURCES = Path(__file__).parent / "programs"
+LANGUAGES = {"C": ("main.c", "features.c"), "C++": ("main.cc", "words.cc", "features.c"), "Rust": ("main.rs",)}
+KINDS = {"static": ("-static", "-fno-pic"), "PIE": ("-pie", "-fPIE"), "shared": ("-shared", "-fPIC"), "non-PIE": ("-no-pie", "-fno-pic")}
+"""What to link and to compile with."""
+VARIANTS = {
+    "plain": (),
+    "-g": (),
+    "GC": ("--gc-sections",),
+    "GC, ICF, -g": ("--gc-sections", "--icf=all"),
+    "safe ICF": ("--icf=safe",),
+    "-s": ("-s",),
+    "GC, -s": ("--gc-sections", "-s"),
+    "GC, ICF, -s": ("--gc-sections", "--icf=all", "-s"),
+}
+_RUST_KINDS = {"static": ("-Ctarget-feature=+crt-static",), "PIE": (), "shared": ("--crate-type=cdylib",), "non-PIE": ("-Crelocation-model=static",)}
+_RECORDER = """#!/bin/sh
+printf '%s\\0' "$@" > "$(dirname "$0")/words"
+"""
+_PATIENT = Limits(timeout=300, environment=dict(os.environ))
+
+
+class Program(NamedTuple):
+    target: str
+    language: str
+    kind: str
+    variant: str
+
+    @property
+    def stripped(self) -> bool:
+        return "-s" in VARIANTS[self.variant]
+
+
+def programs(target_names: Sequence[str]) -> Iterator[Program]:
+    return itertools.starmap(Program, itertools.product(target_names, LANGUAGES, KINDS, VARIANTS))
+
+
+class Workshop:
+    """Compiles each program once, in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def link_words(self, program: Program) -> list[str] | None:
+        """The linker's arguments, but for its output. None if this host cannot compile the program."""
+        debug = "-g" in program.variant
+        folder = self._folder / f"{program.target}-{program.language}-{program.kind}{'-g' if debug else ''}"
+        if not folder.exists():
+            folder.mkdir(parents=True)
+            for name in ("ld", "ld.lld"):
+                (folder / name).write_text(_RECORDER)
+                (folder / name).chmod(0o755)
+            (self._rust if program.language == "Rust" else self._c)(program, folder, debug)
+        if not (folder / "words").exists():
+            return None
+        words = (folder / "words").read_text().split("\0")[:-1]
+        for option in ("-o", "-plugin"):
+            if option in words:
+                del words[words.index(option) : words.index(option) + 2]
+        left_out = ("-plugin-opt", "--gc-sections", "--strip-debug")
+        return [word for word in words if not word.startswith(left_out)] + list(VARIANTS[program.variant])
+
+    def _c(self, program: Program, folder: Path, debug: bool) -> None:
+        prefix = "" if program.target == host_target().name else f"{targets()[program.target].triple}-"
+        driver = shutil.which(prefix + ("g++" if program.language == "C++" else "gcc"))
+        link_flag, compile_flag = KINDS[program.kind]
+        objects = []
+        for source in LANGUAGES[program.language] if driver else ():
+            objects.append(str(self._folder / f"{program.target}{compile_flag}{'-g' if debug else ''}-{source}.o"))
+            language = "c" if source.endswith(".c") else "c++"
+            flags = ["-O2", "-ffunction-sections", "-fdata-sections", compile_flag, "-g" if debug else "-g0", "-x", language]
+            if not os.path.exists(objects[-1]):
+                run_tool([str(driver), *flags, "-c", str(SOURCES / source), "-o", objects[-1]], folder, _PATIENT)
+        if driver and all(map(os.path.exists, objects)):
+            run_tool([driver, f"-B{folder}", link_flag, *objects, "-pthread"], folder, _PATIENT)
+
+    def _rust(self, program: Program, folder: Path, debug: bool) -> None:
+        if program.target == host_target().name and (rustc := shutil.which("rustc")):
+            (folder / "driver").write_text('#!/bin/sh\nexec cc -B"$(dirname "$0")" "$@"\n')
+            (folder / "driver").chmod(0o755)
+            flags = ["-O", "-Csave-temps", f"-Clinker={folder}/driver", f"-Cdebuginfo={2 if debug else 0}", *_RUST_KINDS[program.kind]]
+            run_tool([rustc, *flags, "--edition=2021", str(SOURCES / "main.rs"), "--out-dir", str(folder)], folder, _PATIENT)

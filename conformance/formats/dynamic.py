@@ -1,0 +1,183 @@
+"""The dynamic section and the tables that it points at, read as a loader reads them."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from conformance import constants as c
+from conformance.formats.cursor import Cursor, Malformed
+from conformance.formats.elf import Elf, StringTable
+from conformance.formats.memo import memoised
+from conformance.formats.packed_relocations import expand_android, expand_relr, plain_table
+
+HIDDEN_VERSION = 0x8000
+
+
+class Tag(IntEnum):
+    NULL = 0
+    NEEDED = 1
+    PLTRELSZ = 2
+    PLTGOT = 3
+    HASH = 4
+    STRTAB = 5
+    SYMTAB = 6
+    RELA = 7
+    RELASZ = 8
+    RELAENT = 9
+    STRSZ = 10
+    SYMENT = 11
+    INIT = 12
+    FINI = 13
+    SONAME = 14
+    RPATH = 15
+    SYMBOLIC = 16
+    REL = 17
+    RELSZ = 18
+    RELENT = 19
+    PLTREL = 20
+    TEXTREL = 22
+    JMPREL = 23
+    BIND_NOW = 24
+    INIT_ARRAY = 25
+    FINI_ARRAY = 26
+    INIT_ARRAYSZ = 27
+    FINI_ARRAYSZ = 28
+    RUNPATH = 29
+    FLAGS = 30
+    PREINIT_ARRAY = 32
+    PREINIT_ARRAYSZ = 33
+    RELRSZ = 35
+    RELR = 36
+    RELRENT = 37
+    ANDROID_REL = 0x6000000F
+    ANDROID_RELSZ = 0x60000010
+    ANDROID_RELA = 0x60000011
+    ANDROID_RELASZ = 0x60000012
+    ANDROID_RELR = 0x6FFFE000
+    ANDROID_RELRSZ = 0x6FFFE001
+    GNU_HASH = 0x6FFFFEF5
+    VERSYM = 0x6FFFFFF0
+    RELACOUNT = 0x6FFFFFF9
+    RELCOUNT = 0x6FFFFFFA
+    FLAGS_1 = 0x6FFFFFFB
+    VERDEF = 0x6FFFFFFC
+    VERDEFNUM = 0x6FFFFFFD
+    VERNEED = 0x6FFFFFFE
+    VERNEEDNUM = 0x6FFFFFFF
+
+    def __str__(self) -> str:
+        return f"DT_{self.name}"
+
+
+DF_SYMBOLIC, DF_TEXTREL, DF_BIND_NOW, DF_STATIC_TLS = 2, 4, 8, 16
+DF_1_NOW, DF_1_PIE = 1, 0x8000000
+
+
+class RelocationTable(NamedTuple):
+    tag: Tag
+    address: int
+    entries: bytes
+    explicit: bool
+
+
+class Version(NamedTuple):
+    name: str
+    hash: int
+    library: str
+    """Empty for one that the file defines."""
+
+
+@memoised
+def dynamic_entries(elf: Elf) -> list[tuple[int, int]]:
+    """Up to and with the first DT_NULL."""
+    segment = next((one for one in elf.segments_of_type(c.PT_DYNAMIC) if one.file_size), None)
+    if segment is None or elf.debug_only:
+        return []
+    layout = "QQ" if elf.word_size == 8 else "II"
+    entries = elf.table(segment.offset, segment.file_size // (2 * elf.word_size), layout, "the dynamic section")
+    return entries[: next((at + 1 for at, entry in enumerate(entries) if entry[0] == Tag.NULL), None)]
+
+
+@memoised
+def dynamic_tags(elf: Elf) -> dict[int, int]:
+    return dict(dynamic_entries(elf))
+
+
+def table_at(elf: Elf, tag: Tag, size: int | None = None) -> Cursor:
+    """What a tag points at; with no size, up to the end of its segment."""
+    address = dynamic_tags(elf)[tag]
+    load = elf.load_at(address)
+    if size == 0:
+        return Cursor(b"", elf.order)
+    if load is None or not load.backs(address, size or 1):
+        raise Malformed(f"{tag} points at {address:#x}, where the file has no such table", elf.phoff)
+    offset, room = address - load.address + load.offset, load.address + load.file_size - address
+    return Cursor(elf.read(offset, size or min(room, 1 << 20), str(tag)), elf.order, offset, f"the table of {tag}")
+
+
+@memoised
+def dynamic_strings(elf: Elf) -> StringTable:
+    tags = dynamic_tags(elf)
+    offset = elf.file_offset(tags[Tag.STRTAB]) if Tag.STRTAB in tags else None
+    return StringTable(elf, offset or 0, 0 if offset is None else tags.get(Tag.STRSZ, 0), "dynamic string")
+
+
+def binds_now(elf: Elf) -> bool:
+    tags = dynamic_tags(elf)
+    return bool(Tag.BIND_NOW in tags or tags.get(Tag.FLAGS, 0) & DF_BIND_NOW or tags.get(Tag.FLAGS_1, 0) & DF_1_NOW)
+
+
+def relocation_tables(elf: Elf) -> list[RelocationTable]:
+    """All but RELR. With no dynamic section, those that a static program's start-up code may apply."""
+    tags = dynamic_tags(elf)
+    if not tags:
+        sections = [one for one in elf.sections_of_type(c.SHT_REL, c.SHT_RELA) if one.allocated]
+        return [RelocationTable(Tag.NULL, one.address, elf.data(one), one.type == c.SHT_RELA) for one in sections]
+    plain = [(Tag.JMPREL, Tag.PLTRELSZ, tags.get(Tag.PLTREL) == Tag.RELA)]
+    plain += [(Tag.RELA, Tag.RELASZ, True), (Tag.REL, Tag.RELSZ, False)]
+    tables = [
+        RelocationTable(tag, tags[tag], table_at(elf, tag, tags.get(size, 0)).data, explicit)
+        for tag, size, explicit in plain
+        if tag in tags
+    ]
+    for tag, size in ((Tag.ANDROID_RELA, Tag.ANDROID_RELASZ), (Tag.ANDROID_REL, Tag.ANDROID_RELSZ)):
+        if tags.get(size) and tag in tags:
+            entries, explicit = expand_android(table_at(elf, tag, tags[size]), elf.size), tag is Tag.ANDROID_RELA
+            expanded = plain_table(entries, elf.struct_prefix, elf.word_size, explicit)
+            tables.append(RelocationTable(tag, tags[tag], expanded, explicit))
+    return tables
+
+
+def relr_addresses(elf: Elf) -> list[int]:
+    tags = dynamic_tags(elf)
+    pairs = ((Tag.RELR, Tag.RELRSZ), (Tag.ANDROID_RELR, Tag.ANDROID_RELRSZ))
+    tables = (table_at(elf, tag, tags.get(size, 0)) for tag, size in pairs if tag in tags)
+    return [address for table in tables for address in expand_relr(table, elf.word_size)]
+
+
+@memoised
+def versions(elf: Elf) -> dict[int, Version]:
+    """Those defined and those needed, by the index that DT_VERSYM uses."""
+    tags, found = dynamic_tags(elf), {}
+    if Tag.VERDEF in tags:
+        table = table_at(elf, Tag.VERDEF)
+        for position, (_, _, index, _, digest, first, _) in _chain(table, 0, "HHHHIII"):
+            table.seek(position + first)
+            found[index] = Version(dynamic_strings(elf)[table.unsigned(4)], digest, "")
+    if Tag.VERNEED in tags:
+        table, strings = table_at(elf, Tag.VERNEED), dynamic_strings(elf)
+        for position, (_, _, library, first, _) in _chain(table, 0, "HHIII"):
+            for _, (digest, _, index, name, _) in _chain(table, position + first, "IHHII"):
+                found[index & ~HIDDEN_VERSION] = Version(strings[name], digest, strings[library])
+    return found
+
+
+def _chain(table: Cursor, position: int, layout: str) -> list[tuple[int, tuple[int, ...]]]:
+    """Records whose last field is the distance to the next. An index has 15 bits, which bounds their number."""
+    records = []
+    for _ in range(HIDDEN_VERSION):
+        table.seek(position)
+        records.append((position, fields := table.unpack(layout)))
+        if not fields[-1]:
+            break
+        position += fields[-1]
+    return records

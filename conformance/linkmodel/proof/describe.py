@@ -1,0 +1,163 @@
+"""A refuted relocation in words: where it is, what the instruction became, where it leads and where it should."""
+
+from typing import Any
+
+import numpy as np
+
+from conformance import constants as c
+from conformance.arch.relocations import Access
+from conformance.formats.code.disassembly import disassemble
+from conformance.formats.elf import Elf
+from conformance.linkmodel.arrays import NONE, ints
+from conformance.linkmodel.proof.image import Form
+from conformance.linkmodel.proof.proof import Proof
+from conformance.linkmodel.proof.readings import Readings
+from conformance.linkmodel.proof.verdicts import Verdict
+
+_LONGEST_SWEEP = 1 << 16
+_SHOWN = 32
+_FIXED_TEXTS = {
+    Verdict.NOT_REBASED: "that is right only if the file is loaded at address 0",
+    Verdict.NOT_INTERPOSABLE: "the symbol is exported and interposable, so the loader must look it up",
+    Verdict.WRONG_LAZY_BINDING: "the first call through that stub makes the loader bind another slot",
+    Verdict.WRONG_COPY: "the copy there is smaller than the library's object, or not exported under this name",
+    Verdict.NOT_CANONICAL: "that stub is not the symbol's value in .dynsym, so other modules get another address",
+    Verdict.RESOLVER_ITSELF: "an ifunc, and only an ifunc, must be reached through what its resolver returns",
+    Verdict.NOT_ZERO: "an undefined weak symbol is 0 wherever the file is loaded",
+    Verdict.NO_TOMBSTONE: "its target is not in the output, and that is no tombstone",
+    Verdict.MERGED_UNEQUAL: "the element there is not equal to the one named once both are relocated",
+    Verdict.WRONG_SYMBOL: "that is not the symbol which it names",
+}
+
+
+def address_text(proof: Proof, address: int) -> str:
+    """With the output section, and the input section that is there."""
+    [home] = proof.output.sections_at(ints([address]))
+    if home < 0:
+        return f"{address % (1 << 8 * proof.output.elf.word_size):#x}"
+    place, [row] = proof.output.place(home, address), proof.witness.occupants(ints([address]), 1)
+    inside = f"+{address - proof.witness.start[row]:#x} in {proof.inputs[row]}" if row >= 0 else str(place)
+    if proof.output.loaded[home]:
+        return f"{address:#x} ({inside})"
+    return f"{place} ({inside})" if row >= 0 else inside
+
+
+class Description:
+    """`read` has one reading."""
+
+    def __init__(self, proof: Proof, read: Readings, verdict: Verdict, *, written: bool = False) -> None:
+        inputs, row = proof.inputs, int(read.row[0])
+        self._proof, self._read, self._row, self._verdict = proof, read, row, verdict
+        self._written = written or not proof.output.elf.linked
+        self._source, self._offset = inputs[inputs.source[row]], int(inputs.relocations.offset[row])
+        self._symbol = (inputs.relocations.symbol if self._written else proof.targets.symbol)[row]
+        self._definition = proof.witness.definitions(ints([self._symbol]))[1]
+        self._target = inputs.get(inputs.symbol_home[self._definition[0]] if self._definition[0] >= 0 else NONE)
+        self._origin = 0 if self._written or not self._target else max(int(proof.witness.origin[self._target]), 0)
+        self._shift = self._destination_shift()
+
+    def message(self) -> str:
+        inputs, row = self._proof.inputs, self._row
+        addend = int(inputs.relocations.addend[row])
+        named = inputs.symbol_name(self._symbol) if self._symbol >= 0 else "no symbol"
+        relocation = f"{inputs.types.name(int(inputs.relocations.type[row]))} against {named}"
+        head = f"+{self._offset:#x} in {self._source}: {relocation}{f'{addend:+#x}' if addend else ''}"
+        code = self.instructions()
+        return f"{head} {self._problem()}" + (f"; `{code[0]}` became `{code[1]}`" if code else "")
+
+    def evidence(self) -> dict[str, Any]:
+        inputs = self._proof.inputs
+        where = {"object": self._source.file.name, "section": self._source.name, "section_offset": self._offset}
+        return where | {"relocation": inputs.types.name(int(inputs.relocations.type[self._row]))}
+
+    def _destination_shift(self) -> int:
+        """What to add to a field's value to get the address that the instruction uses."""
+        proof, read = self._proof, self._read
+        is_branch = self._source.section.executable and read.access[0] in (Access.BRANCH, Access.CALL)
+        if is_branch and proof.relocator.addend_outside and not read.rewritten[0] and not self._written:
+            return int(proof.inputs.types.size[proof.inputs.kind[self._row]]) if read.addend[0] else 0
+        is_offset = read.access[0] in (Access.TP_OFFSET, Access.DTP_OFFSET) or self._source.section.executable
+        is_section = self._symbol >= 0 and proof.inputs.symbols.type[self._symbol] == c.STT_SECTION
+        return -int(read.addend[0]) if is_offset and not is_section else 0
+
+    def _problem(self) -> str:
+        proof, verdict = self._proof, self._verdict
+        if verdict is Verdict.WRONG_REWRITE:
+            return f"was rewritten wrongly: {proof.reader.problems.get(self._row, '')}"
+        if verdict is Verdict.WRONG_SLOT:
+            slot = (
+                f"uses the slot at {self._read.slot[0]:#x}"
+                if self._read.slot[0] != NONE
+                else "is relocated at load time"
+            )
+            return f"{slot}, but {proof.reader.problems.get(self._row, 'that is not what it needs')}"
+        if verdict is Verdict.NOT_WRITTEN:
+            return "is not among the relocations that the output has for that place"
+        return f"{self._leads()}, but {_FIXED_TEXTS.get(verdict) or self._should()}"
+
+    def _leads(self) -> str:
+        proof, read, route = self._proof, self._read, ""
+        if not self._written and read.access[0] <= Access.CALL:
+            [landing] = proof.stubs.landings(read)
+            followed, beyond = proof.stubs.follow(read)
+            if len(followed) and proof.witness.occupants(ints([landing]), 1)[0] < 0:
+                read, route = beyond, f" through the stub at {landing:#x}"
+        route += f"{' and' if route else ' through'} the slot at {read.slot[0]:#x}" if read.slot[0] != NONE else ""
+        value = int(read.whole[0]) + (self._shift if read is self._read else 0)
+        if read.form[0] == Form.IMPORT:
+            table = proof.output.symbols if self._written else proof.image.symbols
+            version = "" if self._written else proof.image.dynamic_symbols.version(int(read.symbol[0]))
+            name = "@".join(filter(None, (proof.inputs.names.texts[table.name[read.symbol[0]]], version)))
+            return f"leads{route} to the symbol {name}" + (f"{int(read.value[0]):+#x}" if read.value[0] else "")
+        if not read.complete[0]:
+            return f"holds {int(read.value[0]):#x} as its part of the address"
+        called = "the result of the resolver at " if read.form[0] == Form.IFUNC else ""
+        return f"leads{route} to {called}{address_text(proof, value + self._origin)}"
+
+    def _should(self) -> str:
+        proof, verdict, read = self._proof, self._verdict, self._read
+        if verdict is Verdict.WRONG_VERSION:
+            wanted = proof.checker.imports.wanted_versions(int(proof.targets.name[self._symbol]))
+            return f"the libraries define it as {wanted[0] or 'a symbol with no version'}"
+        if verdict in (Verdict.WRONG_ELEMENT, Verdict.MISALIGNED_ELEMENT) and self._target:
+            return self._element(self._target.__index__())
+        expected, known = proof.checker.expected(read)
+        if known[0]:
+            return f"should lead to {address_text(proof, int(expected[0]) + self._shift + self._origin)}"
+        if self._target and read.form[0] != Form.IMPORT:
+            return f"the bytes of {self._target} are not there"
+        return "that is not where the symbol is"
+
+    def _element(self, target: int) -> str:
+        proof, elements = self._proof, self._proof.checker.elements
+        if self._verdict is Verdict.MISALIGNED_ELEMENT:
+            return f"the element is aligned in {self._target}, which has sh_addralign {proof.inputs.alignment[target]}"
+        offsets, [address] = elements.landings(self._read, self._definition)
+        [end] = elements.extents(ints([target]), offsets)[1]
+        wanted = proof.inputs[target].data[offsets[0] : end]
+        return f"{proof.output.read_at(int(address), len(wanted))[:_SHOWN]!r} is there, not {wanted[:_SHOWN]!r}"
+
+    def instructions(self) -> tuple[str, str] | None:
+        """Before and after the link."""
+        proof, source, inputs = self._proof, self._source, self._proof.inputs
+        if not source.section.executable or self._written or not proof.witness.placed[source]:
+            return None
+        labels = inputs.symbols.value[(inputs.symbol_home == source.__index__()) & inputs.is_label]
+        start = int(labels[labels <= self._offset].max(initial=0))
+        if self._offset - start > _LONGEST_SWEEP:
+            return None
+        [low], [high] = proof.model.placement.fixed.windows(ints([self._row]))
+        listing = disassemble(source.elf, source.data[start : high + 16], start).instructions
+        before = [one for one in listing if one.end > self._offset and one.address < max(high, self._offset + 1)]
+        if not before or before[0].address > max(low, self._offset):
+            return None
+        edges, address = ints([before[0].address, before[-1].end]), proof.witness.start[source]
+        first, last = (
+            address + proof.fitter.moved(np.full(2, source.__index__()), np.full(2, address), edges)
+        ).tolist()
+        return "; ".join(map(str, before)), _text(source.elf, proof.output.read_at(first, last - first), first)
+
+
+def _text(elf: Elf, code: bytes, address: int) -> str:
+    listing = disassemble(elf, code, address % (1 << 64))
+    return code.hex(" ") if listing.problem else "; ".join(map(str, listing.instructions))

@@ -1,0 +1,149 @@
+"""Pairs the records of the inputs' `.eh_frame` with the output's, by the functions that they describe."""
+
+import struct
+from contextlib import suppress
+
+import numpy as np
+
+from conformance.formats.cfi import Fde, frame_table
+from conformance.formats.cursor import Malformed
+from conformance.linkmodel.arrays import (
+    NONE,
+    Ints,
+    Mask,
+    at,
+    find_sorted,
+    ints,
+    joined,
+    mask_of,
+    nones,
+    numbered,
+    spans,
+    starts_of,
+)
+from conformance.linkmodel.proof.context import Context
+from conformance.linkmodel.types import words_of
+
+_BODY = 8
+"""A record's length and CIE pointer come before, and the linker sets them."""
+
+
+class Frames:
+    def __init__(self, context: Context) -> None:
+        self._context, inputs = context, context.inputs
+        self.section, self.position, self.size, back = self._records()
+        self.cie = np.where(back != 0, find_sorted(self.position, self.position + 4 - back), NONE)
+        offsets = self.position - inputs.start[self.section]
+        self._offset = offsets
+        self.first, self.end = (
+            inputs.relocation_key.searchsorted(inputs.key(self.section, one)) for one in (offsets, offsets + self.size)
+        )
+        """The relocations of each record."""
+        starts = np.where((self.cie >= 0) & (self.first < self.end), self.first, NONE)
+        starts[at(inputs.relocations.offset, starts, 0) != offsets + _BODY] = NONE
+        symbols = at(inputs.relocations.symbol, starts, NONE)
+        self.function = at(inputs.symbol_home, symbols, NONE)
+        """The section that an FDE describes."""
+        self._entry = at(inputs.symbols.value, symbols, 0) + at(inputs.relocations.addend, starts, 0)
+        self.counterpart = nones(len(self.position))
+        """Its position in `fdes`."""
+        self.alike = mask_of([], len(self.position))
+        """The counterpart and its CIE have the same bytes, but for relocated fields and padding."""
+        self._tried = mask_of([], len(self.position))
+        self._read_output()
+
+    def _records(self) -> tuple[Ints, Ints, Ints, Ints]:
+        inputs = self._context.inputs
+        rows = inputs.called(".eh_frame")
+        header, data, found = struct.Struct(">II" if inputs.types.big_endian else "<II").unpack_from, inputs.data, []
+        for row, position, end in zip(
+            rows.tolist(), inputs.start[rows].tolist(), inputs.start[rows + 1].tolist(), strict=True
+        ):
+            while position + _BODY <= end:
+                length, back = header(data, position)
+                if 4 <= length <= end - position - 4:
+                    found += (row, position, length + 4, back)
+                position += length + 4
+        section, position, size, back = np.array(found, np.int64).reshape(-1, 4).T
+        return section, position, size, back
+
+    def _read_output(self) -> None:
+        output = self._context.output
+        self.fdes: list[Fde] = []
+        self.readable = False
+        home = output.elf.section(".eh_frame")
+        with suppress(Malformed):
+            if len(self.position) and len(output.elf.sections_named(".eh_frame")) <= 1:
+                self.fdes, self.readable = frame_table(output.elf).fdes, True
+        self._home = home.index if home else NONE
+        bias = output.base[home.index] - home.offset if home else 0
+        starts = np.array([fde.start for fde in self.fdes], np.uint64).astype(np.int64)
+        if not output.elf.linked:
+            starts += at(output.base, ints(fde.section.index if fde.section else NONE for fde in self.fdes), 0)
+        self.address, self.cie_address = (
+            ints(fde.offset for fde in self.fdes) + bias,
+            ints(fde.cie.offset for fde in self.fdes) + bias,
+        )
+        self._by_start = np.lexsort((ints(not fde.size for fde in self.fdes), starts))
+        self._starts = starts[self._by_start]
+
+    def entries(self, records: Ints) -> Ints:
+        """The addresses at which the functions of some FDEs start."""
+        rows, context = self.function[records], self._context
+        return context.witness.start[rows] + context.fitter.moved(
+            rows, context.witness.start[rows], self._entry[records]
+        )
+
+    def covers_something(self, records: Ints) -> Mask:
+        """Linkers drop an FDE of no size. With the usual four-byte fields, the size follows the start."""
+        inputs = self._context.inputs
+        sizes = self.position[records] + _BODY + inputs.types.size[inputs.kind[self.first[records]]]
+        computed = (
+            at(inputs.relocations.offset, self.first[records] + (self.end[records] - self.first[records] > 2), 0)
+            == sizes - inputs.start[self.section[records]]
+        )
+        return computed | (words_of(inputs.data)[sizes] & 0xFFFFFFFF != 0)
+
+    def match(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+        """For the FDEs of newly placed functions and their CIEs: the relocations, and for each the position of its
+        record, the output section, where its input section would start, and the function.
+        """
+        witness = self._context.witness
+        records = np.flatnonzero(at(witness.placed, self.function) & ~self._tried)
+        self._tried[records] = True
+        self.counterpart[records] = at(self._by_start, find_sorted(self._starts, self.entries(records)), NONE)
+        records = records[self.counterpart[records] >= 0]
+        theirs = self.counterpart[records]
+        first, pair = numbered(self.cie[records], self.cie_address[theirs])
+        cies, cie_addresses = self.cie[records[first]], self.cie_address[theirs[first]]
+        same_cie = self._has_same_bytes(cies, cie_addresses)
+        self.alike[records] = same_cie[pair] & self._has_same_bytes(records, self.address[theirs])
+        # Each CIE is read where its surest function leads.
+        functions = self.function[records[first]]
+        ranked = np.argsort(witness.provisional[functions] | ~witness.sure[functions], kind="stable")
+        ranked = ranked[same_cie[ranked] & ~self._tried[cies[ranked]]]
+        ranked = ranked[np.unique(cies[ranked], return_index=True)[1]]
+        self._tried[cies[ranked]] = True
+        records, theirs = records[same_cie[pair]], theirs[same_cie[pair]]
+        chosen = np.concatenate((records, cies[ranked]))
+        starts = np.concatenate((self.address[theirs], cie_addresses[ranked])) - self._offset[chosen]
+        anchors = np.concatenate((self.function[records], functions[ranked]))
+        rows, owners = spans(self.first[chosen], self.end[chosen])
+        return rows, owners, np.full(len(rows), self._home), starts[owners], anchors[owners]
+
+    def _has_same_bytes(self, records: Ints, addresses: Ints) -> Mask:
+        context = self._context
+        output = context.output
+        new = output.start[self._home] + addresses - output.base[self._home]
+        lengths = output.words[new].byteswap() >> 32 if context.inputs.types.big_endian else output.words[new]
+        old_sizes, new_sizes = self.size[records] - _BODY, (lengths & 0xFFFFFFFF) + 4 - _BODY
+        old, new = self.position[records] + _BODY, new + _BODY
+        sizes = np.clip(np.minimum(old_sizes, new_sizes), 0, len(output.data) - new)
+        sources = (context.inputs.data, old), (output.data, new), (context.model.placement.fixed.mask, old)
+        before, after, mask = (np.frombuffer(joined(data, where, sizes), np.uint8) for data, where in sources)
+        same = ~mask_of(starts_of(sizes).searchsorted(np.flatnonzero((before ^ after) & mask), "right") - 1, len(sizes))
+        for data, where, total in ((context.inputs.data, old, old_sizes), (output.data, new, new_sizes)):
+            longer = np.flatnonzero(total > sizes)
+            rests = zip((where + sizes)[longer].tolist(), (where + total)[longer].tolist(), strict=True)
+            same[longer] &= np.array([not any(data[start:end]) for start, end in rests], bool)
+        return same

@@ -1,0 +1,101 @@
+"""The output as the loader leaves it: what each word holds after dynamic relocation."""
+
+from enum import IntEnum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from conformance import constants as c
+from conformance.arch.relocations import Dynamic, Relocator
+from conformance.formats import dynamic
+from conformance.formats.dynamic import Tag
+from conformance.linkmodel.arrays import NONE, Ints, among, at, find_sorted, ints, nones, signed
+from conformance.linkmodel.output import Output
+
+
+class Form(IntEnum):
+    """What a value is at run time."""
+
+    CONSTANT = 0
+    LINKED = auto()
+    """An address that moves with the image."""
+    IMPORT = auto()
+    """A dynamic symbol's address, plus the value."""
+    IFUNC = auto()
+    """What the resolver at that address returns."""
+
+
+class Words(NamedTuple):
+    kind: Ints
+    """The `Dynamic` relocation on each."""
+    value: Ints
+    """Its addend, or with none the word itself."""
+    symbol: Ints
+    entry: Ints
+    """Its row in the image."""
+
+
+class Image:
+    def __init__(self, output: Output, relocator: Relocator) -> None:
+        elf = self.elf = output.elf
+        self._output = output
+        self.moves = elf.type == c.ET_DYN
+        self.dynamic_symbols = output.dynamic_symbols
+        self.symbols = self.dynamic_symbols.symbols
+        self.plt_got = signed(dynamic.dynamic_tags(elf).get(Tag.PLTGOT, 0))
+        self.tables = dynamic.relocation_tables(elf) if elf.linked else []
+        relr = ints(map(signed, dynamic.relr_addresses(elf)))
+        none = nones(len(relr))
+        parts: list[tuple[Ints, ...]] = [
+            (relr, np.full(len(relr), Dynamic.RELATIVE), none, self.stored(relr), none, none)
+        ]
+        parts += [self._entries(_without_plt(table, self.tables), relocator) for table in self.tables]
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        order = np.flatnonzero(columns[1] != Dynamic.NONE)
+        order = order[np.argsort(columns[0][order], kind="stable")]
+        self.address, self.kind, self.symbol, self.addend, self.lazy_index, adds = (column[order] for column in columns)
+        self.adds = (adds != 0) & among(self.kind, Dynamic.RELATIVE, Dynamic.ADDRESS)
+        """To what the word holds."""
+
+    def _entries(self, table: dynamic.RelocationTable, relocator: Relocator) -> tuple[Ints, ...]:
+        address, index, types, addend, _ = self._output.tables.decode([table.entries], table.explicit)
+        distinct, which = np.unique(types, return_inverse=True)
+        known = {0: Dynamic.NONE, **relocator.dynamic}
+        kind = ints(known.get(number, Dynamic.UNKNOWN) for number in distinct.tolist())[which]
+        kind[index >= max(len(self.symbols.name), 1)] = Dynamic.UNKNOWN
+        if not table.explicit:
+            addend = self.stored(address + np.where(kind == Dynamic.DESCRIPTOR, self.elf.word_size, 0))
+            addend[among(kind, Dynamic.SLOT, Dynamic.COPY, Dynamic.MODULE)] = 0
+        lazy = table.tag is Tag.JMPREL and not dynamic.binds_now(self.elf)
+        symbol = np.where((index > 0) & (kind != Dynamic.UNKNOWN), index, NONE)
+        lazy_index = np.arange(len(kind)) if lazy else nones(len(kind))
+        return address, kind, symbol, addend, lazy_index, np.full(len(kind), not table.explicit)
+
+    def stored(self, addresses: Ints) -> Ints:
+        """The words in the file; 0 where it has none."""
+        output, size = self._output, self.elf.word_size
+        positions = output.positions(output.sections_at(addresses), addresses, np.full(len(addresses), size))
+        words = at(output.words, positions, 0)
+        if self.elf.order == "big":
+            return words.byteswap() >> 64 - 8 * size
+        return words << 64 - 8 * size >> 64 - 8 * size
+
+    def load(self, addresses: Ints) -> Words:
+        entry = find_sorted(self.address, addresses)
+        value = np.where(entry >= 0, at(self.addend, entry, 0), self.stored(addresses))
+        return Words(at(self.kind, entry, Dynamic.NONE), value, at(self.symbol, entry, NONE), entry)
+
+    @cached_property
+    def extent(self) -> tuple[int, int]:
+        loads = self.elf.loads
+        low = min((load.address for load in loads), default=0)
+        return signed(low), signed(max((load.address + load.memory_size for load in loads), default=0))
+
+
+def _without_plt(table: dynamic.RelocationTable, tables: list[dynamic.RelocationTable]) -> dynamic.RelocationTable:
+    """DT_RELASZ may take in the entries of DT_JMPREL at its end, which the loader then applies once."""
+    for plt in tables if table.tag in (Tag.RELA, Tag.REL) else ():
+        if plt.tag is Tag.JMPREL and plt.address + len(plt.entries) == table.address + len(table.entries):
+            return table._replace(entries=table.entries[: max(plt.address - table.address, 0)])
+    return table

@@ -1,0 +1,129 @@
+"""Finds the instructions that a linker rewrote, and asks the architecture what they now mean."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from conformance.arch.relocations import UNCHANGED, Access, Meaning, Origin, Rereading, Site, Wrong
+from conformance.linkmodel.arrays import NONE, Ints, Mask, among, mask_of, numbered, signed
+from conformance.linkmodel.proof.fitting import Fitter
+from conformance.linkmodel.proof.image import Form
+from conformance.linkmodel.proof.readings import Readings
+from conformance.linkmodel.proof.targets import Targets
+from conformance.linkmodel.proof.verdicts import Verdict
+from conformance.linkmodel.resolution import Resolution
+from conformance.linkmodel.types import words_of
+
+_WORTH_A_SHAPE = 4
+_PROBES = (0x100, 0x1100)
+
+
+class Rewrites:
+    """Of one batch of readings, whose sections start at `starts` and at `positions` in the output's data."""
+
+    def __init__(
+        self, model: Resolution, targets: Targets, fitter: Fitter, readings: Readings, starts: Ints, positions: Ints
+    ) -> None:
+        assert model.output
+        inputs, fixed = model.inputs, model.placement.fixed
+        self._inputs, self._output, self._targets, self._readings = inputs, model.output, targets, readings
+        self._relocator = inputs.types.relocator
+        source, kinds = inputs.source[readings.row], inputs.kind[readings.row]
+        at = self._at = np.flatnonzero(inputs.types.has_window[kinds] & inputs.executable[source])
+        self._rows, source, self._kinds = readings.row[at], source[at], kinds[at]
+        low, high = fixed.windows(self._rows)
+        self._lead = inputs.relocations.offset[self._rows] - low
+        new_low, new_high = (fitter.moved(source, starts[at], offsets) for offsets in (low, high))
+        self._old, self._old_size = inputs.start[source] + low, high - low
+        self._new, self._new_size = positions[at] + new_low, new_high - new_low
+        self._address = starts[at] + new_low
+        self._before, self._after = words_of(inputs.data)[self._old], self._output.words[self._new]
+        # A window that the start of its section cuts short begins later.
+        opcode = inputs.types.opcode_bits[self._kinds] >> 8 * (inputs.types.before[self._kinds] - self._lead)
+        self._changed: Mask = ((self._before ^ self._after) & opcode != 0) | (self._old_size != self._new_size)
+        self._opcode = opcode
+        self._consumed = mask_of(at[self._changed & fixed.has_call(self._rows)] + 1, len(readings) + 1)[:-1]
+        self._changed &= ~self._consumed[at]
+
+    def apply(self, problems: dict[int, str]) -> Mask:
+        """Changes the readings. Returns those whose value counts from the base symbol."""
+        readings, based = self._readings, mask_of([], len(self._readings))
+        for where, meaning, values in self._meanings():
+            one = self._at[where]
+            if meaning is UNCHANGED:
+                continue
+            readings.rewritten[one] = True
+            if isinstance(meaning, Wrong):
+                readings.verdict[one] = Verdict.WRONG_REWRITE
+                problems.update(dict.fromkeys(np.atleast_1d(readings.row[one]).tolist(), meaning.problem))
+                continue
+            readings.access[one] = Access.HINT if meaning.access is Access.SEQUENCE else meaning.access
+            readings.verdict[one] = Verdict.UNKNOWN_CODE if meaning.access is Access.UNKNOWN else 0
+            readings.value[one], readings.covers[one], readings.rounding[one] = values, meaning.covers, meaning.rounding
+            readings.form[one] = Form.CONSTANT if meaning.origin is Origin.ZERO and meaning.covers < 0 else Form.LINKED
+            based[one] = meaning.origin is Origin.BASE
+        if self._relocator.addend_outside:
+            readings.addend[readings.rewritten] = 0
+        readings.access[self._consumed], readings.rewritten[self._consumed] = Access.HINT, True
+        return based
+
+    def _meanings(self) -> Iterator[tuple[int | Ints, Rereading, int | Ints]]:
+        waiting = self._changed.copy()
+        if self._relocator.rewrites_by_shape:
+            yield from self._by_shape(waiting)
+        if not waiting.any():
+            return
+        _, group = numbered(self._readings.owner[self._at], self._targets.symbol[self._rows])
+        asked = mask_of(group[waiting], len(group))[group] & ~self._consumed[self._at] & (waiting | ~self._changed)
+        order = np.flatnonzero(asked)
+        order = order[np.argsort(group[order], kind="stable")]
+        sites, ends = self._sites(order), np.flatnonzero(np.diff(group[order], append=NONE)) + 1
+        for start, end in zip([0, *ends[:-1].tolist()], ends.tolist(), strict=True):
+            own = [
+                site._replace(partner=site.partner - start) if site.partner >= 0 else site for site in sites[start:end]
+            ]
+            for where, meaning in zip(order[start:end].tolist(), self._reread(own), strict=True):
+                yield where, meaning, 0 if isinstance(meaning, Wrong) else signed(meaning.value)
+
+    def _reread(self, sites: list[Site]) -> list[Rereading]:
+        if self._relocator.reread:
+            return self._relocator.reread(sites, self._output)
+        return [Meaning(Access.UNKNOWN) if site.changed else UNCHANGED for site in sites]
+
+    def _by_shape(self, waiting: Mask) -> Iterator[tuple[Ints, Rereading, Ints]]:
+        """Sites that differ only in their fields are understood once, if the meaning follows the field."""
+        types = self._inputs.types
+        own = np.flatnonzero(waiting & among(types.access[self._kinds], Access.GOT, Access.GOT_TP_OFFSET))
+        fields = types.decode(self._kinds[own], self._after[own] >> 8 * self._lead[own])
+        opcodes = (words[own] & self._opcode[own] for words in (self._before, self._after))
+        first, shape = numbered(self._kinds[own], self._lead[own], *opcodes, fields >> 63)
+        for number in np.flatnonzero(np.bincount(shape) >= _WORTH_A_SHAPE).tolist():
+            [site] = self._sites(own[first[number : number + 1]])
+            probes = [probe if fields[first[number]] >= 0 else -probe for probe in _PROBES]
+            probed = (site.new[: site.lead] + probe.to_bytes(4, "little", signed=True) for probe in probes)
+            one, other = (self._reread([site._replace(new=new, address=0)])[0] for new in probed)
+            if isinstance(one, Meaning) and one._replace(value=one.value + probes[1] - probes[0]) == other:
+                alike = shape == number
+                addresses = self._address[own[alike]] if one.origin is Origin.PLACE else 0
+                waiting[own[alike]] = False
+                yield own[alike], one, fields[alike] + one.value - probes[0] + addresses
+
+    def _sites(self, which: Ints) -> list[Site]:
+        old, new, rows = self._inputs.data, self._output.data, self._rows[which]
+        partners = np.full(len(which), NONE)
+        if self._targets.partner is not None:
+            position = {one: at for at, one in enumerate(self._at[which].tolist())}
+            wanted = np.where(
+                self._targets.partner[rows] >= 0, self._at[which] + self._targets.partner[rows] - rows, NONE
+            )
+            partners[:] = [position.get(one, NONE) for one in wanted.tolist()]
+        columns = self._old, self._old_size, self._new, self._new_size, self._changed, self._lead, self._address
+        return [
+            Site(kind, old[start : start + size], new[now : now + left], changed, lead, address, partner)
+            for kind, partner, start, size, now, left, changed, lead, address in zip(
+                self._inputs.relocations.type[rows].tolist(),
+                partners.tolist(),
+                *(column[which].tolist() for column in columns),
+                strict=True,
+            )
+        ]

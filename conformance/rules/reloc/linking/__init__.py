@@ -1,0 +1,1 @@
+"""All the rules of this area are about links."""
