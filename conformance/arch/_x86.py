@@ -1,7 +1,6 @@
 """What the instructions that x86 linkers write do. Each is run on symbolic values, so no list of forms is needed."""
 
 import functools
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -31,9 +30,11 @@ class Value(NamedTuple):
     terms: tuple[tuple[Any, int], ...] = ()
 
     def plus(self, other: "Value", factor: int = 1) -> "Value":
-        terms = Counter(dict(self.terms))
-        terms.update({term: count * factor for term, count in other.terms})
-        return Value(self.number + factor * other.number, tuple(sorted((t for t in terms.items() if t[1]), key=repr)))
+        terms = dict(self.terms)
+        for term, count in other.terms:
+            terms[term] = terms.get(term, 0) + count * factor
+        left = [one for one in terms.items() if one[1]]
+        return Value(self.number + factor * other.number, tuple(sorted(left, key=repr) if len(left) > 1 else left))
 
 
 class Load(NamedTuple):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import re
 import shlex
 import shutil
@@ -16,6 +17,8 @@ from conformance.errors import UserError
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import linker_words, parse_link_command
+from conformance.formats.response_files import expand_response_files
+from conformance.linkmodel.files import follow_inputs
 from conformance.model.options import Options
 from conformance.model.roles import Role
 from conformance.model.subjects import Build, File, Link, Step
@@ -97,6 +100,8 @@ class Builder:
                 (self.build.folder / output).unlink(missing_ok=True)
             done = self._execute(command, output)
             step.status, step.diagnostics = done.status, _PROGRAM_FOLDER.sub("", done.output)
+        if isinstance(step, Link) and not step.complete:
+            self._follow(step, behind_driver=command.role is Role.CC_LD)
         if output and not step.refused:
             step.output = self._files[output] = self._read(output, step)
         self.build.steps.append(step)
@@ -126,8 +131,25 @@ class Builder:
             command=parsed,
             options=self.build.options,
             scripts=[self._sources[name] for name in parsed.values("script") if name in self._sources],
-            complete=command.role is Role.LD and len(inputs) == len(parsed.inputs) and not parsed.values("library"),
+            lists={name: self._sources[name] for _, name in parsed.items if name in self._sources},
+            complete=command.role is Role.LD
+            and len(inputs) == len(parsed.inputs)
+            and not parsed.values("library")
+            and not parsed.has("start-lib")
+            and all(file.elf.relocatable for file in inputs),
         )
+
+    def _follow(self, link: Link, *, behind_driver: bool) -> None:
+        """Adds the start files, archive members and libraries that the step does not show."""
+        folder, command = self.build.folder, link.command
+        with contextlib.suppress(Malformed, OSError):
+            if behind_driver:
+                words = os.fsdecode((folder / _DRIVER_FOLDER / "words").read_bytes()).split("\0")[:-1]
+                command = parse_link_command(expand_response_files(words, folder))
+            inputs = follow_inputs(command, self.build.options, folder, self._files)
+            if not inputs.opaque:
+                link.command = command
+                inputs.describe(link)
 
     def _execute(self, command: Command, output: str | None) -> Completed:
         arguments = command.words[1:] if command.role is Role.RUN else command.words
@@ -177,7 +199,9 @@ class Builder:
         assert toolchain.linker is not None
         shim = self.build.folder / _DRIVER_FOLDER / "ld"
         shim.parent.mkdir(exist_ok=True)
-        shim.write_text(f'#!/bin/sh\nexec {shlex.join(toolchain.linker.argv)} "$@"\n')
+        shim.write_text(
+            f'#!/bin/sh\nprintf "%s\\0" "$@" >{_DRIVER_FOLDER}/words\nexec {shlex.join(toolchain.linker.argv)} "$@"\n'
+        )
         shim.chmod(0o755)
         linker = self.script.variable("ld", toolchain.linker.argv, toolchain.linker.version)
         self.script.add_shim(f"{_DRIVER_FOLDER}/ld", linker)

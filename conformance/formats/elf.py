@@ -191,7 +191,14 @@ class Elf:
         return [segment for segment in self.segments if segment.type == kind]
 
     def sections_of_type(self, *kinds: int) -> list[Section]:
+        if "sections" not in vars(self) and self._section_types.isdisjoint(kinds):
+            return []
         return [section for section in self.sections if section.type in kinds]
+
+    @cached_property
+    def _section_types(self) -> set[int]:
+        layout = f"{self.struct_prefix}4xI{8 + 6 * self.word_size}x"
+        return {c.SHT_NULL, *(kind for (kind,) in set(struct.iter_unpack(layout, self.section_table[0])))}
 
     def sections_named(self, name: str) -> list[Section]:
         return self._sections_by_name.get(name, []) if self.may_have_section(name) else []
@@ -202,7 +209,7 @@ class Elf:
 
     def may_have_section(self, part: str) -> bool:
         """False if no section's name holds that text. Unlike `sections`, this makes no object for each."""
-        return "sections" in vars(self) or part.encode(errors="surrogateescape") in self._section_names
+        return "_sections_by_name" in vars(self) or part.encode(errors="surrogateescape") in self._section_names
 
     @cached_property
     def _section_names(self) -> bytes:

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def memoised(work: Callable[[Owner, *Arguments], T]) -> Callable[[Owner, *Arguments], T]:
-    """Runs once for each first argument and value of the others. A `Malformed` is remembered too."""
+    """Runs once for each first argument and value of the others. An error is remembered too."""
 
     @functools.wraps(work)
     def remembered(owner: Owner, *arguments: *Arguments) -> T:
@@ -28,9 +28,13 @@ def memoised(work: Callable[[Owner, *Arguments], T]) -> Callable[[Owner, *Argume
             except Malformed as error:
                 # A copy, because the original's traceback would tie the file into a reference cycle.
                 owner.memo[key] = Malformed(error.problem, error.offset)
+            except Exception as error:  # noqa: BLE001  # raised below, and for each rule that asks again
+                owner.memo[key] = error
         value = owner.memo[key]
         if isinstance(value, Malformed):
             raise Malformed(value.problem, value.offset)
+        if isinstance(value, Exception):
+            raise value
         return cast(T, value)
 
     return remembered

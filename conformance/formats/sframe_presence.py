@@ -8,6 +8,8 @@ from conformance.formats.memo import memoised
 @memoised
 def sframe_sections(elf: Elf) -> list[Section]:
     """Those with contents: a separate debug file keeps the header of `.sframe` but not its bytes."""
+    if not elf.may_have_section(".sframe") and not elf.sections_of_type(c.SHT_GNU_SFRAME):
+        return []
     # Solaris gave the same type number to its capability information.
     return [
         section

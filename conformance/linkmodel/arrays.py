@@ -34,7 +34,11 @@ def mask_of(rows: Any, size: int) -> Mask:
 
 def at(column: NDArray[Any], rows: Ints, default: Any = False) -> NDArray[Any]:
     """`column[rows]`, with `default` for NONE."""
-    return np.where(rows >= 0, column[rows], default) if len(column) else np.full(len(rows), default, column.dtype)
+    if not len(column):
+        return np.full(len(rows), default, column.dtype)
+    found: NDArray[Any] = column[rows]
+    found[rows < 0] = default
+    return found
 
 
 def starts_of(sizes: Ints) -> Ints:
@@ -49,11 +53,22 @@ def spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     return np.arange(len(owners)) + (starts - starts_of(sizes)[:-1])[owners], owners
 
 
+def distinct(values: Ints) -> Ints:
+    """In order. `np.unique` hashes, which is many times slower for addresses."""
+    ordered = np.sort(values)
+    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+
+
+def batches(sizes: Ints, most: int) -> list[Ints]:
+    """Splits positions into runs whose sizes add up to about `most`, so that temporaries stay small."""
+    return np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(np.cumsum(sizes) // most)) + 1)
+
+
 def first_by(keys: Ints, values: Ints, size: int) -> Ints:
     """For each key below `size`, the first value that comes with it."""
     found = nones(size)
-    distinct, first = np.unique(keys, return_index=True)
-    found[distinct] = values[first]
+    present, first = np.unique(keys, return_index=True)
+    found[present] = values[first]
     return found
 
 
@@ -75,13 +90,21 @@ def numbered(*columns: Ints) -> tuple[Ints, Ints]:
     return order[is_new], numbers
 
 
+def ranks(keys: Ints) -> Ints:
+    """For each position, how many earlier ones have its key."""
+    order = np.argsort(keys, kind="stable")
+    found = np.empty_like(order)
+    found[order] = np.arange(len(order)) - keys[order].searchsorted(keys[order])
+    return found
+
+
 def commonest_by(keys: Ints, values: Ints) -> tuple[Ints, Ints, Ints]:
     """The distinct keys, the commonest value of each, and how often that occurs."""
     first, numbers = numbered(keys, values)
     counts = np.bincount(numbers)
     ranked = np.lexsort((first, -counts))
-    distinct, best = np.unique(keys[first[ranked]], return_index=True)
-    return distinct, values[first[ranked[best]]], counts[ranked[best]]
+    present, best = np.unique(keys[first[ranked]], return_index=True)
+    return present, values[first[ranked[best]]], counts[ranked[best]]
 
 
 def find_sorted(column: Ints, values: Ints) -> Ints:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from conformance import constants as c
 from conformance.arch.relocations import ULEB128, Access
-from conformance.linkmodel.arrays import Ints, Mask, among, ints, joined, mask_of, spans, starts_of
+from conformance.linkmodel.arrays import Ints, Mask, among, batches, ints, joined, mask_of, spans, starts_of
 from conformance.linkmodel.inputs import Inputs
 from conformance.linkmodel.output import Output
 from conformance.linkmodel.types import uleb_at
@@ -13,6 +13,7 @@ from conformance.linkmodel.types import uleb_at
 _RELAXATION_REACH = 16
 """How far from a relocation of an unknown type a linker may rewrite instructions."""
 _PLAIN = (Access.HINT, Access.ADDRESS, Access.ADD, Access.SUBTRACT)
+_BYTES_AT_ONCE = 1 << 20
 _ANCHOR_WITHIN = 1 << 14
 _ONLY_WHOLE_BYTES = bytes(255) + b"\xff"
 _WIDTHS = (64, 32, 16, 8, 4)
@@ -23,8 +24,8 @@ class FixedBytes:
         self._inputs, self._output = inputs, output
         self.size = np.diff(inputs.start)
         """How much of each section is compared. Of a mergeable one, only the first element is in one piece."""
-        for section in inputs.select(inputs.mergeable & inputs.has_bytes):
-            self.size[section] = section.element_end(0)
+        mergeable = np.flatnonzero(inputs.mergeable & inputs.has_bytes & (inputs.size > 0))
+        self.size[mergeable] = inputs.elements(mergeable, np.zeros_like(mergeable))[1]
         types, source, kinds = inputs.types, inputs.source, inputs.kind
         is_word = ints(one.field.mask == (1 << 8 * one.field.size) - 1 for one in types.listed).astype(bool)
         plain = is_word & ~types.has_window & among(types.access, *_PLAIN)
@@ -96,10 +97,16 @@ class FixedBytes:
         positions = self._output.positions(sections, addresses, sizes)
         found: Mask = (positions >= 0) | (sizes == 0)
         sizes, starts = sizes * found, self._inputs.start[rows]
-        pairs = ((self._inputs.data, starts), (self._output.data, positions), (self.mask, starts))
-        before, after, mask = (np.frombuffer(joined(data, where, sizes), np.uint8) for data, where in pairs)
-        found[starts_of(sizes).searchsorted(np.flatnonzero((before ^ after) & mask), "right") - 1] = False
+        for some in batches(sizes, _BYTES_AT_ONCE):
+            found[some] &= self.same_bytes(starts[some], positions[some], sizes[some])
         return found
+
+    def same_bytes(self, old: Ints, new: Ints, sizes: Ints) -> Mask:
+        """Whether ranges of the inputs' data and of the output's are equal where they are fixed."""
+        sources = ((self._inputs.data, old), (self._output.data, new), (self.mask, old))
+        before, after, mask = (np.frombuffer(joined(data, where, sizes), np.uint8) for data, where in sources)
+        different = np.flatnonzero(((before ^ after) & mask).astype(bool))
+        return np.equal(np.diff(different.searchsorted(starts_of(sizes))), 0)
 
     def of(self, row: int) -> bytes:
         """0xff for each byte of a section that is fixed."""

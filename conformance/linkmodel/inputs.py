@@ -17,7 +17,20 @@ from conformance.formats.elf import Elf, Section
 from conformance.formats.link_command import INPUT
 from conformance.formats.relocations import Relocation, relocations_of
 from conformance.formats.symbols import Symbol
-from conformance.linkmodel.arrays import NONE, Index, Ints, Mask, at, first_by, mask_of, nones, spans, starts_of
+from conformance.linkmodel.arrays import (
+    NONE,
+    Index,
+    Ints,
+    Mask,
+    at,
+    distinct,
+    first_by,
+    ints,
+    mask_of,
+    nones,
+    spans,
+    starts_of,
+)
 from conformance.linkmodel.tables import Names, Tables
 from conformance.linkmodel.types import SLACK, Types, words_of
 from conformance.model.subjects import File, Link
@@ -72,15 +85,6 @@ class InputSection:
         """The sections that describe it."""
         return self._inputs.select(self._inputs.records[self._row])
 
-    def element_end(self, offset: int) -> int:
-        """Where the string or constant that holds an offset of a mergeable section ends."""
-        data = self.data
-        width = self.section.entry_size or len(data) or 1
-        end = offset - offset % width + width
-        while self.has(c.SHF_STRINGS) and data[end - width : end].strip(b"\0"):
-            end += width
-        return min(end, len(data))
-
     def __str__(self) -> str:
         return f"{self.section} of {self.file.name}"
 
@@ -98,7 +102,7 @@ class Inputs:
         tables = Tables(objects, self.names)
         self._read_sections(tables)
         compiler_ir = kinds.compiler_ir_names(link.command)
-        compiled = np.unique(self.file[self.named(lambda name: name.startswith(compiler_ir))])
+        compiled = np.unique(self.file[self.prefixed(*compiler_ir)])
         settled = np.array(_settled(link, objects), bool)
         if len(compiled):
             # A plugin may compile such an object afresh and ignore its sections.
@@ -115,13 +119,13 @@ class Inputs:
         self.closed = (link.complete or link.closed) and not len(compiled)
         """The linker read no object but these."""
         self.types = Types(self.files[0].elf if self.files else None)
+        self._terminators: dict[int, Ints] = {}
         self._views: dict[int, InputSection] = {}
         self._classify()
         self._read_contents(tables)
         self._read_symbols(tables)
         self._read_groups(tables)
         self._read_relocations(tables)
-        tables.forget_bytes()
 
     def __len__(self) -> int:
         return len(self.file)
@@ -159,6 +163,9 @@ class Inputs:
         named: Mask = self.section_names.where(test)[self.name]
         return named
 
+    def prefixed(self, *prefixes: str) -> Mask:
+        return self.section_names.starting(*prefixes)[self.name]
+
     def called(self, name: str) -> Ints:
         return self._by_name[self.section_names.number(name)]
 
@@ -176,6 +183,34 @@ class Inputs:
 
     def group_name(self, group: Any) -> str:
         return f"group {self.names.texts[self.signature[group]]} of {self.files[self.group_file[group]].name}"
+
+    def elements(self, targets: Ints, offsets: Ints) -> tuple[Ints, Ints]:
+        """Where the string or constant that holds each offset starts and ends."""
+        widths = np.where(self.entry_size[targets] > 0, self.entry_size[targets], self.size[targets])
+        starts = offsets - offsets % widths
+        ends = starts + widths
+        strings = self.flags[targets] & c.SHF_STRINGS != 0
+        for width in distinct(widths[strings]).tolist():
+            own = np.flatnonzero(strings & (widths == width))
+            zeros, base = self._zeros(width), self.start[targets[own]]
+            after = zeros.searchsorted(base + starts[own])
+            ends[own] = zeros[after] + width - base
+            starts[own] = np.maximum(at(zeros, after - 1, -width) + width - base, 0)
+        return starts, np.minimum(ends, self.size[targets])
+
+    def _zeros(self, width: int) -> Ints:
+        """The positions of the terminators in all strings of one width, and then the end of all data."""
+        if width not in self._terminators:
+            found = []
+            for row in np.flatnonzero(self.mergeable & self.has(c.SHF_STRINGS) & (self.entry_size == width)).tolist():
+                start, end = self.start[row : row + 2].tolist()
+                count = (end - start) // width
+                characters = np.frombuffer(self.data, np.uint8, count * width, start).reshape(count, width)
+                found.append(
+                    start + width * np.flatnonzero(characters[:, 0] == 0 if width == 1 else ~characters.any(axis=1))
+                )
+            self._terminators[width] = np.concatenate([*found, ints([len(self.data)])])
+        return self._terminators[width]
 
     def is_like(self, file: File) -> bool:
         return bool(self.files) and _class_of(file) == _class_of(self.files[0])
@@ -204,8 +239,9 @@ class Inputs:
         self.allocated, self.executable = self.has(c.SHF_ALLOC), self.has(c.SHF_EXECINSTR)
         self.mergeable, self.has_bytes = self.has(c.SHF_MERGE), self.type != c.SHT_NOBITS
         self.is_note, self.is_array = self.type == c.SHT_NOTE, np.isin(self.type, _ARRAYS)
+        self.is_frame = self.name == self.section_names.number(".eh_frame")
         self.thread_local = self.has(c.SHF_TLS)
-        self.is_debug = ~self.allocated & self.named(lambda name: name.startswith(kinds.DEBUG_NAMES))
+        self.is_debug = ~self.allocated & self.prefixed(*kinds.DEBUG_NAMES)
         self.has_c_name = self.named(_C_IDENTIFIER.fullmatch)
         generic = np.array([not kinds.has_own_high_flags(file.elf) for file in self.files], bool)[self.file]
         gnu = np.array([kinds.gives_retain_its_meaning(file.elf) for file in self.files], bool)[self.file]
@@ -267,11 +303,13 @@ class Inputs:
         section = at(self._row_of_header, found.header, NONE)
         key = self.key(section, found.offset)
         order = np.argsort(key, kind="stable")[np.count_nonzero(section < 0) :]
-        for name, column in vars(found).items():
-            setattr(found, name, column[order])
+        if len(order) < len(key) or (np.diff(order) != 1).any():
+            section, key = section[order], key[order]
+            for name, column in vars(found).items():
+                setattr(found, name, column[order])
         self.relocations = found
         """In the order of their sections and offsets."""
-        self.source, self.relocation_key = section[order], key[order]
+        self.source, self.relocation_key = section, key
         self.first_relocation = self.source.searchsorted(np.arange(len(self) + 1))
         self.kind = self.types.kinds(found.type)
         room = np.diff(self.start)[self.source] - self.types.size[self.kind]

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from itertools import compress
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from conformance.formats.link_command import LinkCommand
 from conformance.linkmodel.arrays import Index, Ints, Mask, mask_of
 from conformance.linkmodel.libraries import DynamicSymbols
 from conformance.linkmodel.script import Script
-from conformance.linkmodel.tables import Names, Tables
+from conformance.linkmodel.tables import Names, Symbols, Tables
 from conformance.model.subjects import File
 
 _TOLERANT = ("unresolved-symbols", "warn-unresolved-symbols", "noinhibit-exec")
@@ -30,21 +32,29 @@ def extract(
     command: GNU ld does not look back for a definition, and says nothing of it where undefined symbols are allowed.
     """
     names = Names()
-    symbols = Tables(files, names).symbols
-    shared = DynamicSymbols(libraries, names)
+    # Only the names that members have can matter.
+    members = Tables([file for file in files if file in optional], names).symbols
     wraps = [names.add([name, f"__wrap_{name}", f"__real_{name}"]) for name in command.values("wrap")]
     plain = (
         names.add([text.partition("@")[0] for text in names.texts])
         if any("@" in text for text in names.texts)
         else np.arange(len(names))
     )
+    names.closed = True
+    given = np.array([file not in optional for file in files], bool)
+    others = Tables(list(compress(files, given)), names).symbols
+    members.file, others.file = np.flatnonzero(~given)[members.file], np.flatnonzero(given)[others.file]
+    kept = others.name > 0
+    symbols = Symbols(
+        *(np.append(getattr(members, one.name), getattr(others, one.name)[kept]) for one in fields(Symbols))
+    )
+    shared = DynamicSymbols(libraries, names)
     named = ~symbols.local & (symbols.name > 0)
     wanted = symbols.name.copy()
     for name, wrapper, real in wraps:
         wanted[~symbols.defined & (symbols.name == name)], wanted[symbols.name == real] = wrapper, name
     definitions = np.flatnonzero(named & symbols.defined)
     definers = Index(plain[symbols.name[definitions]])
-    given = np.array([file not in optional for file in files], bool)
     size = len(names)
     settled = mask_of(
         symbols.name[definitions[given[symbols.file[definitions]] & (symbols.shndx[definitions] != c.SHN_COMMON)]], size
@@ -65,10 +75,10 @@ def extract(
             asked, askers = np.append(asked, wanted[rows]), np.append(askers, first[symbols.file[rows]])
             open_ = ~settled[asked] & (sole[asked] | (not sure))
             found, which = definers.join(plain[asked[open_]])
-            members = symbols.file[definitions[found]]
+            offered = symbols.file[definitions[found]]
             if sure and tolerant:
-                members = members[last[members] >= askers[open_][which]]
-            new = mask_of(members, len(files)) & ~taken
+                offered = offered[last[offered] >= askers[open_][which]]
+            new = mask_of(offered, len(files)) & ~taken
             if not new.any():
                 return taken
             taken |= new

@@ -51,6 +51,26 @@ class Unknown:
 
 
 class LinkModel(Resolution):
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
+        self.fates = Fates(self)
+        self.proof: Proof | None = None
+        """None if there is no output that the inputs can be held against."""
+        if self.output and self.output.sections and link.output and self.inputs.is_like(link.output):
+            self.proof = Proof(self, self.output, self.fates.reached)
+            self._look_for_the_rest(self.proof)
+
+    def _look_for_the_rest(self, proof: Proof) -> None:
+        inputs, witness = self.inputs, proof.witness
+        if not inputs.complete:
+            self.seen |= witness.sure & ~witness.provisional
+            outdone = (witness.placed_copy[proof.targets.original] >= 0) & ~inputs.settled
+            self.placement.by_contents(~witness.placed & ~outdone & (self.fates.reached | inputs.settled))
+            if (self.gone & self.fates.reached).any():
+                self.settle_collection()
+                self.fates = Fates(self)
+        proof.leave_losses_to_their_rules()
+
     def locate(self, file: File, section: Section | None, offset: int = 0) -> Placed | Gone | Unknown:
         """Where a byte of an input went."""
         if file.partial_link and section and self.output:
@@ -129,19 +149,8 @@ class LinkModel(Resolution):
         return self.inputs.complete and not self.inputs.option(*_LENIENT) and "undefs" not in self.link.command.keywords
 
     @cached_property
-    def fates(self) -> Fates:
-        return Fates(self)
-
-    @cached_property
     def needed(self) -> Mask:
         return np.not_equal(self.fates.need, 0)
-
-    @cached_property
-    def proof(self) -> Proof | None:
-        """None if there is no output that the inputs can be held against."""
-        if self.output and self.output.sections and self.link.output and self.inputs.is_like(self.link.output):
-            return Proof(self, self.output, self.fates.reached)
-        return None
 
     def coverage(self) -> dict[str, Any]:
         """docs/results.md describes the keys."""
@@ -182,7 +191,7 @@ class LinkModel(Resolution):
         words = {command.entry, "_init", "_fini", *self.script.words}
         words.update(word for _, value in command.items for word in re.findall(r"[\w.$]+", value or ""))
         # A personality routine is the one thing that .eh_frame keeps alive, and it is named by a global.
-        personal = inputs.relocations.symbol[inputs.named(".eh_frame".__eq__)[inputs.source]]
+        personal = inputs.relocations.symbol[inputs.is_frame[inputs.source]]
         names = [*inputs.names.numbers(words), *at(inputs.symbols.name, personal[~at(inputs.symbols.local, personal)])]
         homes = inputs.symbol_home[np.isin(inputs.symbols.name, names) & inputs.is_label]
         return ~(self.referred_to(inputs.allocated & ~in_table) | np.isin(np.arange(len(inputs)), homes))

@@ -9,7 +9,7 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.formats.section_kinds import is_debug
-from conformance.linkmodel.arrays import Index, Ints, Mask, at, first_by, ints, joined, mask_of, nones
+from conformance.linkmodel.arrays import Index, Ints, Mask, at, first_by, ints, joined, mask_of, nones, numbered
 from conformance.linkmodel.fixed import FixedBytes
 from conformance.linkmodel.inputs import Inputs
 from conformance.linkmodel.markers import Markers
@@ -35,7 +35,7 @@ class Placement:
         """Those, and the sections that are there unless an identical one is."""
         self.gone = mask_of([], len(inputs))
         self.marked = mask_of([], len(inputs))
-        read_only = ~inputs.has(c.SHF_WRITE) | inputs.named(lambda name: name.startswith(".data.rel.ro"))
+        read_only = ~inputs.has(c.SHF_WRITE) | inputs.prefixed(".data.rel.ro")
         self.foldable = read_only & any(command.icf for command in inputs.commands)
         self.markers: Markers | None = None
         if output is None or not output.sections:
@@ -52,8 +52,18 @@ class Placement:
         if not (self._followed & inputs.is_debug).any():
             self._searched &= [not is_debug(section) for section in output.sections]
         self._by_markers(self.markers)
-        self._by_symbols()
-        self._by_contents()
+        self._by_symbols(np.flatnonzero(self._is_tried_first()))
+        if inputs.complete:
+            self.by_contents(self._open)
+        else:
+            # Of the many copies in libraries, the later ones matter only if the first is not there.
+            kept = mask_of(inputs.first_copy[inputs.group[self.seen & inputs.has_copies]], len(inputs.first_copy))
+            self._by_symbols(np.flatnonzero(~self._is_tried_first() & ~at(kept[inputs.first_copy], inputs.group)))
+
+    def _is_tried_first(self) -> Mask:
+        inputs = self._inputs
+        is_first = inputs.first_copy == np.arange(len(inputs.first_copy))
+        return at(is_first, inputs.group, True) | inputs.settled
 
     @property
     def _open(self) -> Mask:
@@ -77,7 +87,8 @@ class Placement:
     def lasting(self) -> Ints:
         """The symbols in sections, but for assembler temporaries, mapping symbols and versioned names."""
         inputs = self._inputs
-        lasts = inputs.names.where(lambda name: not name.startswith(_TEMPORARY) and "@" not in name)
+        lasts = ~inputs.names.starting(*_TEMPORARY)
+        lasts[[number for number, name in enumerate(inputs.names.texts) if "@" in name]] = False
         return np.flatnonzero(inputs.is_label & (inputs.symbol_home >= 0) & lasts[inputs.symbols.name])
 
     def _note(self, rows: Ints, homes: Ints, addresses: Ints) -> None:
@@ -93,10 +104,10 @@ class Placement:
                 self._note(ints([row]), homes, addresses - offset)
                 self.seen[row] = self.placed[row] = True
 
-    def _by_symbols(self) -> None:
+    def _by_symbols(self, tried: Ints) -> None:
         inputs, output = self._inputs, self._output
         names = inputs.symbols.name
-        symbols = self.lasting[self._open[inputs.symbol_home[self.lasting]]]
+        symbols = self.lasting[(self._open & mask_of(tried, len(inputs)))[inputs.symbol_home[self.lasting]]]
         symbols = symbols[self.listed[names[symbols]] <= MOST_HITS]
         there, owners = Index(np.where(output.symbols.header >= 0, output.symbols.name, 0)).join(names[symbols])
         symbols, homes = symbols[owners], output.symbols.header[there]
@@ -105,9 +116,9 @@ class Placement:
         fits = (offsets >= 0) & (offsets <= output.size[homes])
         compared = np.flatnonzero(fits & self.fixed.verbatim[rows])
         # The symbols of a section nearly always agree, so its bytes are compared once.
-        _, first, which = np.unique(rows[compared] + 1j * offsets[compared], return_index=True, return_inverse=True)
-        tried = compared[first]
-        fits[compared] = self.fixed.match(rows[tried], homes[tried], addresses[tried])[which]
+        first, which = numbered(rows[compared], offsets[compared])
+        once = compared[first]
+        fits[compared] = self.fixed.match(rows[once], homes[once], addresses[once])[which]
         self.seen[rows[fits]] = True
         single = fits & (self.listed[names[symbols]] == 1) & ~inputs.mergeable[rows]
         own = single & self._only_their_own(symbols, single)
@@ -132,9 +143,11 @@ class Placement:
         unique &= own
         return unique
 
-    def _by_contents(self) -> None:
+    def by_contents(self, asked: Mask) -> None:
+        """With libraries, this can only show that a section is gone. So it then waits for what the proof leaves."""
         inputs, output = self._inputs, self._output
-        rows = np.flatnonzero(self._open).tolist()
+        if not (rows := np.flatnonzero(self._open & asked).tolist()):
+            return
         anchors = {row: self.fixed.anchor(row) if self.fixed.verbatim[row] else (0, b"") for row in rows}
         hits = find_all(output.data, (text for _, text in anchors.values() if text))
         vanished, unique = self._symbols_vanished(), []

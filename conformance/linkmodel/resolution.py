@@ -63,8 +63,11 @@ class Resolution:
         self._sort_out()
         self.free: Mask = (self.dropped == 0) & ~self.optional
         """Only garbage collection decides their fate."""
-        self.collects_unasked = not inputs.option("gc-sections") and self._collected_by_default()
-        self.collects = inputs.option("gc-sections") or self.collects_unasked
+        self.settle_collection()
+
+    def settle_collection(self) -> None:
+        self.collects_unasked = not self.inputs.option("gc-sections") and self._collected_by_default()
+        self.collects = self.inputs.option("gc-sections") or self.collects_unasked
 
     def _bind_names(self) -> None:
         """Applies `--wrap`, `--defsym` and versions. No name is added after this."""
@@ -160,10 +163,10 @@ class Resolution:
 
     def _sort_out(self) -> None:
         inputs, final = self.inputs, not self.relocatable
-        fates = ints(
-            {False: 0, True: 1, None: 2}[self.script.discards(name)] if self.script.present else 0
-            for name in inputs.section_names.texts
-        )[inputs.name]
+        fates = np.zeros(len(inputs), np.int64)
+        if self.script.present:
+            codes = {False: 0, True: 1, None: 2}
+            fates = ints(codes[self.script.discards(name)] for name in inputs.section_names.texts)[inputs.name]
         self.dropped[(self.dropped == 0) & (fates == 1)] = Drop.SCRIPT
         self.dropped[(self.dropped == 0) & inputs.excluded & ~inputs.allocated & final] = Drop.EXCLUDED
         self.exempt: Mask = (
@@ -175,7 +178,7 @@ class Resolution:
             | (inputs.unrecognized & inputs.has(c.SHF_OS_NONCONFORMING))
             | (inputs.excluded & final)
             | (~inputs.allocated & inputs.option(*_STRIPPING_DEBUG))
-            | inputs.named(lambda name: name.startswith(".gnu.linkonce."))
+            | inputs.prefixed(".gnu.linkonce.")
         )
         """Whatever else decides, a linker may leave these out or rebuild them."""
         self.optional |= (self.dropped == 0) & (self.exempt | ~inputs.sure_files[inputs.file])
@@ -244,5 +247,7 @@ class Resolution:
     def uses_of_bounds(self) -> Ints:
         """The relocations against such names."""
         inputs = self.inputs
-        bounds = inputs.names.where(self.enclosed_name)[inputs.symbols.name] & ~inputs.symbols.defined
+        bounds = inputs.names.starting("__start_", "__stop_")
+        bounds[bounds] = [bool(self.enclosed_name(inputs.names.texts[name])) for name in np.flatnonzero(bounds)]
+        bounds = bounds[inputs.symbols.name] & ~inputs.symbols.defined
         return np.flatnonzero(at(bounds, inputs.relocations.symbol))

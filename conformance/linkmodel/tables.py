@@ -6,6 +6,7 @@ A large link has millions of these, so none gets an object of its own.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,16 @@ class Names:
     def __init__(self) -> None:
         self._numbers = {"": 0}
         self.texts = [""]
+        self.closed = False
+        """A name that is not here yet then counts as empty."""
 
     def add(self, texts: list[str]) -> Ints:
-        new = [text for text in dict.fromkeys(texts) if text not in self._numbers]
-        self._numbers.update(zip(new, range(len(self.texts), len(self.texts) + len(new)), strict=True))
-        self.texts += new
-        return ints(map(self._numbers.__getitem__, texts))
+        numbers = self._numbers
+        if self.closed:
+            return ints(map(numbers.get, texts, repeat(0)))
+        found = ints([numbers.setdefault(text, len(numbers)) for text in texts])
+        self.texts += islice(numbers, len(self.texts), None)
+        return found
 
     def number(self, text: str) -> int:
         return self._numbers.get(text, NONE)
@@ -46,6 +51,9 @@ class Names:
 
     def where(self, test: Callable[[str], object]) -> Mask:
         return np.fromiter(map(bool, map(test, self.texts)), bool)
+
+    def starting(self, *prefixes: str) -> Mask:
+        return np.fromiter(map(str.startswith, self.texts, repeat(prefixes)), bool)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -98,7 +106,7 @@ class Tables:
         self._symbol_table = symbol_table
         self.word_size = files[0].elf.word_size if files else 8
         self._prefix = files[0].elf.struct_prefix if files else "<"
-        self._bytes = [file.elf.contents.whole() for file in files]
+        self._sizes = ints(file.elf.size for file in files)
         extents = [file.elf.section_table for file in files]
         raw = b"".join(extent[0] for extent in extents)
         self.headers = self._columns(raw, [name[3:] for name in SECTION_FIELDS], SECTION_LAYOUT[self.word_size])
@@ -120,14 +128,13 @@ class Tables:
     def read(self, rows: Ints, entry_size: int = 1) -> tuple[list[bytes], Ints]:
         """The whole entries of some sections, expanded, and how many each has."""
         files, starts, sizes = self.file[rows], self.headers["offset"][rows], self.headers["size"][rows]
-        room = ints(map(len, self._bytes))[files]
+        room = self._sizes[files]
         outside = (sizes != 0) & ((starts < 0) | (sizes < 0) | (starts > room) | (sizes > room - starts))
         self.refuse(rows[outside], "runs past the end of the file")
         # Headers that share their bytes would multiply the memory.
         self.refuse(rows[np.bincount(files, sizes)[files] > room], "and its like are larger than the file")
         sizes = sizes - sizes % entry_size
-        extents = zip(files.tolist(), starts.tolist(), (starts + sizes).tolist(), strict=True)
-        parts = [self._bytes[file][start:end] for file, start, end in extents]
+        parts = self._slices(files, np.where(sizes > 0, starts, 0), sizes)
         for position in np.flatnonzero(self.headers["flags"][rows] & c.SHF_COMPRESSED).tolist():
             elf = self.files[files[position]].elf
             data = elf.data(elf.sections[self.index[rows[position]]])
@@ -153,7 +160,7 @@ class Tables:
         self.refuse(tables[strings < 0], "has an sh_link that is no section")
         texts = self._strings(strings[owners], columns["name"])
         # A default version answers to the plain name.
-        name = self.names.add([text.partition("@@")[0] if "@@" in text else text for text in texts])
+        name = self.names.add([text.partition("@@")[0] if "@" in text else text for text in texts])
         indices = np.where(shndx < c.SHN_LORESERVE, shndx, 0)
         for table in self.of_type(c.SHT_SYMTAB_SHNDX):
             extended = self.entries(ints([table]), ["index"], "I")[0]["index"]
@@ -191,7 +198,7 @@ class Tables:
         """The offsets, symbol indices, types and addends in REL or RELA tables, and the position of each one's table."""
         count = 3 if explicit else 2
         size = count * self.word_size
-        data = b"".join(table[: len(table) - len(table) % size] for table in tables)
+        data = b"".join([table[: len(table) - len(table) % size] if len(table) % size else table for table in tables])
         columns = self._columns(data, ["offset", "info", "addend"][:count], _RELOCATION[self.word_size][:count])
         owners = np.repeat(np.arange(len(tables)), ints(map(len, tables)) // size)
         index, types = split_info(self.files[0].elf, columns["info"]) if self.files else (owners, owners)
@@ -202,12 +209,27 @@ class Tables:
             file, index = self.files[self.file[row]], int(self.index[row])
             raise Malformed(f"section {index} of {file.name} {problem}", file.elf.shoff + index * file.elf.shentsize)
 
-    def forget_bytes(self) -> None:
-        self._bytes.clear()
+    def _slices(self, files: Ints, starts: Ints, sizes: Ints) -> list[bytes]:
+        """With one read for each run of sections from one file."""
+        parts: list[bytes] = []
+        if not len(files):
+            return parts
+        runs = np.flatnonzero(np.diff(files, prepend=NONE))
+        highs = np.maximum.reduceat(starts + sizes, runs)
+        lows = np.minimum(np.minimum.reduceat(np.where(sizes > 0, starts, highs.max()), runs), highs)
+        counts = np.diff(runs, append=len(files))
+        starts = np.maximum(starts - np.repeat(lows, counts), 0)
+        slices = map(slice, starts.tolist(), (starts + sizes).tolist())
+        for file, low, high, count in zip(
+            files[runs].tolist(), lows.tolist(), highs.tolist(), counts.tolist(), strict=True
+        ):
+            parts += map(self.files[file].elf.read(low, high - low).__getitem__, islice(slices, count))
+        return parts
 
     def _strings(self, tables: Ints, offsets: Ints) -> list[str]:
-        distinct, which = np.unique(tables, return_inverse=True)
-        parts, sizes = self.read(distinct)
+        is_new = np.diff(tables, prepend=NONE) != 0
+        which = np.cumsum(is_new) - 1
+        parts, sizes = self.read(tables[is_new])
         self.refuse(tables[(offsets >= at(sizes, which, 0)) & (offsets > 0)], "ends before a name in it")
         data = b"\0".join([*parts, b""])
         starts = starts_of(sizes + 1)[which] + offsets

@@ -68,10 +68,13 @@ class Types:
         """The values of the fields that start some words."""
         values = np.zeros(len(kinds), np.int64)
         for one, where in self.by_kind(kinds):
-            own = words[where]
-            if self._is_swapped(one) and one.field.size:
-                own = own.byteswap() >> 64 - 8 * one.field.size
-            values[where] = one.field.decode(own)
+            values[where] = self.decode_as(one, words[where])
+        return values
+
+    def decode_as(self, one: RelocationType, words: Ints) -> Ints:
+        if self._is_swapped(one) and one.field.size:
+            words = words.byteswap() >> 64 - 8 * one.field.size
+        values: Ints = one.field.decode(words)
         return values
 
     def field_bytes(self, one: RelocationType) -> bytes:

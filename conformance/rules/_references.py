@@ -7,7 +7,7 @@ import numpy as np
 from conformance import constants as c
 from conformance.arch.relocations import Access
 from conformance.formats.memo import memoised
-from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, ints
+from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, distinct, ints
 from conformance.linkmodel.model import LinkModel, model_of
 from conformance.linkmodel.proof.describe import Description
 from conformance.linkmodel.proof.proof import Proof
@@ -53,7 +53,7 @@ def _sorts(link: Link) -> Ints:
     looked_up = (kinds == Kind.IMPORTED) | proof.checker.imports.interposable[names]
     masks = [
         (access == Access.HINT) | (access == Access.PADDING),
-        inputs.named(".eh_frame".__eq__)[source],
+        inputs.is_frame[source],
         np.full(len(source), model.relocatable),
         inputs.is_debug[source],
         (kinds == Kind.MERGED)[symbol],
@@ -88,7 +88,7 @@ def verdicts_on(model: LinkModel, sort: Sort) -> Findings:
 
 
 def refutations(proof: Proof, read: Readings, verdicts: Ints, *, written: bool = False) -> Findings:
-    for verdict in map(Verdict, np.unique(verdicts[verdicts >= REFUTED]).tolist()):
+    for verdict in map(Verdict, distinct(verdicts[verdicts >= REFUTED]).tolist()):
         places = np.flatnonzero(verdicts == verdict).tolist()
         for position, count in counted(places):
             described = Description(proof, read[ints([position])], verdict, written=written)

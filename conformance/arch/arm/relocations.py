@@ -4,12 +4,17 @@ from typing import Any
 
 from conformance.arch.relocations import (
     SIGNED32,
+    UNCHANGED,
+    UNRECOGNISED,
     Access,
     Dynamic,
     Field,
+    Meaning,
     Origin,
     RelocationType,
     Relocator,
+    Rereading,
+    Site,
     above_thread_pointer,
     bits,
     sign_extended,
@@ -23,9 +28,23 @@ def _thumb_distance(word: Any) -> Any:
     return sign_extended(sign << 24 | first << 23 | second << 22 | (word & 0x3FF) << 12 | (word >> 16 & 0x7FF) << 1, 25)
 
 
-# A call that a linker turned from BL into BLX, or back, counts as rewritten.
+_THM_CALL, _CALL = 10, 28
+_STAYS_THUMB = 1 << 28
 _ARM_BRANCH = bits(4, (0, -24, 2), covers=~3)
 _THUMB_BRANCH = Field(4, 0x2FFF07FF, _thumb_distance, covers=~1)
+
+
+def _exchanged(site: Site) -> Rereading:
+    """A linker turns BL into BLX, or back, to suit the instruction set of the target."""
+    old, new = (int.from_bytes(code, "little") for code in (site.old, site.new))
+    if site.type == _THM_CALL and (old ^ new) & ~_THUMB_BRANCH.mask == _STAYS_THUMB:
+        here = site.address + 4 if new & _STAYS_THUMB else site.address + 4 & ~3
+        return Meaning(Access.CALL, here + _thumb_distance(new), Origin.PLACE)
+    if site.type == _CALL and (new >> 24 == 0xEB or new >> 25 == 0x7D):
+        halfword = 2 if new >> 24 == 0xFB else 0
+        return Meaning(Access.CALL, site.address + 8 + _ARM_BRANCH.decode(new) + halfword, Origin.PLACE)
+    return UNRECOGNISED
+
 
 ARM = Relocator(
     EM_ARM,
@@ -44,5 +63,6 @@ ARM = Relocator(
     addend_outside=True,
     orders=("little",),
     verbatim_code=False,
+    reread=lambda sites, memory: [_exchanged(site) if site.changed else UNCHANGED for site in sites],
     mode_bit=1,
 )

@@ -13,7 +13,12 @@ from conformance.toolchains.process import Limits, run_tool
 
 SOURCES = Path(__file__).parent / "programs"
 LANGUAGES = {"C": ("main.c", "features.c"), "C++": ("main.cc", "words.cc", "features.c"), "Rust": ("main.rs",)}
-KINDS = {"static": ("-static", "-fno-pic"), "PIE": ("-pie", "-fPIE"), "shared": ("-shared", "-fPIC"), "non-PIE": ("-no-pie", "-fno-pic")}
+KINDS = {
+    "static": ("-static", "-fno-pic"),
+    "PIE": ("-pie", "-fPIE"),
+    "shared": ("-shared", "-fPIC"),
+    "non-PIE": ("-no-pie", "-fno-pic"),
+}
 """What to link and to compile with."""
 VARIANTS = {
     "plain": (),
@@ -25,7 +30,12 @@ VARIANTS = {
     "GC, -s": ("--gc-sections", "-s"),
     "GC, ICF, -s": ("--gc-sections", "--icf=all", "-s"),
 }
-_RUST_KINDS = {"static": ("-Ctarget-feature=+crt-static",), "PIE": (), "shared": ("--crate-type=cdylib",), "non-PIE": ("-Crelocation-model=static",)}
+_RUST_KINDS = {
+    "static": ("-Ctarget-feature=+crt-static",),
+    "PIE": (),
+    "shared": ("--crate-type=cdylib",),
+    "non-PIE": ("-Crelocation-model=static",),
+}
 _RECORDER = """#!/bin/sh
 printf '%s\\0' "$@" > "$(dirname "$0")/words"
 """
@@ -80,7 +90,15 @@ class Workshop:
         for source in LANGUAGES[program.language] if driver else ():
             objects.append(str(self._folder / f"{program.target}{compile_flag}{'-g' if debug else ''}-{source}.o"))
             language = "c" if source.endswith(".c") else "c++"
-            flags = ["-O2", "-ffunction-sections", "-fdata-sections", compile_flag, "-g" if debug else "-g0", "-x", language]
+            flags = [
+                "-O2",
+                "-ffunction-sections",
+                "-fdata-sections",
+                compile_flag,
+                "-g" if debug else "-g0",
+                "-x",
+                language,
+            ]
             if not os.path.exists(objects[-1]):
                 run_tool([str(driver), *flags, "-c", str(SOURCES / source), "-o", objects[-1]], folder, _PATIENT)
         if driver and all(map(os.path.exists, objects)):
@@ -90,5 +108,13 @@ class Workshop:
         if program.target == host_target().name and (rustc := shutil.which("rustc")):
             (folder / "driver").write_text('#!/bin/sh\nexec cc -B"$(dirname "$0")" "$@"\n')
             (folder / "driver").chmod(0o755)
-            flags = ["-O", "-Csave-temps", f"-Clinker={folder}/driver", f"-Cdebuginfo={2 if debug else 0}", *_RUST_KINDS[program.kind]]
-            run_tool([rustc, *flags, "--edition=2021", str(SOURCES / "main.rs"), "--out-dir", str(folder)], folder, _PATIENT)
+            flags = [
+                "-O",
+                "-Csave-temps",
+                f"-Clinker={folder}/driver",
+                f"-Cdebuginfo={2 if debug else 0}",
+                *_RUST_KINDS[program.kind],
+            ]
+            run_tool(
+                [rustc, *flags, "--edition=2021", str(SOURCES / "main.rs"), "--out-dir", str(folder)], folder, _PATIENT
+            )

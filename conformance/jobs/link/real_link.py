@@ -67,18 +67,13 @@ class RealLink:
             subject.results += judge(coverage_reached, CoverageGate(subject.coverage, min_coverage), options)
         return subject
 
-    def _judge(self, subject: Subject, output: File, selection: Selection) -> None:
+    def follow(self, options: Options) -> None:
         try:
-            self.inputs = follow_inputs(self.command, output.options)
+            self.inputs = follow_inputs(self.command, options)
         except (Malformed, OSError, UserError) as error:
             self.inputs.opaque = f"an input cannot be read: {error}"
-        if self.inputs.opaque or output.name in self.command.inputs:
-            first_of_area = {rule.area: rule for rule in reversed(selection.rules(Link))}
-            why = self.inputs.opaque or "it replaced one of them"
-            reason = f"the output cannot be compared with the inputs: {why}"
-            skipped = [verdict(rule, Outcome.NOT_CHECKED, reason, cause="opaque") for rule in first_of_area.values()]
-            subject.results, subject.coverage = judge_file(selection.rules(File), output) + skipped, no_coverage(why)
-            return
+
+    def as_link(self, output: File) -> Link:
         link = output.made_by = Link(
             role=Role.LD,
             words=self.words,
@@ -89,6 +84,18 @@ class RealLink:
             options=output.options,
         )
         self.inputs.describe(link)
+        return link
+
+    def _judge(self, subject: Subject, output: File, selection: Selection) -> None:
+        self.follow(output.options)
+        if self.inputs.opaque or output.name in self.command.inputs:
+            first_of_area = {rule.area: rule for rule in reversed(selection.rules(Link))}
+            why = self.inputs.opaque or "it replaced one of them"
+            reason = f"the output cannot be compared with the inputs: {why}"
+            skipped = [verdict(rule, Outcome.NOT_CHECKED, reason, cause="opaque") for rule in first_of_area.values()]
+            subject.results, subject.coverage = judge_file(selection.rules(File), output) + skipped, no_coverage(why)
+            return
+        link = self.as_link(output)
         subject.results = judge_file(selection.rules(File), output)
         for result in subject.results if self.inputs.doubts else ():
             if result.blame is Blame.LINKER:

@@ -100,7 +100,8 @@ class Checker:
 
     def _kinds(self, uses: _Uses) -> Ints:
         kinds = self._targets.kinds(uses.name, uses.definition)
-        kinds[(kinds == Kind.UNDEFINED) & self._context.listed.has_name[uses.name]] = Kind.NAMED
+        own = self._context.listed.has_name[uses.name] | (uses.name == self._context.field_reader.base_name)
+        kinds[(kinds == Kind.UNDEFINED) & own] = Kind.NAMED
         return kinds
 
     def _judge(self, uses: _Uses) -> Ints:
@@ -170,7 +171,7 @@ class Checker:
         loose = witness.provisional[target] & (self._targets.copy_count[target] == 1)
         open_ = np.flatnonzero(~buried & (~decided | ~witness.sure[target] | loose))
         some = uses[open_]
-        implied = self._implied(some)
+        implied = witness.symbol_values(some.definition, self._implied(some), among(some.read.access, *_BRANCHES))
         found = witness.fit(some.name, some.definition, implied)[0]
         unknown = (witness.origin[some.target] == NONE) | ~self._context.fitter.verbatim[some.target]
         forgotten = ((implied == 0) | (some.read.whole == 0)) & ~self._needed[some.target] & ~decided[open_]
@@ -296,7 +297,9 @@ class Checker:
         if self._moves and not self._context.model.script.present:
             fixed = (form == Form.CONSTANT) & (access <= Access.CALL) & self._inputs.allocated[uses.target[which]]
             verdicts[which[fixed]] = Verdict.NOT_REBASED
-        verdicts[which[self.imports.must_be_interposable(rows, uses.name[which]) & ~is_ifunc]] = Verdict.NOT_INTERPOSABLE
+        verdicts[which[self.imports.must_be_interposable(rows, uses.name[which]) & ~is_ifunc]] = (
+            Verdict.NOT_INTERPOSABLE
+        )
         verdicts[which[is_ifunc != (form == Form.IFUNC)]] = Verdict.RESOLVER_ITSELF
 
     def _beyond_stubs(self, uses: _Uses, verdicts: Ints, hops: int) -> Ints:

@@ -133,7 +133,7 @@ class Description:
         if self._verdict is Verdict.MISALIGNED_ELEMENT:
             return f"the element is aligned in {self._target}, which has sh_addralign {proof.inputs.alignment[target]}"
         offsets, [address] = elements.landings(self._read, self._definition)
-        [end] = elements.extents(ints([target]), offsets)[1]
+        [end] = proof.inputs.elements(ints([target]), offsets)[1]
         wanted = proof.inputs[target].data[offsets[0] : end]
         return f"{proof.output.read_at(int(address), len(wanted))[:_SHOWN]!r} is there, not {wanted[:_SHOWN]!r}"
 

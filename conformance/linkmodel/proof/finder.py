@@ -4,7 +4,20 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Access
-from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, commonest_by, first_by, ints, mask_of, nones
+from conformance.linkmodel.arrays import (
+    NONE,
+    Ints,
+    Mask,
+    among,
+    at,
+    batches,
+    commonest_by,
+    distinct,
+    first_by,
+    ints,
+    mask_of,
+    nones,
+)
 from conformance.linkmodel.proof.checker import Checker
 from conformance.linkmodel.proof.context import Context
 from conformance.linkmodel.proof.duties import duties
@@ -22,7 +35,7 @@ Leads = tuple[Ints, Ints, Ints]
 
 _LEADING = (Access.ADDRESS, Access.BRANCH, Access.CALL, Access.TP_OFFSET, Access.DTP_OFFSET)
 _MOST_ROUNDS = 12
-_BATCH = 200_000
+_BATCH = 60_000
 
 
 class Finder:
@@ -110,7 +123,8 @@ class Finder:
             rows, starts = self._seeker.seek(np.flatnonzero(wanted & ~self._context.model.gone), guess=self._guessing)
             if not len(rows):
                 return
-            self._witness.place(rows, starts, not self._guessing and self._inputs.closed)
+            comparable = ~self._inputs.executable[rows] | self._context.relocator.verbatim_code
+            self._witness.place(rows, starts, comparable & self._inputs.closed & (not self._guessing))
         self._spread()
 
     def _spread(self) -> None:
@@ -130,11 +144,11 @@ class Finder:
 
     def _waiting_for_a_base(self) -> Ints:
         waiting = [anchors[read.verdict == Verdict.UNKNOWN_BASE] for read, anchors in self.readings()]
-        return np.unique(np.concatenate([ints([]), *waiting]))
+        return distinct(np.concatenate([ints([]), *waiting]))
 
     def _read_sections(self, sections: Ints) -> None:
         witness, counts = self._witness, np.diff(self._inputs.first_relocation)[sections]
-        for some in np.split(sections, np.flatnonzero(np.diff(np.cumsum(counts) // _BATCH)) + 1):
+        for some in (sections[batch] for batch in batches(counts, _BATCH)):
             rows, owners = self._inputs.relocations_in(some)
             self._read_in[some] = len(self.batches)
             self._read(rows, owners, witness.home[some][owners], witness.start[some][owners], some[owners])
@@ -163,13 +177,14 @@ class Finder:
             direct = (inputs.symbols.type[definitions] == c.STT_GNU_IFUNC) == (read.form == Form.IFUNC)
             direct |= not context.output.elf.linked
             origins = witness.origin[inputs.symbol_home[definitions]]
-            addresses = ((read.whole - read.addend) & context.reader.wrap) + origins
+            branches = among(read.access, Access.BRANCH, Access.CALL)
+            addresses = witness.symbol_values(
+                definitions, ((read.whole - read.addend) & context.reader.wrap) + origins, branches
+            )
             direct &= (origins != NONE) & (read.form != Form.IMPORT) & (read.verdict == 0)
             self._guesses.append((names[direct & ~sure], definitions[direct & ~sure], addresses[direct & ~sure]))
             self._follow((names[direct & sure], definitions[direct & sure], addresses[direct & sure]))
-            onward = ~witness.is_decided(names, witness.definitions(definitions)[1]) & (
-                among(read.access, Access.BRANCH, Access.CALL) | ~direct
-            )
+            onward = ~witness.is_decided(names, witness.definitions(definitions)[1]) & (branches | ~direct)
             if not onward.any() or not context.output.elf.linked:
                 return
             followed, read = context.stubs.follow(read[onward])
@@ -184,6 +199,8 @@ class Finder:
         weak |= ~inputs.allocated[sources] & (inputs.allocated[targets] | (model.dropped[targets] != 0))
         # A folded function has the unwind data of another.
         weak |= (sources != anchors) & model.placement.foldable[anchors] & (names == 0)
+        # Where stubs cannot be followed, one may pass for a function of which few bytes are fixed.
+        weak |= among(read.access, Access.BRANCH, Access.CALL) & (not self._context.relocator.follow_stub)
         return weak | self._targets.unclear[names]
 
     def _follow(self, leads: Leads, *, sure: bool = True) -> None:

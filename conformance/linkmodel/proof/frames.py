@@ -14,12 +14,10 @@ from conformance.linkmodel.arrays import (
     at,
     find_sorted,
     ints,
-    joined,
     mask_of,
     nones,
     numbered,
     spans,
-    starts_of,
 )
 from conformance.linkmodel.proof.context import Context
 from conformance.linkmodel.types import words_of
@@ -139,9 +137,7 @@ class Frames:
         old_sizes, new_sizes = self.size[records] - _BODY, (lengths & 0xFFFFFFFF) + 4 - _BODY
         old, new = self.position[records] + _BODY, new + _BODY
         sizes = np.clip(np.minimum(old_sizes, new_sizes), 0, len(output.data) - new)
-        sources = (context.inputs.data, old), (output.data, new), (context.model.placement.fixed.mask, old)
-        before, after, mask = (np.frombuffer(joined(data, where, sizes), np.uint8) for data, where in sources)
-        same = ~mask_of(starts_of(sizes).searchsorted(np.flatnonzero((before ^ after) & mask), "right") - 1, len(sizes))
+        same = context.model.placement.fixed.same_bytes(old, new, sizes)
         for data, where, total in ((context.inputs.data, old, old_sizes), (output.data, new, new_sizes)):
             longer = np.flatnonzero(total > sizes)
             rests = zip((where + sizes)[longer].tolist(), (where + total)[longer].tolist(), strict=True)

@@ -60,9 +60,9 @@ class Image:
 
     def _entries(self, table: dynamic.RelocationTable, relocator: Relocator) -> tuple[Ints, ...]:
         address, index, types, addend, _ = self._output.tables.decode([table.entries], table.explicit)
-        distinct, which = np.unique(types, return_inverse=True)
+        present, which = np.unique(types, return_inverse=True)
         known = {0: Dynamic.NONE, **relocator.dynamic}
-        kind = ints(known.get(number, Dynamic.UNKNOWN) for number in distinct.tolist())[which]
+        kind = ints(known.get(number, Dynamic.UNKNOWN) for number in present.tolist())[which]
         kind[index >= max(len(self.symbols.name), 1)] = Dynamic.UNKNOWN
         if not table.explicit:
             addend = self.stored(address + np.where(kind == Dynamic.DESCRIPTOR, self.elf.word_size, 0))

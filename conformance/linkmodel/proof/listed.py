@@ -23,7 +23,9 @@ class Listed:
         tables = [(dynamic, self.dynamic_address)]
         if output.lists_symbols:
             # A symbol of the linker's own may name any section, whatever its value.
-            own = (targets.first_choice[output.symbols.name] < 0) & (output.symbols.type != c.STT_TLS) & output.elf.linked
+            own = (
+                (targets.first_choice[output.symbols.name] < 0) & (output.symbols.type != c.STT_TLS) & output.elf.linked
+            )
             tables.insert(0, (output.symbols, np.where(own, output.symbols.value, output.symbol_address)))
         found = []
         for table, addresses in tables:

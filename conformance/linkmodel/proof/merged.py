@@ -1,17 +1,17 @@
 """References into mergeable sections, which are right if they find an equal element."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from conformance import constants as c
-from conformance.linkmodel.arrays import NONE, Ints, at, ints, numbered, spans
+from conformance.linkmodel.arrays import NONE, Ints, at, numbered, spans
 from conformance.linkmodel.proof.context import Context
+from conformance.linkmodel.proof.image import Form
 from conformance.linkmodel.proof.readings import Readings
 from conformance.linkmodel.proof.tombstones import is_tombstone
 from conformance.linkmodel.proof.verdicts import REFUTED, Verdict
-from conformance.linkmodel.proof.image import Form
 
 
 class Elements:
@@ -20,7 +20,6 @@ class Elements:
         relocated = self._inputs.mergeable & (np.diff(self._inputs.first_relocation) > 0) & (self._inputs.size > 0)
         self._relocated_symbols = at(relocated, self._inputs.symbol_home)
         self._depth = 0
-        self._terminators: dict[int, Ints] = {}
 
     def landings(self, read: Readings, definitions: Ints) -> tuple[Ints, Ints]:
         """The offset that each reference names in its section, and the address to which it leads."""
@@ -62,44 +61,17 @@ class Elements:
         outer = outer[read.complete[outer] & (read.form[outer] <= Form.LINKED) & (read.verdict[outer] == 0)]
         definitions = context.targets.symbol[read.row[outer]]
         targets, (offsets, addresses) = inputs.symbol_home[definitions], self.landings(read[outer], definitions)
-        edges = self.extents(targets, np.clip(offsets, 0, inputs.size[targets] - 1))
+        edges = inputs.elements(targets, np.clip(offsets, 0, inputs.size[targets] - 1))
         rows, owners = spans(*(inputs.relocation_key.searchsorted(inputs.key(targets, edge)) for edge in edges))
         homes, starts = context.fitter.homes(targets, addresses)[owners], (addresses - offsets)[owners]
-        there = (homes >= 0) & (context.output.positions(homes, starts + inputs.relocations.offset[rows], np.ones_like(rows)) >= 0)
+        there = (homes >= 0) & (
+            context.output.positions(homes, starts + inputs.relocations.offset[rows], np.ones_like(rows)) >= 0
+        )
         return context.reader.read(rows[there], owners[there], homes[there], starts[there]), outer[owners[there]]
-
-    def extents(self, targets: Ints, offsets: Ints) -> tuple[Ints, Ints]:
-        """Where the element that holds each offset starts and ends."""
-        inputs = self._inputs
-        widths = np.where(inputs.entry_size[targets] > 0, inputs.entry_size[targets], inputs.size[targets])
-        starts = offsets - offsets % widths
-        ends = starts + widths
-        strings = inputs.flags[targets] & c.SHF_STRINGS != 0
-        for width in np.unique(widths[strings]).tolist():
-            own = np.flatnonzero(strings & (widths == width))
-            zeros, base = self._zeros(width), inputs.start[targets[own]]
-            after = zeros.searchsorted(base + starts[own])
-            ends[own] = zeros[after] + width - base
-            starts[own] = np.maximum(at(zeros, after - 1, -width) + width - base, 0)
-        return starts, np.minimum(ends, inputs.size[targets])
-
-    def _zeros(self, width: int) -> Ints:
-        """The positions of the terminators in all strings of one width, and then the end of all data."""
-        if width not in self._terminators:
-            inputs, found = self._inputs, []
-            for row in np.flatnonzero(
-                inputs.mergeable & inputs.has(c.SHF_STRINGS) & (inputs.entry_size == width)
-            ).tolist():
-                start, end = inputs.start[row : row + 2].tolist()
-                count = (end - start) // width
-                characters = np.frombuffer(inputs.data, np.uint8, count * width, start).reshape(count, width)
-                found.append(start + width * np.flatnonzero(~characters.any(axis=1)))
-            self._terminators[width] = np.concatenate([*found, ints([len(inputs.data)])])
-        return self._terminators[width]
 
     def _compare(self, targets: Ints, offsets: Ints, addresses: Ints) -> Ints:
         inputs, output = self._inputs, self._context.output
-        starts, ends = self.extents(targets, offsets)
+        starts, ends = inputs.elements(targets, offsets)
         # A string may be the tail of another, so what precedes the reference counts only in a constant.
         firsts = np.where(inputs.flags[targets] & c.SHF_STRINGS, offsets, starts)
         sizes, homes = ends - firsts, self._context.fitter.homes(targets, addresses)
@@ -128,11 +100,7 @@ class Elements:
     ) -> Ints:
         """Such elements are equal only if they are so after relocation."""
         context = self._context
-        sources = (self._inputs.data, old), (context.output.data, new), (context.model.placement.fixed.mask, old)
-        same = ints(
-            not any((a ^ b) & fixed for a, b, fixed in zip(*parts, strict=True))
-            for parts in zip(*(_slices(data, where, sizes) for data, where in sources), strict=True)
-        )
+        same = context.model.placement.fixed.same_bytes(old, new, sizes)
         verdicts = np.where(same, Verdict.PROVED, Verdict.WRONG_ELEMENT)
         if self._depth or self._written:
             return np.where(same, Verdict.TARGET_NOT_FOUND, verdicts)
@@ -140,10 +108,10 @@ class Elements:
         self._depth += 1
         inner = self._judge(context.reader.read(rows, owners, homes[owners], starts[owners]))
         self._depth -= 1
-        verdicts[owners[(inner != 0) & (same[owners] == 1)]] = Verdict.TARGET_NOT_FOUND
-        verdicts[owners[(inner >= REFUTED) & (same[owners] == 1)]] = Verdict.MERGED_UNEQUAL
+        verdicts[owners[(inner != 0) & same[owners]]] = Verdict.TARGET_NOT_FOUND
+        verdicts[owners[(inner >= REFUTED) & same[owners]]] = Verdict.MERGED_UNEQUAL
         return verdicts
 
 
-def _slices(data: bytes | memoryview, starts: Ints, sizes: Ints) -> "map[bytes | memoryview]":
+def _slices(data: bytes, starts: Ints, sizes: Ints) -> Iterator[bytes]:
     return map(data.__getitem__, map(slice, starts.tolist(), (starts + sizes).tolist()))

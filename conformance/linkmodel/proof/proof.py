@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from conformance.arch.relocations import Access
-from conformance.linkmodel.arrays import NONE, Ints, Mask, at, mask_of, spans
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, distinct, mask_of, spans
 from conformance.linkmodel.output import Output
 from conformance.linkmodel.proof.checker import Checker
 from conformance.linkmodel.proof.context import Context
@@ -43,7 +43,6 @@ class Proof(Context):
         self.shared = self.witness.shared()
         self.folded_frames = self._judge_frames()
         """The relocations of a folded function's FDE that do not hold in the FDE that is left."""
-        self._leave_losses_to_their_rules()
         if not model.understood:
             self.verdict[self.verdict >= REFUTED] = Verdict.NOT_UNDERSTOOD
 
@@ -108,7 +107,7 @@ class Proof(Context):
         doubtful = witness.provisional[functions[owners]] & (outside | ~frames.alike[fdes[owners]])
         self.verdict[rows[folded | (refuted & doubtful)]] = Verdict.GUESSED
         described = np.bincount(
-            self.targets.original[np.unique(frames.function[frames.function >= 0])], minlength=len(inputs)
+            self.targets.original[distinct(frames.function[frames.function >= 0])], minlength=len(inputs)
         )
         in_every_copy = described[self.targets.original[functions]] == self.targets.copy_count[functions]
         lost = (
@@ -118,7 +117,7 @@ class Proof(Context):
             self.verdict[frames.first[fdes[lost]]] = Verdict.FDE_LOST
         return rows[folded]
 
-    def _leave_losses_to_their_rules(self) -> None:
+    def leave_losses_to_their_rules(self) -> None:
         """A section that had to stay and is gone is one fault, however many references now lead nowhere."""
         rows = np.flatnonzero(self.verdict == Verdict.WRONG_BYTES)
         lost = self._reached & self.model.gone & ~self.witness.placed
@@ -164,7 +163,7 @@ class Proof(Context):
         counted: Mask = self.sections[self.inputs.source]
         if self.model.script.discards(".eh_frame") is False:
             fdes = np.flatnonzero(at(self.sections, frames.function))
-            records = np.append(fdes, np.unique(frames.cie[fdes]))
+            records = np.append(fdes, distinct(frames.cie[fdes]))
             counted[spans(frames.first[records], frames.end[records])[0]] = True
         return counted
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Access, Dynamic, Origin
-from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, commonest_by, find_sorted, ints, signed
+from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, commonest_by, distinct, find_sorted, ints, signed
 from conformance.linkmodel.proof.fitting import Fitter
 from conformance.linkmodel.proof.image import Form, Image, Words
 from conformance.linkmodel.proof.readings import Readings
@@ -189,7 +189,7 @@ class Reader:
             slots, read.addend[which] = (slots - read.addend[which]) & self.wrap, 0
         fixed = (read.form[which] == Form.CONSTANT) & self._image.moves
         read.slot[which], read.covers[which], read.rounding[which] = slots, -1, 0
-        for kind in np.unique(access).tolist():
+        for kind in distinct(access).tolist():
             own, addresses = which[access == kind], slots[access == kind]
             if kind == Access.GOT:
                 read.access[own] = Access.ADDRESS

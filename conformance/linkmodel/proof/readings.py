@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance.linkmodel.arrays import Ints, Mask, first_by, nones, numbered
+from conformance.linkmodel.arrays import Ints, Mask, distinct, first_by, nones, numbered
 from conformance.linkmodel.proof.image import Form
 
 
@@ -63,7 +63,7 @@ class Readings:
         _, group = numbered(*keys, self.access[which], self.addend[which])
         covers, values = self.covers[which], self.value[which]
         whole, covered = values.copy(), covers.copy()
-        for part in np.unique(covers).tolist():
+        for part in distinct(covers).tolist():
             giver = first_by(group[covers == part], np.flatnonzero(covers == part), len(group))[group]
             taken = (giver >= 0) & (covered & part == 0)
             whole[taken] += values[giver[taken]]

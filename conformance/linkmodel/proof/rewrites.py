@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from conformance.arch.relocations import UNCHANGED, Access, Meaning, Origin, Rereading, Site, Wrong
-from conformance.linkmodel.arrays import NONE, Ints, Mask, among, mask_of, numbered, signed
+from conformance.constants import STT_SECTION
+from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, mask_of, numbered, signed
 from conformance.linkmodel.proof.fitting import Fitter
 from conformance.linkmodel.proof.image import Form
 from conformance.linkmodel.proof.readings import Readings
@@ -29,21 +30,21 @@ class Rewrites:
         self._inputs, self._output, self._targets, self._readings = inputs, model.output, targets, readings
         self._relocator = inputs.types.relocator
         source, kinds = inputs.source[readings.row], inputs.kind[readings.row]
-        at = self._at = np.flatnonzero(inputs.types.has_window[kinds] & inputs.executable[source])
-        self._rows, source, self._kinds = readings.row[at], source[at], kinds[at]
+        own = self._at = np.flatnonzero(inputs.types.has_window[kinds] & inputs.executable[source])
+        self._rows, source, self._kinds = readings.row[own], source[own], kinds[own]
         low, high = fixed.windows(self._rows)
         self._lead = inputs.relocations.offset[self._rows] - low
-        new_low, new_high = (fitter.moved(source, starts[at], offsets) for offsets in (low, high))
+        new_low, new_high = (fitter.moved(source, starts[own], offsets) for offsets in (low, high))
         self._old, self._old_size = inputs.start[source] + low, high - low
-        self._new, self._new_size = positions[at] + new_low, new_high - new_low
-        self._address = starts[at] + new_low
+        self._new, self._new_size = positions[own] + new_low, new_high - new_low
+        self._address = starts[own] + new_low
         self._before, self._after = words_of(inputs.data)[self._old], self._output.words[self._new]
         # A window that the start of its section cuts short begins later.
         opcode = inputs.types.opcode_bits[self._kinds] >> 8 * (inputs.types.before[self._kinds] - self._lead)
         self._changed: Mask = ((self._before ^ self._after) & opcode != 0) | (self._old_size != self._new_size)
         self._opcode = opcode
-        self._consumed = mask_of(at[self._changed & fixed.has_call(self._rows)] + 1, len(readings) + 1)[:-1]
-        self._changed &= ~self._consumed[at]
+        self._consumed = mask_of(own[self._changed & fixed.has_call(self._rows)] + 1, len(readings) + 1)[:-1]
+        self._changed &= ~self._consumed[own]
 
     def apply(self, problems: dict[int, str]) -> Mask:
         """Changes the readings. Returns those whose value counts from the base symbol."""
@@ -63,6 +64,11 @@ class Rewrites:
             readings.form[one] = Form.CONSTANT if meaning.origin is Origin.ZERO and meaning.covers < 0 else Form.LINKED
             based[one] = meaning.origin is Origin.BASE
         if self._relocator.addend_outside:
+            # Beside a section symbol the addend is part of the target, which the new instruction does not tell apart.
+            symbols = self._targets.symbol[readings.row]
+            offset = at(self._inputs.symbols.type, symbols, 0) == STT_SECTION
+            offset &= among(self._targets.access[readings.row], Access.BRANCH, Access.CALL)
+            readings.verdict[readings.rewritten & offset] = Verdict.UNKNOWN_CODE
             readings.addend[readings.rewritten] = 0
         readings.access[self._consumed], readings.rewritten[self._consumed] = Access.HINT, True
         return based
@@ -112,7 +118,7 @@ class Rewrites:
         old, new, rows = self._inputs.data, self._output.data, self._rows[which]
         partners = np.full(len(which), NONE)
         if self._targets.partner is not None:
-            position = {one: at for at, one in enumerate(self._at[which].tolist())}
+            position = {one: nth for nth, one in enumerate(self._at[which].tolist())}
             wanted = np.where(
                 self._targets.partner[rows] >= 0, self._at[which] + self._targets.partner[rows] - rows, NONE
             )

@@ -5,19 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from conformance import constants as c
-from conformance.arch.relocations import Access
+from conformance.arch.relocations import Access, Origin
 from conformance.linkmodel.arrays import (
     NONE,
-    Index,
     Ints,
     Mask,
     among,
     at,
+    distinct,
+    find_sorted,
     first_by,
     ints,
     joined,
     mask_of,
     numbered,
+    ranks,
     spans,
     starts_of,
 )
@@ -28,9 +30,12 @@ from conformance.linkmodel.proof.targets import Kind
 from conformance.linkmodel.proof.verdicts import REFUTED, Verdict
 from conformance.linkmodel.search import find_all
 
+_MADE_BY_THE_LINKER = (".eh_frame", ".gnu.hash", ".gnu.version", ".hash", ".dynamic")
 _MOST_PLACES = 512
 _MOST_TRIED = 2_000_000
 """Fields that one round may read."""
+_MOST_SCANNED = 8_000_000
+_MOST_GUESSES = 20_000
 _CONVINCING = 24
 
 
@@ -71,7 +76,9 @@ class Seeker:
         Without `guess`, only those that can be nowhere else.
         """
         foldable = self._context.model.placement.foldable[rows]
-        parts = [self._candidates(some, folds) for folds in (False, True) if len(some := rows[foldable == folds])]
+        parts = [
+            self._candidates(some, folds, guess) for folds in (False, True) if len(some := rows[foldable == folds])
+        ]
         if not parts:
             return rows, rows
         found = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
@@ -119,15 +126,15 @@ class Seeker:
                     chosen.append(one)
         return ints(chosen)
 
-    def _candidates(self, rows: Ints, folds: bool) -> Candidates:
+    def _candidates(self, rows: Ints, folds: bool, guess: bool) -> Candidates:
         inputs, witness, fitter = self._inputs, self._witness, self._context.fitter
         starts, ends = self._gaps(rows, folds)
         by_bytes, many = self._by_bytes(rows, starts, ends)
-        by_value, probed = self._by_value(rows[many], starts, ends)
+        by_value, probed = self._by_value(rows[many], starts, ends, guess)
         keep = ~mask_of(probed, len(inputs))[by_bytes[0]]
-        own, offsets, addresses = (
-            np.concatenate((one[keep], other)) for one, other in zip(by_bytes, by_value, strict=True)
-        )
+        lost = rows[many & ~mask_of(probed, len(inputs))[rows]]
+        sources = [[column[keep] for column in by_bytes], by_value, self._at_gaps(lost if guess else lost[:0])]
+        own, offsets, addresses = map(np.concatenate, zip(*sources, strict=True))
         fits, where = fitter.fit(own, offsets, addresses)
         own, where = own[fits], where[fits]
         first = numbered(own, where)[0]
@@ -149,6 +156,7 @@ class Seeker:
             inputs.allocated[rows] | (self._witness.origin[rows] == output.base[homes]) | (not output.elf.linked)
         )
         if not self._context.model.script.present:
+            suits &= ~inputs.has(c.SHF_WRITE)[rows] | (output.flags[homes] & c.SHF_WRITE != 0) | ~inputs.allocated[rows]
             suits &= ~inputs.is_array[rows] | (output.type[homes] == inputs.type[rows])
             lists = np.isin(homes, [one.index for one in output.sections if one.name in (".ctors", ".dtors")])
             suits &= (
@@ -166,13 +174,14 @@ class Seeker:
             searched &= (output.loaded & inputs.allocated[rows].any()) | np.isin(
                 output.base, self._witness.origin[rows[~inputs.allocated[rows]]]
             )
+        searched &= [not section.name.startswith(_MADE_BY_THE_LINKER) for section in output.sections]
         if inputs.executable[rows].all():
             searched &= output.flags & c.SHF_EXECINSTR != 0
         sections = np.flatnonzero(searched)
         edges = [output.base[sections], output.base[sections] + output.size[sections]]
         if not whole:
             edges += self._witness.occupied[:2]
-        points = np.unique(np.concatenate(edges))
+        points = distinct(np.concatenate(edges))
         starts, ends = points[:-1], points[1:]
         homes = output.sections_at(starts)
         free = at(searched, homes) & (ends <= (output.base + output.size)[homes])
@@ -196,46 +205,61 @@ class Seeker:
         many = (counts == _MOST_PLACES) | ints(not text for _, text in anchors).astype(bool)
         return (np.repeat(rows, counts), offsets, starts[gap] + positions - joints[gap]), many
 
-    def _by_value(self, rows: Ints, starts: Ints, ends: Ints) -> tuple[tuple[Ints, Ints, Ints], Ints]:
-        """Where a field is that holds what one of each section's relocations must give. Also the sections that have one."""
-        context, inputs, types = self._context, self._inputs, self._inputs.types
+    def _by_value(self, rows: Ints, starts: Ints, ends: Ints, guess: bool) -> tuple[tuple[Ints, Ints, Ints], Ints]:
+        """Where a field holds what one of each section's relocations must give. Also the sections for which those are all."""
+        inputs = self._inputs
         probes = self._probes(rows)
-        found: list[tuple[Ints, Ints, Ints]] = [(probes[:0],) * 3]
-        probed = [probes[:0]]
-        first, group = numbered(
-            inputs.kind[probes], inputs.flags[inputs.source[probes]], self._witness.origin[inputs.source[probes]]
-        )
-        for number, example in enumerate(probes[first].tolist()):
-            source, own = int(inputs.source[example]), probes[group == number]
-            size = int(types.size[inputs.kind[example]])
-            homes = self._output.sections_at(starts)
-            usable = self._suits(np.full(len(homes), source), homes) & (
-                context.fitter.homes(np.full(len(homes), source), starts) >= 0
-            )
-            usable |= (
-                at(self._output.loaded, homes)
-                & inputs.allocated[source]
-                & ~inputs.executable[source]
-                & (self._output.flags[homes] & c.SHF_EXECINSTR == 0)
-            )
-            step = int(np.gcd.reduce([size, *inputs.alignment[inputs.source[own]], *inputs.relocations.offset[own]]))
-            low, high = -(-starts[usable] // step), (ends[usable] - size) // step + 1
-            if np.maximum(high - low, 0).sum() > _MOST_TRIED:
-                continue
-            places, owners = spans(low, np.maximum(low, high))
-            places *= step
-            example_rows, sources = np.full(len(places), example), np.full(len(places), source)
-            offsets = context.fitter.moved(sources, places, inputs.relocations.offset[example_rows])
-            read = context.reader.read(example_rows, np.arange(len(places)), homes[usable][owners], places - offsets)
-            addresses = self._output.symbol_address if not self._output.elf.linked else context.listed.dynamic_address
-            values = read.whole + np.where(read.form == Form.IMPORT, at(addresses, read.symbol, 0), 0)
-            hits, which = Index(values).join(self._wanted_values(own))
-            few = np.bincount(which, minlength=len(own)) < _MOST_PLACES
-            hits, which = hits[few[which]], which[few[which]]
-            found.append((inputs.source[own[which]], inputs.relocations.offset[own[which]], places[hits]))
-            probed.append(inputs.source[own[few & mask_of(which, len(own))]])
+        sources, nothing = inputs.source[probes], probes[:0]
+        found, probed = [(nothing, nothing, nothing)], [nothing]
+        kinds = (column[sources] for column in (inputs.flags & ~c.SHF_GROUP, inputs.type, self._witness.origin))
+        first, group = numbered(inputs.kind[probes], self._context.targets.is_constructor_list[sources], *kinds)
+        for number in range(len(first)):
+            own = probes[group == number]
+            wanted = self._wanted_values(own)
+            places, values = self._fields(own, wanted, starts, ends)
+            order = np.argsort(values, kind="stable")
+            low, high = (values[order].searchsorted(wanted, side) for side in ("left", "right"))
+            few = high - low < _MOST_PLACES
+            # Where very many sections are alike, the nth is tried at the nth place.
+            nth = low + ranks(numbered(wanted)[1])
+            hits, which = spans(np.where(few, low, nth), np.where(few, high, nth + (guess & (nth < high))))
+            found.append((inputs.source[own[which]], inputs.relocations.offset[own[which]], places[order[hits]]))
+            probed.append(inputs.source[own[few & (high > low)]])
         sections, offsets, addresses = map(np.concatenate, zip(*found, strict=True))
         return (sections, offsets, addresses), np.concatenate(probed)
+
+    def _fields(self, alike: Ints, wanted: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+        """The places that may have one of the wanted values, and what each would mean under such a relocation."""
+        context, inputs, output, example = self._context, self._inputs, self._output, alike[0]
+        kind, size = inputs.kind[example], inputs.types.size[inputs.kind[example]]
+        sources = np.full(len(starts), inputs.source[example])
+        homes = context.fitter.homes(sources, starts)
+        usable = (homes >= 0) & self._suits(sources, homes)
+        step = np.gcd.reduce([size, *inputs.alignment[inputs.source[alike]], *inputs.relocations.offset[alike]])
+        low, high = -(-starts[usable] // step), (ends[usable] - size) // step + 1
+        places, owners = spans(low, np.maximum(low, high) if (high - low).sum() < _MOST_SCANNED else low)
+        places, homes = places * step, homes[usable][owners]
+        if output.elf.linked:
+            plain = inputs.types.listed[kind]
+            stored = inputs.types.decode_as(plain, output.words[output.start[homes] + places - output.base[homes]])
+            stored = stored + (places if plain.origin is Origin.PLACE else 0) & context.reader.wrap
+            likely = (find_sorted(np.sort(wanted), stored) >= 0) | (find_sorted(context.image.address, places) >= 0)
+            places, homes = places[likely], homes[likely]
+        rows = np.full(len(places), example)
+        offsets = context.fitter.moved(inputs.source[rows], places, inputs.relocations.offset[rows])
+        read = context.reader.read(rows, np.arange(len(places)), homes, places - offsets)
+        addresses = context.listed.dynamic_address if output.elf.linked else output.symbol_address
+        return places, read.whole + np.where(read.form == Form.IMPORT, at(addresses, read.symbol, 0), 0)
+
+    def _at_gaps(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
+        """A section that shows nothing of itself most likely follows another."""
+        starts, ends = self._gaps(rows, False)
+        by_size = np.argsort(starts - ends)
+        counts = (starts - ends)[by_size].searchsorted(-self._inputs.size[rows] // 4, "right")
+        counts[np.cumsum(counts) > _MOST_GUESSES] = 0
+        gaps, owners = spans(np.zeros_like(counts), counts)
+        own, first = rows[owners], starts[by_size][gaps]
+        return own, np.zeros_like(own), first + -first % self._inputs.alignment[own]
 
     def _probes(self, rows: Ints) -> Ints:
         """For each section that has one, a plain relocation whose target is placed."""
@@ -246,6 +270,7 @@ class Seeker:
         plain = among(types.access[kinds], Access.ADDRESS, Access.CALL) & (
             types.covers[kinds] & 0xFFFFFFFF == 0xFFFFFFFF
         )
+        plain &= among(types.origin[kinds], Origin.ZERO, Origin.PLACE)
         plain &= (context.targets.kinds(names, definitions) == Kind.SECTION) & self._witness.is_decided(
             names, definitions
         )

@@ -31,7 +31,7 @@ class Targets:
         inputs = self._inputs = model.inputs
         self._model = model
         self.libraries = model.libraries
-        self.is_constructor_list = inputs.named(lambda name: name.startswith(_CONSTRUCTOR_LISTS))
+        self.is_constructor_list = inputs.prefixed(*_CONSTRUCTOR_LISTS)
         self.followed: Mask = (inputs.copied | self.is_constructor_list) & ~inputs.mergeable & (inputs.size > 0)
         """The sections that are copied in one piece."""
         self._pair_up()
@@ -67,7 +67,7 @@ class Targets:
         members = np.flatnonzero(inputs.has_copies)
         first, numbers = numbered(inputs.first_copy[inputs.group[members]], inputs.name[members])
         self.original[members] = members[first][numbers]
-        once = np.flatnonzero(inputs.named(lambda name: name.startswith(".gnu.linkonce.")) & ~inputs.has_copies)
+        once = np.flatnonzero(inputs.prefixed(".gnu.linkonce.") & ~inputs.has_copies)
         self.original[once] = first_by(inputs.name[once], once, len(inputs.section_names))[inputs.name[once]]
         self.copies = Index(self.original)
         self.copy_count = np.bincount(self.original, minlength=len(inputs))[self.original]

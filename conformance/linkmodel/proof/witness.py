@@ -3,7 +3,7 @@
 import numpy as np
 
 from conformance import constants as c
-from conformance.linkmodel.arrays import NONE, Ints, Mask, at, first_by, ints, mask_of, nones, numbered
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, first_by, ints, mask_of, nones, numbered, ranks
 from conformance.linkmodel.output import Output
 from conformance.linkmodel.proof.fitting import Fitter
 from conformance.linkmodel.proof.targets import Targets
@@ -87,6 +87,13 @@ class Witness:
         starts = self.start[rows]
         return starts + self._fitter.moved(rows, starts, self._inputs.symbols.value[definitions])
 
+    def symbol_values(self, definitions: Ints, addresses: Ints, branches: Mask) -> Ints:
+        """From where references lead. A branch may leave out the instruction set's bit, or skip a prologue."""
+        relocator, symbols = self._inputs.types.relocator, self._inputs.symbols
+        values = addresses & ~relocator.mode_bit | at(symbols.value, definitions, 0) & relocator.mode_bit
+        values -= relocator.entry_offset(at(symbols.other, definitions, 0)) if relocator.entry_offset else 0
+        return np.where(branches, values, addresses)
+
     def fit(self, names: Ints, definitions: Ints, addresses: Ints) -> tuple[Ints, Ints]:
         """A definition of each symbol that can be at an address, or NONE, and where its section then starts."""
         first, numbers = numbered(definitions, addresses)
@@ -102,7 +109,7 @@ class Witness:
         found, starts = nones(len(first)), nones(len(first))
         # The first candidate nearly always fits, so the others wait for their turn.
         for most in (1, 4, len(tried)):
-            now = _first_few(owners, most)
+            now = ranks(owners) < most
             fits, where = self._fitter.fit(rows[now], self._inputs.symbols.value[tried[now]], addresses[owners[now]])
             copy = np.where(self.sure[rows[now]], rows[now], self.placed_copy[self._targets.original[rows[now]]])
             fits &= ~at(self.sure, copy) | (at(self.start, copy) == where)
@@ -148,9 +155,3 @@ class Witness:
         first, _ = numbered(lows, self._targets.original[rows])
         addresses = np.unique(lows, return_inverse=True)[1]
         return mask_of(rows[np.bincount(addresses[first], minlength=len(rows))[addresses] > 1], len(self.placed))
-
-
-def _first_few(owners: Ints, most: int) -> Mask:
-    order = np.argsort(owners, kind="stable")
-    rank = np.arange(len(order)) - owners[order].searchsorted(owners[order])
-    return mask_of(order[rank < most], len(order))

@@ -4,7 +4,7 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Access
-from conformance.linkmodel.arrays import NONE, Index, Ints, at, numbered, starts_of
+from conformance.linkmodel.arrays import NONE, Index, Ints, at, distinct, numbered, ranks, starts_of
 from conformance.linkmodel.proof.fitting import Fitter
 from conformance.linkmodel.proof.image import Form
 from conformance.linkmodel.proof.readings import Readings
@@ -52,15 +52,12 @@ class WrittenReader:
 
     def _counterparts(self, places: Ints, types: Ints, owners: Ints) -> Ints:
         """Of several relocations with one place and type, the nth answers to the nth."""
-        near = self._by_place.join(np.unique(places))[0]
+        near = self._by_place.join(distinct(places))[0]
         _, keys = numbered(
             np.concatenate((self._places[near], places)), np.concatenate((self._written.type[near], types))
         )
         theirs, ours = keys[: len(near)], keys[len(near) :]
         counts = np.bincount(theirs, minlength=len(keys))
-        first, repeats = numbered(owners, ours)
-        order = np.argsort(repeats, kind="stable")
-        nth = np.empty_like(order)
-        nth[order] = np.arange(len(order)) - starts_of(np.bincount(repeats, minlength=len(first)))[repeats[order]]
+        nth = ranks(numbered(owners, ours)[1])
         ranked = near[np.argsort(theirs, kind="stable")]
         return at(ranked, np.where(nth < counts[ours], starts_of(counts)[ours] + nth, NONE), NONE)

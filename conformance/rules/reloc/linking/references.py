@@ -3,18 +3,16 @@
 import numpy as np
 
 from conformance.arch.relocations import Dynamic
-from conformance.linkmodel.arrays import at, mask_of
+from conformance.linkmodel.arrays import Ints, at, find_sorted, mask_of
 from conformance.linkmodel.model import LinkModel, modelled
 from conformance.linkmodel.proof.describe import address_text
 from conformance.linkmodel.proof.proof import Proof
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules._references import Sort, counted, refutations, verdicts_on
+from conformance.rules._references import Sort, counted, of_sort, refutations, verdicts_on
 from conformance.rules.citations import gabi, gnu_extension
 from conformance.rules.reloc.linking._sources import PSABI, SHOW_CODE, TLS
-from conformance.rules._references import of_sort
-from conformance.linkmodel.arrays import Ints
 
 
 @link_rule(
@@ -113,7 +111,9 @@ def _bound_early(proof: Proof, rows: Ints) -> Findings:
     names = proof.targets.name[proof.targets.symbol[rows]]
     looked_up = at(proof.image.symbols.name, proof.image.symbol, 0)
     for name in np.setdiff1d(names[proof.checker.imports.must_be_interposable(rows, names)], looked_up).tolist():
-        message = f"the exported ifunc {proof.inputs.names.texts[name]} is called by IRELATIVE, so nothing can interpose it"
+        message = (
+            f"the exported ifunc {proof.inputs.names.texts[name]} is called by IRELATIVE, so nothing can interpose it"
+        )
         yield fail(message, cause="not-interposable", level=Level.WARNING)
 
 
@@ -170,7 +170,8 @@ def no_stray_dynamic_relocation(model: LinkModel) -> Findings:
     judged &= image.kind != Dynamic.UNKNOWN
     entries, rows = np.flatnonzero(judged), rows[judged]
     offsets = proof.fitter.moved(rows, witness.start[rows], image.address[entries] - witness.start[rows])
-    stray = entries[~np.isin(inputs.key(rows, offsets), inputs.relocation_key[inputs.types.size[inputs.kind] > 0])]
+    fields = inputs.relocation_key[inputs.types.size[inputs.kind] > 0]
+    stray = entries[find_sorted(fields, inputs.key(rows, offsets)) < 0]
     stray = stray[
         ~mask_of(inputs.source[inputs.kind == 0], len(inputs))[
             witness.occupants(image.address[stray], image.elf.word_size)

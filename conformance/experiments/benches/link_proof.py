@@ -1,0 +1,179 @@
+"""How much of real links the proof decides, how many faults it finds, and what it costs."""
+
+import functools
+import random
+import shutil
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from conformance.arch.relocations import Access
+from conformance.engine.executor import LocalProcesses, default_jobs
+from conformance.engine.judge import judge_link
+from conformance.engine.selection import Selection
+from conformance.experiments.bench import Bench, CannotMeasure, benchmark, median_of
+from conformance.experiments.inputs.real_links import Program, Workshop, programs
+from conformance.experiments.timing import OURS, peak_memory, ratio, wall_seconds
+from conformance.formats.elf import Elf
+from conformance.jobs.link.real_link import RealLink
+from conformance.linkmodel.arrays import find_sorted
+from conformance.linkmodel.model import model_of
+from conformance.model.options import Options
+from conformance.model.records import Measurement, Result, Subject
+from conformance.model.subjects import File, Link
+from conformance.model.vocabulary import Level, Outcome
+from conformance.toolchains.find import choose_tools, host_target
+from conformance.toolchains.process import run_tool
+
+_TARGETS = ("x86_64", "aarch64", "i386", "riscv64")
+_LINKERS = ("gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4")
+_PROOF = Selection(("gabi", "reloc", "ehframe"))
+_LLVM = Path("/usr/lib/llvm-14/lib")
+
+
+class RealProgram(NamedTuple):
+    program: Program
+    linker: str
+    argv: list[str]
+
+
+def _real_programs(bench: Bench) -> list[RealProgram]:
+    """Every program under every linker. Those that a linker cannot or will not link drop out later."""
+    linkers = choose_tools("linker", bench.linker_commands or _LINKERS, [], bench.limits).tools
+    workshop, found = Workshop(bench.folder), []
+    for program in programs([host_target().name] if bench.quick else _TARGETS):
+        if bench.quick and (program.language != "C" or program.variant not in ("GC, ICF, -g", "-s")):
+            continue
+        for linker in linkers if (words := workshop.link_words(program)) else ():
+            cross = (
+                shutil.which(f"{program.target}-linux-gnu-ld.bfd") if program.target in ("aarch64", "riscv64") else None
+            )
+            # A pinned GNU ld has one family of targets.
+            own, name = ([cross], "host-ld.bfd") if cross and linker.family == "gnu-ld" else (linker.argv, linker.name)
+            found.append(
+                RealProgram(program, name, [*own, *(words or ()), "-o", str(bench.folder / f"out-{len(found)}")])
+            )
+    if not found:
+        raise CannotMeasure("there is no compiler")
+    return found
+
+
+def _linked(bench: Bench, real: RealProgram) -> RealLink | None:
+    return None if run_tool(real.argv, bench.folder, bench.limits).status else RealLink(real.argv)
+
+
+def _judged(bench: Bench, real: RealProgram) -> Subject | None:
+    link = _linked(bench, real)
+    subject = link.judge(Options(), _PROOF) if link else None
+    Path(real.argv[-1]).unlink(missing_ok=True)
+    return subject
+
+
+@benchmark("link-proof", slow=True)
+def link_proof(bench: Bench) -> Iterator[Measurement]:
+    """The share of relocations proved, and all findings, in real C, C++ and Rust programs under four linkers."""
+    reals = _real_programs(bench)
+    shares: dict[tuple[str, bool], list[tuple[int, int]]] = defaultdict(list)
+    findings: Counter[tuple[str, str, str, str]] = Counter()
+    subjects = LocalProcesses(default_jobs()).map(functools.partial(_judged, bench), reals, lambda _: None)
+    for real, subject in zip(reals, subjects, strict=True):
+        if subject:
+            relocations = subject.coverage["relocations"]
+            shares[real.program.target, real.program.stripped].append((relocations["verified"], relocations["total"]))
+            findings.update({(real.linker, r.rule, r.cause, r.level) for r in subject.results if _is_serious(r)})
+    for (target, stripped), counts in shares.items():
+        verified, total = map(sum, zip(*counts, strict=True))
+        each = [100 * own / max(of, 1) for own, of in counts]
+        labels = {"target": target, "stripped": stripped, "links": len(counts), "relocations": total}
+        yield Measurement("link-proof.proved", 100 * verified / total, "%", labels, [min(each), max(each)])
+    for (linker, rule, cause, level), count in sorted(findings.items()):
+        yield Measurement(
+            "link-proof.finding", count, "links", {"linker": linker, "rule": rule, "cause": cause, "level": level}
+        )
+
+
+def _is_serious(result: Result) -> bool:
+    return result.outcome in (Outcome.FAIL, Outcome.INTERNAL_ERROR) and result.level is not Level.NOTE
+
+
+def relocated_bits(link: Link, dice: random.Random, count: int) -> list[int]:
+    """Random bits of the output file, each in a field that a relocation filled and that the loader leaves alone."""
+    proof = model_of(link).proof
+    if proof is None:
+        return []
+    types, kinds = proof.inputs.types, proof.inputs.kind
+    read = proof.readings(np.flatnonzero(proof.relocations & (types.size[kinds] > 0)))
+    replaced = (find_sorted(proof.image.address, read.place) >= 0) & ~proof.inputs.relocations.implicit[read.row]
+    # Where a linker took an instruction out or put a nop in its place, there is no field.
+    read = read[~replaced & ~(read.rewritten & ((read.access == Access.HINT) | types.shrinks[kinds[read.row]]))]
+    bits = []
+    for position in dice.choices(range(len(read)), k=count if len(read) else 0):
+        [home] = proof.output.sections_at(read.place[position : position + 1])
+        place = proof.output.place(home, read.place[position])
+        field = int.from_bytes(types.field_bytes(types.listed[kinds[read.row[position]]]), "little")
+        bit = dice.choice([bit for bit in range(64) if field >> bit & 1])
+        bits.append(8 * (place.section.offset + place.offset) + bit)
+    return bits
+
+
+def _errors(link: Link) -> int:
+    results = judge_link(_PROOF.rules(Link), link)
+    return sum(result.count for result in results if result.outcome is Outcome.FAIL and result.level is Level.ERROR)
+
+
+def _refuted(bench: Bench, count: int, real: RealProgram) -> list[bool]:
+    if not (link := _linked(bench, real)):
+        return []
+    clean = Path(real.argv[-1]).read_bytes()
+    Path(real.argv[-1]).unlink()
+    link.follow(Options())
+    sound = link.as_link(File("out", Elf(clean)))
+    before, refuted = _errors(sound), []
+    for bit in relocated_bits(sound, random.Random(f"{real.program} {real.linker}"), count):
+        damaged = bytearray(clean)
+        damaged[bit // 8] ^= 1 << bit % 8
+        refuted.append(_errors(link.as_link(File("out", Elf(bytes(damaged))))) > before)
+    return refuted
+
+
+@benchmark("link-proof-faults", slow=True)
+def link_proof_faults(bench: Bench) -> Iterator[Measurement]:
+    """How many one-bit faults in the relocated fields of real programs are refuted."""
+    reals = _real_programs(bench)
+    reals = random.Random(0).sample(reals, min(len(reals), 8 if bench.quick else 300))
+    outcomes: dict[bool, list[bool]] = defaultdict(list)
+    work = functools.partial(_refuted, bench, 6)
+    for real, refuted in zip(reals, LocalProcesses(default_jobs()).map(work, reals, lambda _: []), strict=True):
+        outcomes[real.program.stripped] += refuted
+    for stripped, refuted in sorted(outcomes.items()):
+        if refuted:
+            labels = {"stripped": stripped, "faults": len(refuted), "target": 95 if stripped else 99}
+            yield Measurement("link-proof.refuted", 100 * statistics.mean(refuted), "%", labels)
+
+
+@benchmark("link-proof-cost", slow=True)
+def link_proof_cost(bench: Bench) -> Iterator[Measurement]:
+    """The time and memory of `link` on all of LLVM's archives, and its time on a small static C++ program."""
+    [linker] = choose_tools("linker", bench.linker_commands[:1] or _LINKERS[:1], [], bench.limits).tools
+    # The link is done once. `true` then stands in for the linker, so that only the judging is timed.
+    judge = (*OURS, "link", "--", "true")
+    workshop = Workshop(bench.folder)
+    if words := workshop.link_words(Program(host_target().name, "C++", "static", "plain")):
+        wall_seconds((*linker.argv, *words, "-o", "small"), bench.folder)
+        seconds = [wall_seconds((*judge, *words, "-o", "small"), bench.folder) for _ in range(4)][1:]
+        yield median_of("link-proof.small-link", seconds, "s")
+    if not (archives := sorted(_LLVM.glob("libLLVM*.a"))):
+        raise CannotMeasure("Debian's llvm-14-dev is not installed")
+    words = workshop.link_words(Program(host_target().name, "C++", "PIE", "plain")) or []
+    first = next((position for position, word in enumerate(words) if word.startswith("-l")), 0)
+    words[first:first] = ["--whole-archive", *map(str, archives), "--no-whole-archive"]
+    big = [*words, "--unresolved-symbols=ignore-all", "-o", "big"]
+    wall_seconds((*linker.argv, *big), bench.folder)
+    yield ratio(
+        bench, "judging a link of all of LLVM", (*judge, *big), f"{linker.name} linking it", (*linker.argv, *big), 2, 3
+    )
+    yield Measurement("link-proof.memory", peak_memory((*judge, *big), bench.folder), "MiB", {"target": 1430})
