@@ -50,8 +50,9 @@ def command(
     status = _run_unchanged(argv)
     started = time.monotonic()
     link = RealLink(argv)
-    if status or not link.links or (subject := link.judge(options, selection, min_coverage)) is None:
+    if status or not link.links:
         return status
+    subject = link.judge(options, selection, min_coverage)
     # A build has thousands of links, so each describes only the rules that it has something to say about.
     run = new_run(find_rule(result.rule) for result in subject.results if result.outcome is not Outcome.PASS)
     run.command, run.tools, subject.run = (

@@ -40,7 +40,7 @@ _TABLES = (c.SHT_NULL, c.SHT_SYMTAB, c.SHT_STRTAB, c.SHT_GROUP, c.SHT_SYMTAB_SHN
 # Sections that some linker edits, replaces or consumes because of their name.
 _SPECIAL_NAME = re.compile(
     r"\.(eh_frame|sframe|comment|interp|ctors|dtors|stab|ctf|got|plt|toc|opd|reginfo|mdebug|pdr|gptab|llvm|deplibs"
-    r"|zdebug|gdb_index|debug_names|debug_gnu_pub|debug_pub|note\.(gnu|GNU|package)|gnu(?!\.linkonce\.)[._]|ARM\.|MIPS\.|PPC\.|riscv\.)"
+    r"|zdebug|gdb_index|debug_gnu_pub|debug_pub|note\.(gnu|GNU|package)|gnu(?!\.linkonce\.)[._]|ARM\.|MIPS\.|PPC\.|riscv\.)"
 )
 _C_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -252,6 +252,7 @@ class Inputs:
         self.unassigned_type = np.any([self._type_in(types) for types in kinds.UNASSIGNED_OTHER_TYPES], axis=0)
         plain = np.isin(self.type, (c.SHT_PROGBITS, c.SHT_NOBITS, c.SHT_NOTE, *_ARRAYS))
         self.copied = (plain | self.unknown_type | self.unassigned_type) & ~self.named(_SPECIAL_NAME.match)
+        self.copied &= ~(self.prefixed(".debug_names") & self.option("debug-names"))
         """A linker that keeps it copies it, with no knowledge of its format."""
 
     def _type_in(self, types: range) -> Mask:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from conformance.model.records import End, Measurement, Record, Result, Run, Subject
-from conformance.model.vocabulary import Blame, Level, Outcome, SourceKind
+from conformance.model.vocabulary import Blame, Level, Outcome, SourceKind, SubjectKind
 
 SCORE_COLUMNS = ("pass", "fail", "hazard", "observed", "unsupported", "not-checked", "crash")
 _VERDICTS = (Outcome.PASS, Outcome.FAIL, Outcome.OBSERVED, Outcome.CRASH, Outcome.TIMEOUT)
@@ -76,6 +76,8 @@ class Tally:
                 self.scores[subject.linker][score_column(worst)] += 1
         elif not (subject.across_files or subject.linker or subject.about.get("type") == "symlink"):
             self.files += 1
+            # A link that could not be judged says so, and must not stop a build.
+            self.judged += subject.subject_kind is SubjectKind.LINK
         others = subject.not_passed
         if passes := len(subject.results) - len(others):
             self.outcomes[Outcome.PASS] += passes

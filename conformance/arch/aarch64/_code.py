@@ -35,6 +35,7 @@ _ENCODINGS = {
     "b": (0xFC000000, 0x14000000),
     "br": (0xFFFFFC1F, 0xD61F0000),
 }
+_SYSTEM = 0xD5
 _SCRATCH = (16, 17)
 _TLS = (Access.GOT_TP_OFFSET, Access.TLS_GD, Access.TLS_DESCRIPTOR, Access.SEQUENCE)
 _ADD_THREAD_POINTER = struct.pack("<II", 0xD53BD041, 0x8B000020)  # mrs x1, tpidr_el0; add x0, x1, x0
@@ -72,6 +73,8 @@ def reread(sites: Sequence[Site], types: Sequence[RelocationType], memory: Memor
         if not (old.bits ^ new.bits) & ~kind.field.mask and kind.access is not Access.TLS_GD:
             moved = new.bits != _Word(site.new).bits
             found.append(_plain(kind, new, site.address) if moved else UNCHANGED)
+        elif new.bits >> 24 == _SYSTEM and new.name != "nop" and kind.access is not Access.TLS_GD:
+            found.append(Wrong("it became a system instruction"))
         elif new.name == "adr" and old.name == "adrp":
             page = site.address + ADR.decode(new.bits)
             meaning = Meaning(kind.access, page, Origin.PLACE, ADRP.covers)

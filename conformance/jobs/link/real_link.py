@@ -25,6 +25,7 @@ from conformance.model.records import Subject
 from conformance.model.roles import Role
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Outcome
+from conformance.rules.elf.readable import headers_readable
 from conformance.rules.reloc.coverage import CoverageGate, coverage_reached
 from conformance.toolchains.find import host_tools
 from conformance.toolchains.probing import Prober
@@ -52,17 +53,18 @@ class RealLink:
         has_input = self.command.inputs or self.command.values("library", "script")
         return bool(has_input) and not any(map(self.command.has, _ONLY_PRINTS))
 
-    def judge(self, options: Options, selection: Selection, min_coverage: float | None = None) -> Subject | None:
-        """None if there is no ELF output to judge."""
+    def judge(self, options: Options, selection: Selection, min_coverage: float | None = None) -> Subject:
         path = Path(self.command.output)
-        if not path.is_file() or not (contents := Contents.of_path(path)).head(4).startswith(ELF_MAGIC):
-            return None
         subject = Subject(str(path.absolute()), about={"type": "link", "linker": self.linker.name})
-        subject.coverage = no_coverage("the output is damaged")
         try:
-            self._judge(subject, File(str(path), Elf(contents), options, path), selection)
+            if path.is_file() and (contents := Contents.of_path(path)).head(4) == ELF_MAGIC:
+                self._judge(subject, File(str(path), Elf(contents), options, path), selection)
+            else:
+                reason = "the linker left no ELF file there"
+                subject.results = [verdict(headers_readable, Outcome.NOT_CHECKED, reason, cause="no-output")]
+                subject.coverage = no_coverage(reason)
         except Malformed as error:
-            subject.results = [unreadable_file(error)]
+            subject.results, subject.coverage = [unreadable_file(error)], no_coverage("the output is damaged")
         if min_coverage is not None:
             subject.results += judge(coverage_reached, CoverageGate(subject.coverage, min_coverage), options)
         return subject

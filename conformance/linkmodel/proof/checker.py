@@ -241,7 +241,13 @@ class Checker:
     def _named(self, uses: _Uses) -> Ints:
         addresses, support = self._named_addresses(uses)
         right = self._agrees(uses.read, addresses)
-        unsure = (uses.name == 0) | ~uses.loaded | (self._targets.candidate_count[uses.name] > 1)
+        # An offset into a section that the linker rebuilds need not keep its distance from another.
+        rebuilt = (uses.name == 0) & (at(self._inputs.size, uses.target, 1) > 0)
+        unsure = (
+            rebuilt
+            | (~uses.loaded & ~self._context.listed.has_name[uses.name])
+            | (self._targets.candidate_count[uses.name] > 1)
+        )
         unsure |= ~among(uses.read.access, Access.ADDRESS, *_BRANCHES) | (uses.read.form == Form.IFUNC)
         # An input's own symbol with no bytes to find is placed by its use, like any other.
         low, high = self._context.image.extent
@@ -281,10 +287,12 @@ class Checker:
         )
         thread_local = among(read.access, Access.TP_OFFSET, Access.DTP_OFFSET)
         verdicts = np.where(self._is_weak(uses) & ~branches & uses.loaded, Verdict.NOT_ZERO, Verdict.UNKNOWN_DEFINITION)
+        verdicts[self.imports.left_to_the_loader[uses.name] & branches] = Verdict.WRONG_ADDRESS
         verdicts[self._targets.first_choice[uses.name] >= 0] = Verdict.UNKNOWN_DEFINITION
         addresses, support = self._named_addresses(uses)
         low, high = self._context.image.extent
         possible = np.flatnonzero((support == 0) | ((addresses != 0) & (addresses >= low) & (addresses <= high)))
+        possible = possible[~self.imports.left_to_the_loader[uses.name[possible]]]
         reserved = possible[[self._targets.is_reserved(name) for name in uses.name[possible].tolist()]]
         verdicts[reserved] = self._named(uses[reserved])
         verdicts[(zero & ~self._is_rebased(read)) | stays | thread_local] = Verdict.PROVED

@@ -151,6 +151,9 @@ class Description:
         before = [one for one in listing if one.end > self._offset and one.address < max(high, self._offset + 1)]
         if not before or before[0].address > max(low, self._offset):
             return None
+        # Data among the code would be cut up as instructions.
+        if len(before) > 1 and not inputs.types.has_window[inputs.kind[self._row]]:
+            return None
         edges, address = ints([before[0].address, before[-1].end]), proof.witness.start[source]
         first, last = (
             address + proof.fitter.moved(np.full(2, source.__index__()), np.full(2, address), edges)

@@ -34,7 +34,14 @@ def judge_distances(context: Context, read: Readings) -> Ints:
     doubtful |= mask_of(field[~at(witness.sure, targets)], len(first))
     # No debugger looks at a distance in code that is gone, and linkers write what they like there.
     removable = mask_of(
-        field[at(~witness.placed | witness.provisional | context.model.placement.foldable, targets, True)], len(first)
+        field[
+            at(
+                ~witness.placed | witness.provisional | (witness.shared() if context.model.link.command.icf else False),
+                targets,
+                True,
+            )
+        ],
+        len(first),
     )
     unloaded = ~inputs.allocated[inputs.source[rows]]
     choices = [right & ~unplaced, removable & unloaded, unplaced, doubtful]

@@ -42,7 +42,7 @@ class Finder:
     def __init__(self, context: Context, checker: Checker, frames: Frames, reached: Mask) -> None:
         self._context, self._checker, self._frames, self._reached = context, checker, frames, reached
         self._inputs, self._witness, self._targets = context.inputs, context.witness, context.targets
-        self._seeker = Seeker(context, checker)
+        self._seeker = Seeker(context, checker, reached)
         self.batches: list[tuple[Readings, Ints]] = []
         """Readings, each with the section on whose placement it rests."""
         self._read_in = nones(len(self._inputs))
@@ -198,7 +198,8 @@ class Finder:
         weak = outside & (self._witness.provisional[anchors] | (self._targets.copy_count[targets] > 1))
         weak |= ~inputs.allocated[sources] & (inputs.allocated[targets] | (model.dropped[targets] != 0))
         # A folded function has the unwind data of another.
-        weak |= (sources != anchors) & model.placement.foldable[anchors] & (names == 0)
+        if (in_frame := (sources != anchors) & model.placement.foldable[anchors] & (names == 0)).any():
+            weak |= in_frame & self._witness.shared()[anchors]
         # Where stubs cannot be followed, one may pass for a function of which few bytes are fixed.
         weak |= among(read.access, Access.BRANCH, Access.CALL) & (not self._context.relocator.follow_stub)
         return weak | self._targets.unclear[names]

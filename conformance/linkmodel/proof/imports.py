@@ -36,6 +36,14 @@ class Imports:
         names[inputs.symbols.name[inputs.symbols.visibility != c.STV_DEFAULT]] = False
         return names
 
+    @functools.cached_property
+    def left_to_the_loader(self) -> Mask:
+        """By name: what a shared object lists as undefined."""
+        table, context = self._context.image.symbols, self._context
+        return mask_of(
+            table.name[~table.defined & (table.name > 0) & context.model.link.command.shared], len(context.inputs.names)
+        )
+
     def must_be_interposable(self, rows: Ints, names: Ints) -> Mask:
         """A plain PC-relative reference leaves the linker no way to, and says that the compiler expected none."""
         inputs = self._context.inputs

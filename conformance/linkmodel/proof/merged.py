@@ -40,6 +40,7 @@ class Elements:
         verdicts = np.full(len(read), Verdict.TARGET_NOT_FOUND, np.int8)
         verdicts[~read.complete] = Verdict.HALF_AN_ADDRESS
         known = (offsets >= 0) & (offsets < inputs.size[targets]) & (self._context.witness.origin[targets] != NONE)
+        known &= inputs.entry_size[targets] > 0
         asked = np.flatnonzero(known & read.complete)
         first, numbers = numbered(inputs.start[targets[asked]] + offsets[asked], addresses[asked])
         verdicts[asked] = self._compare(*(column[asked[first]] for column in (targets, offsets, addresses)))[numbers]

@@ -41,6 +41,10 @@ class Reader:
         is_used = (model.inputs.symbols.name[targets.symbol[targets.symbol >= 0]] == self.base_name).any()
         self.base = int(values[0]) if len(values) and not is_used else None
         self._module_base: int | None = None
+        output = self._output
+        self._holds_slots = (
+            output.loaded & output.has_bytes & ((output.flags & c.SHF_EXECINSTR == 0) | model.script.present)
+        )
 
     def read(self, rows: Ints, owners: Ints, homes: Ints, starts: Ints, *, learn: bool = False) -> Readings:
         """`homes` and `starts` place each relocation's section. With `learn` they are right, and may fix the bases."""
@@ -176,10 +180,10 @@ class Reader:
         self._refuse(read, which[~self._is_slot(slots)], "there is no GOT slot at that address")
 
     def _is_slot(self, addresses: Ints) -> Mask:
-        output = self._output
+        output, size = self._output, self._output.elf.word_size
         homes = output.sections_at(addresses)
-        holds: Mask = at(output.loaded & (output.flags & c.SHF_EXECINSTR == 0), homes)
-        return holds & (addresses - output.base[homes] <= output.size[homes] - output.elf.word_size)
+        inside = (addresses - output.base[homes] <= output.size[homes] - size) & (addresses % size == 0)
+        return at(self._holds_slots, homes) & inside
 
     def _through_slots(self, read: Readings) -> None:
         which = np.flatnonzero(_is_slot_access(read.access))

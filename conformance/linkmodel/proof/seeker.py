@@ -65,8 +65,10 @@ def trial(context: Context, checker: Checker, rows: Ints, starts: Ints) -> Score
 
 
 class Seeker:
-    def __init__(self, context: Context, checker: Checker) -> None:
+    def __init__(self, context: Context, checker: Checker, reached: Mask) -> None:
         self._context, self._checker = context, checker
+        self._indispensable = reached | context.inputs.is_array | (not context.model.collects)
+        """No linker could think that these may go."""
         self._inputs, self._witness, self._output = context.inputs, context.witness, context.output
         self._anchors: dict[int, tuple[int, bytes]] = {}
 
@@ -103,10 +105,11 @@ class Seeker:
         best = best[exhaustive[units[best]] & (places[units[best]] <= 1)]
         fixed = ints(self._context.model.placement.fixed.of(row).count(0xFF) for row in found.row[best].tolist())
         convincing = (scores.proved[best] > scores.refuted[best]) | (fixed >= _CONVINCING)
-        best = best[(scores.refuted[best] == 0) | (convincing & self._context.fitter.verbatim[found.row[best]])]
-        # Two sections that both need one place are left to a guess.
-        crowded = np.unique(found.start[best], return_inverse=True)[1]
-        return best[(np.bincount(crowded)[crowded] == 1) | self._context.model.placement.foldable[found.row[best]]]
+        convincing |= self._indispensable[found.row[best]]
+        best = best[(scores.refuted[best] == 0) | convincing]
+        # Of sections that want one place, the least contradicted gets it, and the others are sought again.
+        best = best[np.lexsort((-scores.proved[best], scores.refuted[best]))]
+        return best[(ranks(found.start[best]) == 0) | self._context.model.placement.foldable[found.row[best]]]
 
     def _guessed(self, found: Candidates, scores: Scores) -> Ints:
         """Look-alikes take their places in input order."""
@@ -131,9 +134,12 @@ class Seeker:
         starts, ends = self._gaps(rows, folds)
         by_bytes, many = self._by_bytes(rows, starts, ends)
         by_value, probed = self._by_value(rows[many], starts, ends, guess)
-        keep = ~mask_of(probed, len(inputs))[by_bytes[0]]
         lost = rows[many & ~mask_of(probed, len(inputs))[rows]]
-        sources = [[column[keep] for column in by_bytes], by_value, self._at_gaps(lost if guess else lost[:0])]
+        anywhere, scanned = self._anywhere(lost, starts, ends)
+        probed = np.append(probed, scanned)
+        keep = ~mask_of(probed, len(inputs))[by_bytes[0]]
+        guessed = self._at_gaps(lost[~np.isin(lost, scanned) & guess])
+        sources = [[column[keep] for column in by_bytes], by_value, anywhere, guessed]
         own, offsets, addresses = map(np.concatenate, zip(*sources, strict=True))
         fits, where = fitter.fit(own, offsets, addresses)
         own, where = own[fits], where[fits]
@@ -250,6 +256,24 @@ class Seeker:
         read = context.reader.read(rows, np.arange(len(places)), homes, places - offsets)
         addresses = context.listed.dynamic_address if output.elf.linked else output.symbol_address
         return places, read.whole + np.where(read.form == Form.IMPORT, at(addresses, read.symbol, 0), 0)
+
+    def _anywhere(self, rows: Ints, starts: Ints, ends: Ints) -> tuple[tuple[Ints, Ints, Ints], Ints]:
+        """Every free place, for the sections that have few enough. Also which those are."""
+        inputs, fitter = self._inputs, self._context.fitter
+        rows = rows[: _MOST_GUESSES // max(len(starts), 1)]
+        own, gap = np.repeat(rows, len(starts)), np.tile(np.arange(len(starts)), len(rows))
+        homes = fitter.homes(own, starts[gap])
+        usable = (homes >= 0) & self._suits(own, homes)
+        own, gap = own[usable], gap[usable]
+        # Code that may shrink is no shorter than a quarter.
+        least = np.where(self._context.model.placement.fixed.may_shrink[own], inputs.size[own] // 4, inputs.size[own])
+        step = np.where(self._context.model.script.present, 1, inputs.alignment[own])
+        low = -(-starts[gap] // step)
+        high = np.maximum((ends[gap] - least) // step + 1, low)
+        counts = np.bincount(own, high - low, len(inputs))[rows]
+        few = rows[(counts <= _MOST_PLACES) & (np.cumsum(np.minimum(counts, _MOST_PLACES)) <= _MOST_GUESSES)]
+        places, owners = spans(low, np.where(np.isin(own, few), high, low))
+        return (own[owners], np.zeros_like(places), places * step[owners]), few
 
     def _at_gaps(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
         """A section that shows nothing of itself most likely follows another."""

@@ -1,6 +1,6 @@
 # /// case
 # title = "Compressed debug sections are expanded, relocated and joined"
-# rules = ["gabi.compressed-input-expanded", "gabi.references-resolve", "gabi.contents-copied"]
+# rules = ["gabi.compressed-input-expanded", "reloc.debug-references-exact", "gabi.contents-copied"]
 # targets = ["any"]
 # assemble = ["--compress-debug-sections=zlib"]
 # steps = ["ld a.o b.o -o out"]
