@@ -107,15 +107,15 @@ class Resolution:
 
     @property
     def entry(self) -> str:
-        return self.link.command.last("entry") or self.script.entry or self.link.command.entry
+        """Empty if it is not known: GNU ld takes `_start` only from its default script."""
+        given = self.link.command.last("entry") or self.script.entry
+        return given or ("" if self.script.present else self.link.command.entry)
 
     @property
     def entry_is_known(self) -> bool:
         """Whether the entry point must be that symbol's address."""
-        return (
-            self.understood
-            and self.inputs.sure_files[self.inputs.symbols.file[self.inputs.definitions_of(self.entry)]].any()
-        )
+        files = self.inputs.symbols.file[self.inputs.definitions_of(self.entry)]
+        return self.understood and bool(self.inputs.sure_files[files].any())
 
     @cached_property
     def may_have_been_folded(self) -> Mask:
@@ -178,6 +178,7 @@ class Resolution:
             | (inputs.unrecognized & inputs.has(c.SHF_OS_NONCONFORMING))
             | (inputs.excluded & final)
             | (~inputs.allocated & inputs.option(*_STRIPPING_DEBUG))
+            | (inputs.prefixed(".debug_aranges", ".debug_pub") & inputs.option("gdb-index"))
             | inputs.prefixed(".gnu.linkonce.")
         )
         """Whatever else decides, a linker may leave these out or rebuild them."""

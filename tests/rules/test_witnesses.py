@@ -38,6 +38,7 @@ WRAPPERS = {
 """For faults that no pinned linker has and no edit of the output can give: a case, and a linker that fails it."""
 
 TESTS = {
+    "tests/jobs/link/test_proof.py::test_min_coverage_is_a_gate": ["reloc.coverage-reached"],
     "tests/rules/stapsdt/test_links.py::test_the_kernel_confirms_folded_probes": ["stapsdt.live-hits-are-as-declared"],
     "tests/rules/stapsdt/test_links.py::test_the_kernel_confirms_the_accidental_combo": [
         "stapsdt.live-combo-counts-agree"

@@ -199,7 +199,7 @@ class Checker:
         witness, target = self._witness, uses.target
         live = at(witness.sure & (self._targets.copy_count == 1) & ~self._targets.is_constructor_list, target)
         live |= at(self._inputs.mergeable & ~self._inputs.allocated & ~self._inputs.has_copies, target)
-        live |= (target < 0) & uses.loaded
+        live |= at(self._inputs.mergeable, target, True) & uses.loaded
         folded = at(self._context.model.placement.foldable, target) & live & ~uses.loaded
         if folded.any():
             live &= ~(folded & (witness.shared() | ~self._needed)[target])
@@ -313,7 +313,7 @@ class Checker:
     def _beyond_stubs(self, uses: _Uses, verdicts: Ints, hops: int) -> Ints:
         if self._written or hops >= MOST_HOPS:
             return verdicts
-        failed = np.flatnonzero((verdicts != 0) & uses.loaded & (uses.read.access <= Access.CALL))
+        failed = np.flatnonzero((verdicts != 0) & (uses.loaded | (uses.name > 0)) & (uses.read.access <= Access.CALL))
         some = uses[failed]
         indirect = (some.definition < 0) | (self._inputs.symbols.type[some.definition] == c.STT_GNU_IFUNC)
         branches = among(some.read.access, *_BRANCHES)
@@ -324,7 +324,7 @@ class Checker:
         followed, beyond = self._context.stubs.follow(some.read)
         there, landings = self.judge(beyond, hops + 1), self._context.stubs.landings(some.read)
         in_section = self._witness.occupants(landings, 1) >= 0
-        takes_address = (there == 0) & ~branches[followed] & (hops == 0)
+        takes_address = (there == 0) & ~branches[followed] & some.loaded[followed] & (hops == 0)
         there[takes_address & self.imports.is_not_canonical(beyond, landings[followed])] = Verdict.NOT_CANONICAL
         # What merely looks like a stub, at the start of some function, does not change what went wrong.
         counts = (there == 0) | (~in_section[followed] & (verdicts[failed[followed]] != Verdict.UNKNOWN_DEFINITION))
@@ -367,6 +367,11 @@ class Checker:
         fragile = np.where(some.name == 0, outside, targets.candidate_count[some.name] < copies) & (copies > 1)
         fragile &= ~at(self._witness.sure & ~self._witness.provisional, some.target)
         removed = at((model.dropped != 0) & (model.dropped != Drop.COMDAT), some.target)
+        # Linkers differ on whether debug data can count from the GOT.
+        based = (inputs.types.origin[inputs.kind[some.read.row]] == Origin.BASE) | (
+            some.name == self._context.field_reader.base_name
+        )
+        verdicts[which[based & ~some.loaded & (not self._written)]] = Verdict.UNKNOWN_BASE
         verdicts[which[unclear]] = Verdict.UNKNOWN_DEFINITION
         verdicts[which[(fragile & some.loaded) | (removed & some.loaded)]] = Verdict.DISCARDED_TARGET
         return verdicts

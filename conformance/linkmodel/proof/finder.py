@@ -251,6 +251,7 @@ class Finder:
         rows, starts = inputs.symbol_home[definitions], addresses - inputs.symbols.value[definitions]
         usable = at(self._targets.followed & ~self._context.model.placement.fixed.may_shrink, rows)
         usable &= witness.placed_copy[self._targets.original[rows]] < 0
+        usable &= ~(self._context.model.marked & self._context.model.gone)[rows]
         best: dict[int, tuple[int, int, int]] = {}
         for row, start in set(zip(rows[usable].tolist(), starts[usable].tolist(), strict=True)):
             different = fitter.differences(row, start)

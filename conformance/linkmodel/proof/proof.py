@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from conformance.arch.relocations import Access
+from conformance.constants import STT_GNU_IFUNC
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, distinct, mask_of, spans
 from conformance.linkmodel.output import Output
 from conformance.linkmodel.proof.checker import Checker
@@ -185,6 +186,10 @@ class Proof(Context):
         fields = self.readings(rows)
         plain = ~fields.rewritten & ~self.shared[inputs.source[fields.row]] & (fields.access > Access.PADDING)
         rows = fields.row[plain & ~self.model.placement.fixed.may_shrink[inputs.source[fields.row]]]
+        # An ifunc may be listed as its stub.
+        rows = rows[
+            at(inputs.symbols.type, witness.definitions(inputs.relocations.symbol[rows])[1], 0) != STT_GNU_IFUNC
+        ]
         sources = inputs.source[rows]
         read = WrittenReader(self.model, self.targets, self.fitter).read(
             rows, sources, witness.home[sources], witness.start[sources]

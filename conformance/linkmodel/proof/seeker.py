@@ -45,6 +45,8 @@ class Scores(NamedTuple):
     doubted: Ints
     """Those that contradict a guess."""
     open: Ints
+    plausible: Ints
+    """Those that lead to the right bytes, of a section that is not placed yet."""
 
 
 class Candidates(NamedTuple):
@@ -60,7 +62,8 @@ def trial(context: Context, checker: Checker, rows: Ints, starts: Ints) -> Score
     read = context.reader.read(relocations, owners, context.fitter.homes(rows, starts)[owners], starts[owners])
     telling = context.targets.access[relocations] > Access.PADDING
     verdicts = checker.judge(read)
-    masks = (verdicts == 0) & telling, verdicts >= REFUTED, verdicts == Verdict.GUESSED, verdicts != 0
+    masks = [(verdicts == 0) & telling, verdicts >= REFUTED, verdicts == Verdict.GUESSED, verdicts != 0]
+    masks.append(verdicts == Verdict.TARGET_NOT_FOUND)
     return Scores(*(np.bincount(owners[mask], minlength=len(rows)) for mask in masks))
 
 
@@ -114,7 +117,7 @@ class Seeker:
     def _guessed(self, found: Candidates, scores: Scores) -> Ints:
         """Look-alikes take their places in input order."""
         fitting = np.flatnonzero(scores.refuted + scores.doubted == 0)
-        fitting = fitting[np.lexsort((found.start[fitting], found.row[fitting], -scores.proved[fitting]))]
+        fitting = fitting[np.lexsort((found.start[fitting], found.row[fitting], -(scores.proved + scores.plausible)[fitting]))]
         units, foldable = self._context.targets.original[found.row], self._context.model.placement.foldable[found.row]
         done: set[int] = set()
         taken: set[int] = set()

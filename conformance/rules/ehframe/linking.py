@@ -90,6 +90,8 @@ def folded_function_keeps_unwind_data(model: LinkModel) -> Findings:
     ):
         return
     frames = proof.frames
+    if model.link.command.icf:
+        yield ok(int(at(proof.witness.sure & ~proof.shared, frames.function).sum()))
     records = np.flatnonzero(at(proof.witness.sure & proof.shared, frames.function))
     records = records[frames.covers_something(records)]
     yield ok(int(frames.alike[records].sum()))

@@ -3,7 +3,7 @@
 from conformance import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.groups import groups
-from conformance.fuzz.mutants.gabi._symbols import entry_offset, symbol_named
+from conformance.fuzz.mutants._symbols import entry_offset, symbol_named
 from conformance.fuzz.mutation import Edit, Seed, mutator
 
 _OBJECT = Seed("gabi/object-with-groups-and-records", "a.o")

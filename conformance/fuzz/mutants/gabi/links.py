@@ -1,7 +1,7 @@
 """Damage to what a linker made of its inputs."""
 
 from conformance import constants as c
-from conformance.fuzz.mutants.gabi._symbols import entry_offset, symbol_named
+from conformance.fuzz.mutants._symbols import entry_offset, symbol_named
 from conformance.fuzz.mutation import Edit, Seed, mutator
 
 _PROGRAM = Seed("gabi/collection-follows-references")

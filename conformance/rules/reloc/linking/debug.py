@@ -87,7 +87,7 @@ def _expression_sizes(proof: Proof, rows: Ints, in_ranges: Mask) -> Ints:
 @link_rule(
     "reloc.debug-offset-reaches-kept-copy",
     Level.WARNING,
-    practice("GNU ld and mold point a debug reference to a discarded COMDAT copy at the copy that was kept"),
+    practice("GNU ld and gold point a debug reference to a discarded COMDAT copy at the copy that was kept"),
     breaks="a debugger, which reads the first unit of the section in place of the one that was meant",
     show="readelf --debug-dump=macro {}",
 )

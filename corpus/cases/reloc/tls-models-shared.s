@@ -1,0 +1,41 @@
+# /// case
+# title = "Each TLS model reaches its variable in a shared object"
+# rules = ["reloc.tls-reaches-variable", "reloc.imports-bind"]
+# needs = ["shared"]
+# steps = ["ld -shared a.o -o out"]
+# refusal = "fail"
+# ///
+# The exported variables must be looked up by name, and the local one by its module.
+#--- a.s
+    .section .text.uses,"ax",%progbits
+    .globl uses
+    .type uses,%function
+uses:
+    data16 lea general@tlsgd(%rip), %rdi
+    .value 0x6666
+    rex64 call __tls_get_addr@PLT
+    lea local@tlsld(%rip), %rdi
+    call __tls_get_addr@PLT
+    mov local@dtpoff(%rax), %ecx
+at_offset:
+    mov initial@gottpoff(%rip), %r9
+at_initial:
+    lea described@tlsdesc(%rip), %rax
+    call *described@tlscall(%rax)
+    ret
+    .size uses,.-uses
+    .section .tdata,"awT",%progbits
+    .globl general, described
+    .long 1
+general:
+    .long 2
+local:
+    .long 3
+described:
+    .long 4
+    .section .tbss,"awT",%nobits
+    .balign 64
+    .globl initial
+initial:
+    .zero 8
+    .section .note.GNU-stack,"",%progbits
