@@ -56,7 +56,8 @@ def spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
 def distinct(values: Ints) -> Ints:
     """In order. `np.unique` hashes, which is many times slower for addresses."""
     ordered = np.sort(values)
-    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+    found: Ints = ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+    return found
 
 
 def batches(sizes: Ints, most: int) -> list[Ints]:

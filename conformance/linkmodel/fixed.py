@@ -53,7 +53,8 @@ class FixedBytes:
         following = np.minimum(sites + 1, len(inputs.kind) - 1)
         invited = inputs.relocation_key[following] == inputs.relocation_key[sites]
         invited &= access[inputs.kind[following]] == Access.HINT
-        return sites[invited | (access[inputs.kind[sites]] == Access.PADDING)]
+        found: Ints = sites[invited | (access[inputs.kind[sites]] == Access.PADDING)]
+        return found
 
     def windows(self, rows: Ints) -> tuple[Ints, Ints]:
         """The offsets between which a linker may rewrite the code around some relocations."""
@@ -74,7 +75,10 @@ class FixedBytes:
         """Whether the next relocation is the call that ends each one's TLS sequence."""
         keys = self._inputs.relocation_key
         distance = keys[np.minimum(rows + 1, len(keys) - 1)] - keys[rows]
-        return self._inputs.types.with_next[self._inputs.kind[rows]] & (distance > 0) & (distance <= _RELAXATION_REACH)
+        holds: Mask = (
+            self._inputs.types.with_next[self._inputs.kind[rows]] & (distance > 0) & (distance <= _RELAXATION_REACH)
+        )
+        return holds
 
     def _without_relocations(self) -> NDArray[np.uint8]:
         inputs, types = self._inputs, self._inputs.types

@@ -63,7 +63,8 @@ class Placement:
     def _is_tried_first(self) -> Mask:
         inputs = self._inputs
         is_first = inputs.first_copy == np.arange(len(inputs.first_copy))
-        return at(is_first, inputs.group, True) | inputs.settled
+        holds: Mask = at(is_first, inputs.group, True) | inputs.settled
+        return holds
 
     @property
     def _open(self) -> Mask:

@@ -195,7 +195,7 @@ class Tables:
         return Relocations(*(filled[0] if len(filled) == 1 else map(np.concatenate, zip(*filled, strict=True))))
 
     def decode(self, tables: list[bytes], explicit: bool) -> tuple[Ints, Ints, Ints, Ints, Ints]:
-        """The offsets, symbol indices, types and addends in REL or RELA tables, and the position of each one's table."""
+        """The offsets, symbol indices, types and addends in REL or RELA tables, and each one's table."""
         count = 3 if explicit else 2
         size = count * self.word_size
         data = b"".join([table[: len(table) - len(table) % size] if len(table) % size else table for table in tables])

@@ -44,7 +44,8 @@ class RealProgram(NamedTuple):
 def _real_programs(bench: Bench) -> list[RealProgram]:
     """Every program under every linker. Those that a linker cannot or will not link drop out later."""
     linkers = choose_tools("linker", bench.linker_commands or _LINKERS, [], bench.limits).tools
-    workshop, found = Workshop(bench.folder), []
+    workshop = Workshop(bench.folder)
+    found: list[RealProgram] = []
     for program in programs([host_target().name] if bench.quick else _TARGETS):
         if bench.quick and (program.language != "C" or program.variant not in ("GC, ICF, -g", "-s")):
             continue

@@ -220,7 +220,10 @@ class Checker:
         """Whether a value moves with the image although the code would have let it stay."""
         absolute = (self._inputs.types.origin[self._inputs.kind[read.row]] == Origin.ZERO) & (read.covers == -1)
         through_got = self._targets.access[read.row] == Access.GOT
-        return self._moves & (read.form == Form.LINKED) & (absolute | through_got) & ~among(read.access, *_BRANCHES)
+        holds: Mask = (
+            self._moves & (read.form == Form.LINKED) & (absolute | through_got) & ~among(read.access, *_BRANCHES)
+        )
+        return holds
 
     def _identities(self, uses: _Uses) -> Ints:
         return np.where(uses.name > 0, uses.name, -1 - uses.symbol)

@@ -25,4 +25,5 @@ def duties(context: Context, reached: Mask) -> Mask:
         by_name = inputs.is_array | targets.is_constructor_list | inputs.named(_KEPT_BY_NAME.__contains__)
         by_name &= not (model.script.present or model.relocatable)
         ordinary &= (inputs.group < 0) & (by_name | (inputs.is_debug & gave_something[inputs.file]))
-    return (reached | (ordinary & (witness.origin != NONE))) & in_every_copy & targets.followed
+    holds: Mask = (reached | (ordinary & (witness.origin != NONE))) & in_every_copy & targets.followed
+    return holds

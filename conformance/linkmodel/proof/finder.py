@@ -202,7 +202,8 @@ class Finder:
             weak |= in_frame & self._witness.shared()[anchors]
         # Where stubs cannot be followed, one may pass for a function of which few bytes are fixed.
         weak |= among(read.access, Access.BRANCH, Access.CALL) & (not self._context.relocator.follow_stub)
-        return weak | self._targets.unclear[names]
+        holds: Mask = weak | self._targets.unclear[names]
+        return holds
 
     def _follow(self, leads: Leads, *, sure: bool = True) -> None:
         inputs, witness, targets = self._inputs, self._witness, self._targets
@@ -240,7 +241,7 @@ class Finder:
         witness.chosen[names[chosen]] = found[chosen]
 
     def _force(self, rejected: list[Leads], share: float) -> None:
-        """A section that is nowhere else is where its symbols or references say, if at most a share of its bytes differ."""
+        """A section that is nowhere else is where it is said to be, if at most a share of its bytes differ."""
         inputs, witness, fitter = self._inputs, self._witness, self._context.fitter
         names, definitions, addresses = _joined(rejected)
         others, owners = self._targets.candidates(names)

@@ -166,4 +166,5 @@ def _without(data: bytes, cuts: Cuts) -> bytes:
 def _after_cuts(starts: Ints, removed: Ints, offsets: Ints) -> Ints:
     """An offset inside a cut goes to where the cut was."""
     count = starts.searchsorted(offsets)
-    return np.maximum(offsets - removed[count], at(starts - removed[:-1], count - 1, np.iinfo(np.int64).min))
+    found: Ints = np.maximum(offsets - removed[count], at(starts - removed[:-1], count - 1, np.iinfo(np.int64).min))
+    return found

@@ -53,7 +53,8 @@ class Frames:
     def _records(self) -> tuple[Ints, Ints, Ints, Ints]:
         inputs = self._context.inputs
         rows = inputs.called(".eh_frame")
-        header, data, found = struct.Struct(">II" if inputs.types.big_endian else "<II").unpack_from, inputs.data, []
+        header, data = struct.Struct(">II" if inputs.types.big_endian else "<II").unpack_from, inputs.data
+        found: list[int] = []
         for row, position, end in zip(
             rows.tolist(), inputs.start[rows].tolist(), inputs.start[rows + 1].tolist(), strict=True
         ):
@@ -88,9 +89,10 @@ class Frames:
     def entries(self, records: Ints) -> Ints:
         """The addresses at which the functions of some FDEs start."""
         rows, context = self.function[records], self._context
-        return context.witness.start[rows] + context.fitter.moved(
+        found: Ints = context.witness.start[rows] + context.fitter.moved(
             rows, context.witness.start[rows], self._entry[records]
         )
+        return found
 
     def covers_something(self, records: Ints) -> Mask:
         """Linkers drop an FDE of no size. With the usual four-byte fields, the size follows the start."""
@@ -100,7 +102,8 @@ class Frames:
             at(inputs.relocations.offset, self.first[records] + (self.end[records] - self.first[records] > 2), 0)
             == sizes - inputs.start[self.section[records]]
         )
-        return computed | (words_of(inputs.data)[sizes] & 0xFFFFFFFF != 0)
+        holds: Mask = computed | (words_of(inputs.data)[sizes] & 0xFFFFFFFF != 0)
+        return holds
 
     def match(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
         """For the FDEs of newly placed functions and their CIEs: the relocations, and for each the position of its

@@ -78,8 +78,10 @@ class Image:
         positions = output.positions(output.sections_at(addresses), addresses, np.full(len(addresses), size))
         words = at(output.words, positions, 0)
         if self.elf.order == "big":
-            return words.byteswap() >> 64 - 8 * size
-        return words << 64 - 8 * size >> 64 - 8 * size
+            values: Ints = words.byteswap() >> 64 - 8 * size
+            return values
+        found: Ints = words << 64 - 8 * size >> 64 - 8 * size
+        return found
 
     def load(self, addresses: Ints) -> Words:
         entry = find_sorted(self.address, addresses)

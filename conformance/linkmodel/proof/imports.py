@@ -52,9 +52,10 @@ class Imports:
             inputs.types.size[kinds] == self._context.image.elf.word_size
         )
         through_slot = (access >= Access.GOT) & (access <= Access.TLS_DESCRIPTOR) & (access != Access.TLS_LD)
-        return self.interposable[names] & (
+        holds: Mask = self.interposable[names] & (
             (access == Access.CALL) | through_slot | ((access == Access.ADDRESS) & is_word)
         )
+        return holds
 
     def judge(self, read: Readings, names: Ints, kinds: Ints, targets: Ints) -> Ints:
         """A reading of another name that is bound to a known address becomes that address, to be judged as such."""
@@ -115,7 +116,7 @@ class Imports:
         return verdicts
 
     def _judge_copy(self, name: int, copied: int, address: int) -> int:
-        """The relocation may name an alias. The library finds the copy only if each name that it has is exported there."""
+        """The relocation may name an alias. The library finds the copy only if the name is exported there."""
         libraries, table, exports = self._libraries, self._table, self._context.image.dynamic_symbols
         symbols, base = libraries.symbols, int(self._context.targets.base_name[name])
         aliases = {(symbols.file[row], symbols.value[row]) for row in libraries.definitions_of(table.name[copied])}
@@ -137,4 +138,5 @@ class Imports:
             at(self._table.value, symbols, 0) != 0
         )
         compared = inputs.copied[inputs.source[beyond.row]] & (not context.model.link.command.shared)
-        return np.logical_and(strong & ~told, absolute & compared)
+        holds: Mask = np.logical_and(strong & ~told, absolute & compared)
+        return holds

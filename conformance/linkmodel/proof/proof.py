@@ -69,7 +69,8 @@ class Proof(Context):
 
     def _is_named(self, read: Readings) -> Mask:
         kinds = self._kinds_of_symbols[self.targets.symbol[read.row]]
-        return (kinds == Kind.NAMED) | (kinds == Kind.UNDEFINED)
+        holds: Mask = (kinds == Kind.NAMED) | (kinds == Kind.UNDEFINED)
+        return holds
 
     @cached_property
     def _kinds_of_symbols(self) -> Ints:
@@ -116,7 +117,8 @@ class Proof(Context):
         )
         if frames.readable and self.model.script.discards(".eh_frame") is False:
             self.verdict[frames.first[fdes[lost]]] = Verdict.FDE_LOST
-        return rows[folded]
+        found: Ints = rows[folded]
+        return found
 
     def leave_losses_to_their_rules(self) -> None:
         """A section that had to stay and is gone is one fault, however many references now lead nowhere."""

@@ -183,7 +183,8 @@ class Reader:
         output, size = self._output, self._output.elf.word_size
         homes = output.sections_at(addresses)
         inside = (addresses - output.base[homes] <= output.size[homes] - size) & (addresses % size == 0)
-        return at(self._holds_slots, homes) & inside
+        holds: Mask = at(self._holds_slots, homes) & inside
+        return holds
 
     def _through_slots(self, read: Readings) -> None:
         which = np.flatnonzero(_is_slot_access(read.access))

@@ -91,7 +91,7 @@ class Seeker:
         cost = np.diff(self._inputs.first_relocation)[found.row]
         by_cost = np.argsort(np.bincount(units, cost)[units], kind="stable")
         skipped = mask_of(units[by_cost[np.cumsum(cost[by_cost]) > _MOST_TRIED]], len(self._inputs))
-        found = Candidates(*(column[~skipped[units]] for column in found))
+        found = Candidates._make(column[~skipped[units]] for column in found)
         scores = trial(self._context, self._checker, found.row, found.start)
         chosen = self._guessed(found, scores) if guess else self._forced(found, scores)
         return found.row[chosen], found.start[chosen]
@@ -112,12 +112,15 @@ class Seeker:
         best = best[(scores.refuted[best] == 0) | convincing]
         # Of sections that want one place, the least contradicted gets it, and the others are sought again.
         best = best[np.lexsort((-scores.proved[best], scores.refuted[best]))]
-        return best[(ranks(found.start[best]) == 0) | self._context.model.placement.foldable[found.row[best]]]
+        values: Ints = best[(ranks(found.start[best]) == 0) | self._context.model.placement.foldable[found.row[best]]]
+        return values
 
     def _guessed(self, found: Candidates, scores: Scores) -> Ints:
         """Look-alikes take their places in input order."""
         fitting = np.flatnonzero(scores.refuted + scores.doubted == 0)
-        fitting = fitting[np.lexsort((found.start[fitting], found.row[fitting], -(scores.proved + scores.plausible)[fitting]))]
+        fitting = fitting[
+            np.lexsort((found.start[fitting], found.row[fitting], -(scores.proved + scores.plausible)[fitting]))
+        ]
         units, foldable = self._context.targets.original[found.row], self._context.model.placement.foldable[found.row]
         done: set[int] = set()
         taken: set[int] = set()
@@ -215,7 +218,7 @@ class Seeker:
         return (np.repeat(rows, counts), offsets, starts[gap] + positions - joints[gap]), many
 
     def _by_value(self, rows: Ints, starts: Ints, ends: Ints, guess: bool) -> tuple[tuple[Ints, Ints, Ints], Ints]:
-        """Where a field holds what one of each section's relocations must give. Also the sections for which those are all."""
+        """Where a field holds what one of each section's relocations must give. Also for which those are all."""
         inputs = self._inputs
         probes = self._probes(rows)
         sources, nothing = inputs.source[probes], probes[:0]
@@ -317,4 +320,5 @@ class Seeker:
         inputs, witness = self._inputs, self._witness
         definitions = witness.definitions(inputs.relocations.symbol[relocations])[1]
         addresses = witness.addresses(definitions) - witness.origin[inputs.symbol_home[definitions]]
-        return (addresses + inputs.relocations.addend[relocations]) & self._context.reader.wrap
+        found: Ints = (addresses + inputs.relocations.addend[relocations]) & self._context.reader.wrap
+        return found

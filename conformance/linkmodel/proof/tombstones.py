@@ -29,7 +29,10 @@ def is_tombstone(context: Context, read: Readings, definitions: Ints, implied: I
     # Where a group has one section, some linkers take that for the copy, whatever its name.
     signature = at(inputs.first_copy, inputs.group, NONE)
     there = at(signature, witness.occupants(implied - offsets, 1), NONE)
-    return buried | (at(inputs.has_copies, targets) & (there == at(signature, targets, NONE)) & (targets != kept))
+    holds: Mask = buried | (
+        at(inputs.has_copies, targets) & (there == at(signature, targets, NONE)) & (targets != kept)
+    )
+    return holds
 
 
 def chosen_tombstones(command: LinkCommand) -> list[int]:

@@ -79,13 +79,15 @@ class Witness:
 
     def is_decided(self, names: Ints, definitions: Ints) -> Mask:
         placed: Mask = at(self.placed, at(self._inputs.symbol_home, definitions, NONE))
-        return placed & ((names == 0) | (self.chosen[names] >= 0))
+        holds: Mask = placed & ((names == 0) | (self.chosen[names] >= 0))
+        return holds
 
     def addresses(self, definitions: Ints) -> Ints:
         """Of symbols in placed sections."""
         rows = self._inputs.symbol_home[definitions]
         starts = self.start[rows]
-        return starts + self._fitter.moved(rows, starts, self._inputs.symbols.value[definitions])
+        found: Ints = starts + self._fitter.moved(rows, starts, self._inputs.symbols.value[definitions])
+        return found
 
     def symbol_values(self, definitions: Ints, addresses: Ints, branches: Mask) -> Ints:
         """From where references lead. A branch may leave out the instruction set's bit, or skip a prologue."""
@@ -147,7 +149,10 @@ class Witness:
         return rows[order], lows[order]
 
     def takes_no_room(self, rows: Ints) -> Mask:
-        return self._inputs.thread_local[rows] & (self._inputs.type[rows] == c.SHT_NOBITS) & self._output.elf.linked
+        holds: Mask = (
+            self._inputs.thread_local[rows] & (self._inputs.type[rows] == c.SHT_NOBITS) & self._output.elf.linked
+        )
+        return holds
 
     def shared(self) -> Mask:
         """The sections that have their address in common with one that is no copy of theirs."""

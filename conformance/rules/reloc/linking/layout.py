@@ -131,7 +131,7 @@ def overlap_only_by_folding(model: LinkModel) -> Findings:
     "reloc.symbols-agree",
     Level.ERROR,
     gabi("5"),
-    breaks="debuggers, and for `.dynsym` every other module, which are sent to another address than the program's own code",
+    breaks="debuggers, and for `.dynsym` every other module, which get another address than the code uses",
     show="readelf -sW {}",
 )
 @modelled
