@@ -225,7 +225,7 @@ class Relocator:
     """The same before GOT fields: which of those hold an address, not a distance from the base symbol."""
     patched: Callable[[Memory, int, bytes], bool] | None = None
     """Whether what stands at an address, in place of an instruction with no relocation, does that one's work."""
-    find_cuts: Callable[[bytes, Sequence[Shrinkable], bytes, int], Cuts | None] | None = None
+    find_cuts: Callable[[bytes, Sequence[Shrinkable], bytes, int], Cuts] | None = None
     """From a section, its shrinkable sites, and the output's bytes at an address."""
     entry_offset: Callable[[Any], Any] | None = None
     """From st_other, how far into a function a direct call may go."""

@@ -61,5 +61,5 @@ SWITCHES = frozenset(_SWITCHES.split())
 """Some of these take a value after `=`."""
 SHORT_WITH_VALUE = frozenset("AFGILOPRTYabcefhlmouyz")
 SHORT_SWITCHES = frozenset("()EMNSVXdginpqrstvwx")
-FOR_THE_COMPILER = ("lto-", "thinlto-", "no-lto-")
+FOR_THE_COMPILER = ("lto", "thinlto-", "no-lto-")
 """How the options of link-time optimisation begin."""

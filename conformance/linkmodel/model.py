@@ -56,7 +56,13 @@ class LinkModel(Resolution):
         self.fates = Fates(self)
         self.proof: Proof | None = None
         """None if there is no output that the inputs can be held against."""
-        if self.output and self.output.sections and link.output and self.inputs.is_like(link.output):
+        if (
+            self.output
+            and self.output.sections
+            and link.output
+            and self.inputs.is_like(link.output)
+            and len(self.inputs)
+        ):
             self.proof = Proof(self, self.output, self.fates.reached)
             self._look_for_the_rest(self.proof)
 

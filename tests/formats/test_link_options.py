@@ -83,6 +83,7 @@ def test_type_names_agree_with_readelf(relocator, workshop):
         info = table.offset + position * table.entry_size + relocator.word_size
         data[info : info + (1 if flags else 4)] = number.to_bytes(1 if flags else 4, "little")
     path.write_bytes(data)
-    assert re.findall(r"\bR_\w+", output_of(binutil("readelf"), "-rW", path)) == [
-        one.name for one in relocator.types.values()
-    ]
+    listed = re.findall(r"\bR_\w+|unrecognized", output_of(binutil("readelf"), "-rW", path))
+    # binutils has no name for the PLT32 of AArch64 or RISC-V.
+    ours = [one.name for one in relocator.types.values()]
+    assert listed == ["unrecognized" if name in ("R_AARCH64_PLT32", "R_RISCV_PLT32") else name for name in ours]

@@ -34,7 +34,7 @@ def test_damaged_files_of_every_area_give_no_fault(tmp_path):
     labels = [line["labels"] for line in json_lines(done.stdout, "measurement") if line["name"] == "damaged-inputs"]
     for outcome in ("judged", "reported as damaged"):
         areas = {one["area"] for one in labels if one["outcome"] == outcome}
-        assert areas == {"gabi", "sframe", "stapsdt", "buildid", "jumplabel"}
+        assert areas == {"gabi", "sframe", "stapsdt", "buildid", "jumplabel", "reloc", "ehframe"}
 
 
 def test_the_bounds_stop_a_hang_and_a_huge_allocation(monkeypatch):

@@ -41,7 +41,7 @@ def _word(code: bytes, at: int = 0) -> int:
     return int.from_bytes(code[at : at + 4], "little")
 
 
-def find_cuts(old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int) -> Cuts | None:
+def find_cuts(old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int) -> Cuts:
     """The next instruction of the output shows how much of each site is left."""
     cuts: Cuts = []
     removed = 0
@@ -51,7 +51,8 @@ def find_cuts(old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int)
         if kind == ALIGN:
             size, kept = addend, -(address + at) % (1 << addend.bit_length())
             if kept > size or new[at : at + kept].replace(_NOP, b"").replace(_C_NOP, b""):
-                return None
+                # One linker takes out padding that is needed, which a rule then reports.
+                kept = 0
         elif kind in CALLS:
             size, kept = 8, {_AUIPC: 8, _LUI: 8}.get(now & 0x7F, 4 if now & 3 == 3 else 2)
         elif kind == TPREL_ADD:

@@ -256,7 +256,7 @@ class Finder:
         best: dict[int, tuple[int, int, int]] = {}
         for row, start in set(zip(rows[usable].tolist(), starts[usable].tolist(), strict=True)):
             different = fitter.differences(row, start)
-            if different is not None and len(different) <= share * inputs.size[row]:
+            if different is not None and 0 < len(different) <= share * inputs.size[row]:
                 unit = int(self._targets.original[row])
                 best[unit] = min(best.get(unit, (len(different), row, start)), (len(different), row, start))
         _, rows, starts = np.array(list(best.values()), np.int64).reshape(-1, 3).T

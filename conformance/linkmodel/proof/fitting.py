@@ -36,30 +36,30 @@ class Fitter:
 
     def fit(self, rows: Ints, offsets: Ints, addresses: Ints) -> tuple[Mask, Ints]:
         """Whether each section can have that offset at that address, and where it then starts."""
-        first, numbers = numbered(rows, np.where(self._is_rigid(rows), 0, offsets), addresses - offsets)
+        first, numbers = numbered(rows, np.where(self._fixed.may_shrink[rows], offsets, 0), addresses - offsets)
         rows, offsets, starts = rows[first], offsets[first], (addresses - offsets)[first]
-        lists = np.flatnonzero(self._targets.is_constructor_list[rows])
-        starts[lists] += offsets[lists] - self.moved(rows[lists], starts[lists] + offsets[lists], offsets[lists])
         fits = self._holds(rows, starts)
         for one in np.flatnonzero(self._fixed.may_shrink[rows]).tolist():
             start = self._fit_shrunk(int(rows[one]), int(offsets[one]), int(starts[one] + offsets[one]))
             fits[one], starts[one] = start is not None, starts[one] if start is None else start
         return fits[numbers], starts[numbers]
 
+    def field_offsets(self, rows: Ints, starts: Ints, offsets: Ints) -> Ints:
+        """`.ctors` runs backwards, so its words are turned round in an array that runs forwards. Its symbols are not."""
+        offsets = self.moved(rows, starts, offsets)
+        if len(lists := np.flatnonzero(self._targets.is_constructor_list[rows])):
+            lists, offsets = lists[self.is_in_array(starts[lists])], offsets.copy()
+            offsets[lists] = self._inputs.size[rows[lists]] - self._output.elf.word_size - offsets[lists]
+        return offsets
+
     def moved(self, rows: Ints, starts: Ints, offsets: Ints) -> Ints:
         """Where some offsets are in sections that start at those addresses."""
-        special = np.flatnonzero(~self._is_rigid(rows))
-        if not len(special):
+        if not len(shrunk := np.flatnonzero(self._fixed.may_shrink[rows])):
             return offsets
         offsets = offsets.copy()
-        lists = special[self._targets.is_constructor_list[rows[special]]]
-        # `.ctors` runs backwards, so it is turned round on its way into an array that runs forwards.
-        lists = lists[self.is_in_array(starts[lists])]
-        offsets[lists] = self._inputs.size[rows[lists]] - self._output.elf.word_size - offsets[lists]
-        shrunk = special[self._fixed.may_shrink[rows[special]]]
         first, numbers = numbered(rows[shrunk], starts[shrunk])
         groups = np.split(shrunk[np.argsort(numbers, kind="stable")], np.cumsum(np.bincount(numbers))[:-1])
-        for row, start, own in zip(rows[shrunk[first]].tolist(), starts[shrunk[first]].tolist(), groups, strict=False):
+        for row, start, own in zip(rows[shrunk[first]].tolist(), starts[shrunk[first]].tolist(), groups, strict=True):
             if cuts := self._cuts.get((row, start)):
                 offsets[own] = _after_cuts(*cuts, offsets[own])
         return offsets
@@ -82,9 +82,6 @@ class Fitter:
         old, mask = self._bytes_of(row)
         new = output.read(output.place(home, start), size)
         return np.flatnonzero(_different(old or bytes(len(new)), new or bytes(len(old)), mask))
-
-    def _is_rigid(self, rows: Ints) -> Mask:
-        return ~self._fixed.may_shrink[rows] & ~self._targets.is_constructor_list[rows]
 
     def _holds(self, rows: Ints, starts: Ints) -> Mask:
         inputs, output = self._inputs, self._output
@@ -143,13 +140,11 @@ class Fitter:
         for count in dict.fromkeys((min(len(sites), 4), len(sites))):
             end = sites[count].offset if count < len(sites) else len(old)
             cuts = self._relocator.find_cuts(old, sites[:count], new, start)
-            if cuts is None:
-                return None
             kept, kept_mask = _without(old[:end], cuts), _without(mask[:end], cuts)
             if len(kept) > len(new) or _different(kept, new[: len(kept)], kept_mask).any():
                 return None
-        removed = ints(accumulate((size for _, size in cuts or ()), initial=0))
-        self._cuts[row, start] = ints(offset for offset, _ in cuts or ()), removed
+        removed = ints(accumulate((size for _, size in cuts), initial=0))
+        self._cuts[row, start] = ints(offset for offset, _ in cuts), removed
         return self._cuts[row, start]
 
 

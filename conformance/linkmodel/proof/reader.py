@@ -50,7 +50,7 @@ class Reader:
         """`homes` and `starts` place each relocation's section. With `learn` they are right, and may fix the bases."""
         inputs, output, types = self._inputs, self._output, self._types
         source, kinds = inputs.source[rows], inputs.kind[rows]
-        offsets = self._fitter.moved(source, starts, inputs.relocations.offset[rows])
+        offsets = self._fitter.field_offsets(source, starts, inputs.relocations.offset[rows])
         read = Readings.blank(rows, owners, starts + offsets, self._targets.access[rows], self._targets.addend[rows])
         positions = output.start[homes] + starts - output.base[homes]
         inside = output.has_bytes[homes] & (kinds != 0)

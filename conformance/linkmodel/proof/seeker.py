@@ -238,7 +238,9 @@ class Seeker:
             found.append((inputs.source[own[which]], inputs.relocations.offset[own[which]], places[order[hits]]))
             probed.append(inputs.source[own[few & (high > low)]])
         sections, offsets, addresses = map(np.concatenate, zip(*found, strict=True))
-        return (sections, offsets, addresses), np.concatenate(probed)
+        return (sections, self._context.fitter.field_offsets(sections, addresses, offsets), addresses), np.concatenate(
+            probed
+        )
 
     def _fields(self, alike: Ints, wanted: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         """The places that may have one of the wanted values, and what each would mean under such a relocation."""
@@ -258,7 +260,7 @@ class Seeker:
             likely = (find_sorted(np.sort(wanted), stored) >= 0) | (find_sorted(context.image.address, places) >= 0)
             places, homes = places[likely], homes[likely]
         rows = np.full(len(places), example)
-        offsets = context.fitter.moved(inputs.source[rows], places, inputs.relocations.offset[rows])
+        offsets = context.fitter.field_offsets(inputs.source[rows], places, inputs.relocations.offset[rows])
         read = context.reader.read(rows, np.arange(len(places)), homes, places - offsets)
         addresses = context.listed.dynamic_address if output.elf.linked else output.symbol_address
         return places, read.whole + np.where(read.form == Form.IMPORT, at(addresses, read.symbol, 0), 0)

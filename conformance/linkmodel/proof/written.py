@@ -29,7 +29,7 @@ class WrittenReader:
 
     def read(self, rows: Ints, owners: Ints, homes: Ints, starts: Ints, *, learn: bool = False) -> Readings:
         inputs, output, written = self._inputs, self._output, self._written
-        places = starts + self._fitter.moved(inputs.source[rows], starts, inputs.relocations.offset[rows])
+        places = starts + self._fitter.field_offsets(inputs.source[rows], starts, inputs.relocations.offset[rows])
         access = inputs.types.access[inputs.kind[rows]]
         hints = (access == Access.HINT) | (access == Access.PADDING)
         plain = np.where(hints, Access.HINT, Access.ADDRESS).astype(np.int8)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from conformance import constants as c
+from conformance.arch.relocations import Access
 from conformance.linkmodel.arrays import ints, signed
 from conformance.linkmodel.fates import Need
 from conformance.linkmodel.model import LinkModel, modelled
@@ -85,6 +86,7 @@ def input_alignment_honoured(model: LinkModel) -> Findings:
     given = ints(-1 if s.flags & c.SHF_COMPRESSED else signed(s.alignment) for s in output.sections)[witness.home]
     too_low = judged & (given >= 0) & (given < alignment) & (inputs.unrecognized | model.relocatable)
     yield ok(int((judged & ~misaligned & ~too_low).sum()))
+    yield from _trimmed_padding(model, proof)
     for kept in inputs.select(misaligned | too_low):
         place = output.place(witness.home[kept], witness.start[kept])
         what, section = f"{model.label(kept)} needs alignment {alignment[kept]}", place.section
@@ -95,6 +97,27 @@ def input_alignment_honoured(model: LinkModel) -> Findings:
         else:
             gives = f"{section} has" if inputs.unrecognized[kept] else f"-r gave {section}"
             yield fail(f"{what}, but {gives} sh_addralign {section.alignment}", cause="output-alignment")
+
+
+def _trimmed_padding(model: LinkModel, proof: Proof) -> Findings:
+    """Where a linker takes bytes out of code, a relocation asks it to leave enough nops for an alignment."""
+    inputs, rows = model.inputs, model.placement.fixed.shrinkable
+    rows = rows[
+        (proof.targets.access[rows] == Access.PADDING)
+        & (proof.witness.sure & ~proof.witness.provisional)[inputs.source[rows]]
+    ]
+    sections, sizes = inputs.source[rows], inputs.relocations.addend[rows]
+    starts, offsets = proof.witness.start[sections], inputs.relocations.offset[rows] + sizes
+    addresses, wanted = (
+        starts + proof.fitter.moved(sections, starts, offsets),
+        ints(1 << min(size.bit_length(), 62) for size in sizes.tolist()),
+    )
+    for one, count in counted(
+        np.flatnonzero((addresses % wanted != 0) & (wanted <= inputs.alignment[sections])).tolist()
+    ):
+        message = f"+{offsets[one]:#x} in {inputs[sections[one]]} needs alignment {wanted[one]}, but is at {addresses[one]:#x}"
+        # Where instructions may have two bytes, four are asked for only for speed and for trap vectors.
+        yield fail(message, cause="padding", count=count, level=Level.WARNING if wanted[one] <= 4 else None)
 
 
 @link_rule(

@@ -150,8 +150,8 @@ def symbols_agree(model: LinkModel) -> Findings:
     values = np.append(listed.addresses, listed.local_addresses)
     rows = at(inputs.symbol_home, definitions, NONE)
     judged = at(witness.sure & ~targets.is_constructor_list, rows) & ~targets.unclear[names]
-    judged &= (targets.kinds(names, definitions) == Kind.SECTION) & ~(
-        witness.provisional[rows] & (targets.copy_count[rows] == 1)
+    judged &= (targets.kinds(names, definitions) == Kind.SECTION) & ~at(
+        witness.provisional & (targets.copy_count == 1), rows
     )
     judged &= ~np.isin(names, inputs.names.numbers(model.redirected))
     which = np.flatnonzero(judged)

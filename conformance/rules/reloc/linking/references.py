@@ -169,7 +169,7 @@ def no_stray_dynamic_relocation(model: LinkModel) -> Findings:
     judged = at(witness.sure & ~witness.provisional & ~proof.shared & ~model.placement.fixed.may_shrink, rows)
     judged &= image.kind != Dynamic.UNKNOWN
     entries, rows = np.flatnonzero(judged), rows[judged]
-    offsets = proof.fitter.moved(rows, witness.start[rows], image.address[entries] - witness.start[rows])
+    offsets = proof.fitter.field_offsets(rows, witness.start[rows], image.address[entries] - witness.start[rows])
     fields = inputs.relocation_key[inputs.types.size[inputs.kind] > 0]
     stray = entries[find_sorted(fields, inputs.key(rows, offsets)) < 0]
     stray = stray[
