@@ -12,13 +12,17 @@ from conformance.rules import consumers as known_consumers
 
 
 def check(
-    *paths: str | os.PathLike[str], only: Iterable[str] = (), ignore: Iterable[str] = (), consumers: Iterable[str] = ()
+    *paths: str | os.PathLike[str],
+    only: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    consumers: Iterable[str] = (),
+    deep: bool = False,
 ) -> Results:
     """Judges files, folders and packages in this process, as `elfconform check` does.
 
     A path that cannot be judged is listed in the result's `errors`. A mistyped name raises `UserError`.
     """
-    selection = Selection(_names(only), _names(ignore))
+    selection = Selection(_names(only), _names(ignore), deep=deep)
     selection.validate()
     options = Options(frozenset(_names(consumers)))
     for name in options.consumers:

@@ -1,4 +1,5 @@
 import functools
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -19,12 +20,14 @@ _REQUIRABLE = ("sframe",)
 @scale_options
 @click.option("--join", "joining", is_flag=True, help="The paths are shards' results: join them, and judge across.")
 @click.option("--require", multiple=True, metavar="sframe[=PERCENT]", help="Fail a missing or thin table.")
+@click.option("--deep", is_flag=True, help="Also run the rules that interpret every row of .eh_frame.")
 @click.option("--recompute", is_flag=True, help="Try each linker's build-id recipe on each file.")
 @click.option("--jump-table", metavar="SECTION[:LAYOUT]", help="Read this section as a jump-label table too.")
 def command(
     paths: tuple[str, ...],
     require: tuple[str, ...],
     recompute: bool,
+    deep: bool,
     jump_table: str | None,
     joining: bool,
     **shared: Any,
@@ -40,7 +43,7 @@ def command(
     judging = Judging(**shared)
     options = judging.options(required=dict(map(_requirement, require)), recompute=recompute, jump_table=jump_table)
     bar = ProgressBar("checking")
-    selection = judging.selection()
+    selection = replace(judging.selection(), deep=deep)
     gate = judging.gate(selection)
     if joining and (judging.resume or judging.output in paths):
         raise UserError("--join writes a new results file; it cannot resume or replace a shard's")

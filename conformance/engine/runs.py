@@ -40,6 +40,8 @@ def describe_settings(options: Options, selection: Selection, **more: object) ->
         "only": selection.only,
         "ignore": selection.ignore,
     }
+    if not selection.deep and not selection.only:
+        chosen["shallow"] = True
     # Through JSON, so that they compare equal to those read from a file.
     settings: dict[str, object] = json.loads(json.dumps(chosen | more | {"version": __version__}))
     return settings

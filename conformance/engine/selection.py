@@ -17,6 +17,7 @@ class Selection:
     only: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     proposals: bool = False
+    deep: bool = True
 
     def validate(self, case_ids: Iterable[str] = ()) -> None:
         cases = [name for case_id in case_ids for name in _case_names(case_id)]
@@ -32,7 +33,9 @@ class Selection:
         names = (rule.id, rule.area, *_case_names(case_id))
         if (rule.is_proposal and not self.proposals) or _matches(names, self.ignore):
             return False
-        return not self.only or _matches(names, self.only)
+        if self.only:
+            return _matches(names, self.only)
+        return self.deep or not rule.deep
 
     def rules(self, scope: type | None = None, among: Iterable[Area] | None = None) -> tuple[Rule, ...]:
         """Imports the rules of all areas, or of those given."""

@@ -121,6 +121,15 @@ def dynamic_strings(elf: Elf) -> StringTable:
     return StringTable(elf, offset or 0, 0 if offset is None else tags.get(Tag.STRSZ, 0), "dynamic string")
 
 
+def needed_libraries(elf: Elf) -> list[str]:
+    return [dynamic_strings(elf)[value] for tag, value in dynamic_entries(elf) if tag == Tag.NEEDED]
+
+
+def soname(elf: Elf) -> str | None:
+    offset = dynamic_tags(elf).get(Tag.SONAME)
+    return None if offset is None else dynamic_strings(elf)[offset]
+
+
 def binds_now(elf: Elf) -> bool:
     tags = dynamic_tags(elf)
     return bool(Tag.BIND_NOW in tags or tags.get(Tag.FLAGS, 0) & DF_BIND_NOW or tags.get(Tag.FLAGS_1, 0) & DF_1_NOW)

@@ -292,6 +292,9 @@ class StringTable:
         self._offset = offset
         self._what = what
 
+    def raw(self, start: int) -> bytes:
+        return self._data[start : max(self._data.find(b"\0", start), start)]
+
     def __getitem__(self, start: int) -> str:
         end = self._data.find(b"\0", start)
         if end >= 0:

@@ -17,12 +17,11 @@ UNASSIGNED_OTHER_TYPES = (
 # All but SHF_SUNW_NODISCARD, SHF_GNU_RETAIN and SHF_GNU_MBIND.
 UNASSIGNED_OS_FLAGS = 0x0EC00000
 DEBUG_NAMES = (".debug", ".zdebug", ".gnu.debuglto_", ".stab", ".line")
-_EM_PARISC = 15
 
 
 def has_own_high_flags(elf: Elf) -> bool:
     """These psABIs took bits in the top byte before the masks were fixed."""
-    return elf.machine in (c.EM_MIPS, _EM_PARISC)
+    return elf.machine in (c.EM_MIPS, c.EM_PARISC)
 
 
 def unknown_os_flags(elf: Elf, section: Section) -> int:

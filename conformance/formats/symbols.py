@@ -1,6 +1,7 @@
 """Symbol tables."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from conformance import constants as c
 from conformance.formats.cursor import Malformed
@@ -47,6 +48,21 @@ def defined_symbols(elf: Elf) -> dict[str, Symbol]:
     return {symbol.name: symbol for symbol in all_symbols(elf) if symbol.name and symbol.defined}
 
 
+class SymbolColumns(NamedTuple):
+    first: bytes
+    """The whole of entry 0."""
+    info: bytes
+    other: bytes
+
+
+@memoised
+def symbol_columns(elf: Elf, table: Section) -> SymbolColumns:
+    """One byte for each symbol, which is all that some questions about a large table need."""
+    size, info = (24, 4) if elf.word_size == 8 else (16, 12)
+    data = elf.read(table.offset, table.size - table.size % size, f"symbol table {table}")
+    return SymbolColumns(data[:size], data[info::size], data[info + 1 :: size])
+
+
 def function_extents(elf: Elf) -> list[tuple[int, int, int, StringTable]]:
     """(value, size, name's offset, names) of each sized function in a linked file's code, in `all_symbols` order.
 
@@ -56,7 +72,7 @@ def function_extents(elf: Elf) -> list[tuple[int, int, int, StringTable]]:
     kinds = {c.STT_FUNC, c.STT_GNU_IFUNC}
     extents = []
     for table in elf.sections_of_type(c.SHT_SYMTAB) + elf.sections_of_type(c.SHT_DYNSYM):
-        entries, names = _entries(elf, table)
+        entries, names = symbol_entries(elf, table)
         extents += [
             (value, size, name, names)
             for name, info, _, shndx, value, size in entries
@@ -65,7 +81,7 @@ def function_extents(elf: Elf) -> list[tuple[int, int, int, StringTable]]:
     return extents
 
 
-def _entries(elf: Elf, table: Section) -> tuple[list[tuple[int, ...]], StringTable]:
+def symbol_entries(elf: Elf, table: Section) -> tuple[list[tuple[int, ...]], StringTable]:
     """(st_name, st_info, st_other, st_shndx, st_value, st_size) in either class."""
     if table.type not in (c.SHT_SYMTAB, c.SHT_DYNSYM):
         raise Malformed(f"{table} is used as a symbol table but is not one", elf.header_offset(table))
@@ -79,7 +95,7 @@ def _entries(elf: Elf, table: Section) -> tuple[list[tuple[int, ...]], StringTab
 @memoised
 def symbols_in(elf: Elf, table: Section) -> list[Symbol]:
     """Indexed as in the file, so entry 0 is the null symbol."""
-    entries, names = _entries(elf, table)
+    entries, names = symbol_entries(elf, table)
     entry_size = 8 + 2 * elf.word_size
     extended = _extended_indices(elf, table)
     sections = elf.sections

@@ -7,7 +7,7 @@ from fnmatch import translate
 import numpy as np
 
 from conformance import constants as c
-from conformance.formats.dynamic import Tag, dynamic_entries, dynamic_strings, dynamic_tags
+from conformance.formats.dynamic import needed_libraries, soname
 from conformance.linkmodel.arrays import Ints, Mask, mask_of
 from conformance.linkmodel.resolution import Resolution
 from conformance.linkmodel.script import symbol_patterns
@@ -55,6 +55,15 @@ def _may_be_exported(model: Resolution) -> Mask:
     return may
 
 
+def hidden_by_script(model: Resolution) -> Mask:
+    """The names that a `local` pattern surely takes: no `global` one matches them."""
+    texts = [model.link.lists.get(name, "{ extern; }") for name in model.link.command.values("version-script")]
+    patterns = symbol_patterns("\n".join(texts))
+    if _FOREIGN in patterns["global"] or not texts:
+        return mask_of([], len(model.inputs.names))
+    return _matching(model, patterns["local"]) & ~_matching(model, patterns["global"])
+
+
 def _matching(model: Resolution, patterns: list[str] | set[str]) -> Mask:
     names = model.inputs.names
     globs = [translate(pattern) for pattern in patterns if re.search(r"[*?[]", pattern)]
@@ -66,14 +75,9 @@ def _matching(model: Resolution, patterns: list[str] | set[str]) -> Mask:
 def _needed_by_libraries(model: Resolution) -> Mask:
     """By those libraries that the output itself names as needed."""
     assert model.output
-    elf, libraries = model.output.elf, model.libraries
-    needed = {dynamic_strings(elf)[value] for tag, value in dynamic_entries(elf) if tag == Tag.NEEDED}
-    used = []
-    for file in libraries.files:
-        soname = dynamic_tags(file.elf).get(Tag.SONAME)
-        names = {file.name, file.name.rpartition("/")[2]} if soname is None else {dynamic_strings(file.elf)[soname]}
-        used.append(not needed.isdisjoint(names))
-    symbols = libraries.symbols
+    libraries, symbols = model.libraries, model.libraries.symbols
+    needed = {name.rpartition("/")[2] for name in needed_libraries(model.output.elf)}
+    used = [(soname(file.elf) or file.name).rpartition("/")[2] in needed for file in libraries.files]
     wanted = ~symbols.defined & (symbols.binding == c.STB_GLOBAL) & np.array(used, bool)[symbols.file]
     rows = [row for row in np.flatnonzero(wanted).tolist() if not libraries.version(row)]
     return mask_of(symbols.name[rows], len(model.inputs.names))

@@ -13,7 +13,7 @@ from conformance import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.memo import memoised
 from conformance.formats.symbols import Symbol
-from conformance.linkmodel.arrays import Ints, Mask, at, ints, mask_of
+from conformance.linkmodel.arrays import Ints, Mask, at, ints, mask_of, signed
 from conformance.linkmodel.fates import Fates, Need
 from conformance.linkmodel.inputs import InputSection
 from conformance.linkmodel.output import Place
@@ -88,7 +88,9 @@ class LinkModel(Resolution):
             return Gone(Drop.COMDAT)
         if (proof := self.proof) and proof.witness.sure[found] and not proof.witness.provisional[found]:
             rows = ints([found.__index__()])
-            [address] = proof.witness.start[rows] + proof.fitter.moved(rows, proof.witness.start[rows], ints([offset]))
+            [address] = proof.witness.start[rows] + proof.fitter.moved(
+                rows, proof.witness.start[rows], ints([signed(offset)])
+            )
             return Placed(self.output.place(proof.witness.home[found], address), True, self.relocatable)
         if self.gone[found]:
             return Gone(Drop(self.dropped[found]) if self.dropped[found] else None)

@@ -97,7 +97,7 @@ class Output:
         return self.data[start + place.offset : min(start + place.offset + size, end)] if place.offset >= 0 else b""
 
     def place(self, section: int, address: int) -> Place:
-        return Place(self.sections[section], int(address - self.base[section]))
+        return Place(self.sections[section], signed(int(address) - int(self.base[section])))
 
     def place_at(self, address: int) -> Place | None:
         section = self.elf.section_at(address)

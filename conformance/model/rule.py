@@ -36,6 +36,8 @@ class Details(TypedDict, total=False):
     """Under a linker that lacks this feature, a failure blamed on the linker is `unsupported`."""
     show: str
     """A shell command that makes the fault visible in a reproducer; `{}` stands for the file."""
+    deep: bool
+    """It interprets every row of a table, so `check` runs it only under `--deep` or when it is named."""
     after: "tuple[Rule, ...]"
     """Rules that it builds on. It leaves out what they have found fault with."""
 
@@ -54,6 +56,7 @@ class Rule:
     consumers: tuple[str, ...] = ()
     feature: str = ""
     show: str = ""
+    deep: bool = False
     after: "tuple[Rule, ...]" = ()
 
     @property

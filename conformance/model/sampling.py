@@ -38,6 +38,18 @@ class Difference:
 
 
 @dataclass
+class DeadEnd:
+    """A row that looks for the caller below the stack pointer."""
+
+    quantity: Quantity
+    method: str
+    address: int
+    function: str
+    row: str
+    walks: int = 0
+
+
+@dataclass
 class SampledBinary:
     """A file in which some frame's address fell."""
 
@@ -50,6 +62,7 @@ class SampledBinary:
     """Of the `.eh_frame` walks."""
     agreeing_frames: int = 0
     differences: dict[object, Difference] = field(default_factory=dict)
+    dead_ends: dict[object, DeadEnd] = field(default_factory=dict)
     unreadable_tables: dict[str, str] = field(default_factory=dict)
     """The first damage met, by method."""
 

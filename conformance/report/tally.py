@@ -108,7 +108,8 @@ class Tally:
             "other file(s) passed over": self.end.passed_over,
         }
         parts += [f"{count:,} {label}" for label, count in extras.items() if count]
-        return f"{what}: {', '.join(parts)}"
+        skipped = "; deep rules skipped (--deep runs them)" if self.run.settings.get("shallow") else ""
+        return f"{what}: {', '.join(parts)}{skipped}"
 
 
 def counted(count: int, noun: str) -> str:

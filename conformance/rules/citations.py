@@ -34,3 +34,6 @@ def practice(citation: str, url: str = "") -> Source:
 
 def proposal(citation: str, url: str = "") -> Source:
     return Source(SourceKind.PROPOSAL, citation, url)
+
+
+DWARF_FRAMES = Source(SourceKind.SPECIFICATION, "DWARF 5, section 6.4", "https://dwarfstd.org/doc/DWARF5.pdf")

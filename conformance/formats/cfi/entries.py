@@ -82,6 +82,11 @@ class Fde:
     def end(self) -> int:
         return self.start + self.size
 
+    @property
+    def address(self) -> int:
+        """Of the record, in a linked file."""
+        return self.offset + self.cie.address_bias
+
     def rows(self, tracked: frozenset[int] | None = None) -> list[Row]:
         """Rows that tile the function, in order. `tracked` names the only registers whose rules are wanted.
 

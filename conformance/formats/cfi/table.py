@@ -1,27 +1,28 @@
 """Finds `.eh_frame` and indexes its entries."""
 
+import contextlib
 import struct
-import sys
 from bisect import bisect_right
 from functools import cached_property
 from operator import attrgetter
 
-from conformance import constants as c
 from conformance.formats.cfi.entries import Cie, Fde
+from conformance.formats.cfi.header import Header, frame_header
 from conformance.formats.cfi.pointers import OMITTED, PC_RELATIVE, PC_RELATIVE_SDATA4, read_number, read_pointer
 from conformance.formats.cursor import Cursor, Malformed
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised
 from conformance.formats.relocations import Relocation, evaluate_field, relocations_at
 
-# Version 1, then the encodings that every linker uses: a PC-relative pointer, a 32-bit count, 32-bit entries.
-_USUAL_HEADER = b"\x01\x1b\x03\x3b"
-
 
 class FrameTable:
-    def __init__(self, fdes: list[Fde]) -> None:
-        self.fdes = fdes
+    def __init__(self, fdes: list[Fde], header: Header | None = None) -> None:
+        self.written = fdes
         """In file order."""
+        self.fdes = (
+            _without_stale(fdes, header) if header and header.starts and len(header.starts) < len(fdes) else fdes
+        )
+        """The same, less those that the search table passes over for another."""
 
     def at(self, address: int, section: Section | None = None) -> Fde | None:
         """The FDE that covers an address, or in an object an offset in `section`."""
@@ -49,7 +50,16 @@ def frame_table(elf: Elf) -> FrameTable:
     if not elf.sections and (extent := _extent_from_header(elf)):
         address, offset, size = extent
         fdes = _Reader(elf, elf.read(offset, size, ".eh_frame"), offset, address, None).fdes(until_terminator=True)
+    with contextlib.suppress(Malformed):
+        return FrameTable(fdes, frame_header(elf))
     return FrameTable(fdes)
+
+
+def _without_stale(fdes: list[Fde], header: Header) -> list[Fde]:
+    """A tool that rewrites a function may leave its old FDE behind."""
+    listed = {header.address + place for place in header.fdes}
+    selected = FrameTable([fde for fde in fdes if fde.address in listed])
+    return [fde for fde in fdes if fde.address in listed or not selected.at(fde.start)]
 
 
 def searched_fde(elf: Elf, address: int) -> Fde | None:
@@ -58,53 +68,38 @@ def searched_fde(elf: Elf, address: int) -> Fde | None:
     This reads one entry where `frame_table` reads them all. None also if there is no such table, or it is damaged.
     """
     try:
-        if (search := _search_table(elf)) is None:
+        header = frame_header(elf)
+        if not header or not header.starts or not (reader := _reader_of(elf)):
             return None
-        base, entries, reader = search
-        index = bisect_right(entries[::2], address - base) - 1
-        fde = reader.fde_at(base + entries[2 * index + 1] - reader.address) if index >= 0 else None
+        index = bisect_right(header.starts, address - header.address) - 1
+        fde = reader.fde_at(header.address + header.fdes[index] - reader.address) if index >= 0 else None
     except Malformed:
         return None
     return fde if fde and fde.start <= address < fde.end else None
 
 
 @memoised
-def _search_table(elf: Elf) -> "tuple[int, memoryview, _Reader] | None":
-    """The address that the entries count from, the (start, FDE) pairs, and a reader of `.eh_frame`."""
-    header, frames = elf.section(".eh_frame_hdr"), elf.section(".eh_frame")
-    if not (header and frames and elf.linked and elf.order == sys.byteorder):
-        return None
-    cursor = elf.cursor(header)
-    if cursor.take(8)[:4] != _USUAL_HEADER:
-        return None
-    entries = memoryview(cursor.take(8 * cursor.unsigned(4))).cast("i")
-    return header.address, entries, _Reader(elf, elf.data(frames), frames.offset, frames.address, None)
+def _reader_of(elf: Elf) -> "_Reader | None":
+    frames = elf.section(".eh_frame")
+    return _Reader(elf, elf.data(frames), frames.offset, frames.address, None) if frames else None
 
 
 def _extent_from_header(elf: Elf) -> tuple[int, int, int] | None:
     """The address, file offset and largest possible size of `.eh_frame`."""
-    segment = next((s for s in elf.segments_of_type(c.PT_GNU_EH_FRAME) if s.file_size), None)
-    if segment is None:
+    if (header := frame_header(elf)) is None:
         return None
-    what = ".eh_frame_hdr"
-    cursor = Cursor(elf.read(segment.offset, segment.file_size, what), elf.order, segment.offset, what)
-    version, pointer_encoding, count_encoding, entry_encoding = cursor.take(4)
-    if version != 1:
-        raise Malformed(f"{what} has version {version}, not 1", segment.offset)
-    address = read_pointer(cursor, pointer_encoding, elf.word_size, segment.address)
-    load = elf.load_at(address)
-    if load is None or not load.backs(address):
-        raise Malformed(f"{what} points at {address:#x}, which is not in the file", segment.offset + 4)
+    load = elf.load_at(header.frames)
+    if load is None or not load.backs(header.frames):
+        raise Malformed(f".eh_frame_hdr points at {header.frames:#x}, which is not in the file", elf.phoff)
     end = load.address + load.file_size
     # Only the start files add a terminator, so the last FDE of the search table is the surer end.
-    if count_encoding != OMITTED and entry_encoding == 0x3B:
-        entries = cursor.take(8 * read_number(cursor, count_encoding, elf.word_size))
-        places = [segment.address + place for (place,) in struct.iter_unpack(elf.struct_prefix + "4xi", entries)]
-        if not places:
+    if header.starts is not None:
+        if not header.fdes:
             return None
-        if length := elf.read_at(max(places), 4):
-            end = min(end, max(places) + 4 + int.from_bytes(length, elf.order))
-    return address, address - load.address + load.offset, max(end - address, 0)
+        last = header.address + max(header.fdes)
+        if length := elf.read_at(last, 4):
+            end = min(end, last + 4 + int.from_bytes(length, elf.order))
+    return header.frames, header.frames - load.address + load.offset, max(end - header.frames, 0)
 
 
 class _Reader:

@@ -11,6 +11,7 @@ from conformance.formats.perf.recording import Recording
 from conformance.formats.perf.records import Lost, Sample
 from conformance.jobs.unwind.binaries import Binaries
 from conformance.jobs.unwind.comparison import compare
+from conformance.jobs.unwind.dead_ends import note_dead_end
 from conformance.jobs.unwind.processes import Process, Processes
 from conformance.jobs.unwind.rows import Row, eh_frame_row, sframe_row
 from conformance.jobs.unwind.statistics import Statistics
@@ -67,6 +68,8 @@ class Unwinder:
             walker.frame(registers, interrupted=True)
         walks = {method: self._timed_walk(walker, method) for method in METHODS}
         self._compare_along(snapshot, walks[EH_FRAME])
+        for method, rows in self.tables.items():
+            note_dead_end(snapshot, walks[method], rows)
         return walks
 
     def _machine(self, sample: Sample) -> int:

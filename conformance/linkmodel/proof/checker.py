@@ -14,7 +14,7 @@ from conformance.linkmodel.proof.imports import Imports
 from conformance.linkmodel.proof.merged import Elements
 from conformance.linkmodel.proof.readings import Readings
 from conformance.linkmodel.proof.stubs import MOST_HOPS
-from conformance.linkmodel.proof.targets import Kind
+from conformance.linkmodel.proof.targets import Kind, is_reserved
 from conformance.linkmodel.proof.tombstones import is_tombstone
 from conformance.linkmodel.proof.verdicts import REFUTED, Verdict
 from conformance.linkmodel.resolution import Drop
@@ -296,7 +296,7 @@ class Checker:
         low, high = self._context.image.extent
         possible = np.flatnonzero((support == 0) | ((addresses != 0) & (addresses >= low) & (addresses <= high)))
         possible = possible[~self.imports.left_to_the_loader[uses.name[possible]]]
-        reserved = possible[[self._targets.is_reserved(name) for name in uses.name[possible].tolist()]]
+        reserved = possible[[is_reserved(self._inputs.names.texts[name]) for name in uses.name[possible].tolist()]]
         verdicts[reserved] = self._named(uses[reserved])
         verdicts[(zero & ~self._is_rebased(read)) | stays | thread_local] = Verdict.PROVED
         return verdicts
@@ -324,6 +324,8 @@ class Checker:
         failed, some, branches = failed[allowed], some[allowed], branches[allowed]
         if not len(failed):
             return verdicts
+        # Debug data holds link-time addresses, which no loader moves.
+        some.read.form[~some.loaded] = Form.LINKED
         followed, beyond = self._context.stubs.follow(some.read)
         there, landings = self.judge(beyond, hops + 1), self._context.stubs.landings(some.read)
         in_section = self._witness.occupants(landings, 1) >= 0

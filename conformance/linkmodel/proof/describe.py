@@ -8,7 +8,7 @@ from conformance import constants as c
 from conformance.arch.relocations import Access
 from conformance.formats.code.disassembly import disassemble
 from conformance.formats.elf import Elf
-from conformance.linkmodel.arrays import NONE, ints
+from conformance.linkmodel.arrays import NONE, ints, signed
 from conformance.linkmodel.proof.image import Form
 from conformance.linkmodel.proof.proof import Proof
 from conformance.linkmodel.proof.readings import Readings
@@ -32,10 +32,10 @@ _FIXED_TEXTS = {
 
 def address_text(proof: Proof, address: int) -> str:
     """With the output section, and the input section that is there."""
-    [home] = proof.output.sections_at(ints([address]))
+    [home] = proof.output.sections_at(ints([signed(address)]))
     if home < 0:
         return f"{address % (1 << 8 * proof.output.elf.word_size):#x}"
-    place, [row] = proof.output.place(home, address), proof.witness.occupants(ints([address]), 1)
+    place, [row] = proof.output.place(home, address), proof.witness.occupants(ints([signed(address)]), 1)
     inside = f"+{address - proof.witness.start[row]:#x} in {proof.inputs[row]}" if row >= 0 else str(place)
     if proof.output.loaded[home]:
         return f"{address:#x} ({inside})"

@@ -45,7 +45,7 @@ class Fitter:
         return fits[numbers], starts[numbers]
 
     def field_offsets(self, rows: Ints, starts: Ints, offsets: Ints) -> Ints:
-        """`.ctors` runs backwards, so its words are turned round in an array that runs forwards. Its symbols are not."""
+        """`.ctors` runs backwards, so in an array its words are turned round. Its symbols are not."""
         offsets = self.moved(rows, starts, offsets)
         if len(lists := np.flatnonzero(self._targets.is_constructor_list[rows])):
             lists, offsets = lists[self.is_in_array(starts[lists])], offsets.copy()

@@ -17,6 +17,7 @@ from conformance.linkmodel.arrays import (
     mask_of,
     nones,
     numbered,
+    signed,
     spans,
 )
 from conformance.linkmodel.proof.context import Context
@@ -75,7 +76,7 @@ class Frames:
             if len(self.position) and len(output.elf.sections_named(".eh_frame")) <= 1:
                 self.fdes, self.readable = frame_table(output.elf).fdes, True
         self._home = home.index if home else NONE
-        bias = output.base[home.index] - home.offset if home else 0
+        bias = signed(int(output.base[home.index]) - home.offset) if home else 0
         starts = np.array([fde.start for fde in self.fdes], np.uint64).astype(np.int64)
         if not output.elf.linked:
             starts += at(output.base, ints(fde.section.index if fde.section else NONE for fde in self.fdes), 0)
@@ -112,6 +113,7 @@ class Frames:
         witness = self._context.witness
         records = np.flatnonzero(at(witness.placed, self.function) & ~self._tried)
         self._tried[records] = True
+        records = records[self.covers_something(records)]
         self.counterpart[records] = at(self._by_start, find_sorted(self._starts, self.entries(records)), NONE)
         records = records[self.counterpart[records] >= 0]
         theirs = self.counterpart[records]

@@ -11,7 +11,12 @@ from conformance.linkmodel.arrays import NONE, Index, Ints, Mask, at, find_sorte
 from conformance.linkmodel.resolution import Resolution
 
 _CONSTRUCTOR_LISTS = (".ctors", ".dtors")
-_RESERVED = re.compile(r"[_.].*|end|etext|edata")
+_RESERVED = re.compile(r"(?!_Z)[_.].*|end|etext|edata")
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a linker might define a symbol of that name unasked. C++ names begin alike, but are the program's."""
+    return bool(_RESERVED.fullmatch(name))
 
 
 class Kind(IntEnum):
@@ -100,10 +105,6 @@ class Targets:
         if not inputs.closed:
             self.unclear |= ~has_firm
         self.unclear[0] = False
-
-    def is_reserved(self, name: int) -> bool:
-        """Whether a linker might define a symbol of that name unasked."""
-        return bool(_RESERVED.fullmatch(self._inputs.names.texts[name]))
 
     def candidates(self, names: Ints) -> tuple[Ints, Ints]:
         """The definitions of some names, the likeliest first, and for each the position of its name."""

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from conformance.constants import PT_GNU_EH_FRAME
 from conformance.formats.cfi import Fde, frame_table
 from conformance.formats.cfi.state import FrameState
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised
-from conformance.linkmodel.arrays import NONE, at, ints
+from conformance.linkmodel.arrays import NONE, at, distinct, ints, mask_of, signed
 from conformance.linkmodel.model import LinkModel, modelled
 from conformance.linkmodel.proof.proof import Proof
 from conformance.linkmodel.proof.verdicts import Verdict
@@ -48,6 +49,56 @@ def function_keeps_fde(model: LinkModel) -> Findings:
             yield fail(f"the FDE of {_function(proof, record)} {difference[1]}", cause=difference[0])
         else:
             yield ok()
+
+
+@link_rule(
+    "ehframe.no-fde-of-dead-code",
+    Level.ERROR,
+    LSB,
+    breaks="an exception or a stack trace, which gets the rules of code that is gone",
+    show=SHOW_FRAMES,
+)
+@modelled
+def no_fde_of_dead_code(model: LinkModel) -> Findings:
+    """Each FDE in the output that covers kept code is that code's own, and `--eh-frame-hdr` gives a header.
+
+    The FDE of a discarded function may stay, if it covers no input's bytes. Those that a linker writes for its stubs
+    cover none.
+    """
+    proof = model.proof
+    if not proof or not model.understood or not proof.frames.fdes or not proof.output.elf.linked:
+        return
+    frames, witness, elf = proof.frames, proof.witness, proof.output.elf
+    if (
+        model.link.command.has("eh-frame-hdr")
+        and not model.script.present
+        and not elf.segments_of_type(PT_GNU_EH_FRAME)
+    ):
+        yield fail("--eh-frame-hdr was given, but the output has no PT_GNU_EH_FRAME", cause="no-header")
+    matched = frames.counterpart[frames.counterpart >= 0]
+    own = (
+        {(frames.fdes[one].start, frames.fdes[one].size) for one in distinct(matched).tolist()}
+        if len(matched) < len(frames.fdes)
+        else set()
+    )
+    others = [frames.fdes[one] for one in np.flatnonzero(~mask_of(matched, len(frames.fdes))).tolist()]
+    others = [fde for fde in others if fde.size and fde.start and (fde.start, fde.size) not in own]
+    rows = witness.occupants(ints(signed(fde.start) for fde in others), 1)
+    lost = frames.function[(frames.counterpart < 0) & at(witness.placed, frames.function)]
+    wrong = np.flatnonzero(
+        at(
+            witness.sure
+            & ~witness.provisional
+            & ~proof.shared
+            & model.inputs.executable
+            & ~mask_of(lost, len(witness.sure)),
+            rows,
+        )
+    )
+    yield ok(len(matched))
+    for one, count in counted(wrong.tolist()):
+        covered = f"{others[one].start:#x}..{others[one].end:#x} in {model.inputs[rows[one]]}"
+        yield fail(f"an FDE covers {covered}, which has no such FDE of its own", cause="foreign", count=count)
 
 
 @link_rule(

@@ -5,7 +5,7 @@ from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import Source
 from conformance.model.sampling import Difference, RecordingSeen, SampledBinary, recording_rule, sampled_binary_rule
 from conformance.model.vocabulary import Blame, Level, SourceKind
-from conformance.rules.citations import consumer, practice
+from conformance.rules.citations import DWARF_FRAMES, consumer, practice
 
 _FILE_FORMAT = "https://github.com/torvalds/linux/blob/master/tools/perf/Documentation/perf.data-file-format.txt"
 _QUANTITIES = {"cfa": "the CFA", "return-address": "the return address", "frame-pointer": "the caller's frame pointer"}
@@ -95,6 +95,33 @@ def sframe_agrees_with_eh_frame(binary: SampledBinary) -> Findings:
     for method, problem in binary.unreadable_tables.items():
         yield not_checked(f"its {method} data cannot be read: {problem}", cause="unreadable-table")
     yield ok(binary.agreeing_frames)
+
+
+@sampled_binary_rule(
+    "unwind.row-leads-up-the-stack",
+    Level.ERROR,
+    DWARF_FRAMES,
+    breaks="profilers and debuggers, whose stack traces end there",
+    remedy="correct the function's CFI directives; `elfconform check --deep` lists every such function",
+    blame=Blame.PRODUCER,
+)
+def row_leads_up_the_stack(binary: SampledBinary) -> Findings:
+    """No walk ends at a row that looks for the caller below the stack pointer.
+
+    A CFA there is an error. A return address there is a warning: tables that are not asynchronous keep its rule
+    through an epilogue. A walk that fails for any other reason is only counted, since the sample may be at fault.
+    """
+    for end in binary.dead_ends.values():
+        where = f"{end.function} at {end.address:#x}".removeprefix(" at ")
+        yield fail(
+            f"{where}: {end.method} gives {end.row}, so {_QUANTITIES[end.quantity]} is below the stack pointer",
+            cause=end.quantity,
+            count=end.walks,
+            level=None if end.quantity == "cfa" else Level.WARNING,
+            address=end.address,
+            function=end.function,
+        )
+    yield ok(binary.frames)
 
 
 def _describe(difference: Difference) -> str:

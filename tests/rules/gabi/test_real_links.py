@@ -86,7 +86,9 @@ def test_good_link_has_no_error(build, linker, flags):
 
 @pytest.mark.parametrize("linker", LINKERS[1:])
 def test_folding_is_no_error(build, linker):
-    assert not failures(build(linker, "-Wl,--gc-sections,--icf=all"), "error")
+    errors = [r for r in build(linker, "-Wl,--gc-sections,--icf=all") if failures([r], "error")]
+    # mold 2.40.4 folds a member function onto an odd address, where no pointer to a member can name it.
+    assert [r.cause for r in errors] == (["folded"] if linker.startswith("mold") else [])
 
 
 def test_static_link_has_no_error(build):

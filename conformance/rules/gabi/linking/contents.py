@@ -87,6 +87,9 @@ def input_alignment_honoured(model: LinkModel) -> Findings:
     too_low = judged & (given >= 0) & (given < alignment) & (inputs.unrecognized | model.relocatable)
     yield ok(int((judged & ~misaligned & ~too_low).sum()))
     yield from _trimmed_padding(model, proof)
+    template = max(output.tls.alignment, 1) if output.tls else 0
+    for kept in inputs.select(judged & inputs.thread_local & (alignment > template) & bool(template)):
+        yield fail(f"{kept} needs alignment {alignment[kept]}, but PT_TLS has p_align {template}", cause="template")
     for kept in inputs.select(misaligned | too_low):
         place = output.place(witness.home[kept], witness.start[kept])
         what, section = f"{model.label(kept)} needs alignment {alignment[kept]}", place.section
@@ -115,7 +118,8 @@ def _trimmed_padding(model: LinkModel, proof: Proof) -> Findings:
     for one, count in counted(
         np.flatnonzero((addresses % wanted != 0) & (wanted <= inputs.alignment[sections])).tolist()
     ):
-        message = f"+{offsets[one]:#x} in {inputs[sections[one]]} needs alignment {wanted[one]}, but is at {addresses[one]:#x}"
+        place = f"+{offsets[one]:#x} in {inputs[sections[one]]}"
+        message = f"{place} needs alignment {wanted[one]}, but is at {addresses[one]:#x}"
         # Where instructions may have two bytes, four are asked for only for speed and for trap vectors.
         yield fail(message, cause="padding", count=count, level=Level.WARNING if wanted[one] <= 4 else None)
 

@@ -2,11 +2,9 @@
 
 from conformance import constants as c
 from conformance.formats.section_kinds import gives_retain_its_meaning
-from conformance.linkmodel.arrays import mask_of
 from conformance.linkmodel.fates import Need
 from conformance.linkmodel.inputs import InputSection
 from conformance.linkmodel.model import LinkModel, model_of, modelled
-from conformance.linkmodel.references import references
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -129,19 +127,18 @@ def start_stop_enclose_sections(model: LinkModel) -> Findings:
     """`__start_X` and `__stop_X` enclose every loaded input section named X that is in the output.
 
     Programs rely on this even when the inputs differ in flags, as constant and writable entries do.
-    The values are read from the relocated words. Links with a script are not judged.
+    The values are read from the program's own references. Links with a script are not judged.
     """
     inputs, uses = model.inputs, model.uses_of_bounds
-    if not model.free_layout:
+    if not model.free_layout or not (proof := model.proof) or model.relocatable:
         return
-    bounds: dict[str, int] = {}
-    for use in references(model, uses[(model.needed & model.holds_plain_words)[inputs.source[uses]]]):
-        if use.width == use.source.elf.word_size and (value := use.stored()) is not None:
-            bounds[use.symbol] = value - use.addend
-    enclosable = inputs.has_c_name & inputs.allocated & ~inputs.mergeable
-    for name, value in bounds.items():
-        for member, place in model.places(enclosable & mask_of(inputs.called(model.enclosed_name(name)), len(inputs))):
-            start, end = place.address, place.address + member.section.size
+    witness, enclosable = proof.witness, inputs.has_c_name & inputs.allocated & ~inputs.thread_local
+    for name in sorted({inputs.symbol_name(symbol) for symbol in set(inputs.relocations.symbol[uses].tolist())}):
+        if (value := proof.value_of(name)) is None:
+            continue
+        members = inputs.called(model.enclosed_name(name))
+        for member in inputs.select(members[(enclosable & witness.sure)[members]]):
+            start, end = int(witness.start[member]), int(witness.start[member] + witness.size[member])
             if value <= start if name.startswith("__start_") else value >= end:
                 yield ok()
             else:

@@ -37,7 +37,7 @@ def sections_mapped(model: LinkModel) -> Findings:
         witness.sure & inputs.allocated & (witness.size > 0) & (inputs.has_bytes | ~inputs.thread_local)
     )
     starts, ends, homes = witness.start[rows], witness.start[rows] + witness.size[rows], witness.home[rows]
-    offsets = ints(section.offset for section in output.sections)[homes] + starts - output.base[homes]
+    offsets = ints(signed(section.offset) for section in output.sections)[homes] + starts - output.base[homes]
     wanted = np.where(inputs.executable[rows], c.PF_X, 0)
     wanted |= np.where(inputs.has(c.SHF_WRITE)[rows] & ~inputs.thread_local[rows], c.PF_W, 0)
     held, backed, allowed = (mask_of([], len(rows)) for _ in range(3))

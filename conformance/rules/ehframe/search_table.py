@@ -1,0 +1,97 @@
+"""The search table of `.eh_frame_hdr` against the FDEs."""
+
+from itertools import pairwise
+
+from conformance.formats.cfi import Fde, frame_table
+from conformance.formats.cfi.header import frame_header
+from conformance.formats.elf import Elf
+from conformance.formats.memo import memoised
+from conformance.model.finding import Findings, fail, ok
+from conformance.model.rule import file_rule
+from conformance.model.subjects import File
+from conformance.model.vocabulary import Level
+from conformance.rules.ehframe._sources import LSB, SHOW_FRAMES
+
+_BREAKS = "an exception or a stack trace that passes through the function, for which no FDE or another's is found"
+
+
+@memoised
+def _entries(elf: Elf) -> list[tuple[int, Fde | None]]:
+    """The start that each entry gives, and the FDE that it points at."""
+    header = frame_header(elf)
+    assert header
+    wrap = (1 << 8 * elf.word_size) - 1
+    by_address = {fde.address: fde for fde in frame_table(elf).written}
+    pairs = zip(header.starts or (), header.fdes, strict=True)
+    return [(header.address + start & wrap, by_address.get(header.address + fde & wrap)) for start, fde in pairs]
+
+
+def _is_code(elf: Elf, fde: Fde) -> bool:
+    """The FDE of a discarded function may stay, with a tombstone for its start."""
+    load = elf.load_at(fde.start)
+    return bool(fde.size and fde.start and load and load.executable)
+
+
+@file_rule(
+    "ehframe.search-table-right",
+    Level.ERROR,
+    LSB,
+    breaks=_BREAKS,
+    show="readelf -x .eh_frame_hdr --debug-dump=frames {}",
+)
+def search_table_right(file: File) -> Findings:
+    """The search table is sorted, each entry gives its FDE's start, and every FDE of code has an entry.
+
+    The header points at `.eh_frame`. Not flagged: a header with no table, with which unwinders read all the FDEs, and
+    an FDE that is left out in favour of another for the same code.
+    """
+    elf = file.elf
+    frames = elf.section(".eh_frame")
+    if (elf.sections and not (frames and frames.has_bytes)) or not (header := frame_header(elf)):
+        return
+    if frames and frames.size and not frames.holds(header.frames):
+        yield fail(
+            f".eh_frame_hdr points at {header.frames:#x}, but {frames} is at {frames.address:#x}", cause="pointer"
+        )
+    if header.starts is None:
+        return
+    entries = _entries(elf)
+    if unsorted := [at for at, (one, following) in enumerate(pairwise(header.starts), 1) if following < one]:
+        message = (
+            f"entry {unsorted[0]} of the search table is for {entries[unsorted[0]][0]:#x}, but follows a higher one"
+        )
+        yield fail(message, cause="unsorted", count=len(unsorted))
+    wrong = [
+        (at, start, fde) for at, (start, fde) in enumerate(entries) if not fde or (fde.start != start and fde.start)
+    ]
+    for at, start, fde in wrong:
+        found = f"an FDE for {fde.start:#x}" if fde else "no FDE"
+        yield fail(f"entry {at} of the search table is for {start:#x}, but points at {found}", cause="entry")
+    listed = {fde for _, fde in entries}
+    for fde in frame_table(elf).fdes if len(listed) < len(frame_table(elf).fdes) and not wrong else ():
+        if fde not in listed and _is_code(elf, fde):
+            yield fail(f"the FDE for {fde.start:#x}..{fde.end:#x} is not in the search table", cause="missing")
+    yield ok(len(entries) - len(wrong))
+
+
+@file_rule("ehframe.no-fde-hidden", Level.ERROR, LSB, breaks=_BREAKS, show=SHOW_FRAMES)
+def no_fde_hidden(file: File) -> Findings:
+    """No entry of the search table hides a part of the code that the FDE before it covers.
+
+    An unwinder takes the last entry that starts at or below an address, and gives up if that FDE ends before it. So
+    an empty or shorter FDE hides the rest of one that starts at or before it. Not flagged: equal FDEs for folded code.
+    """
+    elf = file.elf
+    if not elf.section(".eh_frame") or not (header := frame_header(elf)) or not header.starts:
+        return
+    fdes = [fde for _, fde in _entries(elf) if fde]
+    hiding = [
+        (one, after)
+        for one, after in pairwise(fdes)
+        if one.start <= after.start <= after.end < one.end and _is_code(elf, one)
+    ]
+    for one, after in hiding:
+        what = "an empty FDE" if not after.size else f"the FDE for {after.start:#x}..{after.end:#x}"
+        message = f"the FDE for {one.start:#x}..{one.end:#x} is hidden from {after.end:#x} on by {what}"
+        yield fail(message, cause="shorter" if after.size else "empty")
+    yield ok(len(fdes) - len(hiding))
