@@ -27,6 +27,15 @@ class Target(NamedTuple):
     """For `ld -m`. Passed only to a linker that needs it."""
     assembler_flags: tuple[str, ...] = ()
     """Passed only to an assembler that needs them."""
+    loader: str = ""
+    """glibc's."""
+    llvm_features: str = ""
+    """Those that GNU as has on by default."""
+
+    @property
+    def llvm_triple(self) -> str:
+        """Unlike the binutils' prefix, it tells the byte order."""
+        return f"{self.name}-{self.triple.partition('-')[2]}"
 
 
 class FrameRegisters(NamedTuple):

@@ -4,36 +4,39 @@ import contextlib
 import functools
 import os
 import re
-import shlex
-import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from conformance.cases.case import Case, Command
+from conformance.cases import prelude
+from conformance.cases.case import Case
 from conformance.cases.patch import plan_patch
 from conformance.cases.reproducer import Script
+from conformance.cases.steps import Command, output_name
+from conformance.constants import PT_INTERP, RELOCATION_TABLES
 from conformance.errors import UserError
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import linker_words, parse_link_command
+from conformance.formats.relocations import relocations_in
 from conformance.formats.response_files import expand_response_files
 from conformance.linkmodel.files import follow_inputs
 from conformance.model.options import Options
 from conformance.model.roles import Role
-from conformance.model.subjects import Build, File, Link, Step
-from conformance.toolchains.find import find_utility, host_target
+from conformance.model.subjects import Build, Execution, File, Link, Step
+from conformance.toolchains.others import DRIVER_FOLDER, command_for, driver_words, loader_root, put_behind_driver
 from conformance.toolchains.probing import Prober
-from conformance.toolchains.process import Completed, run_tool
+from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
 from conformance.toolchains.tool import Tool, Toolchain
 
 # Tools start a message with their own path, which would make results differ between machines.
 _PROGRAM_FOLDER = re.compile(r"^/[^\s:]*/(?=[^\s/:]+: )", re.MULTILINE)
-_DRIVER_FOLDER = "ld-under-test"
-
-
-class CannotRun(Exception):
-    """A step needs a program or a host that is not here."""
+_LIEF = """import sys, lief
+*edits, _, output = sys.argv[2:]
+binary = lief.ELF.parse(sys.argv[1])
+for kind, value in (edit.split("=", 1) for edit in edits):
+    binary.add({"runpath": lief.ELF.DynamicEntryRunPath, "needed": lief.ELF.DynamicEntryLibrary}[kind](value))
+binary.write(output)"""
 
 
 class BadOutput(Exception):
@@ -61,36 +64,40 @@ class Cell:
 
 
 Translations = dict[tuple[object, ...], tuple[Completed, bytes | None]]
-"""What assemblers and compilers gave, so that the cells of one case translate each source once."""
+"""What the steps before the links gave, so that the cells of one case do each once."""
 
 
 class Builder:
     def __init__(self, cell: Cell, folder: Path, prober: Prober, options: Options, translations: Translations):
         self.cell = cell
-        self.build = Build([], folder, options, prober.limits.timeout)
+        self.build = Build([], folder, options, prober.limits.timeout, cell.case.statements)
         self.script = Script()
+        self.unrun = ""
+        """Why a program was not run."""
         self._prober = prober
         self._translations = translations
         self._files: dict[str, File] = {}
         self._sources = cell.case.sources_for(cell.toolchain.target.name)
+        if any(prelude.NAME in text for text in self._sources.values()):
+            self._sources = {
+                prelude.NAME: prelude.prelude_for(cell.toolchain.target, self._sources.values())
+            } | self._sources
         for name, text in self._sources.items():
             (folder / name).write_text(text, encoding="utf-8")
             self.script.add_file(name, text)
 
     def commands(self) -> list[Command]:
-        """The case's steps, after one that assembles each `.s` file that no step mentions."""
         case = self.cell.case
-        mentioned = {word for command in case.commands for word in command.words}
-        return [
-            Command(Role.AS, (*case.assemble, name, "-o", f"{name[:-2]}.o"))
-            for name in self._sources
-            if name.endswith(".s") and name not in mentioned
-        ] + list(case.commands)
+        return case.translations(self.cell.toolchain.target.name) + list(case.commands)
 
     def run(self, command: Command) -> Step:
         """Raises `ToolDied`, `CannotRun` or `BadOutput`; `UserError` if the case itself is wrong."""
+        loader = self.cell.toolchain.target.loader
+        command = replace(command, words=tuple(word.replace("{loader}", loader) for word in command.words))
+        if command.role is Role.RUN:
+            return self._run_program(command)
         step = self._new_step(command)
-        output = _output_name(command)
+        output = output_name(command)
         if command.role is Role.PATCH:
             self._patch(command)
         else:
@@ -98,12 +105,14 @@ class Builder:
             if output and output not in (file.name for file in step.inputs):
                 self._files.pop(output, None)
                 (self.build.folder / output).unlink(missing_ok=True)
-            done = self._execute(command, output)
+            done = self._execute(command, step, output)
             step.status, step.diagnostics = done.status, _PROGRAM_FOLDER.sub("", done.output)
         if isinstance(step, Link) and not step.complete:
-            self._follow(step, behind_driver=command.role is Role.CC_LD)
+            self._follow(step, self._driver_words(step) if command.role is Role.CC_LD else None)
         if output and not step.refused:
             step.output = self._files[output] = self._read(output, step)
+        if command.role is Role.LIEF and step.output and step.output.elf.relocatable:
+            _refuse_if_retargeted(step.inputs[0], step.output)
         self.build.steps.append(step)
         return step
 
@@ -139,73 +148,101 @@ class Builder:
             and all(file.elf.relocatable for file in inputs),
         )
 
-    def _follow(self, link: Link, *, behind_driver: bool) -> None:
+    def _driver_words(self, link: Link) -> list[str]:
+        if (words := driver_words(self.build.folder)) is None:
+            raise CannotRun(f"the compiler did not call the linker under test: {link.complaint}")
+        return words
+
+    def _follow(self, link: Link, from_driver: list[str] | None) -> None:
         """Adds the start files, archive members and libraries that the step does not show."""
         folder, command = self.build.folder, link.command
         with contextlib.suppress(Malformed, OSError):
-            if behind_driver:
-                words = os.fsdecode((folder / _DRIVER_FOLDER / "words").read_bytes()).split("\0")[:-1]
-                command = parse_link_command(expand_response_files(words, folder))
+            if from_driver:
+                command = parse_link_command(expand_response_files(from_driver, folder))
             inputs = follow_inputs(command, self.build.options, folder, self._files)
             if not inputs.opaque:
                 link.command = command
                 inputs.describe(link)
 
-    def _execute(self, command: Command, output: str | None) -> Completed:
-        arguments = command.words[1:] if command.role is Role.RUN else command.words
-        argv = [*self._program(command), *arguments]
+    def _run_program(self, command: Command) -> Step:
+        """A program that this host cannot run is left out of the build, and `unrun` says why."""
+        name, *arguments = command.words
+        if name not in self._files:
+            raise UserError(f"step `{command}` runs {name}, which no earlier step makes")
+        step = Execution(role=Role.RUN, words=list(command.words), inputs=[self._files[name]], stated=command.stated)
+        try:
+            emulator, limits = self._emulation(self._files[name].elf)
+            program = f"{self.script.variable('run', emulator)} ./{name}" if emulator else f"./{name}"
+            self.script.add_run(program, arguments, limits.environment.get("QEMU_LD_PREFIX"), command.stated)
+            done = run_tool([*emulator, f"./{name}", *arguments], self.build.folder, limits, is_program=True)
+            step.status, step.diagnostics, step.stdout = done.status, done.output, done.stdout
+        except CannotRun as reason:
+            self.unrun = str(reason)
+            return step
+        except ToolDied as death:
+            if not command.stated:
+                raise
+            step.status, step.diagnostics, step.death = -1, death.output, str(death)
+        except OSError as error:
+            step.status, step.death = -1, f"does not start: {error.strerror}"
+        self.build.steps.append(step)
+        return step
+
+    def _emulation(self, program: Elf) -> tuple[tuple[str, ...], Limits]:
+        toolchain, limits = self.cell.toolchain, self._prober.limits
+        if (emulator := command_for(Role.RUN, toolchain)) is None:
+            raise CannotRun(f"there is no emulator for {toolchain.target.name}")
+        if not program.segments_of_type(PT_INTERP):
+            return emulator, limits
+        loader = toolchain.target.loader
+        root = loader_root(loader, toolchain, self.build.folder, limits) if emulator else ""
+        if root is None and not os.path.exists(loader):
+            raise CannotRun(f"there is no {loader}")
+        return emulator, replace(limits, environment={"QEMU_LD_PREFIX": root, **limits.environment}) if root else limits
+
+    def _execute(self, command: Command, step: Step, output: str | None) -> Completed:
+        argv = self._argv(command)
         folder, limits = self.build.folder, self._prober.limits
         try:
-            if not command.role.translates or not output or set(command.words) & set(self._files):
+            if not output or not (command.role.translates or command.role is Role.LIEF):
                 return run_tool(argv, folder, limits)
-            key = (*argv, *self._sources.values())
+            key = (*argv, *self._sources.values(), *(file.elf.contents.whole() for file in step.inputs))
             if key not in self._translations:
                 done = run_tool(argv, folder, limits)
                 self._translations[key] = (
                     done,
                     (folder / output).read_bytes() if (folder / output).is_file() else None,
                 )
-                return done
         except OSError as error:
             raise CannotRun(f"{argv[0]} does not start: {error.strerror}") from None
         done, data = self._translations[key]
         if data is not None:
             (folder / output).write_bytes(data)
+            # LIEF writes programs too.
+            (folder / output).chmod(0o755)
         return done
 
-    def _program(self, command: Command) -> list[str]:
-        """The start of the argument list. Also adds the step to the script."""
-        toolchain = self.cell.toolchain_for(command.slot)
+    def _argv(self, command: Command) -> list[str]:
+        """Also adds the step to the script."""
+        toolchain, words = self.cell.toolchain_for(command.slot), list(command.words)
         if command.role in (Role.AS, Role.LD):
             tool = toolchain.assembler if command.role is Role.AS else toolchain.linker
             assert tool is not None
             variable = "_".join(filter(None, (command.role, command.slot)))
-            self.script.add_command(self.script.variable(variable, tool.argv, tool.version), command.words)
-            return list(tool.argv)
-        if (command.role.compiles or command.role in (Role.RUN, Role.CC_LD)) and toolchain.target != host_target():
-            raise CannotRun(f"the {command.role} role needs a {toolchain.target.name} host")
-        if command.role is Role.RUN:
-            self.script.add_command(f"./{command.words[0]}", command.words[1:])
-            return [str(self.build.folder / command.words[0])]
-        name = Role.CC if command.role is Role.CC_LD else command.role
-        path = shutil.which(name) if name.compiles else find_utility(name, toolchain.target)
-        if path is None:
-            raise CannotRun(f"{name} is not installed")
-        flags = self._put_linker_behind_driver(toolchain) if command.role is Role.CC_LD else []
-        self.script.add_command(self.script.variable(name, [path]), (*flags, *command.words))
-        return [path, *flags]
-
-    def _put_linker_behind_driver(self, toolchain: Toolchain) -> list[str]:
-        assert toolchain.linker is not None
-        shim = self.build.folder / _DRIVER_FOLDER / "ld"
-        shim.parent.mkdir(exist_ok=True)
-        shim.write_text(
-            f'#!/bin/sh\nprintf "%s\\0" "$@" >{_DRIVER_FOLDER}/words\nexec {shlex.join(toolchain.linker.argv)} "$@"\n'
-        )
-        shim.chmod(0o755)
-        linker = self.script.variable("ld", toolchain.linker.argv, toolchain.linker.version)
-        self.script.add_shim(f"{_DRIVER_FOLDER}/ld", linker)
-        return [f"-B{_DRIVER_FOLDER}", "-fno-lto"]
+            self.script.add_command(self.script.variable(variable, tool.argv, tool.version), tool.spell(words))
+            return [*tool.argv, *tool.spell(words)]
+        role = Role.CC if command.role is Role.CC_LD else command.role
+        if (program := command_for(role, toolchain)) is None:
+            raise CannotRun(f"no {role} for {toolchain.target.name} is installed; --tool {role}=COMMAND names one")
+        if command.role is Role.CC_LD:
+            assert toolchain.linker is not None
+            linker = self.script.variable("ld", toolchain.linker.argv, toolchain.linker.version)
+            self.script.add_shim(f"{DRIVER_FOLDER}/ld", linker)
+            words = [put_behind_driver(toolchain.linker, self.build.folder), "-fno-lto", *words]
+        elif command.role is Role.LIEF:
+            words = ["-c", _LIEF, *words]
+        self.script.add_command(self.script.variable("python" if role is Role.LIEF else role, program), words)
+        return [*program, *words]
 
     def _patch(self, command: Command) -> None:
         name, *edits = command.words
@@ -236,18 +273,15 @@ def _is_object_name(name: str) -> bool:
     return name.endswith((".o", ".a", ".so"))
 
 
-def _output_name(command: Command) -> str | None:
-    """The ELF file that a step writes."""
-    words = command.words
-    if command.role in (Role.RUN, Role.AR):
-        return None
-    if command.role is Role.PATCH:
-        return words[0]
-    with contextlib.suppress(ValueError, IndexError):
-        name = words[words.index("-o") + 1]
-        if "/" in name:
-            raise UserError(f"step `{command}` must write a plain file name")
-        return None if name.endswith((".s", ".i")) else name
-    if command.role.translates or command.role.links:
-        raise UserError(f"step `{command}` has no -o FILE")
-    return words[-1]
+def _refuse_if_retargeted(before: File, after: File) -> None:
+    """LIEF 1.0 confuses symbols of one name. No linker can answer for what comes of that."""
+    if _targets(before.elf) != _targets(after.elf):
+        raise CannotRun(f"LIEF changed what the relocations of {before.name} refer to")
+
+
+def _targets(elf: Elf) -> list[object]:
+    return [
+        (one.offset, one.type, one.addend, one.symbol and (one.symbol.name, one.symbol.value, one.symbol.shndx))
+        for table in elf.sections_of_type(*RELOCATION_TABLES)
+        for one in relocations_in(elf, table)
+    ]

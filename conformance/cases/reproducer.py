@@ -6,6 +6,8 @@ import shlex
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from conformance.model.subjects import Behaviour
+
 _NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+")
 
 
@@ -45,6 +47,12 @@ class Script:
     def add_command(self, program: str, words: Iterable[str]) -> None:
         command = f"{program} {shlex.join(words)}".rstrip()
         self._commands.append(f'{command} || echo "exit status $?"')
+
+    def add_run(self, program: str, words: Iterable[str], loader_root: str | None, stated: Behaviour | None) -> None:
+        if stated:
+            printing = "" if stated.stdout is None else f" and print {stated.stdout!r}"
+            self.add_comment(f"This must exit with {stated.status}{printing}.")
+        self.add_command(f"QEMU_LD_PREFIX={shlex.quote(loader_root)} {program}" if loader_root else program, words)
 
     def add_shim(self, path: str, linker: str) -> None:
         """A script that lets a compiler driver find the linker under the name `ld`."""

@@ -1,6 +1,6 @@
 import click
 
-from conformance.cases.case import load_cases
+from conformance.cases.loading import load_cases
 from conformance.rules import find_rule
 
 

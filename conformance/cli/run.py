@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from conformance.arch import Target, targets
-from conformance.cases.case import load_cases
+from conformance.cases.loading import load_cases
 from conformance.cli import complain
 from conformance.cli._options import (
     Judging,
@@ -20,6 +20,7 @@ from conformance.cli._output import ProgressBar, deliver
 from conformance.errors import UserError, unknown
 from conformance.jobs.run.matrix import Settings, plan_matrix, run_matrix
 from conformance.toolchains.find import choose_tools, host_target
+from conformance.toolchains.others import install_emulators, named_tools
 
 _BISECT_SKIP = 125
 
@@ -28,6 +29,8 @@ _BISECT_SKIP = 125
 @tool_options
 @click.option("--target", multiple=True, metavar="NAME", help="Build for this target, or `all`. [default: the host's]")
 @click.option("--cases", multiple=True, type=Path, metavar="PATH", help="Run these cases in place of the suite's.")
+@click.option("--tool", multiple=True, metavar="ROLE=CMD", help="The program for a step, such as cc, strip or run.")
+@click.option("--full-cross", is_flag=True, help="Run every variant of each case, not a pairwise selection.")
 @click.option("--keep", type=Path, metavar="DIR", help="Leave each cell's files here.")
 @click.option("--bisect", is_flag=True, help="Exit with 125 when there is no verdict, for `git bisect run`.")
 @judging_options
@@ -41,6 +44,8 @@ def command(
     env: tuple[str, ...],
     target: tuple[str, ...],
     cases: tuple[Path, ...],
+    tool: tuple[str, ...],
+    full_cross: bool,
     keep: Path | None,
     bisect: bool,
     **shared: Any,
@@ -54,7 +59,7 @@ def command(
     loaded, errors = load_cases(cases) if cases else load_cases()
     case_ids = {case.id for case in loaded}
     limits = limits_from(timeout, memory_limit, env)
-    settings = Settings(judging.options(), judging.selection(case_ids), limits, keep)
+    settings = Settings(judging.options(), judging.selection(case_ids), limits, keep, named_tools(tool), full_cross)
     gate = judging.gate(settings.selection, None if cases else case_ids)
     wanted = _targets(target)
     # Named tools first, so that a mistyped one is reported before any download starts.
@@ -69,6 +74,7 @@ def command(
         return _BISECT_SKIP
     plan = plan_matrix(loaded, tools["linker"], tools["assembler"], wanted, settings)
     plan.errors += errors
+    plan.missing += install_emulators(wanted)
     bar = ProgressBar("linking")
     records = run_matrix(plan, settings, judging.work(bar.callback))
     status = deliver(gate.apply(records) if gate else records, judging, bar)

@@ -49,7 +49,9 @@ def _selected(selection: Selection, scope: type | None, among: tuple[Area, ...])
 
 
 def _case_names(case_id: str) -> tuple[str, ...]:
-    return (case_id, case_id.rpartition("/")[2]) if case_id else ()
+    """A variant also goes by the names of its case."""
+    ids = dict.fromkeys((case_id, case_id.partition("+")[0]))
+    return tuple(name for one in ids for name in (one, one.rpartition("/")[2])) if case_id else ()
 
 
 def _matches(names: Iterable[str], patterns: Iterable[str]) -> bool:

@@ -13,10 +13,13 @@ from conformance.arch import Target
 from conformance.discovery import declared_in
 
 T = TypeVar("T")
+RUN = '{ run = "out" }'
+"""The step that states that the program exits with 0."""
 
 _NESTED_STATE = re.compile(r"remember_state(?:(?!restore_state).)*remember_state", re.DOTALL)
 _TRAIT = re.compile(
     r"\.cfi_(?!\w+proc|\w+cfa_offset)\w+|\.weak|\.hidden|\.skip|comdat|%(?!progbits|function)[a-z_]{4,}"
+    r"|tls_\w+|got_address_of|\.protected|\.comm"
 )
 _SECTION_FLAGS = re.compile(r'section \S+,"([^"]*)"')
 
@@ -93,7 +96,8 @@ class Generator:
             "steps": list(draft.steps),
             "refusal": "fail" if self.links else "",
         }
-        lines = ["/// case", *(f"{key} = {json.dumps(value)}" for key, value in header.items() if value), "///", note]
+        keys = [f"{key} = {json.dumps(value)}" for key, value in header.items() if value]
+        lines = ["/// case", *(key.replace(json.dumps(RUN), RUN) for key in keys), "///", note]
         comments = "".join(f"# {line}\n" for line in lines if line)
         return comments + "".join(f"#--- {name}\n{text}" for name, text in draft.sources)
 

@@ -1,9 +1,10 @@
 """Declaring a mutator: one defect, planted in a good file that a case builds."""
 
 import functools
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from conformance.cases.patch import header_field
 from conformance.discovery import declared_in
@@ -54,6 +55,15 @@ class Edit:
 
     def add_to_number(self, offset: int, width: int, change: int) -> None:
         self.write_number(offset, width, int.from_bytes(self.data[offset : offset + width], self.elf.order) + change)
+
+    def rewrite(self, change: Callable[[Any], object]) -> None:
+        """For damage to the structure: `change` gets the file as a LIEF object, and LIEF lays it out again."""
+        import lief
+
+        binary = lief.ELF.parse(io.BytesIO(self.data))
+        assert binary
+        change(binary)
+        self.data = bytearray(binary.write_to_bytes())
 
     def set_section(self, section: Section, name: str, value: int) -> None:
         """Sets a header field such as `sh_flags`."""

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from conformance.arch import targets
 from conformance.cases.builder import Builder, Cell
-from conformance.cases.case import Case, load_cases
+from conformance.cases.case import Case
+from conformance.cases.loading import load_cases
 from conformance.engine.selection import Selection
 from conformance.errors import UserError
 from conformance.formats.contents import Contents

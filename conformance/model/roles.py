@@ -20,6 +20,7 @@ class Role(StrEnum):
     EU_STRIP = "eu-strip"
     DWZ = "dwz"
     PATCHELF = "patchelf"
+    LIEF = "lief"
     AR = "ar"
     CP = "cp"
     PATCH = "patch"

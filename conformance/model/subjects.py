@@ -72,6 +72,31 @@ class Step:
         return " ".join(self.diagnostics.split())[:240] or "no message"
 
 
+@dataclass(frozen=True)
+class Behaviour:
+    """What a case says that its program does."""
+
+    status: int = 0
+    stdout: str | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Execution(Step):
+    stated: Behaviour | None = None
+    stdout: str = ""
+    death: str = ""
+    """How it ended, if not by exiting."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    """The markers, sections and symbols that a case says a file has and lacks."""
+
+    file: str
+    kept: tuple[str, ...] = ()
+    gone: tuple[str, ...] = ()
+
+
 @dataclass(eq=False, kw_only=True)
 class Link(Step):
     command: LinkCommand
@@ -111,6 +136,7 @@ class Build:
     options: Options = field(default_factory=Options)
     timeout: float = 30.0
     """Seconds, for a rule that runs a program."""
+    statements: tuple[Statement, ...] = ()
     memo: dict[object, Any] = field(default_factory=dict)
 
     @property

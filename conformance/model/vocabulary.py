@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-_FIRST_AREAS = ("gabi", "reloc", "ehframe", "sframe", "stapsdt", "buildid", "jumplabel", "unwind", "elf")
+_FIRST_AREAS = ("gabi", "reloc", "ehframe", "program", "sframe", "stapsdt", "buildid", "jumplabel", "unwind", "elf")
 
 
 def area_order(area: str) -> tuple[int, str]:

@@ -33,6 +33,7 @@ class Tally:
     unexpected: int = 0
     """Findings at or above `fail_on` that no expectation records."""
     surprises: int = 0
+    unrun: int = 0
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     scores: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
@@ -71,6 +72,7 @@ class Tally:
         self.surprises += bool(subject.surprises)
         if subject.case is not None:
             self.cells += 1
+            self.unrun += "unrun" in subject.about
             # With a second tool in the cell, the outcome is no one linker's score.
             if subject.linker and not subject.slots and (worst := subject.worst):
                 self.scores[subject.linker][score_column(worst)] += 1
@@ -104,6 +106,7 @@ class Tally:
             "expected": self.expected,
             "not as recorded": self.surprises,
             "not checked": self.outcomes[Outcome.NOT_CHECKED],
+            "judged without running the program": self.unrun,
             "internal error(s)": self.outcomes[Outcome.INTERNAL_ERROR],
             "other file(s) passed over": self.end.passed_over,
         }

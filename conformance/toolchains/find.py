@@ -61,8 +61,8 @@ def choose_tools(
 
 def tools_of(toolchain: PinnedToolchain, role: str) -> list[Tool]:
     return [
-        Tool(role, name, (str(toolchain.prefix / path),), origin=Origin.PINNED)
-        for name, path in _programs(toolchain, role).items()
+        Tool(role, name, toolchain.argv(command), origin=Origin.PINNED)
+        for name, command in _programs(toolchain, role).items()
     ]
 
 

@@ -25,11 +25,17 @@ class PinnedToolchain:
     linkers: Mapping[str, str] = field(default_factory=dict)
     utilities: str = ""
     """What precedes `readelf`, `strip` and the like."""
+    emulator: str = ""
+    """It runs the targets' programs."""
 
     @property
     def prefix(self) -> Path:
         digest = hashlib.sha256("".join(sorted(self.packages.values())).encode()).hexdigest()
         return cache_folder() / "toolchains" / f"{self.name}-{digest[:8]}"
+
+    def argv(self, command: str) -> tuple[str, ...]:
+        program, *flags = command.split()
+        return str(self.prefix / program), *flags
 
     def serves(self, target: str) -> bool:
         return not self.targets or target in self.targets

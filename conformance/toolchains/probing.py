@@ -11,7 +11,7 @@ from conformance.arch import Target
 from conformance.discovery import declared_in
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
-from conformance.toolchains.process import Completed, Limits, ToolDied, run_tool
+from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
 from conformance.toolchains.tool import Tool, Toolchain
 
 _COLLECTS = "collects-by-default"
@@ -40,22 +40,23 @@ class Workbench:
 
     def assemble(self, source: str, *flags: str) -> str | None:
         """The object's name."""
-        stem = self._fresh_name()
-        argv = [*self.toolchain.assembler.argv, *flags, self.write(f"{stem}.s", source), "-o", f"{stem}.o"]
-        return f"{stem}.o" if self._read(argv, f"{stem}.o") else None
+        stem = self.fresh_name()
+        assembler = self.toolchain.assembler
+        argv = [*assembler.argv, *assembler.spell(flags), self.write(f"{stem}.s", source), "-o", f"{stem}.o"]
+        return f"{stem}.o" if self.produce(argv, f"{stem}.o") else None
 
     def link(self, *arguments: str | None, output: str = "") -> Elf | None:
         """None among the arguments, from a refused `assemble`, gives None too."""
         if self.toolchain.linker is None or None in arguments:
             return None
-        output = output or self._fresh_name()
-        return self._read([*self.toolchain.linker.argv, *filter(None, arguments), "-o", output], output)
+        output = output or self.fresh_name()
+        return self.produce([*self.toolchain.linker.argv, *filter(None, arguments), "-o", output], output)
 
-    def _fresh_name(self) -> str:
+    def fresh_name(self) -> str:
         self._count += 1
         return f"probe{self._count}"
 
-    def _read(self, argv: Sequence[str], output: str) -> Elf | None:
+    def produce(self, argv: Sequence[str], output: str) -> Elf | None:
         self.last = run_tool(argv, self.folder, self.limits)
         if self.last.status or not (self.folder / output).is_file():
             return None
@@ -99,10 +100,10 @@ class Prober:
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
-        self._answers: dict[tuple[str, Toolchain], bool | str | ToolDied] = {}
+        self._answers: dict[tuple[str, Toolchain], bool | str | ToolDied | CannotRun] = {}
 
     def probe(self, toolchain: Toolchain, name: str) -> bool | str:
-        """Raises `ToolDied` if the probe kills the tool."""
+        """Raises `ToolDied` if the probe kills the tool, and `CannotRun` if it needs another that is not here."""
         wanted = features()[name]
         key = (name, replace(toolchain, linker=None) if wanted.role == "assembler" else toolchain)
         if key not in self._answers:
@@ -111,17 +112,25 @@ class Prober:
                     self._answers[key] = wanted.probe(Workbench(toolchain, Path(folder), self.limits))
                 except Malformed:
                     self._answers[key] = False
+                except CannotRun as reason:
+                    self._answers[key] = reason
                 except ToolDied as death:
                     self._answers[key] = ToolDied(death.outcome, f"{death} in the {name} probe", death.output)
         answer = self._answers[key]
-        if isinstance(answer, ToolDied):
+        if isinstance(answer, Exception):
             raise answer
         return answer
 
     def aimed_assembler(self, assembler: Tool, target: Target) -> Tool | None:
         """The assembler with the flags that it needs for a target, or None if it cannot build for it."""
-        attempts = dict.fromkeys([assembler, assembler.with_flags(*target.assembler_flags)])
-        return next((t for t in attempts if self._works(Toolchain(target, t, None), "assemble")), None)
+        as_llvm_mc = f"-triple={target.llvm_triple}", f"-mattr={target.llvm_features}"
+        for flags in dict.fromkeys([(), target.assembler_flags, as_llvm_mc, (f"--target={target.llvm_triple}",)]):
+            toolchain = Toolchain(target, assembler.with_flags(*flags), None)
+            if self._works(toolchain, "assemble"):
+                with contextlib.suppress(ToolDied):
+                    return replace(toolchain.assembler, is_driver=bool(self.probe(toolchain, "driver")))
+                return toolchain.assembler
+        return None
 
     def linker_for(self, linker: Tool, assembler: Tool, target: Target) -> Tool | None:
         """The same for a linker."""

@@ -44,6 +44,8 @@ class Completed:
     output: str
     """Standard output and error, interleaved."""
     seconds: float
+    stdout: str = ""
+    """Only of a program under test, whose `output` is then its standard error."""
 
 
 @dataclass
@@ -53,6 +55,10 @@ class Stopwatch:
 
 stopwatch = Stopwatch()
 """The time that this process has waited for tools, which tells their cost from the suite's own."""
+
+
+class CannotRun(Exception):
+    """A step needs a program or a host that is not here."""
 
 
 class ToolDied(Exception):
@@ -68,7 +74,9 @@ class ToolDied(Exception):
         return self.how
 
 
-def run_tool(argv: Sequence[str], folder: Path, limits: Limits, *, keep: int = MAX_DIAGNOSTICS) -> Completed:
+def run_tool(
+    argv: Sequence[str], folder: Path, limits: Limits, *, keep: int = MAX_DIAGNOSTICS, is_program: bool = False
+) -> Completed:
     """Runs `argv` in `folder`, keeping the first `keep` bytes that it prints.
 
     Raises `ToolDied`, or OSError if the program does not start.
@@ -76,19 +84,22 @@ def run_tool(argv: Sequence[str], folder: Path, limits: Limits, *, keep: int = M
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     environment = {"PATH": _absolute_path(), "LC_ALL": "C", "HOME": str(folder), "TMPDIR": str(folder)}
     # A file, not a pipe: a child that outlives the tool would hold a pipe open.
-    with tempfile.TemporaryFile() as log:
+    with (
+        tempfile.TemporaryFile() as log,
+        tempfile.TemporaryFile() if is_program else contextlib.nullcontext(log) as out,
+    ):
         started = time.perf_counter()
         process = subprocess.Popen(
             argv,
             cwd=folder,
             env=environment | _SANITIZERS | dict(limits.environment),
             stdin=subprocess.DEVNULL,
-            stdout=log,
+            stdout=out,
             stderr=log,
             start_new_session=True,
         )
         try:
-            stopped = _watch(process, log, limits)
+            stopped = _watch(process, (log, out), limits)
             seconds = time.perf_counter() - started
             stopwatch.seconds += seconds
         finally:
@@ -97,19 +108,21 @@ def run_tool(argv: Sequence[str], folder: Path, limits: Limits, *, keep: int = M
             status = process.wait()
         log.seek(0)
         output = log.read(keep).decode("utf-8", "backslashreplace")
+        out.seek(0)
+        stdout = out.read(keep if is_program else 0).decode("utf-8", "backslashreplace")
     if stopped:
         raise ToolDied(*stopped, output)
-    if status < 0 or status - 128 in _FATAL:
+    if status < 0 or (status - 128 in _FATAL and not is_program):
         raise ToolDied(Outcome.CRASH, f"was killed by {_signal_name(status)}", output)
-    return Completed(status, output, seconds)
+    return Completed(status, output, seconds, stdout)
 
 
-def _watch(process: "subprocess.Popen[bytes]", log: IO[bytes], limits: Limits) -> tuple[Outcome, str] | None:
+def _watch(process: "subprocess.Popen[bytes]", logs: Sequence[IO[bytes]], limits: Limits) -> tuple[Outcome, str] | None:
     deadline = time.monotonic() + limits.timeout
     while not _exits_within(process, _WATCH_SECONDS):
         if time.monotonic() > deadline:
             return Outcome.TIMEOUT, f"did not finish in {limits.timeout:g} s"
-        if os.fstat(log.fileno()).st_size > _MAX_PRINTED:
+        if any(os.fstat(log.fileno()).st_size > _MAX_PRINTED for log in logs):
             return Outcome.TIMEOUT, f"printed over {_MAX_PRINTED >> 20} MiB without finishing"
         if limits.memory and _resident_bytes(process.pid) > limits.memory:
             return Outcome.CRASH, f"exceeded the memory limit of {limits.memory >> 20} MiB"

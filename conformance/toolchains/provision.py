@@ -1,6 +1,7 @@
 """Installs pinned toolchains into the user's cache."""
 
 import asyncio
+import os
 import platform
 import shutil
 import sys
@@ -18,8 +19,8 @@ _STALL_SECONDS = 600
 
 
 def is_installed(toolchain: PinnedToolchain) -> bool:
-    programs = [*toolchain.assemblers.values(), *toolchain.linkers.values()]
-    return all((toolchain.prefix / name).exists() for name in (_COMPLETE, *programs))
+    commands = [_COMPLETE, *toolchain.assemblers.values(), *toolchain.linkers.values(), toolchain.emulator]
+    return all(os.path.exists(toolchain.argv(command)[0]) for command in commands if command)
 
 
 def provision(toolchains: Iterable[PinnedToolchain]) -> dict[str, str]:

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -25,6 +26,7 @@ _FAMILIES = {
     "GNU gold": "gold",
     "GNU ld": "gnu-ld",
     "GNU assembler": "gnu-as",
+    "LLVM version": "llvm-mc",
 }
 
 
@@ -37,12 +39,14 @@ class Origin(StrEnum):
 @dataclass(frozen=True)
 class Tool:
     role: str
-    """`linker` or `assembler`."""
+    """`linker`, `assembler`, or the role of some other step."""
     name: str
     argv: tuple[str, ...]
     version: str = ""
     """Recorded for the reader. No verdict depends on it."""
     origin: Origin = Origin.NAMED
+    is_driver: bool = False
+    """An assembler that is a compiler, such as `clang -c`."""
 
     @property
     def family(self) -> str:
@@ -53,6 +57,10 @@ class Tool:
     def release(self) -> str:
         found = _RELEASE.search(re.sub(r"\((?!GNU Binutils \d).*?\)", "", self.version))
         return found[0] if found else ""
+
+    def spell(self, words: Iterable[str]) -> list[str]:
+        """A step's words, with the assembler's long options as this tool takes them."""
+        return [f"-Wa,{word}" if self.is_driver and word.startswith("--") else word for word in words]
 
     def with_flags(self, *flags: str) -> "Tool":
         return replace(self, argv=self.argv + flags)
@@ -67,6 +75,8 @@ class Toolchain:
     target: Target
     assembler: Tool
     linker: Tool | None
+    others: tuple[Tool, ...] = ()
+    """Those that the user named for other steps. Each one's role is the step's."""
 
 
 def tool_from_command(role: str, text: str) -> Tool:
@@ -100,7 +110,9 @@ def started(tool: Tool, limits: Limits) -> Tool:
         except OSError as error:
             reason = "its interpreter is missing" if isinstance(error, FileNotFoundError) else error.strerror
             raise UserError(f"{tool.role} {tool.argv[0]}: does not start: {reason}") from None
-    first_line = done.output.strip().partition("\n")[0][:200]
+    lines = [line.strip()[:200] for line in done.output.strip().splitlines()] or [""]
+    # LLVM's tools begin with a heading.
+    first_line = lines[1] if lines[0].endswith(":") and len(lines) > 1 else lines[0]
     # The shell and the dynamic loader use these for a program that they could not start.
     if done.status in (126, 127):
         raise UserError(f"{tool.role} {tool.argv[0]}: does not start: {first_line or 'exit status 127'}")

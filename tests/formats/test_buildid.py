@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from conformance.cases.case import load_cases
+from conformance.cases.loading import load_cases
 from conformance.formats import buildid as ids
 from conformance.formats.elf import Elf
 from conformance.fuzz.mutation import mutators

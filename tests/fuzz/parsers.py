@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conformance.arch.stapsdt import ProbeDialect
-from conformance.cases.case import load_cases, parse_case
+from conformance.cases.case import parse_case
+from conformance.cases.loading import load_cases
 from conformance.discovery import declared_in
 from conformance.errors import UserError
 from conformance.formats.cursor import Malformed

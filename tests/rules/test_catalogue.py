@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from conformance.cases.case import load_cases
+from conformance.cases.loading import load_cases
 from conformance.discovery import declared_in
 from conformance.jobs.run.matrix import case_problem
 from conformance.model.rule import Rule

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from conformance.cases.case import load_cases
+from conformance.cases.loading import load_cases
 from conformance.fuzz.mutation import mutators
 from conformance.model.expectations import read_expectations
 from conformance.model.subjects import Build, Link
@@ -27,6 +27,13 @@ LINKS_ANYWAY = '"$LD" --noinhibit-exec "$@" || true'
 WRAPPERS = {
     "gabi.discarded-global-is-undefined": ("gabi/global-only-in-losing-comdat", LINKS_ANYWAY),
     "gabi.script-discarded-reference-refused": ("gabi/discard-referenced-section", LINKS_ANYWAY),
+    "gabi.duplicate-definition-refused": ("gabi/duplicate-definition-in-dead-code", '"$LD" -z muldefs "$@"'),
+    "gabi.undefined-reference-refused": ("gabi/undefined-reference", LINKS_ANYWAY),
+    "gabi.weak-reference-takes-no-member": ("gabi/archive-members", '"$LD" -u optional "$@"'),
+    "program.builds": ("program/archive-members", f'case "$*" in *-lparts*) exit 1;; esac\n{FAITHFUL}'),
+    "program.runs-as-stated": ("program/archive-members", '"$LD" -u optional "$@"'),
+    "program.contents-as-stated": ("gabi/archive-members", '"$LD" -u optional "$@"'),
+    "program.debug-info-reads-back": ("program/debug-info+pie", '"$LD" --strip-debug "$@"'),
     "sframe.comdat-duplicates-link": (
         "sframe/comdat-duplicate",
         f'grep -qs "[.]sframe" -- "$1" && grep -qs "[.]group" -- "$1" && exit 1\n{FAITHFUL}',
@@ -85,6 +92,7 @@ TESTS = {
     "tests/jobs/unwind/test_walks.py::test_another_build_is_named_and_never_unwound": [
         "unwind.binary-matches-recording"
     ],
+    "tests/jobs/unwind/test_walks.py::test_a_row_below_the_stack_is_a_finding": ["unwind.row-leads-up-the-stack"],
     "tests/jobs/unwind/test_walks.py::test_one_wrong_row_is_one_failure_that_names_both_rows": [
         "unwind.sframe-agrees-with-eh-frame"
     ],

@@ -7,8 +7,26 @@ AARCH64 = Architecture(
     name="aarch64",
     machine=EM_AARCH64,
     targets=(
-        Target("aarch64", EM_AARCH64, 8, "little", "aarch64-linux-gnu", "aarch64linux", ("-EL",)),
-        Target("aarch64_be", EM_AARCH64, 8, "big", "aarch64-linux-gnu", "aarch64linuxb", ("-EB",)),
+        Target(
+            "aarch64",
+            EM_AARCH64,
+            8,
+            "little",
+            "aarch64-linux-gnu",
+            "aarch64linux",
+            ("-EL",),
+            "/lib/ld-linux-aarch64.so.1",
+        ),
+        Target(
+            "aarch64_be",
+            EM_AARCH64,
+            8,
+            "big",
+            "aarch64-linux-gnu",
+            "aarch64linuxb",
+            ("-EB",),
+            "/lib/ld-linux-aarch64_be.so.1",
+        ),
     ),
     data_relocations={
         0: DataRelocation("R_AARCH64_NONE", "none", 0),

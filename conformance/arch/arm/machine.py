@@ -6,7 +6,11 @@ from conformance.constants import EM_ARM
 ARM = Architecture(
     name="arm",
     machine=EM_ARM,
-    targets=(Target("arm", EM_ARM, 4, "little", "arm-linux-gnueabihf", "armelf_linux_eabi"),),
+    targets=(
+        Target(
+            "arm", EM_ARM, 4, "little", "arm-linux-gnueabihf", "armelf_linux_eabi", loader="/lib/ld-linux-armhf.so.3"
+        ),
+    ),
     data_relocations={
         0: DataRelocation("R_ARM_NONE", "none", 0),
         2: DataRelocation("R_ARM_ABS32", "absolute", 4),

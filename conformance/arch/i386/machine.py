@@ -6,7 +6,7 @@ from conformance.constants import EM_386
 I386 = Architecture(
     name="i386",
     machine=EM_386,
-    targets=(Target("i386", EM_386, 4, "little", "i686-linux-gnu", "elf_i386", ("--32",)),),
+    targets=(Target("i386", EM_386, 4, "little", "i686-linux-gnu", "elf_i386", ("--32",), "/lib/ld-linux.so.2"),),
     data_relocations={
         0: DataRelocation("R_386_NONE", "none", 0),
         1: DataRelocation("R_386_32", "absolute", 4),

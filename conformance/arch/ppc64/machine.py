@@ -6,7 +6,18 @@ from conformance.constants import EM_PPC64
 PPC64 = Architecture(
     name="ppc64",
     machine=EM_PPC64,
-    targets=(Target("ppc64le", EM_PPC64, 8, "little", "powerpc64le-linux-gnu", "elf64lppc", ("-a64", "-mlittle")),),
+    targets=(
+        Target(
+            "ppc64le",
+            EM_PPC64,
+            8,
+            "little",
+            "powerpc64le-linux-gnu",
+            "elf64lppc",
+            ("-a64", "-mlittle"),
+            "/lib64/ld64.so.2",
+        ),
+    ),
     data_relocations={
         0: DataRelocation("R_PPC64_NONE", "none", 0),
         1: DataRelocation("R_PPC64_ADDR32", "absolute", 4),

@@ -6,7 +6,18 @@ from conformance.constants import EM_RISCV
 RISCV = Architecture(
     name="riscv",
     machine=EM_RISCV,
-    targets=(Target("riscv64", EM_RISCV, 8, "little", "riscv64-linux-gnu", "elf64lriscv"),),
+    targets=(
+        Target(
+            "riscv64",
+            EM_RISCV,
+            8,
+            "little",
+            "riscv64-linux-gnu",
+            "elf64lriscv",
+            loader="/lib/ld-linux-riscv64-lp64d.so.1",
+            llvm_features="+m,+a,+f,+d,+relax",
+        ),
+    ),
     data_relocations={
         0: DataRelocation("R_RISCV_NONE", "none", 0),
         1: DataRelocation("R_RISCV_32", "absolute", 4),

@@ -6,7 +6,7 @@ from conformance.constants import EM_S390
 S390X = Architecture(
     name="s390x",
     machine=EM_S390,
-    targets=(Target("s390x", EM_S390, 8, "big", "s390x-linux-gnu", "elf64_s390", ("-m64",)),),
+    targets=(Target("s390x", EM_S390, 8, "big", "s390x-linux-gnu", "elf64_s390", ("-m64",), "/lib/ld64.so.1"),),
     data_relocations={
         0: DataRelocation("R_390_NONE", "none", 0),
         4: DataRelocation("R_390_32", "absolute", 4),

@@ -6,7 +6,11 @@ from conformance.constants import EM_X86_64
 X86_64 = Architecture(
     name="x86_64",
     machine=EM_X86_64,
-    targets=(Target("x86_64", EM_X86_64, 8, "little", "x86_64-linux-gnu", "elf_x86_64", ("--64",)),),
+    targets=(
+        Target(
+            "x86_64", EM_X86_64, 8, "little", "x86_64-linux-gnu", "elf_x86_64", ("--64",), "/lib64/ld-linux-x86-64.so.2"
+        ),
+    ),
     data_relocations={
         0: DataRelocation("R_X86_64_NONE", "none", 0),
         1: DataRelocation("R_X86_64_64", "absolute", 8),

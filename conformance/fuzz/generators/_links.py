@@ -1,7 +1,7 @@
 """The link commands of a generated case."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from hypothesis import strategies as st
 
@@ -15,6 +15,9 @@ _FEATURES = {
     "-pie": "pie",
     "-shared": "shared",
     "-r": "relocatable",
+    "--icf=safe": "icf",
+    "-T": "script",
+    "pack-relative-relocs": "packed-relocations",
 }
 
 
@@ -26,6 +29,9 @@ class LinkPlan:
     output: str = ""
     fold: bool = False
     emit_relocations: bool = False
+    options: list[str] = field(default_factory=list)
+    archive: bool = False
+    """All objects but the first come out of an archive."""
 
     @property
     def position_independent(self) -> bool:
@@ -35,22 +41,28 @@ class LinkPlan:
     def shared(self) -> bool:
         return self.position_independent and self.output == "-shared"
 
-    def draft(self, sources: Mapping[str, Iterable[str]]) -> Draft:
-        """`sources` has the lines of each file by its stem. A file with none is left out."""
+    def draft(self, sources: Mapping[str, Iterable[str]], *more: str) -> Draft:
+        """`sources` has the lines of each file by its stem; one with none is left out. The last link gets `more`."""
         files = {f"{stem}.s": lines for stem in FILES if (lines := list(sources.get(stem, ())))}
-        steps = self._steps([f"{name[:-2]}.o" for name in files])
+        steps = self._steps([f"{name[:-2]}.o" for name in files], more)
         words = " ".join(steps).split()
         return Draft.of(files, steps, [feature for option, feature in _FEATURES.items() if option in words])
 
-    def _steps(self, objects: list[str]) -> list[str]:
+    def _steps(self, objects: list[str], more: Sequence[str]) -> list[str]:
         joined = {"": [], "first": objects[:1], "but-first": objects[1:]}.get(self.partial, objects)
         steps = [f"ld -r {' '.join(joined)} -o mid.o"] if joined else []
         if self.partial == "no-final":
             return steps
         inputs = dict.fromkeys("mid.o" if name in joined else name for name in objects)
+        if self.archive and len(inputs) > 1:
+            first, *others = inputs
+            steps.append(f"ar rcsD libparts.a {' '.join(others)}")
+            inputs = dict.fromkeys([first, "libparts.a"])
         options = ["--gc-sections"] * self.collect + ["--icf=all"] * self.fold
-        options += ["--emit-relocs"] * self.emit_relocations + [self.output] * bool(self.output)
-        return [*steps, " ".join(["ld", *options, *inputs, "-o", "out"])]
+        options += ["--emit-relocs"] * (self.emit_relocations and "-s" not in self.options) + [self.output] * bool(
+            self.output
+        )
+        return [*steps, " ".join(["ld", *options, *self.options, *inputs, *more, "-o", "out"])]
 
 
 link_plans = st.builds(

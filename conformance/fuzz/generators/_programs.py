@@ -68,7 +68,7 @@ def write_program(
     names = {function.name for function in program}
     sources: dict[str, list[str]] = {}
     for function in program:
-        calls = [f"{CALLS[target.name]} {name}" for name in function.calls if name in names]
+        calls = [f"{CALLS.get(target.name, 'call')} {name}" for name in function.calls if name in names]
         callers = [other for other in program if function.name in other.calls]
         local = function.local and all(other.file == function.file and other.copies < 2 for other in callers)
         for copy in range(max(1, function.copies)):

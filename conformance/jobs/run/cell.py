@@ -1,13 +1,14 @@
 """One cell of the matrix: builds a case with one toolchain, and judges what came out."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from conformance.cases.builder import BadOutput, Builder, CannotRun, Cell, Translations
-from conformance.cases.case import Command
+from conformance.cases.builder import BadOutput, Builder, Cell, Translations
+from conformance.cases.steps import Command
 from conformance.engine.judge import judge_build, judge_file, judge_link, verdict, without_repeated_damage
 from conformance.engine.selection import Selection
+from conformance.errors import UserError
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
 from conformance.model.roles import Role
@@ -16,8 +17,9 @@ from conformance.model.subjects import Build, File, Link, Step
 from conformance.model.vocabulary import Blame, Level, Outcome, Phase
 from conformance.rules import catalogue
 from conformance.rules.elf.readable import headers_readable
+from conformance.rules.program.statements import runs_as_stated
 from conformance.toolchains.probing import Prober, features
-from conformance.toolchains.process import ToolDied
+from conformance.toolchains.process import CannotRun, ToolDied
 
 
 @dataclass
@@ -73,11 +75,18 @@ class CellRunner:
         subject = cell_subject(self._cell)
         subject.results = self._lacking_feature() or self._run_steps() or self._judge()
         subject.phase = None if self._finished else self._phase
+        others = self._general_findings() if self._finished else []
+        if not self._cell.case.names_rules:
+            errors = [result for result in others if result.level is Level.ERROR]
+            subject.results, others = subject.results + _merged(errors), [one for one in others if one not in errors]
+        if self._builder.unrun:
+            subject.about = {"unrun": self._builder.unrun}
         if not subject.results:
-            subject.results = [self._verdict(Outcome.NOT_CHECKED, "no rule of the case applies to what was built")]
+            reason = self._builder.unrun or "no rule of the case applies to what was built"
+            subject.results = [self._verdict(Outcome.NOT_CHECKED, reason)]
         if subject.outcome is not Outcome.PASS:
             subject.reproducer = self._reproducer(subject.results)
-        return JudgedCell(subject, self._habits() if self._finished else [])
+        return JudgedCell(subject, [self._habit(result) for result in others])
 
     def _verdict(self, outcome: Outcome, message: str, blame: Blame = Blame.UNKNOWN, cause: str = "") -> Result:
         return verdict(self._rules[0], outcome, message, blame, cause)
@@ -95,6 +104,8 @@ class CellRunner:
                 if not self._prober.probe(toolchain, name):
                     message = f"{tool.name} does not {wanted.description}"
                     return [self._verdict(Outcome.UNSUPPORTED, message, cause=name)]
+            except CannotRun as reason:
+                return [self._verdict(Outcome.NOT_CHECKED, str(reason), cause="cannot-run")]
             except ToolDied as death:
                 return [self._death(death, tool.name, Blame(wanted.role))]
         return []
@@ -175,6 +186,9 @@ class CellRunner:
         ]
 
     def _judge(self) -> list[Result]:
+        for statement in self._cell.case.statements:
+            if statement.file not in self._build.files:
+                raise UserError(f"a statement is about {statement.file}, which no step makes")
         results = judge_build(self._scoped(Build), self._build)
         for file in self._products():
             found = judge_file(self._scoped(File), file)
@@ -186,13 +200,18 @@ class CellRunner:
                 results.append(self._verdict(Outcome.FAIL, "a link that must be refused succeeds", Blame.LINKER))
             elif step.refused and not results:
                 results.append(Result(self._rules[0].id, Outcome.PASS, self._rules[0].level, examined=1))
+        if runs_as_stated not in self._rules and all(result.outcome is Outcome.PASS for result in results):
+            # A program that fails is never a pass, whatever rules were named.
+            results += [one for one in judge_build([runs_as_stated], self._build) if one.outcome is not Outcome.PASS]
         return _merged(without_repeated_damage(results))
 
-    def _habits(self) -> list[Subject]:
+    def _general_findings(self) -> list[Result]:
+        """What rules that the case does not name hold against the linker."""
         cell = self._cell
         if cell.slots or cell.case.proposal or self._must_be_refused or not cell.toolchain.linker:
             return []
-        others = [rule for rule in self._selection.rules() if rule.id not in cell.case.rules]
+        selection = self._selection if cell.case.names_rules else replace(self._selection, only=())
+        others = [rule for rule in selection.rules() if rule.id not in cell.case.rules]
         results = []
         for link in self._final_links():
             if link.output:
@@ -200,22 +219,18 @@ class CellRunner:
                 found += judge_link([rule for rule in others if rule.scope is Link], link)
                 found = [_about(link.output.name, result) for result in found if _counts_as_habit(result)]
                 results += found if found and self._inputs_are_valid(link) else []
-        linker, target = cell.toolchain.linker.name, cell.toolchain.target.name
-        return [
-            Subject(
-                linker,
-                [r],
-                linker=linker,
-                target=target,
-                seen_in=cell.case.id,
-                reproducer=self._reproducer([r]),
-            )
-            for r in results
-        ]
+        return results
+
+    def _habit(self, result: Result) -> Subject:
+        toolchain = self._cell.toolchain
+        assert toolchain.linker
+        linker, target, script = toolchain.linker.name, toolchain.target.name, self._reproducer([result])
+        return Subject(linker, [result], linker=linker, target=target, seen_in=self._cell.case.id, reproducer=script)
 
     def _inputs_are_valid(self, link: Link) -> bool:
         rules = [rule for rule in Selection().rules(File) if rule.level is Level.ERROR]
-        results = [result for source in link.sources for result in judge_file(rules, source)]
+        # The start files and libraries are taken on trust.
+        results = [result for source in link.sources if source.made_by for result in judge_file(rules, source)]
         return not any(result.outcome is Outcome.FAIL and result.level is Level.ERROR for result in results)
 
     def _reproducer(self, results: list[Result]) -> str:

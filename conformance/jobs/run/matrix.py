@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from conformance.arch import Target
@@ -30,7 +30,7 @@ from conformance.toolchains.probing import Prober, features
 from conformance.toolchains.process import Limits, ToolDied
 from conformance.toolchains.tool import Origin, Tool, Toolchain
 
-_CELLS_PER_TASK = 12
+_CELLS_PER_TASK = 48
 _HABITS = "habits"
 
 
@@ -41,6 +41,9 @@ class Settings:
     limits: Limits = field(default_factory=Limits)
     keep: Path | None = None
     """A folder in which each cell's files stay."""
+    others: tuple[Tool, ...] = ()
+    """Those named with `--tool`."""
+    full_cross: bool = False
 
 
 @dataclass
@@ -77,6 +80,8 @@ def plan_matrix(
     selection = settings.selection
     wanted = []
     for case in cases:
+        if case.in_full_cross_only and not settings.full_cross and case.id not in selection.only:
+            continue
         if problem := case_problem(case):
             plan.errors.append(problem)
         elif (selection.proposals or not case.proposal) and any(
@@ -96,7 +101,10 @@ def plan_matrix(
             plan.errors.append(f"no linker here links for {target.name}; name one with --linker")
         for case in wanted:
             if target.name in case.targets:
-                plan.cells += _cells(case, target, pools, assemblers.named, prober)
+                cells = _cells(case, target, pools, assemblers.named, prober)
+                plan.cells += [
+                    replace(cell, toolchain=replace(cell.toolchain, others=settings.others)) for cell in cells
+                ]
     used = {
         (tool.role, tool.name)
         for cell in plan.cells
@@ -215,8 +223,8 @@ def _describe_case(case: Case) -> dict[str, object]:
 
 
 def _tasks(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
-    """Cells of one case stay together, so that they share its objects."""
-    for _, of_one_case in itertools.groupby(cells, key=lambda cell: cell.case.id):
+    """Cells of one case and its variants stay together, so that they share its objects."""
+    for _, of_one_case in itertools.groupby(cells, key=lambda cell: cell.case.path):
         while task := list(itertools.islice(of_one_case, _CELLS_PER_TASK)):  # consumed in slices
             yield task
 

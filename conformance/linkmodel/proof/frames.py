@@ -97,13 +97,17 @@ class Frames:
 
     def covers_something(self, records: Ints) -> Mask:
         """Linkers drop an FDE of no size. With the usual four-byte fields, the size follows the start."""
-        inputs = self._context.inputs
-        sizes = self.position[records] + _BODY + inputs.types.size[inputs.kind[self.first[records]]]
-        computed = (
-            at(inputs.relocations.offset, self.first[records] + (self.end[records] - self.first[records] > 2), 0)
-            == sizes - inputs.start[self.section[records]]
+        inputs, first = self._context.inputs, self.first[records]
+        sizes = self.position[records] + _BODY + inputs.types.size[inputs.kind[first]]
+        # Where code may shrink, the size is the difference of two labels.
+        keys = inputs.key(self.section[records], sizes - inputs.start[self.section[records]])
+        pair = find_sorted(inputs.relocation_key, keys)
+        computed = (pair >= 0) & (pair + 1 < self.end[records])
+        high, low = (
+            at(inputs.symbols.value, inputs.relocations.symbol[one], 0) + inputs.relocations.addend[one]
+            for one in (pair, pair + 1)
         )
-        holds: Mask = computed | (words_of(inputs.data)[sizes] & 0xFFFFFFFF != 0)
+        holds: Mask = np.where(computed, high != low, words_of(inputs.data)[sizes] & 0xFFFFFFFF != 0)
         return holds
 
     def match(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:

@@ -115,7 +115,10 @@ class Proof(Context):
         lost = (
             ~matched & witness.sure[functions] & in_every_copy & ~self.shared[functions] & frames.covers_something(fdes)
         )
-        if frames.readable and self.model.script.discards(".eh_frame") is False:
+        script = self.model.script
+        # GNU ld collects the section unless its script keeps it.
+        collectable = script.present and self.model.link.command.gc_sections and not script.keeps(".eh_frame")
+        if frames.readable and script.discards(".eh_frame") is False and not (collectable and not frames.fdes):
             self.verdict[frames.first[fdes[lost]]] = Verdict.FDE_LOST
         found: Ints = rows[folded]
         return found

@@ -32,7 +32,7 @@ def function_keeps_fde(model: LinkModel) -> Findings:
     """Each kept function that had an FDE has one at its address, with the same range and rules.
 
     Records are compared as decoded, because a linker may merge CIEs, pad, and change pointer encodings. Not judged:
-    an FDE of no size, and a script that discards `.eh_frame`.
+    an FDE of no size, and a script that discards `.eh_frame` or lets all of it be collected.
     """
     proof = model.proof
     if not proof or not model.understood:

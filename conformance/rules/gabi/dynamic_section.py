@@ -12,8 +12,8 @@ from conformance.formats.hash_tables import elf_hash, gnu_table, sysv_table
 from conformance.formats.symbols import symbol_entries
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
-from conformance.model.subjects import File
-from conformance.model.vocabulary import Level
+from conformance.model.subjects import File, Link
+from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import gabi, gnu_extension
 from conformance.rules.gabi.segments import is_loaded_by_the_gabi
 
@@ -99,9 +99,13 @@ def dynamic_tags_complete(file: File) -> Findings:
         load = elf.load_at(tags[tag]) if tag in tags else None
         if tag in tags and not (load and (load.executable or _has_descriptors(elf)) and tags[tag]):
             problems.append(("not-code", f"{tag} is {tags[tag]:#x}, where there is no code"))
-    if elf.type == c.ET_EXEC and Tag.NEEDED in tags and not elf.segments_of_type(c.PT_INTERP):
-        problems.append(("no-interpreter", "the executable needs libraries, but has no PT_INTERP"))
     yield from (fail(message, cause=cause) for cause, message in problems)
+    if elf.type == c.ET_EXEC and Tag.NEEDED in tags and not elf.segments_of_type(c.PT_INTERP):
+        # Some linkers have no default, and a loader that is started by hand runs such a program.
+        asked = isinstance(file.made_by, Link) and file.made_by.command.has("dynamic-linker")
+        level, blame = (Level.ERROR, None) if asked else (Level.WARNING, Blame.PRODUCER)
+        message = "the executable needs libraries, but has no PT_INTERP"
+        yield fail(message, cause="no-interpreter", level=level, blame=blame)
     yield ok(len(dynamic_entries(elf)))
 
 
@@ -291,16 +295,17 @@ def dynamic_relocations_writable(file: File) -> Findings:
         places, segment.address + len(dynamic_entries(elf)) * 2 * elf.word_size
     ):
         yield fail("a relocation writes to the dynamic section", cause="dynamic")
+    yield from _unnamed_tables(elf)
+
+
+def _unnamed_tables(elf: Elf) -> Findings:
+    """Under a script, one section may hold two tables."""
+    spans = sorted((one.address, one.address + len(one.entries)) for one in dynamic.relocation_tables(elf))
     for section in elf.sections_of_type(c.SHT_REL, c.SHT_RELA):
-        named = any(
-            one.address <= section.address and section.address + section.size <= one.address + len(one.entries)
-            for one in tables
-        )
-        if (
-            section.allocated
-            and section.size
-            and not named
-            and any(elf.raw_data(section))
-            and "iplt" not in section.name
-        ):
+        if not section.allocated or "iplt" in section.name:
+            continue
+        reached = section.address
+        for start, end in spans:
+            reached = max(reached, end) if start <= reached else reached
+        if reached < section.address + section.size and any(elf.raw_data(section)[reached - section.address :]):
             yield fail(f"{section} is not all within a table that the dynamic section names", cause="unnamed")

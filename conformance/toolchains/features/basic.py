@@ -1,6 +1,7 @@
 """Features that cases in every area need."""
 
 from conformance import constants as c
+from conformance.formats.dynamic import Tag, dynamic_tags
 from conformance.formats.elf import Elf
 from conformance.toolchains.probing import ENTRY_POINT, Workbench, feature
 
@@ -47,6 +48,25 @@ def _links_to(bench: Workbench, kind: int, *flags: str) -> Elf | None:
 def assemble(bench: Workbench) -> bool:
     """Assemble a minimal program for this target."""
     return bench.assemble(ENTRY_POINT) is not None
+
+
+@feature("driver", role="assembler")
+def driver(bench: Workbench) -> bool:
+    """Take the assembler's options after -Wa, as a compiler does."""
+    return bench.assemble(".if GIVEN\n.endif\n" + ENTRY_POINT, "-Wa,-defsym,GIVEN=1") is not None
+
+
+@feature("writes-crel", role="assembler")
+def writes_crel(bench: Workbench) -> bool:
+    """Write compact relocations under --crel."""
+    name = bench.assemble(_LIVE_AND_DEAD, "--crel")
+    return bool(name and Elf((bench.folder / name).read_bytes()).section(".crel.text"))
+
+
+@feature("crel")
+def crel(bench: Workbench) -> bool:
+    """Read compact relocations."""
+    return occurrences(bench.link("--gc-sections", bench.assemble(_LIVE_AND_DEAD, "--crel")), "<LIVE>") == 1
 
 
 @feature("link")
@@ -100,6 +120,22 @@ def script(bench: Workbench) -> bool:
     text = "SECTIONS { /DISCARD/ : { *(.text.dead) } . = 0x400000; .text : { *(.text .text.live) } }\n"
     output = bench.link("-T", bench.write("probe.ld", text), bench.assemble(_LIVE_AND_DEAD))
     return occurrences(output, "<LIVE>") == 1 and not occurrences(output, "<DEAD>")
+
+
+@feature("script-insert")
+def script_insert(bench: Workbench) -> bool:
+    """Add a script's sections to its own layout under INSERT."""
+    text = "SECTIONS { .added : { *(.text.dead) } } INSERT AFTER .text;\n"
+    output = bench.link("-T", bench.write("probe.ld", text), bench.assemble(_LIVE_AND_DEAD))
+    return bool(output and output.section(".added") and output.section(".text"))
+
+
+@feature("packed-relocations")
+def packed_relocations(bench: Workbench) -> bool:
+    """Write DT_RELR under -z pack-relative-relocs."""
+    source = ENTRY_POINT + "    .data\n    .balign 8\n    .dc.a _start\n"
+    output = bench.link("-pie", "-z", "pack-relative-relocs", bench.assemble(source))
+    return bool(output and Tag.RELR in dynamic_tags(output))
 
 
 @feature("comdat")

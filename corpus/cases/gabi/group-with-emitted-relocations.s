@@ -2,6 +2,7 @@
 # title = "--emit-relocs leaves no SHF_GROUP in a linked file"
 # rules = ["gabi.groups-only-in-objects"]
 # needs = ["emit-relocs"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld --emit-relocs a.o -o out"]
 # refusal = "fail"
 # ///

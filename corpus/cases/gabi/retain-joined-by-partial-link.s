@@ -2,6 +2,7 @@
 # title = "SHF_GNU_RETAIN survives when -r joins its section to a plain one of the same name"
 # rules = ["gabi.retained-section-survives"]
 # needs = ["relocatable", "gc-sections"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld -r a.o b.o -o mid.o", "ld --gc-sections main.o mid.o -o out"]
 # refusal = "fail"
 # ///

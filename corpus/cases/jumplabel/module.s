@@ -8,6 +8,7 @@
 #     "jumplabel.patch-round-trip",
 # ]
 # needs = ["relocatable"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld -r main.o info.o -o out"]
 # refusal = "fail"
 # ///
@@ -34,6 +35,15 @@ probe:
     .size probe, . - probe
     .section .note.GNU-stack,"",%progbits
 #--- info.s
-    .section .modinfo,"a",@progbits
+    .section .modinfo,"a",%progbits
     .asciz "vermagic=6.1.0 SMP"
     .section .note.GNU-stack,"",%progbits
+#--- main.s aarch64 riscv64
+    .include "prelude.inc"
+    function probe_device
+    .rept 3
+    jump_site site_off, tracing, 2f
+    .endr
+    return
+2:  return
+    end_function probe_device

@@ -11,8 +11,10 @@
 #     "gabi.references-resolve",
 # ]
 # needs = ["pie"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld -pie a.o b.o -o out"]
 # refusal = "fail"
+# vary = ["reordered", "rewritten", "stripped", "archived", "crel"]
 # ///
 # The load of `value` may be relaxed, and that of `absent` must give 0 at any load address.
 #--- a.s
@@ -66,3 +68,33 @@ left:
 right:
     .zero 16
     .section .note.GNU-stack,"",%progbits
+#--- a.s aarch64 riscv64
+    .include "prelude.inc"
+    function _start
+    call_to first
+    address_of table
+    got_address_of value
+    got_address_of absent
+    jump_to second
+    end_function _start
+    .weak absent
+    .hidden absent
+    .section .data.table,"aw",%progbits
+    .balign 8
+table:
+    .quad first, value + 4
+    .quad 0x1122334455667788
+#--- b.s aarch64 riscv64
+    .include "prelude.inc"
+    constant_function first, 1
+    constant_function second, 2
+    variable value, 7
+    .long 8
+    .section .bss.left,"aw",%nobits
+    .globl left
+left:
+    .zero 16
+    .section .bss.right,"aw",%nobits
+    .globl right
+right:
+    .zero 16

@@ -2,34 +2,30 @@
 # title = "A folded function keeps its own alignment"
 # rules = ["gabi.input-alignment-honoured"]
 # needs = ["icf"]
+# targets = ["x86_64", "aarch64"]
 # steps = ["ld --icf=all a.o -o out"]
 # refusal = "fail"
 # upstream = ["https://github.com/rui314/mold/issues/1596"]
 # ///
 # Only the second of two equal functions asks for 64 bytes.
 #--- a.s
-    .section .text._start,"ax",%progbits
-    .globl _start
-    .type _start,%function
+    .include "prelude.inc"
+    function _start
     .balign 64
-_start:
-    call loose
-    call strict
-    ret
-    .size _start,.-_start
-    .section .text.loose,"ax",%progbits
-    .globl loose
-    .type loose,%function
-loose:
-    movabs $0x1122334455667788, %rax
-    ret
-    .size loose,.-loose
-    .section .text.strict,"ax",%progbits
-    .globl strict
-    .type strict,%function
+    call_to loose
+    call_to strict
+    return
+    end_function _start
+    function loose
+    .rept 3
+    set_result 77
+    .endr
+    return
+    end_function loose
+    function strict
     .balign 64
-strict:
-    movabs $0x1122334455667788, %rax
-    ret
-    .size strict,.-strict
-    .section .note.GNU-stack,"",%progbits
+    .rept 3
+    set_result 77
+    .endr
+    return
+    end_function strict

@@ -1,6 +1,7 @@
 # /// case
 # title = "Calls to an ifunc, and its address, go through its resolver's result"
 # rules = ["reloc.ifuncs-resolved"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld -static a.o -o out"]
 # refusal = "fail"
 # ///
@@ -33,3 +34,22 @@ chosen:
     ret
     .size chosen,.-chosen
     .section .note.GNU-stack,"",%progbits
+#--- a.s aarch64 riscv64
+    .include "prelude.inc"
+    function _start
+    pointer __rela_iplt_start
+    pointer __rela_iplt_end
+    call_to chosen
+    got_address_of chosen
+    return
+    end_function _start
+    .weak __rela_iplt_start, __rela_iplt_end
+    constant_function plain, 1
+    .section .text.chosen,"ax",%progbits
+    .balign 4
+    .globl chosen
+    .type chosen,%gnu_indirect_function
+chosen:
+    address_of plain
+    return
+    end_function chosen

@@ -2,6 +2,7 @@
 # title = "An executable's calls, pointers and copies bind to a library's symbols"
 # rules = ["reloc.imports-bind"]
 # needs = ["shared"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld -shared --version-script=versions lib.o -o lib.so", "ld -z lazy a.o lib.so -o out"]
 # refusal = "fail"
 # ///
@@ -45,3 +46,23 @@ datum:
 #--- versions
 V1 { global: first; datum; };
 V2 { global: second; } V1;
+#--- a.s aarch64 riscv64
+    .include "prelude.inc"
+    function _start
+    call_to first
+    call_to second
+    address_of second
+    address_of datum + 8
+    return
+    end_function _start
+#--- lib.s aarch64 riscv64
+    .include "prelude.inc"
+    constant_function first, 1
+    constant_function second, 2
+    .data
+    .balign 8
+    .globl datum
+    .type datum,%object
+datum:
+    .quad 1, 2
+    .size datum, 16

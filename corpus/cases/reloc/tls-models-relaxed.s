@@ -1,8 +1,10 @@
 # /// case
 # title = "Each TLS model reaches its variable once it is relaxed in an executable"
 # rules = ["reloc.tls-reaches-variable"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld a.o -o out"]
 # refusal = "fail"
+# vary = ["reordered", "rewritten", "stripped", "archived", "crel"]
 # ///
 # The template is aligned more strictly than its size, so the offsets from the thread pointer include padding.
 #--- a.s
@@ -44,3 +46,26 @@ described:
 initial:
     .zero 8
     .section .note.GNU-stack,"",%progbits
+#--- a.s aarch64 riscv64
+    .include "prelude.inc"
+    function _start
+    tls_dynamic general
+    tls_dynamic local
+    tls_initial_exec initial
+    tls_local_exec local
+    return
+    end_function _start
+    constant_function __tls_get_addr, 0
+    .section .tdata,"awT",%progbits
+    .balign 4
+    .globl general
+    .long 1
+general:
+    .long 2
+local:
+    .long 3
+    .section .tbss,"awT",%nobits
+    .balign 64
+    .globl initial
+initial:
+    .zero 8

@@ -2,8 +2,10 @@
 # title = "Each TLS model reaches its variable in a shared object"
 # rules = ["reloc.tls-reaches-variable", "reloc.imports-bind"]
 # needs = ["shared"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld -shared a.o -o out"]
 # refusal = "fail"
+# vary = ["reordered", "rewritten", "stripped", "archived", "crel"]
 # ///
 # The exported variables must be looked up by name, and the local one by its module.
 #--- a.s
@@ -39,3 +41,24 @@ described:
 initial:
     .zero 8
     .section .note.GNU-stack,"",%progbits
+#--- a.s aarch64 riscv64
+    .include "prelude.inc"
+    function uses
+    tls_dynamic general
+    tls_dynamic local
+    tls_initial_exec initial
+    return
+    end_function uses
+    .section .tdata,"awT",%progbits
+    .balign 4
+    .globl general
+    .long 1
+general:
+    .long 2
+local:
+    .long 3
+    .section .tbss,"awT",%nobits
+    .balign 64
+    .globl initial
+initial:
+    .zero 8

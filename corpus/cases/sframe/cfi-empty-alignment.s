@@ -5,10 +5,12 @@
 #     "sframe.function-addresses-right", "sframe.starts-relocated", "sframe.header-valid",
 # ]
 # needs = ["sframe"]
+# targets = ["x86_64", "aarch64"]
 # assemble = ["--gsframe"]
 # each-assembler = true
 # ///
 # The alignment adds no byte, so both directives are at one address.
+# The AArch64 source does the like with sp, x29 and x30.
 #--- a.s
     .text
     .globl _start
@@ -20,5 +22,19 @@ _start:
     .p2align 0
     .cfi_offset %rbp,-16
     hlt
+    .cfi_endproc
+    .size _start,.-_start
+#--- a.s aarch64
+    .text
+    .globl _start
+    .type _start,%function
+_start:
+    .cfi_startproc
+    stp x29,x30,[sp,-16]!
+    .cfi_def_cfa_offset 16
+    .p2align 0
+    .cfi_offset x29,-16
+    .cfi_offset x30,-8
+    brk 0
     .cfi_endproc
     .size _start,.-_start

@@ -5,10 +5,12 @@
 #     "sframe.function-addresses-right", "sframe.starts-relocated", "sframe.header-valid",
 # ]
 # needs = ["sframe"]
+# targets = ["x86_64", "aarch64"]
 # assemble = ["--gsframe"]
 # each-assembler = true
 # ///
 # Only the second instruction has no caller. Skipping the function is fine.
+# The AArch64 source does the like with sp, x29 and x30.
 #--- a.s
     .text
     .globl _start
@@ -20,6 +22,24 @@ _start:
     nop
     .cfi_offset %rip,-8
     ret
+    .cfi_endproc
+    .size _start,.-_start
+plain:
+    .cfi_startproc
+    ret
+    .cfi_endproc
+#--- a.s aarch64
+    .text
+    .globl _start
+    .type _start,%function
+_start:
+    .cfi_startproc
+    nop
+    .cfi_undefined x30
+    str x30,[sp,-16]!
+    .cfi_def_cfa_offset 16
+    .cfi_offset x30,-16
+    brk 0
     .cfi_endproc
     .size _start,.-_start
 plain:

@@ -2,6 +2,7 @@
 # title = "A function of no bytes gets no FDE"
 # rules = ["sframe.functions-distinct"]
 # needs = ["sframe"]
+# targets = ["x86_64", "aarch64"]
 # assemble = ["--gsframe"]
 # each-assembler = true
 # ///

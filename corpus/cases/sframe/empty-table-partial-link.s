@@ -5,6 +5,7 @@
 #     "sframe.rows-decode",
 # ]
 # needs = ["sframe", "relocatable"]
+# targets = ["x86_64", "aarch64"]
 # assemble = ["--gsframe"]
 # assembler-for = "sframe-merge"
 # steps = ["ld -r a.o -o mid.o"]
@@ -18,9 +19,9 @@
     .type skipped,%function
 skipped:
     .cfi_startproc
-    push %rax
+    nop
     .cfi_escape 0x0e,16
-    hlt
+    nop
     .cfi_endproc
     .size skipped,.-skipped
     .section .note.GNU-stack,"",%progbits

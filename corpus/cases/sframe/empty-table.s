@@ -7,6 +7,7 @@
 #     "sframe.segment-locates-table", "sframe.functions-sorted",
 # ]
 # needs = ["sframe"]
+# targets = ["x86_64", "aarch64"]
 # assemble = ["--gsframe"]
 # assembler-for = "sframe-merge"
 # steps = ["ld a.o b.o -o out"]
@@ -31,9 +32,9 @@ _start:
     .type skipped,%function
 skipped:
     .cfi_startproc
-    push %rax
+    nop
     .cfi_escape 0x0e,16
-    hlt
+    nop
     .cfi_endproc
     .size skipped,.-skipped
     .section .note.GNU-stack,"",%progbits

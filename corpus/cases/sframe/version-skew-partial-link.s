@@ -2,6 +2,7 @@
 # title = "-r leaves no malformed table"
 # rules = ["sframe.header-valid", "sframe.section-not-empty", "sframe.tables-accepted"]
 # needs = ["sframe", "relocatable"]
+# targets = ["x86_64", "aarch64"]
 # assemble = ["--gsframe"]
 # each-assembler = true
 # steps = ["ld -r a.o b.o -o mid.o"]

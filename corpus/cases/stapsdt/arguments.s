@@ -6,32 +6,32 @@
 #     "stapsdt.arguments-are-readable",
 #     "stapsdt.sites-of-a-probe-agree",
 # ]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld main.o -o out"]
 # refusal = "fail"
 # ///
 # Registers and offsets from them, which every tracer reads on x86-64.
-#--- sdt.inc
-    .macro probe name, args
-990: nop
-    .pushsection .note.stapsdt,"?",%note
-    .balign 4
-    .4byte 8, 992f-991f, 3
-    .asciz "stapsdt"
-991: .dc.a 990b, _.stapsdt.base, 0
-    .asciz "t", "\name", "\args"
-992: .balign 4
-    .popsection
-    .endm
-    .section .stapsdt.base,"aGR",%progbits,.stapsdt.base,comdat
-    .weak _.stapsdt.base
-    .hidden _.stapsdt.base
-_.stapsdt.base: .space 1
-    .section .note.GNU-stack,"",%progbits
-    .text
 #--- main.s
-    .include "sdt.inc"
+    .include "prelude.inc"
+    probe_base
     .globl _start
 _start:
     probe read, "-4@%edi 8@16(%rsp)"
     probe read, "-4@%esi 8@%rax"
     probe byte, "-1@%sil"
+#--- main.s aarch64
+    .include "prelude.inc"
+    probe_base
+    .globl _start
+_start:
+    probe read, "-4@x0 8@[sp, 16]"
+    probe read, "-4@x1 8@x2"
+    probe byte, "-1@x3"
+#--- main.s riscv64
+    .include "prelude.inc"
+    probe_base
+    .globl _start
+_start:
+    probe read, "-4@a0 8@16(sp)"
+    probe read, "-4@a1 8@a2"
+    probe byte, "-1@a3"

@@ -13,26 +13,9 @@
 # refusal = "fail"
 # ///
 # A branch, a jump table and a landing pad each lead to the first byte of a combo, and none should lead past it.
-#--- sdt.inc
-    .macro probe name, bytes:vararg
-990: .byte \bytes
-    .pushsection .note.stapsdt,"?",%note
-    .balign 4
-    .4byte 8, 992f-991f, 3
-    .asciz "stapsdt"
-991: .dc.a 990b, _.stapsdt.base, 0
-    .asciz "t", "\name", ""
-992: .balign 4
-    .popsection
-    .endm
-    .section .stapsdt.base,"aGR",%progbits,.stapsdt.base,comdat
-    .weak _.stapsdt.base
-    .hidden _.stapsdt.base
-_.stapsdt.base: .space 1
-    .section .note.GNU-stack,"",%progbits
-    .text
 #--- main.s
-    .include "sdt.inc"
+    .include "prelude.inc"
+    probe_base
     .balign 64
     .type _start,%function
     .globl _start
@@ -47,11 +30,14 @@ _start:
     add %rdx, %rax
     jmp *%rax
 .Lzero:
-    probe zero, 0x90, 0x66,0x2e,0x0f,0x1f,0x84,0,0,0,0,0
+990: .byte 0x90, 0x66,0x2e,0x0f,0x1f,0x84,0,0,0,0,0
+    probe_note zero
 .Lone:
-    probe one, 0x90, 0x0f,0x1f,0x44,0,0
+990: .byte 0x90, 0x0f,0x1f,0x44,0,0
+    probe_note one
 .Ldefault:
-    probe default, 0x90, 0x66,0x2e,0x0f,0x1f,0x84,0,0,0,0,0
+990: .byte 0x90, 0x66,0x2e,0x0f,0x1f,0x84,0,0,0,0,0
+    probe_note default
     mov 8(%rsp), %eax
     ret
     .cfi_endproc

@@ -14,27 +14,9 @@
 # judge = ["mid.o", "out"]
 # ///
 # The final link discards the group of mid.o. Its note must still be a member then, and the note of _start must not.
-#--- sdt.inc
-    .macro probe name
-990: nop
-    .pushsection .note.stapsdt,"?",%note
-    .balign 4
-    .4byte 8, 992f-991f, 3
-    .asciz "stapsdt"
-991: .dc.a 990b, _.stapsdt.base, 0
-    .asciz "t", "\name", ""
-992: .balign 4
-    .popsection
-    .endm
-    .section .stapsdt.base,"aGR",%progbits,.stapsdt.base,comdat
-    .weak _.stapsdt.base
-    .hidden _.stapsdt.base
-_.stapsdt.base: .space 1
-    .section .note.GNU-stack,"",%progbits
-    .text
-    .balign 4
 #--- main.s
-    .include "sdt.inc"
+    .include "prelude.inc"
+    probe_base
     .globl _start
 _start:
     probe start
@@ -45,7 +27,8 @@ inline:
     nop
     probe inline
 #--- copy.s
-    .include "sdt.inc"
+    .include "prelude.inc"
+    probe_base
     .section .text.inline,"axG",%progbits,inline,comdat
     .balign 4
     .weak inline

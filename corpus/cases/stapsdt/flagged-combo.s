@@ -6,29 +6,13 @@
 # proposal = true
 # ///
 # Of the proposed flags, only this one harms no tracer. The linker should relocate it like the probe's own note.
-#--- sdt.inc
-    .macro probe name, bytes:vararg
-990: .byte \bytes
-    .pushsection .note.stapsdt,"?",%note
-    .balign 4
-    .4byte 8, 992f-991f, 3
-    .asciz "stapsdt"
-991: .dc.a 990b, _.stapsdt.base, 0
-    .asciz "t", "\name", ""
-992: .balign 4
-    .popsection
-    .endm
-    .section .stapsdt.base,"aGR",%progbits,.stapsdt.base,comdat
-    .weak _.stapsdt.base
-    .hidden _.stapsdt.base
-_.stapsdt.base: .space 1
-    .section .note.GNU-stack,"",%progbits
-    .text
 #--- main.s
-    .include "sdt.inc"
+    .include "prelude.inc"
+    probe_base
     .globl _start
 _start:
-    probe fast, 0x90, 0x66,0x2e,0x0f,0x1f,0x84,0,0,0,0,0
+990: .byte 0x90, 0x66,0x2e,0x0f,0x1f,0x84,0,0,0,0,0
+    probe_note fast
     ret
     .section .note.stapsdt.flags,"",%note
     .balign 4

@@ -7,27 +7,9 @@
 # refusal = "fail"
 # ///
 # The unused function and its note are one group, so they should stay or go together.
-#--- sdt.inc
-    .macro probe name
-990: nop
-    .pushsection .note.stapsdt,"?",%note
-    .balign 4
-    .4byte 8, 992f-991f, 3
-    .asciz "stapsdt"
-991: .dc.a 990b, _.stapsdt.base, 0
-    .asciz "t", "\name", ""
-992: .balign 4
-    .popsection
-    .endm
-    .section .stapsdt.base,"aGR",%progbits,.stapsdt.base,comdat
-    .weak _.stapsdt.base
-    .hidden _.stapsdt.base
-_.stapsdt.base: .space 1
-    .section .note.GNU-stack,"",%progbits
-    .text
-    .balign 4
 #--- main.s
-    .include "sdt.inc"
+    .include "prelude.inc"
+    probe_base
     .globl _start
 _start:
     probe live

@@ -23,37 +23,20 @@
 # judge = ["mid.o", "out"]
 # ///
 # The two .text sections are joined in mid.o, so the notes' relocations need new addends.
-#--- sdt.inc
-    .macro probe name, semaphore=0
-990: nop
-    .pushsection .note.stapsdt,"?",%note
-    .balign 4
-    .4byte 8, 992f-991f, 3
-    .asciz "stapsdt"
-991: .dc.a 990b, _.stapsdt.base, \semaphore
-    .asciz "t", "\name", ""
-992: .balign 4
-    .popsection
-    .endm
-    .section .stapsdt.base,"aGR",%progbits,.stapsdt.base,comdat
-    .weak _.stapsdt.base
-    .hidden _.stapsdt.base
-_.stapsdt.base: .space 1
-    .section .note.GNU-stack,"",%progbits
-    .text
-    .balign 4
 #--- main.s
-    .include "sdt.inc"
+    .include "prelude.inc"
+    probe_base
     .globl _start
 _start:
     probe start
-    probe work, t_work_semaphore
+    probe work, "", t_work_semaphore
 #--- work.s
-    .include "sdt.inc"
+    .include "prelude.inc"
+    probe_base
     .globl work
 work:
-    probe work, t_work_semaphore
-    probe done, t_done_semaphore
+    probe work, "", t_work_semaphore
+    probe done, "", t_done_semaphore
     .section .probes,"aw",%progbits
     .balign 2
     .globl t_work_semaphore

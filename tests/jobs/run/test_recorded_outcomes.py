@@ -1,6 +1,6 @@
 """The pinned linkers' outcomes are recorded, so that any change of verdict shows in review."""
 
-from conformance.cases.case import load_cases
+from conformance.cases.loading import load_cases
 from conformance.places import CORPUS
 from conformance.toolchains.manifest import pinned_toolchains
 from tests.support import elfconform, prefix

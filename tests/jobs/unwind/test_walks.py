@@ -34,6 +34,7 @@ def test_both_tables_reach_the_outermost_frame_and_frame_pointers_skip_one(scene
         ("unwind.recording-readable", "pass"),
         ("unwind.binary-matches-recording", "pass"),
         ("unwind.sframe-agrees-with-eh-frame", "pass"),
+        ("unwind.row-leads-up-the-stack", "pass"),
     ]
 
 
@@ -55,6 +56,15 @@ def test_one_wrong_row_is_one_failure_that_names_both_rows(scene, byte, value, c
     assert (failure.cause, failure.count, failure.places) == (cause, 2, [])
     assert failure.message.startswith(f"inner at {scene.at['pushed']:#x}: SFrame gives")
     assert f"{row}; .eh_frame gives CFA rsp+16, RA [cfa-8], FP [cfa-16]" in failure.message
+
+
+@pytest.mark.parametrize(("offset", "cause", "level"), [(0xC0, "cfa", "error"), (0, "return-address", "warning")])
+def test_a_row_below_the_stack_is_a_finding(scene, offset, cause, level):
+    scene.patch_row("pushed", 2, offset)
+    scene.sample("pushed")
+    [failure] = [one for one in scene.unwound().failures if one.rule == "unwind.row-leads-up-the-stack"]
+    assert (failure.cause, failure.level, failure.count) == (cause, level, 1)
+    assert failure.message.startswith(f"inner at {scene.at['pushed']:#x}: sframe gives")
 
 
 def test_rows_that_differ_only_in_spelling_agree(scene):

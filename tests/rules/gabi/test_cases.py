@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance.cases.case import load_cases
+from conformance.cases.loading import load_cases
 from conformance.places import CORPUS
 from conformance.report.areas.gabi import version_steps
 from conformance.report.digest import Digest

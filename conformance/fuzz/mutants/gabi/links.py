@@ -1,7 +1,7 @@
 """Damage to what a linker made of its inputs."""
 
 from conformance import constants as c
-from conformance.fuzz.mutants._symbols import entry_offset, symbol_named
+from conformance.fuzz.mutants._symbols import entry_offset, offset_of, symbol_named
 from conformance.fuzz.mutation import Edit, Seed, mutator
 
 _PROGRAM = Seed("gabi/collection-follows-references")
@@ -202,3 +202,25 @@ def swap_records(edit: Edit) -> None:
 def lose_group_member(edit: Edit) -> None:
     """The unreferenced member of a live group is not in the output."""
     _erase(edit, "<LIVE-DATA>")
+
+
+_CONSTRUCTORS = Seed("gabi/constructors-by-priority")
+
+
+@mutator("gabi.constructors-run-once", _CONSTRUCTORS)
+def end_array_early(edit: Edit) -> None:
+    """The start-up code's bound leaves out the last constructors."""
+    edit.add_to_number(offset_of(edit, "_start") + 10, 4, -8 * edit.integer(1, 3))
+
+
+@mutator("gabi.constructors-in-priority-order", _CONSTRUCTORS)
+def swap_constructors(edit: Edit) -> None:
+    """Two constructors change places."""
+    place = edit.section(".init_array").offset + 8 * edit.integer(0, 3)
+    edit.write(place, edit.elf.read(place + 8, 8) + edit.elf.read(place, 8))
+
+
+@mutator("gabi.common-symbols-allocated", Seed("gabi/common-symbols"))
+def shrink_common(edit: Edit) -> None:
+    """A common symbol gets the smaller of its sizes."""
+    edit.write_number(entry_offset(edit, symbol_named(edit, "pool")) + 16, 8, edit.integer(8, 255))

@@ -165,18 +165,14 @@ def no_stray_dynamic_relocation(model: LinkModel) -> Findings:
     if not proof or not model.understood:
         return
     image, witness = proof.image, proof.witness
-    rows = witness.occupants(image.address, image.elf.word_size)
+    rows = witness.occupants(image.address, 1)
     judged = at(witness.sure & ~witness.provisional & ~proof.shared & ~model.placement.fixed.may_shrink, rows)
     judged &= image.kind != Dynamic.UNKNOWN
     entries, rows = np.flatnonzero(judged), rows[judged]
     offsets = proof.fitter.field_offsets(rows, witness.start[rows], image.address[entries] - witness.start[rows])
     fields = inputs.relocation_key[inputs.types.size[inputs.kind] > 0]
     stray = entries[find_sorted(fields, inputs.key(rows, offsets)) < 0]
-    stray = stray[
-        ~mask_of(inputs.source[inputs.kind == 0], len(inputs))[
-            witness.occupants(image.address[stray], image.elf.word_size)
-        ]
-    ]
+    stray = stray[~mask_of(inputs.source[inputs.kind == 0], len(inputs))[witness.occupants(image.address[stray], 1)]]
     yield ok(len(entries) - len(stray))
     for entry, count in counted(stray.tolist()):
         where = address_text(proof, int(image.address[entry]))

@@ -1,0 +1,71 @@
+"""A case's own statements, held against what was built."""
+
+from conformance.formats.elf import Elf
+from conformance.formats.symbols import defined_symbols
+from conformance.model.finding import Findings, fail, ok
+from conformance.model.rule import build_rule
+from conformance.model.subjects import Behaviour, Build, Execution, File
+from conformance.model.vocabulary import Blame, Level
+from conformance.rules.citations import practice
+
+_THE_CASE = practice("the case's own statement")
+_SHOWN = 200
+
+
+@build_rule("program.builds", Level.ERROR, _THE_CASE, breaks="the build")
+def builds(build: Build) -> Findings:
+    """Each link of a case that names no rule succeeds.
+
+    A refusal, a crash or a missing feature is reported in this rule's name.
+    """
+    yield ok(sum(not link.refused for link in build.links))
+
+
+@build_rule("program.runs-as-stated", Level.ERROR, _THE_CASE, breaks="the program")
+def runs_as_stated(build: Build) -> Findings:
+    """A program exits with the status that its step states, and prints what that states.
+
+    A step that states nothing expects status 0. If that fails, nothing shows whose fault it is.
+    """
+    for step in build.steps:
+        if not isinstance(step, Execution):
+            continue
+        name, stated = step.words[0], step.stated or Behaviour()
+        blame = _last_writer(step.inputs[0]) if step.stated else Blame.UNKNOWN
+        said = f": {step.complaint}" if step.diagnostics.strip() else ""
+        if step.death:
+            yield fail(f"{name} {step.death}{said}", cause="died", blame=blame)
+        elif step.status != stated.status:
+            yield fail(f"{name} exits with {step.status}, not {stated.status}{said}", cause="status", blame=blame)
+        elif stated.stdout not in (None, step.stdout):
+            yield fail(f"{name} prints {step.stdout[:_SHOWN]!r}, not {stated.stdout!r}", cause="stdout", blame=blame)
+        else:
+            yield ok()
+
+
+@build_rule("program.contents-as-stated", Level.ERROR, _THE_CASE, breaks="whoever needs it, or needs it gone")
+def contents_as_stated(build: Build) -> Findings:
+    """A file has what its case states as kept, and lacks what that states as gone.
+
+    `<TEXT>` stands for those bytes anywhere in the file. Any other name stands for a section or a defined symbol.
+    """
+    for statement in build.statements:
+        if file := build.files.get(statement.file):
+            for name in statement.kept:
+                lost = fail(f"{file.name} lacks {name}", cause="lost", blame=_last_writer(file))
+                yield ok() if _has(file.elf, name) else lost
+            for name in statement.gone:
+                kept = fail(f"{file.name} still has {name}", cause="kept", blame=_last_writer(file))
+                yield kept if _has(file.elf, name) else ok()
+
+
+def _last_writer(file: File) -> Blame:
+    """After a post-processor nothing shows whether that or the linker is at fault."""
+    blame = file.made_by.role.blame if file.made_by else Blame.UNKNOWN
+    return Blame.UNKNOWN if blame is Blame.POST_PROCESSOR else blame
+
+
+def _has(elf: Elf, name: str) -> bool:
+    if name.startswith("<"):
+        return name.encode() in elf.contents.whole()
+    return bool(elf.section(name)) or name in defined_symbols(elf)

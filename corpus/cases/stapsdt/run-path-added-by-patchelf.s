@@ -1,0 +1,27 @@
+# /// case
+# title = "patchelf keeps the probes when it adds a run path"
+# rules = [
+#     "stapsdt.notes-tile-section",
+#     "stapsdt.site-is-nop",
+#     "stapsdt.site-is-in-code",
+#     "stapsdt.base-section-present",
+# ]
+# needs = ["shared"]
+# targets = ["x86_64", "aarch64", "riscv64"]
+# steps = [
+#     "ld -shared lib.o -o out",
+#     "cp out edited",
+#     "patchelf --set-rpath /opt/some/long/path/to/the/libraries edited",
+# ]
+# refusal = "fail"
+# ///
+# The dynamic section grows, so sections move, and each note must still be readable and name its site.
+#--- lib.s
+    .include "prelude.inc"
+    probe_base
+    function work
+    probe start
+    set_result 1
+    probe stop
+    return
+    end_function work
