@@ -53,8 +53,15 @@ _SCRIPT = (
     ".text : { *(.text.unlikely.*) *(SORT_BY_NAME(.text.*)) *(.text) }",
     ". = ALIGN(0x10000);",
     ".rodata : { *(.rodata .rodata.*) KEEP(*(.gcc_except_table.*)) }",
+    ".rela.plt : { *(.rela.plt) }",
+    ".eh_frame : { KEEP(*(.eh_frame)) }",
     ". = ALIGN(0x10000);",
+    ".tdata : { *(.tdata .tdata.*) }",
+    ".tbss : { *(.tbss .tbss.*) }",
+    ".got : { *(.got) }",
+    ".got.plt : { *(.got.plt) }",
     ".data : { *(.data .data.*) }",
+    ".bss : { *(.bss .bss.*) }",
     "}",
 )
 

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 from conformance import constants as c
 from conformance.formats.dynamic import Tag, binds_now, dynamic_tags
-from conformance.formats.elf import Elf
+from conformance.formats.elf import Elf, Segment
 from conformance.formats.kernel_image import is_kernel
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
-from conformance.model.subjects import File
-from conformance.model.vocabulary import Level
+from conformance.model.subjects import File, Link
+from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import consumer, gabi
 
 _SHOW = "readelf -lSW {}"
@@ -35,7 +35,7 @@ def _has_loader(elf: Elf) -> bool:
     show=_SHOW,
 )
 def segments_loadable(file: File) -> Findings:
-    """Loadable segments ascend, do not overlap, and have an address that agrees with their offset.
+    """Loadable segments ascend, share no page to their harm, and have an address that agrees with their offset.
 
     p_align is a power of two, and no segment has more bytes in the file than in memory. A program has at least one.
     PT_INTERP and PT_PHDR come once, before them, and PT_PHDR is loaded and names the table. There is no PT_SHLIB.
@@ -66,7 +66,19 @@ def segments_loadable(file: File) -> Findings:
             yield fail(
                 f"segment {following.index} starts before the end of segment {one.index}", cause=cause, level=level
             )
+        elif _spoils_page(one, following):
+            message = f"segment {following.index} is mapped over the last page of segment {one.index}, and changes it"
+            scripted = isinstance(file.made_by, Link) and bool(file.made_by.scripts)
+            yield fail(message, cause="shared-page", level=level, blame=Blame.PRODUCER if scripted else None)
     yield from _other_headers(elf)
+
+
+def _spoils_page(one: Segment, following: Segment) -> bool:
+    """Whether the later mapping takes a permission away, or shows other bytes."""
+    if (one.address + one.memory_size - 1) // _SMALLEST_PAGE != following.address // _SMALLEST_PAGE:
+        return False
+    moved = one.address - one.offset != following.address - following.offset
+    return bool(one.flags & ~following.flags) or (moved and one.file_size == one.memory_size)
 
 
 def _other_headers(elf: Elf) -> Findings:
@@ -139,6 +151,7 @@ def relro_spares_writable_data(file: File) -> Findings:
     """The pages of PT_GNU_RELRO are mapped, and hold neither code, `.data`, `.bss` nor a lazily bound slot.
 
     The loader rounds both ends down to a page, and makes what is between read-only. Pages of 4 KiB are assumed.
+    In a static program only the C library's start-up code does so, if there is any, so there this is a warning.
     """
     elf = file.elf
     for relro in elf.segments_of_type(c.PT_GNU_RELRO) if is_loaded_by_the_gabi(elf) else ():
@@ -151,7 +164,11 @@ def relro_spares_writable_data(file: File) -> Findings:
         if table and lazy and start <= table.address + 3 * elf.word_size < min(end, table.address + table.size):
             inside.append(f"the lazy slots of {table}")
         if start < end and inside:
-            yield fail(f"PT_GNU_RELRO protects {start:#x}..{end:#x}, which takes in {inside[0]}", cause="too-much")
+            yield fail(
+                f"PT_GNU_RELRO protects {start:#x}..{end:#x}, which takes in {inside[0]}",
+                cause="too-much",
+                level=None if _has_loader(elf) else Level.WARNING,
+            )
         elif start < end and not any(
             load.address < end and end - _SMALLEST_PAGE < load.address + load.memory_size for load in elf.loads
         ):
