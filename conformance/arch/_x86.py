@@ -57,6 +57,10 @@ class _Undecodable(Exception):
     pass
 
 
+class _CutShort(_Undecodable):
+    pass
+
+
 class _Decoder:
     """Knows only the moves, arithmetic, branches and nops that stand in GOT and TLS sequences and in stubs."""
 
@@ -72,7 +76,7 @@ class _Decoder:
     def _take(self, size: int) -> int:
         self.position += size
         if self.position > len(self._code):
-            raise _Undecodable
+            raise _CutShort
         return int.from_bytes(self._code[self.position - size : self.position], "little", signed=size > 1)
 
     def _next(self) -> Instruction:
@@ -228,6 +232,16 @@ def _original(code: bytes, word_size: int) -> Instruction | None:
         return None
 
 
+def _overruns(site: Site, word_size: int) -> bool:
+    """Whether a whole sequence, up to its call, became instructions that do not end with it."""
+    whole = _decoded(site.old, 0, word_size)
+    try:
+        list(_Decoder(site.new, 0, word_size))
+    except _Undecodable as failure:
+        return isinstance(failure, _CutShort) and bool(whole and whole[-1].operation == "call")
+    return False
+
+
 def _trimmed(site: Site, access: Access, word_size: int) -> Site:
     """A window may begin or end with a byte of another instruction."""
     start, end = 0, len(site.old)
@@ -246,6 +260,8 @@ def _reread(site: Site, access: Access, word_size: int) -> Rereading:
         return Meaning(access) if _decoded(site.new, 0, word_size) == [] else UNRECOGNISED
     site = _trimmed(site, access, word_size)
     old, written = _original(site.old, word_size), _decoded(site.new, site.address, word_size)
+    if written is None and access in (Access.TLS_GD, Access.TLS_LD) and _overruns(site, word_size):
+        return Wrong("its last instruction runs on into the code that follows")
     if old is None or written is None:
         return UNRECOGNISED
     new = _effect(written)

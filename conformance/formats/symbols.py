@@ -53,6 +53,11 @@ class SymbolColumns(NamedTuple):
     """The whole of entry 0."""
     info: bytes
     other: bytes
+    section: tuple[bytes, bytes]
+    """The two bytes of st_shndx."""
+
+    def is_defined(self, index: int) -> bool:
+        return any(column[index] for column in self.section)
 
 
 @memoised
@@ -60,7 +65,14 @@ def symbol_columns(elf: Elf, table: Section) -> SymbolColumns:
     """One byte for each symbol, which is all that some questions about a large table need."""
     size, info = (24, 4) if elf.word_size == 8 else (16, 12)
     data = elf.read(table.offset, table.size - table.size % size, f"symbol table {table}")
-    return SymbolColumns(data[:size], data[info::size], data[info + 1 :: size])
+    return SymbolColumns(
+        data[:size], data[info::size], data[info + 1 :: size], (data[info + 2 :: size], data[info + 3 :: size])
+    )
+
+
+def symbol_name(elf: Elf, table: Section, index: int) -> str:
+    offset = int.from_bytes(elf.read(table.offset + index * (8 + 2 * elf.word_size), 4), elf.order)
+    return _names(elf, table)[offset]
 
 
 def function_extents(elf: Elf) -> list[tuple[int, int, int, StringTable]]:
@@ -81,12 +93,16 @@ def function_extents(elf: Elf) -> list[tuple[int, int, int, StringTable]]:
     return extents
 
 
+def _names(elf: Elf, table: Section) -> StringTable:
+    strings = elf.linked_section(table)
+    return StringTable(elf, strings.offset, strings.size, "symbol name")
+
+
 def symbol_entries(elf: Elf, table: Section) -> tuple[list[tuple[int, ...]], StringTable]:
     """(st_name, st_info, st_other, st_shndx, st_value, st_size) in either class."""
     if table.type not in (c.SHT_SYMTAB, c.SHT_DYNSYM):
         raise Malformed(f"{table} is used as a symbol table but is not one", elf.header_offset(table))
-    strings = elf.linked_section(table)
-    names = StringTable(elf, strings.offset, strings.size, "symbol name")
+    names = _names(elf, table)
     layout = "IBBHQQ" if elf.word_size == 8 else "IIIBBH"
     entries = elf.table(table.offset, table.size // (8 + 2 * elf.word_size), layout, f"symbol table {table}")
     return entries if elf.word_size == 8 else [(e[0], e[3], e[4], e[5], e[1], e[2]) for e in entries], names

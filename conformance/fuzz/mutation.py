@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from conformance.cases.patch import header_field
 from conformance.discovery import declared_in
+from conformance.formats.dynamic import dynamic_entries
 from conformance.formats.elf import Elf, Section, Segment
 from conformance.model.options import Options
 
@@ -64,6 +65,11 @@ class Edit:
         assert binary
         change(binary)
         self.data = bytearray(binary.write_to_bytes())
+
+    def tag_value(self, tag: int) -> int:
+        """The offset of a dynamic tag's value."""
+        position = next(at for at, (kind, _) in enumerate(dynamic_entries(self.elf)) if kind == tag)
+        return self.section(".dynamic").offset + (2 * position + 1) * self.elf.word_size
 
     def set_section(self, section: Section, name: str, value: int) -> None:
         """Sets a header field such as `sh_flags`."""

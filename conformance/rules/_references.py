@@ -60,7 +60,7 @@ def _sorts(link: Link) -> Ints:
         among(access, *_THREAD_LOCAL, Access.TLS_GD, Access.TLS_LD, Access.TLS_DESCRIPTOR, Access.SEQUENCE),
         is_ifunc[symbol],
         looked_up[symbol] | among(proof.verdict, *_BINDING),
-        (kinds == Kind.UNDEFINED)[symbol],
+        ((kinds == Kind.UNDEFINED) & ~proof.listed.has_name[names])[symbol],
         proof.rewritten,
         ~model.holds_plain_words[source],
     ]

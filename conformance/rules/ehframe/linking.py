@@ -75,26 +75,14 @@ def no_fde_of_dead_code(model: LinkModel) -> Findings:
         and not elf.segments_of_type(PT_GNU_EH_FRAME)
     ):
         yield fail("--eh-frame-hdr was given, but the output has no PT_GNU_EH_FRAME", cause="no-header")
-    matched = frames.counterpart[frames.counterpart >= 0]
-    own = (
-        {(frames.fdes[one].start, frames.fdes[one].size) for one in distinct(matched).tolist()}
-        if len(matched) < len(frames.fdes)
-        else set()
-    )
+    matched = distinct(frames.counterpart[frames.counterpart >= 0])
     others = [frames.fdes[one] for one in np.flatnonzero(~mask_of(matched, len(frames.fdes))).tolist()]
+    own = {(frames.fdes[one].start, frames.fdes[one].size) for one in matched.tolist()} if others else set()
     others = [fde for fde in others if fde.size and fde.start and (fde.start, fde.size) not in own]
     rows = witness.occupants(ints(signed(fde.start) for fde in others), 1)
-    lost = frames.function[(frames.counterpart < 0) & at(witness.placed, frames.function)]
-    wrong = np.flatnonzero(
-        at(
-            witness.sure
-            & ~witness.provisional
-            & ~proof.shared
-            & model.inputs.executable
-            & ~mask_of(lost, len(witness.sure)),
-            rows,
-        )
-    )
+    lost = mask_of(frames.function[(frames.counterpart < 0) & at(witness.placed, frames.function)], len(witness.sure))
+    judged = witness.sure & ~witness.provisional & ~proof.shared & model.inputs.executable & ~lost
+    wrong = np.flatnonzero(at(judged, rows))
     yield ok(len(matched))
     for one, count in counted(wrong.tolist()):
         covered = f"{others[one].start:#x}..{others[one].end:#x} in {model.inputs[rows[one]]}"
@@ -215,6 +203,21 @@ def _same_table(proof: Proof, row: int) -> bool:
     start = int(starts[siblings == row][0])
     end = int(starts[starts > start].min(initial=inputs.size[table]))
     old = inputs[table].data[start:end].rstrip(b"\0")
-    new = proof.output.read_at(int(proof.readings(ints([row])).whole[0]), len(old))
+    landing = proof.readings(ints([row])).whole[:1]
+    [other] = proof.witness.occupants(landing, 1)
+    if other >= 0 and proof.witness.sure[other]:
+        theirs = _globals_named(proof, other, int(landing[0] - proof.witness.start[other]), end - start)
+        if theirs != _globals_named(proof, table, start, end - start):
+            return False
+    new = proof.output.read_at(int(landing[0]), len(old))
     fixed = proof.model.placement.fixed.of(table)[start:]
     return len(new) == len(old) and not any((a ^ b) & mask for a, b, mask in zip(old, new, fixed, strict=False))
+
+
+def _globals_named(proof: Proof, table: int, start: int, size: int) -> list[tuple[int, int]]:
+    """The offsets and names of the references in a part of a table, which are to the types that it catches."""
+    inputs = proof.inputs
+    rows = inputs.relocations_of(inputs[table])
+    offsets, symbols = inputs.relocations.offset[rows] - start, inputs.relocations.symbol[rows]
+    own = (offsets >= 0) & (offsets < size) & ~at(inputs.symbols.local, symbols, True)
+    return list(zip(offsets[own].tolist(), inputs.symbols.name[symbols[own]].tolist(), strict=True))

@@ -1,5 +1,7 @@
 """What the rows of call frame information say."""
 
+import re
+
 from conformance.arch import architecture_of
 from conformance.formats.cfi import Fde, frame_table
 from conformance.formats.cursor import Malformed
@@ -10,6 +12,8 @@ from conformance.model.vocabulary import Level
 from conformance.rules.citations import DWARF_FRAMES
 
 _NO_REGISTERS: frozenset[int] = frozenset()
+_SIGNED = re.compile(rb"[\x12\x13]|\xff\xff\xff")
+"""Only DW_CFA_def_cfa_sf, DW_CFA_def_cfa_offset_sf and a number that wraps around can give a negative offset."""
 
 
 @file_rule(
@@ -31,22 +35,23 @@ def cfa_not_below_stack_pointer(file: File) -> Findings:
     if not architecture or not elf.section(".eh_frame") or elf.debug_only:
         return
     sp, right = architecture.frame_registers.sp, 0
-    # Most functions have the instructions of some other.
-    sound: set[tuple[object, bytes]] = set()
     for fde in frame_table(elf).fdes:
         try:
-            below = None if (fde.cie, fde.instructions) in sound else _first_row_below(fde, sp)
+            below = None if not _may_go_negative(fde) else _first_row_below(fde, sp)
         except Malformed as error:
             yield not_checked(f"an FDE cannot be followed: {error}", cause="undecodable")
             continue
         if below is None:
-            sound.add((fde.cie, fde.instructions))
             right += 1
             continue
         where = f"{fde.section.name}+{below[0]:#x}" if fde.section else f"{below[0]:#x}"
         cfa = f"{architecture.register_name(sp)}{below[1]}"
         yield fail(f"from {where} on, in the FDE for {fde.start:#x}, the CFA is {cfa}", cause="negative")
     yield ok(right)
+
+
+def _may_go_negative(fde: Fde) -> bool:
+    return bool(_SIGNED.search(fde.instructions) or _SIGNED.search(fde.cie.instructions))
 
 
 def _first_row_below(fde: Fde, sp: int) -> tuple[int, int] | None:

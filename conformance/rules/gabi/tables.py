@@ -1,14 +1,15 @@
 """The shape of string, symbol and relocation tables."""
 
 from collections import Counter
+from itertools import compress
 
 from conformance import constants as c
 from conformance.formats.elf import Elf, Section
-from conformance.formats.symbols import symbol_columns, symbols_in
+from conformance.formats.symbols import symbol_columns, symbol_name
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
-from conformance.model.vocabulary import Level
+from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import gabi
 
 _SYMBOL_TABLES = (c.SHT_SYMTAB, c.SHT_DYNSYM)
@@ -167,7 +168,7 @@ def symbol_table_ordered(file: File) -> Findings:
             yield ok(len(local))
 
 
-@file_rule("gabi.hidden-symbols-made-local", Level.NOTE, gabi("5.4"), show="readelf -sW {}")
+@file_rule("gabi.hidden-symbols-made-local", Level.NOTE, gabi("5.4"), blame=Blame.LINKER, show="readelf -sW {}")
 def hidden_symbols_made_local(file: File) -> Findings:
     """In a linked file, a hidden or internal definition is local or gone.
 
@@ -177,15 +178,13 @@ def hidden_symbols_made_local(file: File) -> Findings:
     elf = file.elf
     for table in _symbol_tables(elf) if elf.linked else ():
         columns = symbol_columns(elf, table)
-        hidden, first = columns.other.translate(_IS_HIDDEN), len(columns.info.translate(_IS_LOCAL).rstrip(b"\0"))
-        left = (
-            [s for s in symbols_in(elf, table)[first:] if hidden[s.index] and s.defined]
-            if hidden.find(1, first) >= 0
-            else []
-        )
+        hidden = columns.other.translate(_IS_HIDDEN)
+        first = len(columns.info.translate(_IS_LOCAL).rstrip(b"\0"))
+        left = [index for index in compress(range(first, len(hidden)), hidden[first:]) if columns.is_defined(index)]
         yield ok(hidden.count(1) - len(left))
         if left:
-            yield fail(f"{left[0]} is hidden, but global in {table}", cause="global", count=len(left))
+            name = symbol_name(elf, table, left[0])
+            yield fail(f"{name} is hidden, but global in {table}", cause="global", count=len(left))
 
 
 def _symbol_tables(elf: Elf) -> list[Section]:

@@ -12,6 +12,7 @@
 #     "gabi.string-table-terminated",
 #     "gabi.table-headers-consistent",
 #     "gabi.symbol-table-ordered",
+#     "gabi.relro-covers-its-data",
 # ]
 # needs = ["shared"]
 # targets = ["x86_64", "aarch64", "riscv64"]

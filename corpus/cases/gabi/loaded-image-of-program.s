@@ -12,6 +12,8 @@
 #     "gabi.table-headers-consistent",
 #     "gabi.symbol-table-ordered",
 #     "gabi.imports-as-declared",
+#     "gabi.entry-is-the-entry-symbol",
+#     "gabi.stack-stays-unexecutable",
 # ]
 # needs = ["shared", "pie"]
 # targets = ["x86_64", "aarch64", "riscv64"]

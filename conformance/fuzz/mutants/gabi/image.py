@@ -1,18 +1,14 @@
 """Damage to what a loader reads."""
 
 from conformance import constants as c
-from conformance.formats.dynamic import Tag, dynamic_entries
+from conformance.formats.dynamic import Tag
 from conformance.formats.symbols import symbols_in
 from conformance.fuzz.mutation import Edit, Seed, mutator
 
 _LIBRARY = Seed("gabi/loaded-image-of-library")
+_STARTS = Seed("gabi/loaded-image-of-program")
 _EXPORTS = Seed("gabi/exports-and-visibility")
 _IMPORTS = Seed("gabi/imports-and-needed-libraries")
-
-
-def _tag_value(edit: Edit, tag: Tag) -> int:
-    """Its offset in the file."""
-    return edit.section(".dynamic").offset + 16 * [kind for kind, _ in dynamic_entries(edit.elf)].index(tag) + 8
 
 
 def _dynamic_symbol(edit: Edit, name: str) -> int:
@@ -57,7 +53,7 @@ def remove_size_tag(edit: Edit) -> None:
 @mutator("gabi.array-tags-cover-arrays", _LIBRARY)
 def shorten_array(edit: Edit) -> None:
     """An array's size tag leaves out its last entry."""
-    edit.add_to_number(_tag_value(edit, edit.pick([Tag.INIT_ARRAYSZ, Tag.FINI_ARRAYSZ])), 8, -8)
+    edit.add_to_number(edit.tag_value(edit.pick([Tag.INIT_ARRAYSZ, Tag.FINI_ARRAYSZ])), 8, -8)
 
 
 @mutator("gabi.hash-finds-every-symbol", _LIBRARY)
@@ -111,3 +107,29 @@ def drop_needed_library(edit: Edit) -> None:
     """A library that is used is in no DT_NEEDED."""
     name = edit.pick(["libone.so.1", "libtwo.so"])
     edit.rewrite(lambda binary: binary.remove_library(name))
+
+
+@mutator("gabi.entry-is-the-entry-symbol", _STARTS)
+def misplace_entry(edit: Edit) -> None:
+    """e_entry is not at `_start`."""
+    edit.add_to_number(24, 8, edit.integer(1, 8))
+
+
+@mutator("gabi.stack-stays-unexecutable", _STARTS)
+def make_stack_executable(edit: Edit) -> None:
+    """PT_GNU_STACK has PF_X."""
+    [stack] = edit.elf.segments_of_type(c.PT_GNU_STACK)
+    edit.set_segment(stack, "p_flags", stack.flags | c.PF_X)
+
+
+@mutator("gabi.relro-covers-its-data", _LIBRARY)
+def shorten_relro(edit: Edit) -> None:
+    """PT_GNU_RELRO ends before `.data.rel.ro`."""
+    [relro] = edit.elf.segments_of_type(c.PT_GNU_RELRO)
+    edit.set_segment(relro, "p_memsz", edit.section(".data.rel.ro").address - relro.address - edit.integer(0, 8))
+
+
+@mutator("gabi.symbol-table-kept", Seed("gabi/strip-debug-keeps-symbols"))
+def drop_symbol_table(edit: Edit) -> None:
+    """The symbol table is stripped too."""
+    edit.rewrite(lambda binary: binary.strip())

@@ -4,10 +4,11 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.formats.dynamic import needed_libraries, soname
-from conformance.linkmodel.arrays import Mask, at, mask_of
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, mask_of
 from conformance.linkmodel.exports import exports, hidden_by_script
 from conformance.linkmodel.model import LinkModel, modelled
 from conformance.linkmodel.proof.proof import Proof
+from conformance.linkmodel.proof.targets import is_reserved
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -22,9 +23,9 @@ def _judged(model: LinkModel) -> Proof | None:
     return proof if proof and model.understood and proof.output.elf.segments_of_type(c.PT_DYNAMIC) else None
 
 
-def _named(model: LinkModel, names: Mask, problem: str, cause: str) -> Findings:
+def _named(model: LinkModel, names: Mask, problem: str, cause: str, level: Level | None = None) -> Findings:
     for name, count in counted(np.flatnonzero(names).tolist()):
-        yield fail(problem.replace("{}", model.inputs.names.texts[name]), cause=cause, count=count)
+        yield fail(problem.replace("{}", model.inputs.names.texts[name]), cause=cause, count=count, level=level)
 
 
 @link_rule(
@@ -38,7 +39,8 @@ def _named(model: LinkModel, names: Mask, problem: str, cause: str) -> Findings:
 def exports_as_declared(model: LinkModel) -> Findings:
     """`.dynsym` defines what the link must export, with its binding, type and size, and nothing that is hidden.
 
-    The most constraining visibility of all mentions of a name counts, and so does a version script's `local`. A
+    The most constraining visibility of all mentions of a name counts, and so do a version script's `local` and
+    `--exclude-libs=ALL`. A
     symbol whose section is lost is left to `gabi.needed-section-survives`.
     """
     if not (proof := _judged(model)):
@@ -61,6 +63,7 @@ def exports_as_declared(model: LinkModel) -> Findings:
     kind, binding = at(symbols.type, definition, 0), at(symbols.binding, definition, 0)
     plain = np.isin(kind, (c.STT_OBJECT, c.STT_FUNC, c.STT_TLS))
     problems = [
+        (exported & _excluded(model, definition), "--exclude-libs hides {}, but .dynsym exports it", "excluded"),
         (wanted & ~exported, "{} must be exported, but .dynsym does not define it", "missing"),
         (exported & hidden, "{} is hidden, but .dynsym exports it", "hidden"),
         (exported & hidden_by_script(model), "the version script makes {} local, but .dynsym exports it", "local"),
@@ -86,6 +89,15 @@ def exports_as_declared(model: LinkModel) -> Findings:
         yield from _named(model, names, problem, cause)
 
 
+def _excluded(model: LinkModel, definition: Ints) -> Mask:
+    """By name. Linkers differ on whether a list of exports overrides the option."""
+    command, inputs = model.link.command, model.inputs
+    lists = command.values("version-script", "dynamic-list", "export-dynamic-symbol", "export-dynamic-symbol-list")
+    applies = "ALL" in command.values("exclude-libs") and command.shared and not lists
+    members = np.array([applies and file.path is None for file in inputs.files], bool)
+    return at(members, at(inputs.symbols.file, definition, NONE))
+
+
 @link_rule(
     "gabi.imports-as-declared",
     Level.ERROR,
@@ -97,43 +109,49 @@ def exports_as_declared(model: LinkModel) -> Findings:
 def imports_as_declared(model: LinkModel) -> Findings:
     """An import is weak if and only if its references are, and DT_NEEDED names its library, in command order.
 
-    A library goes by its DT_SONAME, or with none by its file's name. An import has default visibility. Not judged: a
-    name whose global references are all in code that was dropped.
+    A library goes by its DT_SONAME, or with none by its file's name. An import has default visibility, and a library's
+    function does not become a definition. A shared object should leave an undefined weak symbol to the loader, which
+    is a warning. Not judged: a name whose global references are all in code that was dropped.
     """
     if not (proof := _judged(model)) or not model.inputs.closed:
         return
     inputs, symbols, table, size = model.inputs, model.inputs.symbols, proof.image.symbols, len(model.inputs.names)
     imported = ~table.defined & ~table.local & (table.name > 0)
-    strong = ~symbols.defined & (symbols.binding == c.STB_GLOBAL)
     used = inputs.relocations.symbol[(proof.witness.sure & inputs.allocated & ~inputs.has_copies)[inputs.source]]
-    firmly_used = mask_of(model.bound_name[used[at(strong, used)]], size)
-    only_weak = mask_of(symbols.name[symbols.binding == c.STB_WEAK], size) & ~mask_of(
-        symbols.name[symbols.binding != c.STB_WEAK], size
-    )
-    libraries = model.libraries
-    only_weak[
-        [
-            *libraries.symbols.name[~libraries.symbols.defined],
-            *model.versioned.values(),
-            *inputs.names.numbers(model.redirected),
-        ]
-    ] = False
-    only_weak[inputs.names.numbers(model.link.command.values("undefined", "require-defined"))] = False
+    used = used[at(~symbols.defined, used)]
+    firmly_used = mask_of(model.bound_name[used[symbols.binding[used] == c.STB_GLOBAL]], size)
+    only_weak = _only_weak(model)
     is_weak = mask_of(table.name[imported & (table.binding == c.STB_WEAK)], size)
     is_global = mask_of(table.name[imported & (table.binding == c.STB_GLOBAL)], size)
+    is_narrowed = mask_of(table.name[imported & (table.visibility != 0) & (table.binding != c.STB_WEAK)], size)
     yield ok(int(imported.sum()))
     if not inputs.option("weak-unresolved-symbols"):
         yield from _named(model, is_weak & firmly_used & ~is_global, "{} is needed, but imported as weak", "weak")
-    yield from _named(
-        model, is_global & only_weak & ~is_weak, "all references to {} are weak, but it is imported as global", "global"
-    )
-    yield from _named(
-        model,
-        mask_of(table.name[imported & (table.visibility != 0) & (table.binding != c.STB_WEAK)], size),
-        "{} is imported, but not with default visibility",
-        "visibility",
-    )
+    strengthened = is_global & only_weak & ~is_weak
+    yield from _named(model, strengthened, "all references to {} are weak, but it is imported as global", "global")
+    yield from _named(model, is_narrowed, "{} is imported, but not with default visibility", "visibility")
+    foreign = (proof.targets.first_choice < 0) & ~proof.targets.assigned & ~proof.targets.linker_defines
+    is_function = at(model.libraries.symbols.type, model.libraries.first_definition, 0) == c.STT_FUNC
+    is_defined = mask_of(table.name[table.defined & (table.shndx < c.SHN_LORESERVE) & ~table.local], size)
+    yield from _named(model, foreign & is_function & is_defined, "{} is a library's, but .dynsym defines it", "defined")
+    if model.link.command.shared and "nodynamic-undefined-weak" not in model.link.command.keywords:
+        settled = mask_of(symbols.name[used], size) & only_weak & foreign & ~mask_of(table.name, size)
+        settled[symbols.name[symbols.visibility != c.STV_DEFAULT]] = False
+        settled[settled] = [not is_reserved(inputs.names.texts[name]) for name in np.flatnonzero(settled)]
+        problem = "the weak {} is not imported, so no other module can supply it"
+        yield from _named(model, settled & ~hidden_by_script(model), problem, "settled", Level.WARNING)
     yield from _libraries(proof, is_global & firmly_used)
+
+
+def _only_weak(model: LinkModel) -> Mask:
+    """The names of which every mention is weak, and that nothing else asks for."""
+    symbols, names, theirs = model.inputs.symbols, model.inputs.names, model.libraries.symbols
+    weak = mask_of(symbols.name[symbols.binding == c.STB_WEAK], len(names))
+    weak[symbols.name[symbols.binding != c.STB_WEAK]] = False
+    weak[theirs.name[~theirs.defined]] = False
+    asked = [*model.redirected, *model.link.command.values("undefined", "require-defined")]
+    weak[[*model.versioned, *model.versioned.values(), *names.numbers(asked)]] = False
+    return weak
 
 
 def _libraries(proof: Proof, imports: Mask) -> Findings:

@@ -1,0 +1,110 @@
+"""What the inputs and the command ask of the output as a whole."""
+
+import numpy as np
+
+from conformance import constants as c
+from conformance.linkmodel.arrays import ints
+from conformance.linkmodel.model import LinkModel, modelled
+from conformance.model.finding import Findings, fail, ok
+from conformance.model.rule import link_rule
+from conformance.model.vocabulary import Level
+from conformance.rules.citations import gabi, gnu_extension, practice
+
+_OPTIONS = "https://sourceware.org/binutils/docs/ld/Options.html"
+_STACK_NOTE = ".note.GNU-stack"
+
+
+@link_rule(
+    "gabi.entry-is-the-entry-symbol", Level.ERROR, gabi("2.1"), breaks="the program's start", show="readelf -hs {}"
+)
+@modelled
+def entry_is_the_entry_symbol(model: LinkModel) -> Findings:
+    """A program's e_entry is the address of its entry symbol.
+
+    That is the one of `-e`, of the script's ENTRY, or `_start`. Not judged: an entry symbol that no input defines.
+    """
+    proof, number = model.proof, model.inputs.names.number(model.entry)
+    if not proof or not model.understood or model.relocatable or model.link.command.shared or number <= 0:
+        return
+    definition = int(proof.witness.chosen[number])
+    home = model.inputs.symbol_home[definition]
+    if definition < 0 or home < 0 or not proof.witness.sure[home] or proof.targets.unclear[number]:
+        return
+    address, entry = int(proof.witness.addresses(ints([definition]))[0]) % (1 << 64), proof.output.elf.entry
+    yield ok() if address == entry else fail(f"e_entry is {entry:#x}, but {model.entry} is at {address:#x}")
+
+
+@link_rule(
+    "gabi.stack-stays-unexecutable",
+    Level.WARNING,
+    gnu_extension("GNU ld manual, --warn-execstack", _OPTIONS),
+    breaks="the program's hardening, and loaders that refuse an executable stack",
+    show="readelf -lSW {}",
+)
+@modelled
+def stack_stays_unexecutable(model: LinkModel) -> Findings:
+    """If every object says that it needs no executable stack, so does the output.
+
+    An object says so by a `.note.GNU-stack` without SHF_EXECINSTR, which `-r` must keep, and a linked file by a
+    PT_GNU_STACK without PF_X. Not judged: a linked file with no such segment, and links with a script.
+    """
+    inputs, output = model.inputs, model.output
+    if not output or not inputs.closed or model.script.present or "execstack" in model.link.command.keywords:
+        return
+    notes = inputs.called(_STACK_NOTE)
+    if len(set(inputs.file[notes].tolist())) < len(inputs.files) or inputs.executable[notes].any() or not len(notes):
+        return
+    if model.relocatable:
+        note = output.elf.section(_STACK_NOTE)
+        kept = note and not note.flags & c.SHF_EXECINSTR
+        yield ok() if kept else fail(f"each input has a plain {_STACK_NOTE}, but the output has none", cause="note")
+    for stack in output.elf.segments_of_type(c.PT_GNU_STACK):
+        yield fail("no input asks for it, but the stack is executable", cause="segment") if stack.executable else ok()
+
+
+@link_rule(
+    "gabi.relro-covers-its-data",
+    Level.WARNING,
+    practice("compilers name data that is constant after relocation .data.rel.ro, for linkers to protect"),
+    breaks="the program's hardening: tables of function pointers stay writable",
+    show="readelf -lSW {}",
+)
+@modelled
+def relro_covers_its_data(model: LinkModel) -> Findings:
+    """Where there is a PT_GNU_RELRO, each writable `.data.rel.ro` and `.data.rel.ro.*` of the inputs lies within it.
+
+    Not judged: links with a script.
+    """
+    proof, inputs = model.proof, model.inputs
+    segments = proof.output.elf.segments_of_type(c.PT_GNU_RELRO) if proof else []
+    if not proof or not segments or not model.free_layout:
+        return
+    witness = proof.witness
+    named = inputs.named(lambda name: f"{name}.".startswith(".data.rel.ro."))
+    rows = np.flatnonzero(named & witness.sure & inputs.has(c.SHF_WRITE) & (inputs.size > 0) & ~proof.shared)
+    starts, inside = witness.start[rows], np.zeros(len(rows), bool)
+    for segment in segments:
+        inside |= (starts >= segment.address) & (starts + inputs.size[rows] <= segment.address + segment.memory_size)
+    yield ok(int(inside.sum()))
+    for row in rows[~inside][:1].tolist():
+        yield fail(f"{inputs[row]} is at {witness.start[row]:#x}, outside PT_GNU_RELRO", count=int((~inside).sum()))
+
+
+@link_rule(
+    "gabi.symbol-table-kept",
+    Level.WARNING,
+    gnu_extension("GNU ld manual, --strip-all and --strip-debug", _OPTIONS),
+    breaks="debuggers and profilers, which have no names",
+    show="readelf -SW {}",
+)
+@modelled
+def symbol_table_kept(model: LinkModel) -> Findings:
+    """`--strip-debug` leaves the symbol table.
+
+    Only `--strip-all` asks for that to go. Not judged: other links, since a linker may strip by default.
+    """
+    command, output = model.link.command, model.output
+    stripping = [name for name, _ in command.items if name in ("strip-all", "strip-debug", "retain-symbols-file")]
+    if output and model.understood and set(stripping) == {"strip-debug"} and len(model.inputs.definitions):
+        has_table = output.elf.sections_of_type(c.SHT_SYMTAB)
+        yield ok() if has_table else fail("only --strip-debug was given, but the output has no symbol table")
