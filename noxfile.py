@@ -78,6 +78,14 @@ def slow(session: nox.Session) -> None:
 
 
 @nox.session
+def cross(session: nox.Session) -> None:
+    """Every variant of each case, LTO included. Arguments go to `run`."""
+    install(session)
+    results = RESULTS / "cross.jsonl"
+    session.run("elfconform", "run", "--full-cross", "-o", results, *session.posargs, success_codes=JUDGED)
+
+
+@nox.session
 def kernel(session: nox.Session) -> None:
     """Boot a Debian kernel under QEMU, and compare every live jump-label site with the prediction."""
     install(session)
@@ -131,15 +139,17 @@ def expectations(session: nox.Session) -> None:
     install(session)
     # What the live rules see depends on the host's kernel and the user's privileges.
     update = ("--expectations", "corpus/expectations", "--update-expectations", "--ignore", "stapsdt.live-*")
-    session.run("elfconform", "run", *update)
+    session.run("elfconform", "run", "--target", "x86_64,aarch64", *update)
 
 
 @nox.session
 def docs(session: nox.Session) -> None:
-    """Rewrite the rule catalogue and the JSON Schema, and copy the last report's summary into reports/."""
+    """Rewrite the generated pages, and copy the last report's summary into reports/."""
     install(session)
     with open("docs/rules.md", "w") as page:
         session.run("elfconform", "rules", "--format", "markdown", stdout=page)
+    with open("docs/clauses.md", "w") as page:
+        session.run("elfconform", "rules", "--clauses", stdout=page)
     with open("docs/results.schema.json", "w") as page:
         session.run("python", "-m", "conformance.model.schema", stdout=page)
     for name in ("summary.md", "outcomes.svg"):

@@ -8,6 +8,7 @@ import click
 import pytest
 
 from conformance.cli import elfconform as root_command
+from conformance.report.clauses import clauses
 from conformance.rules import areas, catalogue
 from tests.support import ROOT, elfconform, pinned
 
@@ -19,6 +20,16 @@ NOT_RULES = re.compile(r"gabi\.entry-point-is-code|.*\.(md|html|ipynb|jsonl|py|x
 
 def test_rule_catalogue_is_current():
     assert (ROOT / "docs/rules.md").read_text() == elfconform("rules", "--format", "markdown").stdout, "./nox -s docs"
+
+
+def test_clause_index_is_current():
+    assert (ROOT / "docs/clauses.md").read_text() == elfconform("rules", "--clauses").stdout, "./nox -s docs"
+
+
+def test_each_clause_has_rules_or_a_reason():
+    assert [clause.text for clause in clauses() if bool(clause.rules) == bool(clause.reason)] == []
+    assert {rule for clause in clauses() for rule in clause.rules} <= catalogue().keys()
+    assert sum(bool(clause.rules) for clause in clauses()) >= 0.9 * len(clauses())
 
 
 def test_readme_lists_every_page():

@@ -10,7 +10,8 @@ from typing import Any
 from markupsafe import Markup
 
 from conformance.model.records import Result
-from conformance.model.vocabulary import SourceKind, area_order
+from conformance.model.vocabulary import Blame, Outcome, SourceKind, area_order
+from conformance.report import clauses
 from conformance.report.bug_report import bug_report
 from conformance.report.charts import outcomes_chart, svg_of
 from conformance.report.digest import Digest
@@ -44,6 +45,7 @@ class Site:
         pages = {
             "index.html": self._front_page(),
             "rules.html": self._rules_page(),
+            "clauses.html": self._clauses_page(),
             "summary.md": summary_of(self._digest),
         }
         pages |= self._file_pages() | self._case_pages()
@@ -103,12 +105,27 @@ class Site:
         habits = sorted(self._digest.habits, key=lambda habit: (habit.linker or "", -habit.results[0].level.rank))
         return [(Entry.of(habit), bug_report(self._digest, habit)) for habit in habits]
 
-    def _rules_page(self) -> str:
-        digest = self._digest
+    def _cases_by_rule(self) -> dict[str, list[str]]:
         cases = defaultdict(list)
-        for case_id in dict.fromkeys(cell.case for cell in digest.cells()):
-            for rule_id in digest.case(case_id)["rules"]:
+        for case_id in dict.fromkeys(cell.case or "" for cell in self._digest.cells()):
+            for rule_id in self._digest.case(case_id)["rules"]:
                 cases[rule_id].append(case_id)
+        return cases
+
+    def _clauses_page(self) -> str:
+        failing: dict[str, dict[str, None]] = defaultdict(dict)
+        for cell in (*self._digest.cells(), *self._digest.habits):
+            for result in cell.results if cell.linker and not cell.slots else ():
+                if result.outcome is Outcome.FAIL and result.blame is Blame.LINKER and result.cause != "refused":
+                    failing[result.rule][cell.linker or ""] = None
+        cases = self._cases_by_rule()
+        rows = [(clause, clause.cases(cases)) for clause in clauses.clauses()]
+        return self._render(
+            "clauses.html", rows=rows, failing=failing, headline=clauses.headline(), scope=clauses.SCOPE
+        )
+
+    def _rules_page(self) -> str:
+        digest, cases = self._digest, self._cases_by_rule()
         used = {result.rule for cell in (*digest.cells(), *digest.habits) for result in cell.results}
         ids = sorted({*digest.rules, *digest.outcomes_by_rule, *cases, *used}, key=_rule_order)
         return self._render("rules.html", rules=[digest.rule(rule_id) for rule_id in ids], cases=cases)

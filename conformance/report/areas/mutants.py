@@ -59,6 +59,25 @@ def show_false_alarms(digest: Digest) -> None:
     return notebook.say(f"Not installed, and so left out: {names}.") if names else None
 
 
+def show_injected_bugs(digest: Digest) -> None:
+    caught = _latest(digest, "injected-bugs.caught", "kind", "bug", "command")
+    if not caught:
+        return notebook.absent("run on faulty linkers", "./nox -s measure -- injected-bugs", digest, "injected-bugs")
+    scores = []
+    for kind in dict.fromkeys(kind for kind, _, _ in caught):
+        link, run = (
+            [_count(one) for key, one in caught.items() if key[::2] == (kind, name)] for name in ("link", "run")
+        )
+        scores.append((kind, len(link), sum(link), sum(run)))
+    notebook.table(("bugs", "all", "caught by link", "caught by run"), scores)
+    rows = [
+        (bug, one.labels["fault"].replace("`", ""), one.note or "missed")
+        for (_, bug, command), one in caught.items()
+        if command == "link"
+    ]
+    return notebook.table(("bug", "fault", "the rules by which link catches it"), rows)
+
+
 def show_damage(digest: Digest) -> None:
     counts = _latest(digest, "damaged-inputs", "area", "outcome")
     if not counts:
