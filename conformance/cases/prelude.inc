@@ -43,12 +43,16 @@
     exit_with_result
 .endm
 
-# The note for the site at the label 990.
+# The note for the site at the label 990. An empty argument would take the default, so no flags are spelt `none`.
 .macro probe_note name, args, semaphore=0, flags="?", link:vararg
+    .ifc \flags,none
+    .pushsection .note.stapsdt,"",%note
+    .else
     .ifb \link
     .pushsection .note.stapsdt,"\flags",%note
     .else
     .pushsection .note.stapsdt,"\flags",%note,\link
+    .endif
     .endif
     .balign 4
     .4byte 8, 992f-991f, 3

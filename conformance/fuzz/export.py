@@ -62,7 +62,7 @@ def _entries(folder: Path, mutator: Mutator, seed: int) -> Iterator[dict[str, ob
             "defect": mutator.defect,
             "message": caught.message,
             "changes": _changes(clean, data),
-            "options": _arguments(mutator.options),
+            "options": _arguments(mutator.options, catalogue()[mutator.rule].deep),
             "also_fails": sorted({result.rule for result in after} - before - {mutator.rule}),
             "clean_fails": sorted(before),
             "built_by": vars(origin),
@@ -86,13 +86,14 @@ def _changes(clean: bytes, mutant: bytes) -> list[dict[str, object]] | None:
     return changes
 
 
-def _arguments(options: Options) -> list[str]:
+def _arguments(options: Options, deep: bool) -> list[str]:
     """For `check`."""
     words = [f"--for={name}" for name in sorted(options.consumers)]
     words += [f"--require={area}{f'={share:g}' if share else ''}" for area, share in options.required.items()]
     words += [f"--param={key}={value}" for key, value in options.parameters.items()]
     words += [f"--jump-table={options.jump_table}"] if options.jump_table else []
-    return words + ["--proposals"] * options.proposals + ["--recompute"] * options.recompute
+    switches = {"--proposals": options.proposals, "--recompute": options.recompute, "--deep": deep}
+    return words + [switch for switch, wanted in switches.items() if wanted]
 
 
 def _digest(data: bytes) -> str:

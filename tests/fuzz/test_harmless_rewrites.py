@@ -44,10 +44,8 @@ def reverse_the_sections(path, elf):
     for offset, new in plan_patch(elf, ["sections=reversed"]):
         data[offset : offset + len(new)] = new
     path.write_bytes(data)
-    before, after = (
-        [section.name for section in elf.sections],
-        [section.name for section in lief.ELF.parse(path).sections],
-    )
+    rewritten = lief.ELF.parse(path)  # its sections do not keep it alive
+    before, after = [section.name for section in elf.sections], [section.name for section in rewritten.sections]
     assert after != before
     assert sorted(after) == sorted(before)
 

@@ -8,9 +8,18 @@ from conformance.cases.loading import load_cases
 from conformance.discovery import declared_in
 from conformance.jobs.run.matrix import case_problem
 from conformance.model.rule import Rule
+from conformance.model.subjects import Build, File, Link
 from conformance.rules import catalogue
 
 CASES, CASE_ERRORS = load_cases()
+NO_LINKERS_FAULT = {
+    "gabi.refusal-choice",  # only observes
+    "sframe.glibc-reads-header",  # these two want different versions
+    "sframe.linux-reads-header",
+    "sframe.required-table-present",  # the user's own demand
+    "stapsdt.base-is-retained",  # of an assembler's object
+    "jumplabel.live-sites-follow-keys",  # of a running kernel
+}
 
 
 def test_rule_ids_are_unique():
@@ -35,3 +44,9 @@ def test_case_is_sound(case):
     assert case_problem(case) is None
     # A pasted tab asks an interactive shell for completions, which spoils the reproducer.
     assert "\t" not in case.path.read_text()
+
+
+def test_every_rule_that_a_link_can_break_is_named_by_a_case():
+    named = {rule for case in CASES for rule in case.rules}
+    about_links = [rule for rule in catalogue().values() if rule.scope in (File, Link, Build)]
+    assert {rule.id for rule in about_links} - named == NO_LINKERS_FAULT

@@ -74,7 +74,7 @@ _TYPES = {
     563: _code_type("TLSDESC_LD64_LO12", Access.TLS_DESCRIPTOR, low12(3)),
     564: _code_type("TLSDESC_ADD_LO12", Access.TLS_DESCRIPTOR, low12(0)),
     569: _code_type("TLSDESC_CALL", Access.SEQUENCE, NO_FIELD),
-    1029: _data("TLS_DTPREL", Access.DTP_OFFSET, WORD64),
+    1029: _data("TLS_DTPREL64", Access.DTP_OFFSET, WORD64),
 }
 
 AARCH64 = Relocator(

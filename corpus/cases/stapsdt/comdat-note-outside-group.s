@@ -15,14 +15,14 @@
     .globl _start
 _start:
 990: nop
-    probe_note start, "", 0, ""
+    probe_note start, "", 0, none
     .section .text.inline,"axG",%progbits,inline,comdat
     .balign 4
     .weak inline
 inline:
     nop
 990: nop
-    probe_note inline, "", 0, ""
+    probe_note inline, "", 0, none
 #--- copy.s
     .include "prelude.inc"
     probe_base
@@ -32,4 +32,4 @@ inline:
 inline:
     nop
 990: nop
-    probe_note inline, "", 0, ""
+    probe_note inline, "", 0, none

@@ -41,7 +41,8 @@ def linked(linker, words, output):
 
 def assert_proved(link, share):
     subject = link.judge(Options(), PROOF)
-    assert failures(subject.results, "error") == set()
+    # Debian's static glibc has wrong CFI of its own on i386 and AArch64; see corpus/real/confirmed.toml.
+    assert failures([result for result in subject.results if result.blame != "producer"], "error") == set()
     assert subject.coverage["relocations"]["verified"] >= share * subject.coverage["relocations"]["total"] > 0
 
 

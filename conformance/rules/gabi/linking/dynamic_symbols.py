@@ -40,8 +40,7 @@ def exports_as_declared(model: LinkModel) -> Findings:
     """`.dynsym` defines what the link must export, with its binding, type and size, and nothing that is hidden.
 
     The most constraining visibility of all mentions of a name counts, and so do a version script's `local` and
-    `--exclude-libs=ALL`. A
-    symbol whose section is lost is left to `gabi.needed-section-survives`.
+    `--exclude-libs=ALL`. A symbol whose section is lost is left to `gabi.needed-section-survives`.
     """
     if not (proof := _judged(model)):
         return
@@ -53,6 +52,8 @@ def exports_as_declared(model: LinkModel) -> Findings:
         & ~proof.targets.linker_defines
     )
     wanted = mask_of(np.concatenate([row[:0], *(names for names, _ in exports(model))]), size) & kept
+    # What is not loaded has no address to offer, and GNU ld leaves out the symbols of debug sections.
+    wanted &= at(inputs.allocated, at(inputs.symbol_home, definition, -1))
     exported = kept & (row >= 0) & np.isin(at(table.visibility, row, 0), (c.STV_DEFAULT, c.STV_PROTECTED))
     mentions = inputs.sure_files[symbols.file] & ~symbols.local
     hidden = mask_of(symbols.name[mentions & np.isin(symbols.visibility, (c.STV_HIDDEN, c.STV_INTERNAL))], size)

@@ -27,8 +27,8 @@ def entry_is_the_entry_symbol(model: LinkModel) -> Findings:
     if not proof or not model.understood or model.relocatable or model.link.command.shared or number <= 0:
         return
     definition = int(proof.witness.chosen[number])
-    home = model.inputs.symbol_home[definition]
-    if definition < 0 or home < 0 or not proof.witness.sure[home] or proof.targets.unclear[number]:
+    home = model.inputs.symbol_home[definition] if definition >= 0 else -1
+    if home < 0 or not proof.witness.sure[home] or proof.targets.unclear[number]:
         return
     address, entry = int(proof.witness.addresses(ints([definition]))[0]) % (1 << 64), proof.output.elf.entry
     yield ok() if address == entry else fail(f"e_entry is {entry:#x}, but {model.entry} is at {address:#x}")
