@@ -64,9 +64,13 @@ def _selection(case: Case) -> list[Variant]:
     if not set(case.vary) & set(KINDS):
         # The case as it is written keeps its id.
         rows = list(dict.fromkeys([(), *rows]))
-    folded = [rows[turn(one[0]) % len(rows)] + one for one in _among(FOLDINGS, case.vary)]
-    disguises = _among(DISGUISES, case.vary)
-    return rows + folded + ([kinds[0] + disguises[turn("disguise") % len(disguises)]] if disguises else [])
+    folded = [row + one for one in _among(FOLDINGS, case.vary) for row in _two_of(rows, turn(one[0]))]
+    disguised = [kinds[0] + one for one in _two_of(_among(DISGUISES, case.vary), turn("disguise"))]
+    return list(dict.fromkeys(rows + folded + disguised))
+
+
+def _two_of(choices: list[Variant], first: int) -> list[Variant]:
+    return [choices[(first - step) % len(choices)] for step in range(min(2, len(choices)))]
 
 
 def _varied(case: Case, variant: Variant) -> Case:

@@ -1,7 +1,6 @@
 """`run` for targets other than the host's."""
 
 import os
-import shutil
 import sys
 from collections import Counter
 
@@ -12,7 +11,8 @@ from conformance.cases.loading import load_cases
 from conformance.model.roles import Role
 from tests.support import elfconform, json_lines, pinned, prefix, program
 
-VERDICTS = ("pass", "fail", "observed", "crash")
+# LLD does not merge SFrame tables, so `unsupported` is its verdict on x86-64 too.
+VERDICTS = ("pass", "fail", "observed", "crash", "unsupported")
 PROGRAM = """# /// case
 # title = "The macros that every target has"
 # targets = ["any"]
@@ -48,8 +48,9 @@ def cells(*arguments, **keywords):
 def bare_host(tmp_path):
     """An environment with no cross tool and no emulator on PATH."""
     (folder := tmp_path / "bin").mkdir()
-    for name in ("sh", "cp"):
-        (folder / name).symlink_to(shutil.which(name))
+    # These serve every target.
+    for name in ("sh", "cp", "patchelf", "eu-strip", "llvm-strip"):
+        (folder / name).symlink_to(program(name))
     return {"PATH": f"{folder}{os.pathsep}{os.path.dirname(sys.executable)}"}
 
 
