@@ -7,6 +7,10 @@ class UserError(Exception):
     """Shown as one line, with exit status 2. The message names the file and the cause."""
 
 
+class OverLimit(UserError):
+    """A small input would take far more memory than its size. That is our limit, and no fault of the input."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """The message for a mistyped name, with the nearest match."""
     import difflib

@@ -31,3 +31,11 @@ class Workshop:
 @pytest.fixture
 def workshop(tmp_path):
     return Workshop(tmp_path)
+
+
+@pytest.fixture
+def pool(workshop):
+    """A folder with a sound program, `good`, and one that is cut short, `bad`."""
+    good = workshop.link(workshop.assemble(".globl _start\n_start: ret"), "--build-id", name="good")
+    (workshop.folder / "bad").write_bytes(good.read_bytes()[:4200])
+    return workshop.folder

@@ -14,7 +14,8 @@ from conformance.cases.patch import plan_patch
 from conformance.cases.reproducer import Script
 from conformance.cases.steps import Command, output_name
 from conformance.constants import PT_INTERP, RELOCATION_TABLES
-from conformance.errors import UserError
+from conformance.errors import OverLimit, UserError
+from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import linker_words, parse_link_command
@@ -156,7 +157,7 @@ class Builder:
     def _follow(self, link: Link, from_driver: list[str] | None) -> None:
         """Adds the start files, archive members and libraries that the step does not show."""
         folder, command = self.build.folder, link.command
-        with contextlib.suppress(Malformed, OSError):
+        with contextlib.suppress(Malformed, OSError, OverLimit):
             if from_driver:
                 command = parse_link_command(expand_response_files(from_driver, folder))
             inputs = follow_inputs(command, self.build.options, folder, self._files)
@@ -264,7 +265,7 @@ class Builder:
         if tamper := self.cell.tampering.get(name):
             path.write_bytes(tamper(path.read_bytes()))
         try:
-            return File(name, Elf(path.read_bytes()), self.build.options, path, step)
+            return File(name, Elf(Contents.snapshot(path)), self.build.options, path, step)
         except Malformed as error:
             raise BadOutput(f"{step.tool} wrote {name}, which is not valid ELF: {error}") from None
 

@@ -1,5 +1,7 @@
 """The `elfconform` command. `cli/NAME.py` defines `command`, and is imported only when it is used."""
 
+import contextlib
+import errno
 import gc
 import importlib
 import os
@@ -54,11 +56,15 @@ def elfconform(context: click.Context, config: str | None) -> None:
 
 
 def complain(message: str) -> None:
-    click.echo(f"elfconform: {printable(message)}", err=True)
+    with contextlib.suppress(OSError):  # the terminal may have hung up
+        click.echo(f"elfconform: {printable(message)}", err=True)
 
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    _stand_in_for_closed_streams()
     # Decoding a large table makes many objects and no garbage. At the default, collecting takes a fifth of the time.
     gc.set_threshold(100_000)
     if hasattr(sys.stdout, "reconfigure"):
@@ -66,6 +72,14 @@ def main() -> NoReturn:
     status = _status_of_command()
     gc.freeze()  # or the interpreter collects every decoded table on its way out
     sys.exit(status)
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Or the next file that is opened takes their number. Printing to a closed stdout must still fail."""
+    for number, name, mode in ((1, "stdout", os.O_RDONLY), (2, "stderr", os.O_WRONLY)):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, mode), number)
+            setattr(sys, name, os.fdopen(number, "w"))
 
 
 def _status_of_command() -> int:
@@ -93,7 +107,8 @@ def _status_of_command() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             return 128 + signal.SIGPIPE
-        complain(f"{error.filename or 'output'}: {error.strerror or error}")
+        closed = error.errno == errno.EBADF and not error.filename
+        complain("standard output is closed" if closed else f"{error.filename or 'output'}: {error.strerror or error}")
         return 2
     except MemoryError:
         complain("out of memory")

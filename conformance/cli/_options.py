@@ -4,17 +4,20 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from conformance.engine.executor import Executor, LocalProcesses, default_jobs
+from conformance.engine.resume import Earlier
 from conformance.engine.selection import Selection
-from conformance.engine.shards import Earlier, Shard, Work
+from conformance.engine.shards import Work
 from conformance.errors import UserError, unknown
 from conformance.model.options import Options
+from conformance.model.results_file import refuse_other_file
+from conformance.model.sharding import Shard
 from conformance.model.vocabulary import Level
+from conformance.outputs import PathName, refuse_inputs
 from conformance.report.formats import FORMATS
 from conformance.rules import consumers
 
@@ -62,7 +65,7 @@ judging_options = _all_of(
 )
 
 expectation_options = _all_of(
-    click.option("--expectations", type=Path, metavar="FILE", help="Known outcomes; a folder has a file a linker."),
+    click.option("--expectations", metavar="FILE", help="Known outcomes; a folder has a file a linker."),
     click.option("--update-expectations", is_flag=True, help="Record this run's outcomes there, keeping reasons."),
 )
 
@@ -103,7 +106,7 @@ class Judging:
     proposals: bool = False
     param: tuple[str, ...] = ()
     jobs: int | None = None
-    expectations: Path | None = None
+    expectations: str | None = None
     update_expectations: bool = False
     shard: str | None = None
     resume: bool = False
@@ -118,6 +121,11 @@ class Judging:
         if self.resume and not self.output:
             raise UserError("--resume needs -o FILE, the results file to go on from")
         return Earlier(self.output) if self.resume and self.output else None
+
+    def check_output(self, inputs: Iterable[PathName] = ()) -> None:
+        if self.output:
+            refuse_other_file(self.output)
+            refuse_inputs(self.output, [*inputs, *filter(None, [self.expectations])])
 
     def work(self, progress: Callable[[int, int], None] | None) -> Work:
         executor: Executor = LocalProcesses(self.workers)

@@ -15,7 +15,7 @@ from conformance.model.results_file import ResultsWriter
 from conformance.model.vocabulary import Level
 from conformance.report.formats import stream_for
 from conformance.report.streams import Stream
-from conformance.report.tally import Tally
+from conformance.report.tally import Tally, counted
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -30,6 +30,7 @@ def deliver(
     text: Callable[[Tally], Stream] | None = None,
 ) -> int:
     """`text` makes the stream for `--format text`, for a command that has a summary of its own."""
+    judging.check_output()
     tally = Tally(Level(judging.fail_on))
     own_text = text(tally) if text and judging.format_ == "text" else None
     stream = own_text or stream_for(judging.format_, tally, verbose=judging.verbose)
@@ -39,26 +40,27 @@ def deliver(
             cleanup.callback(bar.clear)
         # Closing the generator stops its workers at once after Ctrl-C or a closed pipe.
         cleanup.callback(getattr(records, "close", lambda: None))
-        already_saved = judging.earlier.records if judging.earlier else 0
         for position, record in enumerate(records):
             tally.add(record)
             # Opened at the first result, so that a run which fails to start spares an earlier file.
             has_results = not isinstance(record, Run | End) or (position > 0 and not tally.end.errors)
-            if judging.output and not writer and position >= already_saved and (has_results or already_saved):
-                writer = ResultsWriter(judging.output, append=already_saved > 0)
+            if judging.output and not writer and has_results:
+                writer = ResultsWriter(judging.output, draft=bool(judging.earlier))
                 cleanup.callback(writer.close)
-                writer.write(*[tally.run][already_saved:])
+                writer.write(tally.run)
             if writer:
                 writer.write(record)
+            if writer and judging.earlier and judging.earlier.replayed:
+                writer.commit()
             for line in record.missing if isinstance(record, Run) else ():
                 complain(f"going on without {line}")
             _print(stream.add(record), bar)
     if tally.outcomes or tally.measurements or tally.files or judging.format_ != "text":
         _print(stream.finish(), None)
-    for error in tally.end.errors:
-        complain(error)
-    if not tally.judged and not tally.end.errors:
-        complain(_why_nothing_was_judged(tally))
+    if judging.earlier and judging.earlier.reused:
+        complain(f"{counted(judging.earlier.reused, 'unchanged result')} taken over from {judging.output}")
+    for gap in tally.gaps:
+        complain(gap)
     return tally.exit_status
 
 
@@ -67,18 +69,6 @@ def _print(pieces: Iterator[str], bar: "ProgressBar | None") -> None:
         if bar and sys.stdout.isatty():
             bar.clear()
         click.echo(piece, nl=False, color=False if os.environ.get("NO_COLOR") else None)
-
-
-def _why_nothing_was_judged(tally: Tally) -> str:
-    if tally.cells:
-        return "nothing was judged: every cell is unsupported or not checked (-v says why)"
-    if tally.measurements:
-        return "nothing could be measured here"
-    if tally.files:
-        return "nothing was judged: no selected rule applies to these files"
-    if tally.end.passed_over:
-        return f"nothing was judged: no ELF file among {tally.end.passed_over:,} file(s)"
-    return "nothing was judged: no file or case was selected"
 
 
 class ProgressBar:

@@ -30,6 +30,8 @@ def defaults_from(path: Path, group: click.Group, context: click.Context) -> dic
                 raise UserError(f"{path}: {unknown('command', key, commands)}")
         elif key in own and name in _SHARED_BY:
             defaults[own[key].name] = _value(own[key], value, f"{path}: {key}")
+            if key in ("only", "ignore") and name != "run":
+                defaults[own[key].name] = _without_cases(defaults[own[key].name], document)
         elif key not in (shared := {option for other in _SHARED_BY for option in options_of(other)}):
             raise UserError(f"{path}: {unknown('key', key, shared)}")
     for key, value in document[name].items() if isinstance(document.get(name), dict) else ():
@@ -37,6 +39,23 @@ def defaults_from(path: Path, group: click.Group, context: click.Context) -> dic
             raise UserError(f"{path}: [{name}]: {unknown('key', key, own)}")
         defaults[own[key].name] = _value(own[key], value, f"{path}: [{name}] {key}")
     return {name: defaults}
+
+
+def _without_cases(values: list[str], document: dict[str, Any]) -> list[str]:
+    """A name that is right only for `run` is passed over by the commands that have no cases."""
+    from conformance.cli._options import split_commas
+    from conformance.engine.selection import names_a_case, names_a_rule
+
+    names = split_commas(values)
+    if all(map(names_a_rule, names)):
+        return list(names)
+    from conformance.cases.loading import load_cases
+
+    table = document.get("run")
+    own = (table.get("cases") if isinstance(table, dict) else None) or document.get("cases") or []
+    folders = [Path(str(folder)) for folder in (own if isinstance(own, list) else [own])]
+    ids = [case.id for case in (*load_cases()[0], *load_cases(filter(Path.exists, folders))[0])]
+    return [name for name in names if names_a_rule(name) or not names_a_case(name, ids)]
 
 
 def _value(option: click.Option, value: Any, where: str) -> Any:

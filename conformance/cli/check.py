@@ -45,8 +45,9 @@ def command(
     bar = ProgressBar("checking")
     selection = replace(judging.selection(), deep=deep)
     gate = judging.gate(selection)
-    if joining and (judging.resume or judging.output in paths):
-        raise UserError("--join writes a new results file; it cannot resume or replace a shard's")
+    if joining and judging.resume:
+        raise UserError("--join writes a new results file; it cannot resume")
+    judging.check_output(paths)
     records = (
         join(paths, options, selection) if joining else scan(paths, options, selection, judging.work(bar.callback))
     )

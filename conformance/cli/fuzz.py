@@ -11,7 +11,7 @@ from conformance.cli.run import _targets
 from conformance.engine.executor import LocalProcesses
 from conformance.engine.selection import Selection
 from conformance.errors import UserError, unknown
-from conformance.jobs.run.matrix import Settings
+from conformance.jobs.run.plan import Settings
 from conformance.model.vocabulary import Level
 from conformance.toolchains.find import choose_tools
 
@@ -80,7 +80,7 @@ def command(
         folder=save,
         inputs=inputs,
         lowest_level=Level.NOTE if judging.fail_on == Level.NOTE else Level.WARNING,
-        expectations=judging.expectations,
+        expectations=Path(judging.expectations) if judging.expectations else None,
     )
     bar = ProgressBar("seconds")
     progress = bar.callback if request.seconds < _NO_LIMIT else None

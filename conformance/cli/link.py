@@ -1,7 +1,8 @@
+import contextlib
 import os
 import signal
-import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,15 @@ from conformance.engine.runs import new_run
 from conformance.errors import UserError
 from conformance.jobs.link.keeping import keep_link
 from conformance.jobs.link.real_link import RealLink
+from conformance.jobs.link.running import run_unchanged
 from conformance.model.records import End, Record
 from conformance.model.results_file import ResultsWriter
-from conformance.model.vocabulary import Level, Outcome
+from conformance.model.vocabulary import Level
 from conformance.report.formats import stream_for
 from conformance.report.tally import Tally
 from conformance.rules import find_rule
 from conformance.rules.reloc.coverage import coverage_reached
+from conformance.toolchains.process import Completed
 
 
 @click.command("link", context_settings={"allow_interspersed_args": False})
@@ -47,43 +50,50 @@ def command(
         raise UserError("link cannot update expectations, because links run in parallel; use check on the outputs")
     options, selection = judging.options(), judging.selection()
     gate = judging.gate(selection)
-    status = _run_unchanged(argv)
+    end = End()
+    try:
+        done = run_unchanged(argv)
+    except OSError as error:
+        done = Completed(2, "", 0)
+        end.errors.append(f"linker {argv[0]}: does not start: {error.strerror}")
+    link = RealLink(argv, done.status, done.output)
+    if link.is_question and not end.errors:
+        return _passed_on(done.status)
     started = time.monotonic()
-    link = RealLink(argv)
-    if status or not link.links:
-        return status
     subject = link.judge(options, selection, min_coverage)
     # A build has thousands of links, so each describes only the rules that it has something to say about.
-    run = new_run(find_rule(result.rule) for result in subject.results if result.outcome is not Outcome.PASS)
-    run.command, run.tools, subject.run = (
-        ["elfconform", "link", "--", *link.linker.argv],
-        [link.linker.to_json()],
-        run.run,
-    )
-    records: list[Record] = [run, subject, End(round(time.monotonic() - started, 3), run=run.run)]
+    run = new_run(find_rule(result.rule) for result in subject.not_passed)
+    run.command, run.tools = ["elfconform", "link", "--", *link.linker.argv], [link.linker.to_json()]
+    end.seconds = round(time.monotonic() - started, 3)
+    subject.run = end.run = run.run
+    records: list[Record] = [run, end] if end.errors else [run, subject, end]
     records = list(gate.apply(records)) if gate else records
-    tally = _print(records, judging)
-    try:
-        if judging.output:
-            writer = ResultsWriter(judging.output, append=True)
-            writer.write(*records)
-            writer.close()
-        if keep and any(result.outcome.is_finding and result.expected is None for result in subject.results):
+    with _noting_errors(end):
+        if keep and not done.status and any(r.outcome.is_finding and r.expected is None for r in subject.results):
             complain(f"the link is kept in {keep_link(link, keep)}")
-    except UserError as error:
-        complain(str(error))
-        tally.end.errors.append(str(error))
+    with _noting_errors(end):
+        if judging.output:
+            judging.check_output([link.command.output, *link.command.inputs, *link.inputs.paths])
+            with contextlib.closing(ResultsWriter(judging.output, append=True)) as writer:
+                writer.write(*records)
+    tally = _print(records, judging)
+    if done.status:
+        return _passed_on(done.status)
     if context.get_parameter_source("fail_on") is ParameterSource.DEFAULT:
         return int(any(result.rule == coverage_reached.id for result in subject.not_passed))
     return tally.exit_status
 
 
-def _run_unchanged(argv: tuple[str, ...]) -> int:
+@contextlib.contextmanager
+def _noting_errors(end: End) -> Iterator[None]:
+    """The link is done, so what goes wrong now must not lose its status."""
     try:
-        # Descriptors stay open for make's job server.
-        status = subprocess.call(argv, close_fds=False)
-    except OSError as error:
-        raise UserError(f"linker {argv[0]}: does not start: {error.strerror}") from None
+        yield
+    except UserError as error:
+        end.errors.append(str(error))
+
+
+def _passed_on(status: int) -> int:
     if status < 0:
         # The compiler driver tells a crash from a refusal by the signal.
         if -status != signal.SIGKILL:
@@ -100,5 +110,9 @@ def _print(records: list[Record], judging: Judging) -> Tally:
         tally.add(record)
         pieces += stream.add(record)
     is_text = judging.format_ == "text"
+    if is_text and tally.ungated:
+        pieces.append(f"{tally.summary()}\n")
     click.echo("".join([*pieces, *(() if is_text else stream.finish())]), nl=False, err=is_text)
+    for gap in tally.gaps:
+        complain(gap)
     return tally

@@ -69,6 +69,8 @@ def command(
     }
     for message in filter(misuses.get, misuses):
         raise UserError(message)
+    judging = Judging(**shared)
+    judging.check_output([*files, *filter(None, (save, against))])
     with _running(pid, kernel) as running:
         if save:
             subjects = _save(save, files)
@@ -80,7 +82,7 @@ def command(
             subjects = [_search(files[0], debuginfod_url if debuginfod or debuginfod_url else None)]
         else:
             subjects = [_compare(*files)]
-    status = deliver(records_of(subjects), Judging(**shared), text=MatchStream)
+    status = deliver(records_of(subjects), judging, text=MatchStream)
     # A certain mismatch outranks a file that could not be compared.
     return 1 if any(is_mismatch(subject.results[0]) for subject in subjects) else status
 

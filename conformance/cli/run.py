@@ -1,3 +1,4 @@
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -5,6 +6,7 @@ from typing import Any
 import click
 
 from conformance.arch import Target, targets
+from conformance.cases.case import Case
 from conformance.cases.loading import load_cases
 from conformance.cli import complain
 from conformance.cli._options import (
@@ -18,9 +20,11 @@ from conformance.cli._options import (
 )
 from conformance.cli._output import ProgressBar, deliver
 from conformance.errors import UserError, unknown
-from conformance.jobs.run.matrix import Settings, plan_matrix, run_matrix
+from conformance.jobs.run.matrix import run_matrix
+from conformance.jobs.run.plan import Plan, Settings, plan_matrix
 from conformance.toolchains.find import choose_tools, host_target
 from conformance.toolchains.others import install_emulators, named_tools
+from conformance.toolchains.process import require_room
 
 _BISECT_SKIP = 125
 
@@ -59,26 +63,41 @@ def command(
     loaded, errors = load_cases(cases) if cases else load_cases()
     case_ids = {case.id for case in loaded}
     limits = limits_from(timeout, memory_limit, env)
-    settings = Settings(judging.options(), judging.selection(case_ids), limits, keep, named_tools(tool), full_cross)
-    gate = judging.gate(settings.selection, None if cases else case_ids)
+    options, selection = judging.options(), judging.selection(case_ids)
+    settings = Settings(options, selection, limits, keep, named_tools(tool), full_cross, built_in=not cases)
+    gate = judging.gate(selection, None if cases else case_ids)
+    judging.check_output(case.path for case in loaded if cases)
     wanted = _targets(target)
-    # Named tools first, so that a mistyped one is reported before any download starts.
-    roles = sorted({"linker": linker, "assembler": assembler}.items(), key=lambda item: not item[1])
     try:
-        # A gate must give the same answer on every machine, so it leaves out what happens to be on PATH.
-        tools = {role: choose_tools(role, named, wanted, limits, prefer_pinned=bool(gate)) for role, named in roles}
+        plan = _plan(loaded, {"linker": linker, "assembler": assembler}, wanted, settings, gated=bool(gate))
+        plan.errors += errors
+        if judging.update_expectations:
+            plan.errors += [f"linker {name} dies on the plainest link" for name in plan.crashing]
+        bar = ProgressBar("linking")
+        records = run_matrix(plan, settings, judging.work(bar.callback), gate.doubts if gate else None)
+        status = deliver(gate.apply(records) if gate else records, judging, bar)
     except UserError as error:
         if not bisect:
             raise
         complain(str(error))
-        return _BISECT_SKIP
-    plan = plan_matrix(loaded, tools["linker"], tools["assembler"], wanted, settings)
-    plan.errors += errors
-    plan.missing += install_emulators(wanted)
-    bar = ProgressBar("linking")
-    records = run_matrix(plan, settings, judging.work(bar.callback))
-    status = deliver(gate.apply(records) if gate else records, judging, bar)
+        status = 2
     return _BISECT_SKIP if bisect and status == 2 else status
+
+
+def _plan(
+    cases: list[Case], named: dict[str, tuple[str, ...]], wanted: list[Target], settings: Settings, gated: bool
+) -> Plan:
+    require_room(Path(tempfile.gettempdir()))
+    # Named tools first, so that a mistyped one is reported before any download starts.
+    roles = sorted(named, key=lambda role: not named[role])
+    # A gate must give the same answer on every machine, so it leaves out what happens to be on PATH.
+    tools = {role: choose_tools(role, named[role], wanted, settings.limits, prefer_pinned=gated) for role in roles}
+    plan = plan_matrix(cases, tools["linker"], tools["assembler"], wanted, settings)
+    plan.missing += install_emulators(wanted)
+    if gated:
+        plan.errors += [f"a gate cannot do without {missing}" for missing in plan.missing]
+        plan.missing = []
+    return plan
 
 
 def _targets(given: Sequence[str]) -> list[Target]:

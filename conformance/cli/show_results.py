@@ -4,12 +4,11 @@ from typing import Any
 
 import click
 
-from conformance.cli import complain
 from conformance.cli._options import Judging, fail_on_option, output_options
 from conformance.cli._output import deliver
 from conformance.errors import UserError
+from conformance.model.completeness import saved_records
 from conformance.model.records import Record
-from conformance.model.results_file import stream_records
 from conformance.report.text import TextStream
 
 
@@ -25,5 +24,5 @@ def command(paths: tuple[str, ...], **shared: Any) -> int:
     judging = Judging(**shared)
     if judging.output:
         raise UserError("show results takes no -o; join results files with cat")
-    records: Iterator[Record] = stream_records(paths, complain)
+    records: Iterator[Record] = saved_records(paths)
     return deliver(records, judging, text=functools.partial(TextStream, verbose=judging.verbose, coverage=True))

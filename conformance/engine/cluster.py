@@ -1,7 +1,9 @@
 """An existing Dask cluster as the executor."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from typing import Any
 
 from conformance.engine.executor import QUEUED_PER_WORKER, Done, Task, ahead
@@ -22,19 +24,12 @@ class DaskCluster:
         self, work: Callable[[Task], Done], tasks: Iterable[Task], if_worker_dies: Callable[[Task], Done]
     ) -> Iterator[Done]:
         with self._connect() as client:
-            from distributed import KilledWorker
-            from distributed.client import FutureCancelledError
-
-            window = QUEUED_PER_WORKER * max(1, sum(client.nthreads().values()))
-            # Wrapped, because Dask looks inside lists and dataclasses for tasks of its own.
-            submitted = ((t, client.submit(_Call(work, t), key=f"elfconform-{os.urandom(8).hex()}")) for t in tasks)
-            for task, future in ahead(submitted, window):
-                try:
-                    yield future.result()
-                except KilledWorker:
-                    yield if_worker_dies(task)
-                except FutureCancelledError as error:
-                    raise UserError(f"scheduler {self._address}: work was cancelled ({error.reason})") from None
+            try:
+                yield from _on_cluster(client, work, tasks, if_worker_dies)
+            except Exception as error:
+                if client.status == "running" and not isinstance(error, CancelledError | OSError):
+                    raise
+                raise UserError(f"scheduler {self._address}: lost, so the work is not finished ({error})") from None
 
     def _connect(self) -> Any:
         try:
@@ -42,6 +37,9 @@ class DaskCluster:
             from distributed.comm import resolve_address
         except ImportError:
             raise UserError("--scheduler needs Dask: install elfconform with the extra `cluster`") from None
+        # Dask logs a lost connection as a traceback.
+        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL + 1)
         try:
             # A Client made with a malformed address hangs when it is collected.
             resolve_address(self._address)
@@ -53,12 +51,27 @@ class DaskCluster:
             versions = set(client.run(lambda: __import__("conformance").__version__).values())
             if versions != {__version__}:
                 raise ImportError(f"they have {', '.join(sorted(versions))}")
-        except (ImportError, TimeoutError) as error:
+        except (ImportError, OSError) as error:
             client.close()
             raise UserError(
                 f"scheduler {self._address}: needs workers with elfconform {__version__}: {error}"
             ) from None
         return client
+
+
+def _on_cluster(
+    client: Any, work: Callable[[Task], Done], tasks: Iterable[Task], if_worker_dies: Callable[[Task], Done]
+) -> Iterator[Done]:
+    from distributed import KilledWorker
+
+    window = QUEUED_PER_WORKER * max(1, sum(client.nthreads().values()))
+    # Wrapped, because Dask looks inside lists and dataclasses for tasks of its own.
+    submitted = ((t, client.submit(_Call(work, t), key=f"elfconform-{os.urandom(8).hex()}")) for t in tasks)
+    for task, future in ahead(submitted, window):
+        try:
+            yield future.result()
+        except KilledWorker:
+            yield if_worker_dies(task)
 
 
 class _Call:

@@ -86,6 +86,7 @@ def _on_processes(
 
 def _leave_ctrl_c_to_the_parent() -> None:
     signal.signal(signal.SIGINT, lambda *_: None)
+    signal.signal(signal.SIGHUP, lambda *_: None)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if sys.platform == "linux":
         import ctypes

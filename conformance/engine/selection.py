@@ -20,13 +20,11 @@ class Selection:
     deep: bool = True
 
     def validate(self, case_ids: Iterable[str] = ()) -> None:
-        cases = [name for case_id in case_ids for name in _case_names(case_id)]
+        case_ids = list(case_ids)
         for pattern in (*self.only, *self.ignore):
-            if pattern in areas() or rule_named(pattern):
-                continue
-            names = {*areas(), *catalogue(), *cases}
-            if not any(fnmatchcase(name, pattern) for name in names):
-                raise UserError(unknown("area, rule or case", pattern, names))
+            if not names_a_rule(pattern) and not names_a_case(pattern, case_ids):
+                cases = [name for case_id in case_ids for name in _case_names(case_id)]
+                raise UserError(unknown("area, rule or case", pattern, {*areas(), *catalogue(), *cases}))
 
     def wants(self, rule: Rule, case_id: str = "") -> bool:
         """Whether a rule runs, on files or as one that a case names."""
@@ -40,6 +38,15 @@ class Selection:
     def rules(self, scope: type | None = None, among: Iterable[Area] | None = None) -> tuple[Rule, ...]:
         """Imports the rules of all areas, or of those given."""
         return _selected(self, scope, tuple(areas().values() if among is None else among))
+
+
+def names_a_rule(pattern: str) -> bool:
+    """Or an area. A plain name imports only its own area."""
+    return pattern in areas() or bool(rule_named(pattern)) or _matches((*areas(), *catalogue()), [pattern])
+
+
+def names_a_case(pattern: str, case_ids: Iterable[str]) -> bool:
+    return any(_matches(_case_names(case_id), [pattern]) for case_id in case_ids)
 
 
 @functools.cache

@@ -3,12 +3,14 @@
 import zlib
 
 from conformance import constants as c
+from conformance.errors import OverLimit
 from conformance.formats.cursor import Cursor, Malformed
 
 MAX_EXPANDED_SIZE = 2 << 30
 
 
-def expand(cursor: Cursor, section: str, has_header: bool, word_size: int) -> bytes:
+def expand(cursor: Cursor, section: str, has_header: bool, word_size: int, room: int) -> bytes:
+    """`room` is what is left of the file's allowance."""
     start = cursor.base
     if has_header:
         method, size, _ = cursor.unpack("I4xQQ" if word_size == 8 else "III")
@@ -22,9 +24,11 @@ def expand(cursor: Cursor, section: str, has_header: bool, word_size: int) -> by
         raise Malformed(f"{section} has unknown compression type {method}", start)
     try:
         expand_stream = _zlib if method == c.ELFCOMPRESS_ZLIB else _zstd
-        data = expand_stream(cursor.take(cursor.remaining), size + 1)
+        data = expand_stream(cursor.take(cursor.remaining), min(size, room) + 1)
     except ValueError as error:
         raise Malformed(f"{section} does not expand: {error}", start) from None
+    if room < len(data) <= size:
+        raise OverLimit(f"{section} expands to {size:,} bytes, over the limit for so small a file")
     if len(data) != size:
         raise Malformed(f"{section} does not expand to the {size} bytes that it claims", start)
     return data

@@ -56,8 +56,8 @@ def read_stream(stream: IO[bytes], size: int) -> bytes:
     return data
 
 
-def spool(head: bytes, stream: IO[bytes], limit: int) -> Contents:
-    """`head` and the rest of the stream, refused once it passes `limit` bytes."""
+def spool(head: bytes, stream: IO[bytes], limit: int, stored: int | None = None) -> Contents:
+    """`head` and the rest of the stream, refused once it passes `limit` bytes. `stored` is the package's size."""
     import tempfile
 
     data = head + read_stream(stream, _KEEP_IN_MEMORY)
@@ -70,7 +70,7 @@ def spool(head: bytes, stream: IO[bytes], limit: int) -> Contents:
             spooled.write(data)
             data = read_stream(stream, 1 << 20)
         spooled.flush()
-        return Contents(OpenFile(os.dup(spooled.fileno())))
+        return Contents(OpenFile(os.dup(spooled.fileno()), stored))
 
 
 class _Reader(io.RawIOBase):
@@ -95,6 +95,30 @@ class _Reader(io.RawIOBase):
         return len(data)
 
 
+class _ZstdReader(io.RawIOBase):
+    """zstandard's own reader takes a stream that is cut short for a whole one."""
+
+    def __init__(self, packed: IO[bytes]) -> None:
+        import zstandard
+
+        self._packed = packed
+        self._new_frame = zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj
+        self._frame, self._ready = self._new_frame(), io.BytesIO()
+
+    def readinto(self, buffer: Any) -> int:
+        while not (count := self._ready.readinto(buffer)):
+            # A little at a time, because 1 KiB can expand to 32 MiB.
+            piece = self._frame.unused_data or self._packed.read(1024)
+            if not piece and self._frame.eof:
+                return 0
+            if not piece:
+                raise EOFError("the zstd stream is cut short")
+            if self._frame.eof:
+                self._frame = self._new_frame()
+            self._ready = io.BytesIO(self._frame.decompress(piece))
+        return count
+
+
 def _stream(contents: Contents) -> IO[bytes]:
     return io.BufferedReader(_Reader(contents), 1 << 16)
 
@@ -117,9 +141,7 @@ def _compressed(contents: Contents) -> Iterator[Member]:
 
         stream = bz2.BZ2File(packed)
     else:
-        import zstandard
-
-        stream = zstandard.ZstdDecompressor(max_window_size=1 << 31).stream_reader(packed, read_across_frames=True)
+        stream = _ZstdReader(packed)
     yield Member("", stream=cast(IO[bytes], stream))
 
 
@@ -171,6 +193,9 @@ def _tar(contents: Contents) -> Iterator[Member]:
                     yield Member(name, stream=archive.extractfile(entry))
                 elif entry.isreg():
                     yield Member(name, contents.window(entry.offset_data, entry.size, f"member {name}"))
+            # tarfile takes a damaged header for the end of the archive.
+            if any(contents.read(archive.offset, max(0, min(512, contents.size - archive.offset)))):
+                raise Malformed("damaged tar archive: a member's header is not valid", archive.offset)
     except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
         raise Malformed(f"damaged tar archive: {error}", 0) from None
 

@@ -130,6 +130,11 @@ def soname(elf: Elf) -> str | None:
     return None if offset is None else dynamic_strings(elf)[offset]
 
 
+def run_path(elf: Elf) -> list[str]:
+    lists = [dynamic_strings(elf)[value] for tag, value in dynamic_entries(elf) if tag in (Tag.RPATH, Tag.RUNPATH)]
+    return [folder for one in lists for folder in one.split(":")]
+
+
 def binds_now(elf: Elf) -> bool:
     tags = dynamic_tags(elf)
     return bool(Tag.BIND_NOW in tags or tags.get(Tag.FLAGS, 0) & DF_BIND_NOW or tags.get(Tag.FLAGS_1, 0) & DF_1_NOW)

@@ -9,7 +9,7 @@ from typing import Any
 from conformance import constants as c
 from conformance.constants import ByteOrder
 from conformance.formats.compressed_section import expand
-from conformance.formats.contents import Contents
+from conformance.formats.contents import ALWAYS_READ, MOST_GROWTH, Contents
 from conformance.formats.cursor import Cursor, Malformed, decode_name
 
 SECTION_FIELDS = tuple(
@@ -236,8 +236,17 @@ class Elf:
         """A section's contents, expanded if it is compressed. Not cached."""
         if section.has_bytes and (section.flags & c.SHF_COMPRESSED or section.name.startswith(".zdebug")):
             cursor = Cursor(self.raw_data(section), self.order, section.offset, f"compressed section {section}")
-            return expand(cursor, str(section), bool(section.flags & c.SHF_COMPRESSED), self.word_size)
+            self._expanded.pop(section.index, None)
+            room = max(ALWAYS_READ // 2, MOST_GROWTH * self.size) - sum(self._expanded.values())
+            data = expand(cursor, str(section), bool(section.flags & c.SHF_COMPRESSED), self.word_size, room)
+            self._expanded[section.index] = len(data)
+            return data
         return self.raw_data(section)
+
+    @cached_property
+    def _expanded(self) -> dict[int, int]:
+        """The sizes of the compressed sections that were read, which share one allowance."""
+        return {}
 
     def cursor(self, section: Section) -> Cursor:
         return Cursor(self.data(section), self.order, section.offset, f"section {section}")

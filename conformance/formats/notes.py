@@ -4,10 +4,12 @@ import struct
 from dataclasses import dataclass
 
 from conformance.constants import ByteOrder
+from conformance.errors import OverLimit
 from conformance.formats.cursor import Malformed, align_up
 from conformance.formats.elf import Elf, Section, Segment
 
 HEADER_SIZE = 12
+MOST_NOTES = 250_000
 
 
 @dataclass(slots=True)
@@ -40,6 +42,8 @@ def walk_notes(data: bytes, order: ByteOrder, step: int, base: int = 0) -> NoteW
     notes: list[Note] = []
     position = 0
     while position < len(data):
+        if len(notes) == MOST_NOTES:
+            raise OverLimit(f"a note area has more than the limit of {MOST_NOTES:,} notes")
         if len(data) - position < HEADER_SIZE:
             problem = f"the last {len(data) - position} bytes are too few for a note header"
             return NoteWalk(notes, Malformed(problem, base + position))

@@ -16,7 +16,7 @@ from conformance.fuzz.generation import Draft, Generator, generators
 from conformance.fuzz.known import Known
 from conformance.fuzz.saver import CaseSaver, Failure
 from conformance.fuzz.trials import Judge, Round, Symptom, Trial, case_of, explore_round
-from conformance.jobs.run.matrix import Plan, Settings, plan_matrix
+from conformance.jobs.run.plan import Plan, Settings, plan_matrix
 from conformance.model.records import End, Measurement, Record, Subject
 from conformance.model.vocabulary import Level, Outcome, area_order
 from conformance.toolchains.find import ToolSet

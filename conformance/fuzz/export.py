@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from conformance.engine.runs import describe_rule
@@ -14,6 +14,7 @@ from conformance.fuzz.witnesses import file_mutators, judge_bytes, seed_bytes, s
 from conformance.model.options import Options
 from conformance.model.records import Result
 from conformance.model.vocabulary import Outcome
+from conformance.outputs import OutputFolder, replace_file
 from conformance.rules import catalogue
 from conformance.version import __version__
 
@@ -27,6 +28,15 @@ def export_mutants(folder: Path, selection: Selection, seed: int = 0) -> int:
     chosen = file_mutators(selection)
     if not chosen:
         raise UserError("no selected rule has a mutant that is a file")
+    manifest = folder / MANIFEST
+    was_exported = manifest.is_file() and b'"generator": "elfconform ' in manifest.read_bytes()
+    output = OutputFolder(folder, lambda _: was_exported)
+    output.refuse_foreign([MANIFEST])
+    with output.staged() as stage:
+        return _export(stage, chosen, seed)
+
+
+def _export(folder: Path, chosen: Sequence[Mutator], seed: int) -> int:
     entries = [entry for mutator in chosen for entry in _entries(folder, mutator, seed)]
     manifest = {
         "format": FORMAT,
@@ -101,9 +111,4 @@ def _digest(data: bytes) -> str:
 
 
 def _write(folder: Path, name: str, data: bytes) -> None:
-    path = folder / name
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-    except OSError as error:
-        raise UserError(f"{error.filename or path}: {error.strerror}") from None
+    replace_file(folder / name, data)

@@ -42,7 +42,7 @@ def _read(path: Path) -> list[Expectation]:
     if not path.exists():
         raise UserError(f"{path}: no such file or folder")
     if not path.is_dir():
-        return [one for one in read_expectations(path) if one.kind != "finding"]
+        return [one for one in read_expectations(path).entries if one.kind != "finding"]
     return [
         one if file.stem == "assemblers" else replace(one, linker=one.linker or file.stem)
         for file in sorted(path.glob("*.toml"))

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conformance.cases.case import Case, parse_case
-from conformance.errors import UserError
 from conformance.fuzz.generation import Draft, Generator, Recipe, generators
 from conformance.fuzz.known import Known
 from conformance.fuzz.shrinking import shrink
 from conformance.fuzz.trials import Judge, Round, Symptom, Trial, case_of
 from conformance.model.records import Result, Subject
 from conformance.model.vocabulary import Outcome
+from conformance.outputs import OutputFolder
 from conformance.report.escape import printable
 from conformance.rules import catalogue
 from conformance.toolchains.tool import Toolchain
@@ -100,13 +100,9 @@ class CaseSaver:
         label = symptom.cause if symptom.outcome is Outcome.FAIL else symptom.outcome.value
         digest = hashlib.sha256(repr((draft, target.name)).encode()).hexdigest()[:6]
         name = re.sub(r"[^\w-]+", "-", "-".join(filter(None, (symptom.rule, label, digest))))
-        path = self.folder / f"{name}.s"
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise UserError(f"{path}: {error.strerror}") from None
-        return parse_case(text, name, path)
+        with OutputFolder(self.folder, lambda path: b"# Generated" in path.read_bytes()).staged() as stage:
+            (stage / f"{name}.s").write_text(text, encoding="utf-8")
+        return parse_case(text, name, self.folder / f"{name}.s")
 
     def _labelled(self, cell: Subject, case: Case) -> Subject:
         cell.about = {"saved": str(case.path)}

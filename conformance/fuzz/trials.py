@@ -13,7 +13,8 @@ from conformance.engine.selection import Selection
 from conformance.errors import UserError
 from conformance.fuzz.drawing import draw_batch
 from conformance.fuzz.generation import Draft, Generator, Recipe, generators
-from conformance.jobs.run.matrix import Settings, judge_cell
+from conformance.jobs.run.matrix import judge_cell
+from conformance.jobs.run.plan import Settings
 from conformance.model.records import Result, Subject
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level, Outcome

@@ -16,7 +16,8 @@ from conformance.formats.contents import Contents
 from conformance.fuzz.mutation import Chooser, Mutator, Seed, mutators
 from conformance.jobs.check.inputs import Found
 from conformance.jobs.check.scan import check_contents
-from conformance.jobs.run.matrix import Settings, judge_cell
+from conformance.jobs.run.matrix import judge_cell
+from conformance.jobs.run.plan import Settings
 from conformance.model.options import Options
 from conformance.model.records import Result
 from conformance.model.roles import Role

@@ -160,7 +160,7 @@ class _Follower:
         elif head.startswith(c.ELF_MAGIC):
             known = self._known.get(self._name(path))
             # Read whole, so that a link of thousands of objects does not run out of descriptors.
-            file = known or File(self._name(path), Elf(contents.whole()), self._options, path)
+            file = known or File(self._name(path), Elf(Contents.snapshot(path)), self._options, path)
             if file.elf.relocatable:
                 self._add(file, optional=self._state["lazy"])
             elif not seen_before:

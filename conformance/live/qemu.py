@@ -30,6 +30,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from conformance.live.initramfs import initramfs
+from conformance.toolchains.reaper import reaped
 
 
 class _Board(NamedTuple):
@@ -125,15 +126,19 @@ def boot(guest: Guest) -> Iterator["Machine"]:
         files = {path: data.read_bytes() if isinstance(data, Path) else data for path, data in guest.files.items()}
         files |= {"/bin/busybox": guest.busybox.read_bytes(), "/init": _INIT.encode(), "/script": guest.script.encode()}
         (folder / "initrd").write_bytes(initramfs(files))
-        with subprocess.Popen(
-            _command(guest, theirs.fileno()),
-            cwd=folder,
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            pass_fds=[theirs.fileno()],
-        ) as process:
+        with (
+            subprocess.Popen(
+                _command(guest, theirs.fileno()),
+                cwd=folder,
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[theirs.fileno()],
+                process_group=0,
+            ) as process,
+            reaped(process.pid),
+        ):
             theirs.close()
             try:
                 yield Machine(process, ours, folder, guest.timeout)

@@ -1,11 +1,13 @@
 """The one way to run a rule, for commands and for other rules."""
 
+from conformance.errors import OverLimit
 from conformance.formats.cursor import Malformed
 from conformance.model.finding import Finding, ok
 from conformance.model.rule import Rule
 from conformance.model.vocabulary import Outcome
 
 DAMAGED = "damaged"
+_OVER_LIMIT = "over-limit"
 
 
 def evaluate(rule: Rule, subject: object) -> list[Finding]:
@@ -17,6 +19,8 @@ def evaluate(rule: Rule, subject: object) -> list[Finding]:
         except Malformed as error:
             evidence = {"offset": error.offset, "problem": error.problem}
             memo[rule] = [Finding(Outcome.NOT_CHECKED, str(error), cause=DAMAGED, evidence=evidence)]
+        except OverLimit as error:
+            memo[rule] = [Finding(Outcome.NOT_CHECKED, str(error), cause=_OVER_LIMIT)]
         except Exception as error:  # noqa: BLE001  # one rule's fault must not lose the other results
             memo[rule] = [own_fault(error)]
     return memo[rule]
@@ -27,6 +31,8 @@ def failures(rule: Rule, subject: object) -> list[Finding]:
     findings = evaluate(rule, subject)
     if is_damage(findings):
         raise Malformed(findings[0].evidence["problem"], findings[0].evidence["offset"])
+    if findings and findings[0].cause == _OVER_LIMIT:
+        raise OverLimit(findings[0].message)
     if findings and findings[0].outcome is Outcome.INTERNAL_ERROR:
         raise RuntimeError(f"it builds on {rule.id}: {findings[0].message}")
     return [finding for finding in findings if finding.outcome is Outcome.FAIL]

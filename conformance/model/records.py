@@ -27,6 +27,8 @@ class Result:
     remedy: str = ""
     expected: str | None = None
     """The reason from an expectations file that records this result."""
+    ungated: str = ""
+    """Why an expectations file could not have recorded it, so that it does not gate."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Workers send millions of these, and the default for a class with slots is three times slower."""
@@ -49,10 +51,22 @@ class Result:
             "evidence": self.evidence,
         }
         if self.outcome is not Outcome.PASS:
-            line |= _present(self, "cause", "count", "places", "consumers", "remedy")
+            line |= _present(self, "cause", "count", "places", "consumers", "remedy", "ungated")
             if self.expected is not None:
                 line["expected"] = self.expected
         return line
+
+
+@dataclass(slots=True)
+class Stamp:
+    """Says that an input or a cell is finished, and what it was then."""
+
+    of: str
+    digest: str
+    passed_over: int = 0
+
+    def to_json(self) -> dict[str, Any]:
+        return {"of": self.of, "digest": self.digest} | _present(self, "passed_over")
 
 
 @dataclass(slots=True)
@@ -80,6 +94,18 @@ class Subject:
     phase: Phase | None = None
     coverage: dict[str, Any] = field(default_factory=dict)
     """How much of a link was proved."""
+    since: str = ""
+    """The release that added this built-in cell, unless that was the first."""
+    flaky: str = ""
+    """How the cell's outcome changed when it was run again."""
+    corrected: list[str] = field(default_factory=list)
+    """Recorded outcomes that are gone because the suite's verdict was corrected."""
+    stamps: list[Stamp] = field(default_factory=list)
+
+    def forget_expectations(self) -> None:
+        self.surprises, self.corrected = [], []
+        for result in self.not_passed:
+            result.expected, result.ungated = None, ""
 
     @property
     def subject_kind(self) -> SubjectKind:
@@ -119,7 +145,9 @@ class Subject:
             line |= {key: getattr(self, key) for key in ("case", "linker", "assembler", "target", "outcome")}
         line |= _present(self, "linker", "target", "slots", "phase", "seen_in", "across_files", "about", "coverage")
         line["results"] = [result.to_json() for result in self.results]
-        return line | _present(self, "surprises", "facts", "reproducer")
+        if self.stamps:
+            line["stamps"] = [stamp.to_json() for stamp in self.stamps]
+        return line | _present(self, "since", "flaky", "corrected", "surprises", "facts", "reproducer")
 
 
 _FILE_TYPES = (None, "object", "executable", "shared or PIE", "core", "other")
@@ -164,12 +192,15 @@ class Run:
     cases: dict[str, dict[str, Any]] = field(default_factory=dict)
     rules: dict[str, dict[str, Any]] = field(default_factory=dict)
     run: str = ""
+    gated: bool = False
+    """Whether it was held against expectations."""
 
     def describe(self, rule_id: str) -> dict[str, Any]:
         return self.rules.get(rule_id, {})
 
     def to_json(self) -> dict[str, Any]:
-        return _present(self, "command", "version", "started", "host", "settings", "tools", "missing", "cases", "rules")
+        keys = ("command", "version", "started", "host", "settings", "tools", "missing", "gated", "cases", "rules")
+        return _present(self, *keys)
 
 
 @dataclass(slots=True)
@@ -179,7 +210,7 @@ class End:
     passed_over: int = 0
     """Files in folders and packages that are not ELF."""
     errors: list[str] = field(default_factory=list)
-    """Inputs that could not be judged."""
+    """What was asked for and could not be judged."""
     run: str = ""
 
     def to_json(self) -> dict[str, Any]:

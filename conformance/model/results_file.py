@@ -3,15 +3,17 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from conformance.errors import UserError
 from conformance.model.records import End, Measurement, Record, Run, Subject, from_json
+from conformance.outputs import Draft, has_contents
 
 SCHEMA = 1
 KINDS: dict[str, type[Record]] = {"run": Run, "subject": Subject, "measurement": Measurement, "end": End}
+_BOM = b"\xef\xbb\xbf"
 _DAMAGE = (AttributeError, KeyError, RecursionError, TypeError, ValueError)
 # Inside a JSON string the quotes would be escaped, so this marks only the start of a record.
 _RECORD_START = re.compile(rb'\{"schema": ?\d+, ?"run"')
@@ -21,15 +23,31 @@ def encode(record: Record) -> str:
     return json.dumps({"schema": SCHEMA, "run": record.run, "kind": record.kind} | record.to_json()) + "\n"
 
 
+def refuse_other_file(path: str | os.PathLike[str]) -> None:
+    """Results may replace only results, however early those were cut short."""
+    if not has_contents(path):
+        return
+    try:
+        with open(path, "rb") as stream:
+            head = stream.read(64).removeprefix(_BOM)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    if not _RECORD_START.match(head) and not encode(End()).encode().startswith(head):
+        raise UserError(f"{path}: not a results file, so it is left alone")
+
+
 class ResultsWriter:
     """Writes each record with one system call, so that several processes can append to one file."""
 
-    def __init__(self, path: str | os.PathLike[str], *, append: bool = False) -> None:
+    def __init__(self, path: str | os.PathLike[str], *, append: bool = False, draft: bool = False) -> None:
+        """With `draft`, the old file stays until `commit`."""
+        refuse_other_file(path)
         self._path = os.fspath(path)
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | (0 if append else os.O_TRUNC)
         try:
             os.makedirs(os.path.dirname(self._path) or ".", exist_ok=True)
-            self._descriptor = os.open(self._path, flags, 0o666)
+            self._draft = Draft(path) if draft and has_contents(path) else None
+            self._descriptor = os.open(self._draft.path if self._draft else self._path, flags, 0o666)
         except OSError as error:
             raise UserError(f"{self._path}: {error.strerror}") from None
 
@@ -41,8 +59,15 @@ class ResultsWriter:
         except OSError as error:
             raise UserError(f"{self._path}: {error.strerror}") from None
 
+    def commit(self) -> None:
+        if self._draft:
+            self._draft.commit()
+            self._draft = None
+
     def close(self) -> None:
         os.close(self._descriptor)
+        if self._draft:
+            self._draft.discard()
 
 
 def read_records(path: str | os.PathLike[str], warn: Callable[[str], None], files: bool = True) -> Iterator[Record]:
@@ -53,7 +78,7 @@ def read_records(path: str | os.PathLike[str], warn: Callable[[str], None], file
     try:
         with open(path, "rb") as lines:
             for number, line in enumerate(lines, 1):
-                for value in _json_values(line.removeprefix(b"\xef\xbb\xbf")):
+                for value in _json_values(line.removeprefix(_BOM)):
                     try:
                         if not files and "machine" in value.get("about", ()):
                             continue
@@ -87,14 +112,6 @@ def _json_values(line: bytes) -> Iterator[Any]:
             return
         for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
             yield from _json_values(line[start:end])
-
-
-def decode_line(line: bytes, where: str) -> Record | None:
-    """None for a line that is torn, damaged or of a kind that this version does not know."""
-    try:
-        return _decode(json.loads(line), where)
-    except _DAMAGE:
-        return None
 
 
 def _decode(value: Any, where: str) -> Record | None:
@@ -134,11 +151,7 @@ class Results:
 def read_results(*paths: str | os.PathLike[str]) -> Results:
     """Loads results files whole. Raises `UserError` if one cannot be read."""
     results = Results()
-    for record in stream_records(paths, results.warnings.append):
-        results.add(record)
-    return results
-
-
-def stream_records(paths: Iterable[str | os.PathLike[str]], warn: Callable[[str], None]) -> Iterator[Record]:
     for path in paths:
-        yield from read_records(path, warn)
+        for record in read_records(path, results.warnings.append):
+            results.add(record)
+    return results

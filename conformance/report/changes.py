@@ -1,13 +1,17 @@
 """What changed between two results files."""
 
 import re
+import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
+from conformance.model.completeness import gaps_in
 from conformance.model.records import Record, Result, Subject
 from conformance.model.vocabulary import Outcome
 from conformance.report.escape import markdown, printable
+from conformance.report.markdown import gaps_in_markdown
 from conformance.report.tables import markdown_table
 from conformance.report.tally import counted
 from conformance.report.text import label_of
@@ -36,6 +40,7 @@ class Comparison:
     paired: int = 0
     only_old: int = 0
     only_new: int = 0
+    gaps: list[str] = field(default_factory=list)
 
     def count(self, kind: str) -> int:
         return sum(change.kind == kind for change in self.changes)
@@ -45,7 +50,7 @@ class Comparison:
             f"{counted(self.count('regression'), 'regression')}, {self.count('fix'):,} fixed, "
             f"{counted(self.count('change'), 'other change')}; {counted(self.paired, 'subject')} compared, "
             f"{self.only_old:,} only in the old results, {self.only_new:,} only in the new"
-        )
+        ) + (f"; incomplete, with {counted(len(self.gaps), 'gap')}" if self.gaps else "")
 
     def by_rule(self, kind: str) -> dict[str, list[Change]]:
         grouped = defaultdict(list)
@@ -55,47 +60,82 @@ class Comparison:
         return dict(sorted(grouped.items()))
 
 
+class _Verdict(NamedTuple):
+    rule: str
+    state: str
+    outcome: Outcome
+    message: str
+
+
+class _Judged(NamedTuple):
+    """What a comparison needs of a subject. Most have the same verdicts, and share one tuple of them."""
+
+    name: str
+    passes: tuple[_Verdict, ...] = ()
+    others: tuple[_Verdict, ...] = ()
+    cell: Subject | None = None
+    """A cell or a habit, without its results."""
+    implied: bool = False
+    """Habits and findings across files have a subject only while they fail."""
+
+    @property
+    def is_cell(self) -> bool:
+        return bool(self.cell and self.cell.case)
+
+
 def compare(old_records: Iterable[Record], new_records: Iterable[Record]) -> Comparison:
-    old, new = _subjects(old_records), _subjects(new_records)
     comparison = Comparison()
-    # Two results of one linker each are two versions of it, whatever they are called.
-    if all(len({s.linker for s in side.values() if s.linker}) == 1 for side in (old, new)):
-        old, new = (_without_linker_names(side) for side in (old, new))
+    old, new = _subjects(old_records, comparison.gaps, "old"), _subjects(new_records, comparison.gaps, "new")
+    # Two results of one linker or assembler each are two versions of it, whatever they are called.
+    single = [role for role in ("linker", "assembler") if all(len(_tools(side, role)) == 1 for side in (old, new))]
+    old, new = (_without_names(side, single) for side in (old, new))
     for key_of in (str, _without_versions):
-        old_keys, new_keys = _unique(old, map(key_of, old)), _unique(new, map(key_of, new))
-        for key in [key for key in new_keys if key in old_keys]:
-            comparison.paired += 1
-            comparison.changes += _changes(old.pop(old_keys[key]), new.pop(new_keys[key]))
-    # Habits and findings across files have a subject only while they fail.
+        old_keys, new_keys = _unique(old, key_of), _unique(new, key_of)
+        for key, name in new_keys.items():
+            if name and old_keys.get(key):
+                comparison.paired += 1
+                comparison.changes += _changes(old.pop(old_keys[key]), new.pop(name))
     for subject in old.values():
-        implied = subject.seen_in or subject.across_files
-        comparison.changes += _changes(subject, Subject(subject.subject)) if implied else []
-        comparison.only_old += not implied
+        comparison.changes += _changes(subject, _Judged(subject.name)) if subject.implied else []
+        comparison.only_old += not subject.implied
     for subject in new.values():
-        comparison.changes += [c for c in _changes(Subject(""), subject) if c.kind == "regression" and not subject.case]
-        comparison.only_new += not (subject.seen_in or subject.across_files)
+        changes = () if subject.is_cell else _changes(_Judged(""), subject)
+        comparison.changes += [change for change in changes if change.kind == "regression"]
+        comparison.only_new += not subject.implied
     return comparison
 
 
-def _subjects(records: Iterable[Record]) -> dict[str, Subject]:
-    subjects: dict[str, Subject] = {}
+def _subjects(records: Iterable[Record], gaps: list[str], side: str) -> dict[str, _Judged]:
+    subjects: dict[str, _Judged] = {}
+    shared: dict[Any, Any] = {}
     for record in records:
-        if isinstance(record, Subject) and record.results:
-            record.facts, record.reproducer = {}, ""
-            known = subjects.get(record.subject)
-            if known and (record.seen_in or record.across_files):
-                known.results += record.results
-            else:
-                subjects[record.subject] = record
+        gaps += [f"the {side} results: {gap}" for gap in gaps_in(record)]
+        if not isinstance(record, Subject) or not record.results:
+            continue
+        passed = tuple(result.rule for result in record.results if result.outcome is Outcome.PASS)
+        if passed not in shared:
+            shared[passed] = tuple(_Verdict(sys.intern(rule), "pass", Outcome.PASS, "") for rule in passed)
+        verdicts = (_Verdict(r.rule, _state(r), r.outcome, r.message) for r in record.not_passed)
+        others = tuple(shared.setdefault(verdict, verdict) for verdict in verdicts)
+        implied = bool(record.seen_in or record.across_files)
+        if implied and (known := subjects.get(record.subject)):
+            others = known.others + others
+        cell = replace(record, results=[], facts={}, reproducer="") if record.case or record.linker else None
+        subjects[record.subject] = _Judged(record.subject, shared[passed], others, cell, implied)
     return subjects
 
 
-def _without_linker_names(subjects: dict[str, Subject]) -> dict[str, Subject]:
-    def key(name: str, s: Subject) -> str:
-        slots = [tool for tool in s.slots.values() if tool != s.linker]
-        return repr((s.case, s.case and s.assembler, s.case and s.target, slots)) if s.linker else name
+def _tools(subjects: dict[str, _Judged], role: str) -> set[str]:
+    return {name for one in subjects.values() if one.cell and (name := getattr(one.cell, role))}
 
-    return {key(name, subject): subject for name, subject in subjects.items()}
+
+def _without_names(subjects: dict[str, _Judged], roles: list[str]) -> dict[str, _Judged]:
+    def key(cell: Subject) -> str:
+        hidden = {getattr(cell, role) for role in roles}
+        tools = [name for name in (cell.linker, cell.assembler, *cell.slots.values()) if name and name not in hidden]
+        return repr((cell.case, cell.case and cell.target, tools))
+
+    return {key(one.cell) if one.cell else name: one for name, one in subjects.items()}
 
 
 def _without_versions(name: str) -> str:
@@ -105,26 +145,27 @@ def _without_versions(name: str) -> str:
     return f"{_PACKAGE_VERSION.sub('', package.rpartition('/')[2])}!{_PATH_VERSION.sub('', member)}"
 
 
-def _unique(names: Iterable[str], keys: Iterable[str]) -> dict[str, str]:
-    by_key = defaultdict(list)
-    for name, key in zip(names, keys, strict=True):
-        by_key[key].append(name)
-    return {key: found[0] for key, found in by_key.items() if len(found) == 1}
+def _unique(names: Iterable[str], key_of: Callable[[str], str]) -> dict[str, str]:
+    """By key, the one name that has it, or the empty string."""
+    by_key: dict[str, str] = {}
+    for name in names:
+        key = key_of(name)
+        by_key[key] = "" if key in by_key else name
+    return by_key
 
 
-def _changes(old: Subject, new: Subject) -> Iterator[Change]:
-    for rule in dict.fromkeys(result.rule for result in (*new.results, *old.results)):
-        before = {_state(result): result for result in old.results if result.rule == rule}
-        after = {_state(result): result for result in new.results if result.rule == rule}
-        came = [result for state, result in after.items() if state not in before and result.outcome is not Outcome.PASS]
-        went = [result for state, result in before.items() if state not in after and result.outcome is not Outcome.PASS]
+def _changes(old: _Judged, new: _Judged) -> Iterator[Change]:
+    for rule in dict.fromkeys(verdict.rule for verdict in (*new.others, *old.others)):
+        before, after = ({v.state: v for v in (*side.passes, *side.others) if v.rule == rule} for side in (old, new))
+        came = [one for state, one in after.items() if state not in before and one.outcome is not Outcome.PASS]
+        went = [one for state, one in before.items() if state not in after and one.outcome is not Outcome.PASS]
         if came or went:
-            kind = _kind(came, went, "pass" in before, "pass" in after or not (after or new.case))
+            kind = _kind(came, went, "pass" in before, "pass" in after or not (after or new.is_cell))
             was, now = (", ".join(side) or "no result" for side in (before, after))
-            yield Change(kind, rule, new.subject, was, now, (came or went)[0].message)
+            yield Change(kind, rule, new.name, was, now, (came or went)[0].message)
 
 
-def _kind(came: list[Result], went: list[Result], passed: bool, passes: bool) -> str:
+def _kind(came: list[_Verdict], went: list[_Verdict], passed: bool, passes: bool) -> str:
     if any(result.outcome.is_finding for result in came):
         return "regression"
     if passed and any(result.outcome is Outcome.UNSUPPORTED for result in came):
@@ -152,7 +193,7 @@ def as_text(comparison: Comparison) -> str:
 
 
 def as_markdown(comparison: Comparison) -> str:
-    parts = [comparison.summary()]
+    parts = [f"{comparison.summary()}\n{gaps_in_markdown(comparison.gaps)}".rstrip()]
     for kind in KINDS:
         for position, (rule, changes) in enumerate(comparison.by_rule(kind).items()):
             rows = [(c.subject, c.before, c.after, c.message) for c in changes[:_SHOWN_PER_RULE]]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from conformance.model.completeness import gaps_in, saved_records
 from conformance.model.records import End, Measurement, Record, Result, Run, Subject
-from conformance.model.results_file import read_records
 from conformance.model.vocabulary import Outcome, area_order
 
 _RULE_KEYS = {"id", "title", "level", "source", "source_kind", "url", "breaks", "remedy", "explanation"}
@@ -22,6 +22,7 @@ def cell_key(cell: Subject) -> CellKey:
 class Digest:
     runs: list[Run] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    """What was asked for and not judged."""
     rules: dict[str, dict[str, Any]] = field(default_factory=dict)
     cases: dict[str, dict[str, Any]] = field(default_factory=dict)
     habits: list[Subject] = field(default_factory=list)
@@ -41,12 +42,12 @@ class Digest:
     def load(cls, paths: Iterable[str | os.PathLike[str]], *, files: bool = True) -> "Digest":
         """With `files` off, the lines of checked files are skipped."""
         digest = cls()
-        for path in paths:
-            for record in read_records(path, digest.warnings.append, files):
-                digest.add(record)
+        for record in saved_records(paths, files=files):
+            digest.add(record)
         return digest
 
     def add(self, record: Record) -> None:
+        self.warnings += gaps_in(record)
         if isinstance(record, Run):
             self.runs.append(record)
             self.rules |= record.rules
@@ -54,7 +55,7 @@ class Digest:
         elif isinstance(record, Measurement):
             self.measurements.append(record)
         elif isinstance(record, End):
-            self.warnings += [f"not judged: {error}" for error in record.errors]
+            return
         elif record.case is not None:
             if record.results:
                 self._cells[cell_key(record)] = record

@@ -26,7 +26,7 @@ class JUnitStream(Stream):
         return iter(())
 
     def finish(self) -> Iterator[str]:
-        for error in self.tally.end.errors:
+        for error in self.tally.gaps:
             self._add_test("inputs", error, "error", error, "")
         everything = [test for tests in self._suites.values() for test in tests]
         yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="elfconform" {_counts(everything)}>\n'
@@ -47,8 +47,10 @@ class JUnitStream(Stream):
         if subject.surprises:
             return "failure", subject.surprises[0], "\n".join(subject.surprises)
         worst = subject.worst
-        if worst and (worst.expected is not None or (subject.case and worst.outcome is not Outcome.PASS)):
-            return "skipped", f"{label_of(worst)}: {worst.message}", ""
+        if worst and (
+            worst.expected is not None or worst.ungated or (subject.case and worst.outcome is not Outcome.PASS)
+        ):
+            return "skipped", ": ".join(filter(None, (worst.ungated, label_of(worst), worst.message))), ""
         return "", "", text
 
     def _describe(self, result: Result) -> str:

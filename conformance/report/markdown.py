@@ -1,6 +1,6 @@
 """Markdown output, sized for a pull request or a CI job's summary."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from conformance.model.records import Measurement, Record, Subject
 from conformance.model.vocabulary import Outcome
@@ -11,6 +11,11 @@ from conformance.report.tally import SCORE_COLUMNS, Tally
 from conformance.report.text import label_of, measurement_row
 
 _MAX_ROWS = 500
+
+
+def gaps_in_markdown(gaps: Sequence[str]) -> str:
+    listed = "".join(f"- {markdown(gap)}\n" for gap in gaps[:_MAX_ROWS])
+    return f"\n**Incomplete:**\n\n{listed}" if gaps else ""
 
 
 class MarkdownStream(Stream):
@@ -24,21 +29,22 @@ class MarkdownStream(Stream):
             self._measurements.append(record)
         elif isinstance(record, Subject):
             self._rows += [("not as recorded", record.subject, text, "", "", "") for text in record.surprises]
+            self._rows += [("corrected", record.subject, text, "", "", "") for text in record.corrected]
             for result in record.results:
                 is_new = result.outcome.is_finding and result.expected is None
                 if is_new or result.outcome is Outcome.INTERNAL_ERROR:
                     source = self.tally.describe(result.rule).get("source", "")
-                    self._rows.append(
-                        (label_of(result), record.subject, result.message, result.rule, result.blame, source)
-                    )
+                    label = f"{label_of(result)}, {result.ungated}" if result.ungated else label_of(result)
+                    self._rows.append((label, record.subject, result.message, result.rule, result.blame, source))
         return iter(())
 
     def finish(self) -> Iterator[str]:
         yield f"## elfconform\n\n{markdown(self.tally.summary())}\n"
+        yield gaps_in_markdown(self.tally.gaps)
         if self.tally.scores:
             yield f"\n{markdown_table(('Linker', *SCORE_COLUMNS), self.tally.score_rows())}\n"
         if self._rows:
-            rows = sorted(self._rows, key=lambda row: (row[0] == "note", row[0] == "warning"))
+            rows = sorted(self._rows, key=lambda row: (" since " in str(row[0]), row[0] == "note", row[0] == "warning"))
             yield f"\n{markdown_table(('Level', 'Where', 'Finding', 'Rule', 'Blame', 'Source'), rows[:_MAX_ROWS])}\n"
             if len(rows) > _MAX_ROWS:
                 yield f"\nThe results file has {len(rows) - _MAX_ROWS:,} more.\n"

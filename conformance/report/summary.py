@@ -5,12 +5,15 @@ import re
 from conformance.model.vocabulary import Blame, SourceKind
 from conformance.report.digest import Digest
 from conformance.report.escape import markdown
+from conformance.report.markdown import gaps_in_markdown
 from conformance.report.matrix import matrix_of, scores
 from conformance.report.tables import markdown_table
 
 
 def summary_of(digest: Digest) -> str:
     parts = ["# Conformance summary"]
+    if digest.warnings:
+        parts.append(gaps_in_markdown([re.sub(r"[^\s`:]*/(?=\D)", "", gap) for gap in digest.warnings]).strip())
     if digest.linkers:
         rows = matrix_of(digest, digest.cells()).rows
         date = max((run.started for run in digest.runs), default="")[:10]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from conformance.model.records import End, Measurement, Record, Result, Run, Subject
+from conformance.model.sharding import Shard
 from conformance.model.vocabulary import Blame, Level, Outcome, SourceKind, SubjectKind
 
 SCORE_COLUMNS = ("pass", "fail", "hazard", "observed", "unsupported", "not-checked", "crash")
@@ -33,6 +34,9 @@ class Tally:
     unexpected: int = 0
     """Findings at or above `fail_on` that no expectation records."""
     surprises: int = 0
+    flaky: int = 0
+    ungated: int = 0
+    """Findings that are newer than the expectations."""
     unrun: int = 0
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     scores: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -50,8 +54,27 @@ class Tally:
             self._add_subject(record)
 
     @property
+    def gaps(self) -> list[str]:
+        """What was asked for and not judged. Whether a job judged anything shows only in all of its shards."""
+        is_shard = len(self.runs) == 1 and Shard.of(self.run).count > 1
+        if self.end.errors or self.judged or self.surprises or is_shard:
+            return list(dict.fromkeys(self.end.errors))
+        return [self._why_nothing_was_judged()]
+
+    def _why_nothing_was_judged(self) -> str:
+        if self.cells:
+            return "nothing was judged: every cell is unsupported or not checked (-v says why)"
+        if self.measurements:
+            return "nothing could be measured here"
+        if self.files:
+            return "nothing was judged: no selected rule applies to these files"
+        if self.end.passed_over:
+            return f"nothing was judged: no ELF file among {self.end.passed_over:,} file(s)"
+        return "nothing was judged: no file or case was selected"
+
+    @property
     def exit_status(self) -> int:
-        if self.end.errors or self.outcomes[Outcome.INTERNAL_ERROR] or not (self.judged or self.surprises):
+        if self.gaps or self.outcomes[Outcome.INTERNAL_ERROR]:
             return 2
         return 1 if self.unexpected or self.surprises else 0
 
@@ -63,13 +86,14 @@ class Tally:
         return next(filter(None, (run.describe(rule_id) for run in reversed(self.runs))), {})
 
     def counts_against(self, result: Result) -> bool:
-        if not result.outcome.is_finding or result.expected is not None:
+        if not result.outcome.is_finding or result.expected is not None or result.ungated:
             return False
         is_proposal = self.describe(result.rule).get("source_kind") == SourceKind.PROPOSAL
         return result.level.rank >= self.fail_on.rank and not (is_proposal and result.outcome is Outcome.FAIL)
 
     def _add_subject(self, subject: Subject) -> None:
         self.surprises += bool(subject.surprises)
+        self.flaky += bool(subject.flaky)
         if subject.case is not None:
             self.cells += 1
             self.unrun += "unrun" in subject.about
@@ -90,6 +114,8 @@ class Tally:
             self.unexpected += self.counts_against(result)
             if result.outcome.is_finding and result.expected is not None:
                 self.expected += 1
+            elif result.outcome.is_finding and result.ungated:
+                self.ungated += 1
             elif result.outcome.is_finding:
                 self.findings[result.level] += 1
 
@@ -105,6 +131,7 @@ class Tally:
         extras = {
             "expected": self.expected,
             "not as recorded": self.surprises,
+            "flaky": self.flaky,
             "not checked": self.outcomes[Outcome.NOT_CHECKED],
             "judged without running the program": self.unrun,
             "internal error(s)": self.outcomes[Outcome.INTERNAL_ERROR],
@@ -112,7 +139,9 @@ class Tally:
         }
         parts += [f"{count:,} {label}" for label, count in extras.items() if count]
         skipped = "; deep rules skipped (--deep runs them)" if self.run.settings.get("shallow") else ""
-        return f"{what}: {', '.join(parts)}{skipped}"
+        ungated = f"; {counted(self.ungated, 'failure')} went ungated" if any(run.gated for run in self.runs) else ""
+        incomplete = f"; incomplete, with {counted(len(self.gaps), 'gap')}" if self.end.errors else ""
+        return f"{what}: {', '.join(parts)}{skipped}{ungated}{incomplete}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -77,6 +77,8 @@ class TextStream(Stream):
         self._measurements: list[Measurement] = []
         self._assemblers: dict[str | None, set[str | None]] = {}
         self._surprised: dict[str, list[str]] = {}
+        self._ungated: dict[str, list[str]] = {}
+        self._ungated_others = 0
         self._hidden_notes = 0
 
     def add(self, record: Record) -> Iterator[str]:
@@ -86,6 +88,7 @@ class TextStream(Stream):
             self._assemblers.setdefault(record.case, set()).add(record.assembler)
             for surprise in record.surprises:
                 self._surprised.setdefault(surprise, []).append(record.subject)
+            self._note_ungated(record)
             for result in filter(self._is_shown, record.not_passed):
                 if record.case is None and not record.seen_in:
                     yield self._paragraph(record.subject, result)
@@ -107,6 +110,7 @@ class TextStream(Stream):
             yield self._cell_paragraph(group)
         for surprise, subjects in self._surprised.items():
             yield self._surprise_paragraph(surprise, subjects)
+        yield from self._ungated_lines()
         if self.tally.scores:
             yield "\n" + text_table(("linker", *SCORE_COLUMNS), self.tally.score_rows()) + "\n"
             yield (
@@ -117,6 +121,24 @@ class TextStream(Stream):
             yield "\n"
         yield self.tally.summary() + (" (-v shows the notes)" if self._hidden_notes else "") + "\n"
 
+    def _note_ungated(self, subject: Subject) -> None:
+        for text in subject.corrected:
+            self._ungated.setdefault(text, []).append(subject.subject)
+        for result in subject.not_passed:
+            if result.ungated and (result.outcome.is_finding or self._verbose):
+                text = f"{result.ungated}: {label_of(result)} of {result.rule}"
+                self._ungated.setdefault(text, []).append(subject.case or subject.seen_in or subject.subject)
+            elif result.ungated:
+                self._ungated_others += 1
+
+    def _ungated_lines(self) -> Iterator[str]:
+        if self._ungated or self._ungated_others:
+            yield "Not gated until --update-expectations records them:\n"
+        for text, places in self._ungated.items():
+            yield f"    {printable(text)}, in {printable(', '.join(dict.fromkeys(places)))}\n"
+        if self._ungated_others:
+            yield f"    {self._ungated_others:,} new outcome(s) that are no failures (-v lists them)\n"
+
     def _is_shown(self, result: Result) -> bool:
         wanted = self._verbose or result.rule == self._asked
         if wanted or result.outcome is Outcome.INTERNAL_ERROR or self.tally.counts_against(result):
@@ -124,7 +146,7 @@ class TextStream(Stream):
         # A line that the user asked for, as with --require.
         if result.evidence.get("summary") is True:
             return True
-        if not result.outcome.is_finding or result.expected is not None:
+        if not result.outcome.is_finding or result.expected is not None or result.ungated:
             return False
         self._hidden_notes += result.level is Level.NOTE
         return result.level is not Level.NOTE

@@ -46,3 +46,8 @@ def pinned_toolchains() -> dict[str, PinnedToolchain]:
     manifest = tomllib.loads((CORPUS / "toolchains.toml").read_text())
     lock = tomllib.loads(LOCK.read_text())
     return {name: PinnedToolchain(name, packages=lock.get(name, {}), **keys) for name, keys in manifest.items()}
+
+
+@functools.cache
+def pinned_tool_names() -> frozenset[str]:
+    return frozenset(name for one in pinned_toolchains().values() for name in (*one.linkers, *one.assemblers))

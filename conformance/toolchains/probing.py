@@ -2,18 +2,21 @@
 
 import contextlib
 import functools
+import shlex
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.arch import Target
 from conformance.discovery import declared_in
+from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
 from conformance.toolchains.tool import Tool, Toolchain
 
+_LINK_ATTEMPTS = 3
 _COLLECTS = "collects-by-default"
 ENTRY_POINT = """
     .text
@@ -32,6 +35,7 @@ class Workbench:
         self.folder = folder
         self.limits = limits
         self.last: Completed | None = None
+        self.last_argv: Sequence[str] = ()
         self._count = 0
 
     def write(self, name: str, text: str) -> str:
@@ -57,11 +61,11 @@ class Workbench:
         return f"probe{self._count}"
 
     def produce(self, argv: Sequence[str], output: str) -> Elf | None:
-        self.last = run_tool(argv, self.folder, self.limits)
+        self.last, self.last_argv = run_tool(argv, self.folder, self.limits), argv
         if self.last.status or not (self.folder / output).is_file():
             return None
         try:
-            elf = Elf((self.folder / output).read_bytes())
+            elf = Elf(Contents.snapshot(self.folder / output))
         except Malformed:
             return None
         target = self.toolchain.target
@@ -107,9 +111,11 @@ class Prober:
         wanted = features()[name]
         key = (name, replace(toolchain, linker=None) if wanted.role == "assembler" else toolchain)
         if key not in self._answers:
-            with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
+            with self._workbench(toolchain) as bench:
                 try:
-                    self._answers[key] = wanted.probe(Workbench(toolchain, Path(folder), self.limits))
+                    # A linker that fails now and then must not pass for one that links nothing.
+                    attempts = (wanted.probe(bench) for _ in range(_LINK_ATTEMPTS if name == "link" else 1))
+                    self._answers[key] = next(filter(None, attempts), False)
                 except Malformed:
                     self._answers[key] = False
                 except CannotRun as reason:
@@ -120,6 +126,20 @@ class Prober:
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+    def why_not(self, toolchain: Toolchain, name: str) -> str:
+        """The command that fails a probe, and what it said."""
+        with self._workbench(toolchain) as bench, contextlib.suppress(Malformed, ToolDied):
+            if not features()[name].probe(bench) and bench.last:
+                how = f"exits with {bench.last.status}" if bench.last.status else "leaves no ELF file for the target"
+                said = " ".join(bench.last.output.split())[:500] or "no message"
+                return f"`{shlex.join(bench.last_argv)}` {how}: {said}"
+        return f"the {name} probe fails"
+
+    @contextlib.contextmanager
+    def _workbench(self, toolchain: Toolchain) -> Iterator[Workbench]:
+        with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
+            yield Workbench(toolchain, Path(folder), self.limits)
 
     def aimed_assembler(self, assembler: Tool, target: Target) -> Tool | None:
         """The assembler with the flags that it needs for a target, or None if it cannot build for it."""

@@ -1,6 +1,7 @@
 """Runs a tool with a time limit, a memory limit and a clean environment."""
 
 import contextlib
+import errno
 import os
 import resource
 import select
@@ -13,11 +14,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+from conformance.errors import UserError
 from conformance.model.vocabulary import Outcome
+from conformance.toolchains.reaper import reaped
 
 MAX_DIAGNOSTICS = 1 << 20
 _MAX_PRINTED = 256 << 20
 _WATCH_SECONDS = 0.2
+_ROOM = 8 << 20
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # A sanitizer's report must count as a crash, not as a refusal. Leaks at exit are normal in a linker.
 _SANITIZERS = {
     "ASAN_OPTIONS": "abort_on_error=1:detect_leaks=0",
@@ -61,6 +66,12 @@ class CannotRun(Exception):
     """A step needs a program or a host that is not here."""
 
 
+class NoRoom(UserError):
+    def __str__(self) -> str:
+        folder = tempfile.gettempdir()
+        return f"the temporary folder {folder} is full: it needs {_ROOM >> 20} MiB free, and TMPDIR can name another"
+
+
 class ToolDied(Exception):
     """A tool crashed, hung or outgrew its memory limit."""
 
@@ -79,7 +90,7 @@ def run_tool(
 ) -> Completed:
     """Runs `argv` in `folder`, keeping the first `keep` bytes that it prints.
 
-    Raises `ToolDied`, or OSError if the program does not start.
+    Raises `ToolDied`, `NoRoom`, or OSError if the program does not start.
     """
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     environment = {"PATH": _absolute_path(), "LC_ALL": "C", "HOME": str(folder), "TMPDIR": str(folder)}
@@ -99,7 +110,8 @@ def run_tool(
             start_new_session=True,
         )
         try:
-            stopped = _watch(process, (log, out), limits)
+            with reaped(process.pid):
+                stopped = _watch(process, (log, out), limits)
             seconds = time.perf_counter() - started
             stopwatch.seconds += seconds
         finally:
@@ -110,11 +122,23 @@ def run_tool(
         output = log.read(keep).decode("utf-8", "backslashreplace")
         out.seek(0)
         stdout = out.read(keep if is_program else 0).decode("utf-8", "backslashreplace")
+    if status:
+        require_room(folder)
     if stopped:
         raise ToolDied(*stopped, output)
     if status < 0 or (status - 128 in _FATAL and not is_program):
-        raise ToolDied(Outcome.CRASH, f"was killed by {_signal_name(status)}", output)
+        raise ToolDied(Outcome.CRASH, f"was killed by {signal_name(status)}", output)
     return Completed(status, output, seconds, stdout)
+
+
+def require_room(folder: Path) -> None:
+    """A tool removes its partial output when the disk is full, so a little free space proves nothing."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            os.posix_fallocate(trial.fileno(), 0, _ROOM)
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise NoRoom from None
 
 
 def _watch(process: "subprocess.Popen[bytes]", logs: Sequence[IO[bytes]], limits: Limits) -> tuple[Outcome, str] | None:
@@ -161,6 +185,11 @@ def _absolute_path() -> str:
     return os.pathsep.join(entry if entry.startswith("/") else os.path.abspath(entry) for entry in entries)
 
 
-def _signal_name(status: int) -> str:
+def crashed(status: int) -> bool:
+    """By a fault of its own, not by a signal that somebody sent."""
+    return -status in _FATAL or status - 128 in _FATAL
+
+
+def signal_name(status: int) -> str:
     number = -status if status < 0 else status - 128
     return next((known.name for known in signal.Signals if known == number), f"signal {number}")

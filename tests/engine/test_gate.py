@@ -2,22 +2,26 @@
 
 import json
 import shutil
+from fnmatch import fnmatchcase
 from xml.etree import ElementTree
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from conformance.engine.recorded import _PathIndex
 from conformance.errors import UserError
+from conformance.model.expectations import Expectation
 from conformance.model.records import Result, Subject
 from conformance.model.results_file import read_results
 from conformance.model.vocabulary import Level, Outcome
 from conformance.report.changes import compare
-from tests.support import elfconform
-from tests.support.wrappers import DROPS_RETAINED, FAITHFUL, RETAIN_CASE, SWALLOWS_GC, script
+from tests.support import elfconform, pinned
+from tests.support.wrappers import DROPS_RETAINED, FAITHFUL, RETAIN_CASE, SWALLOWS_GC, run_wrapper, script
 
 
 def gate(folder, body, *arguments, name="known.toml"):
-    tools = ("--linker", f"dev={script(folder, body)}", "--assembler", "gnu-as-2.46.1")
-    return elfconform("run", *tools, "--only", RETAIN_CASE, "--expectations", name, *arguments, cwd=folder)
+    return run_wrapper(folder, body, "--expectations", name, *arguments)
 
 
 @pytest.mark.parametrize("name", ["known.toml", "folder"])
@@ -145,3 +149,37 @@ def test_reader_refuses_other_files(tmp_path, text, message):
     (tmp_path / "r").write_text(text)
     with pytest.raises(UserError, match=message):
         read_results(tmp_path / "r")
+
+
+@given(st.lists(st.text("ab/*?[]!", max_size=6), max_size=8), st.text("ab/*[]", max_size=5))
+def test_the_index_of_paths_equals_trying_each(patterns, path):
+    findings = [Expectation("finding", path=pattern) for pattern in patterns]
+    assert _PathIndex(findings).covering(path) == [one for one in findings if fnmatchcase(path, one.path)]
+
+
+def test_a_linker_that_fails_now_and_then_is_called_flaky(tmp_path):
+    cases = "gabi/retain-*,gabi/comdat-*"
+    known = ("--expectations", "known.toml")
+    run_wrapper(tmp_path, FAITHFUL, *known, "--update-expectations", only=cases)
+    recorded = (tmp_path / "known.toml").read_text()
+    body = f"echo >> {tmp_path}/calls\n[ $(($(wc -l < {tmp_path}/calls) % 10)) = 0 ] && exit 1\n{FAITHFUL}"
+    done = run_wrapper(tmp_path, body, *known, "-j1", only=cases)
+    assert done.returncode == 1
+    assert "not as recorded: flaky: " in done.stdout
+    assert run_wrapper(tmp_path, body, *known, "-j1", "--update-expectations", only=cases).returncode == 2
+    assert (tmp_path / "known.toml").read_text() == recorded
+    assert "flaky" not in run_wrapper(tmp_path, DROPS_RETAINED, *known).stdout
+
+
+def test_diff_of_two_assemblers(tmp_path):
+    for name in ("gnu-as-2.46.1", "llvm-mc-22"):
+        pinned(name)
+        elfconform("run", "--assembler", name, "--only", "sframe/cfi-fp-in-register", "-o", name, cwd=tmp_path)
+    worse = elfconform("diff", "gnu-as-2.46.1", "llvm-mc-22", cwd=tmp_path)
+    assert (worse.returncode, worse.stdout.split()[:2]) == (1, ["Regressions:", "sframe.rows-match-eh-frame"])
+    assert "Fixes:" in elfconform("diff", "llvm-mc-22", "gnu-as-2.46.1", cwd=tmp_path).stdout
+
+
+def test_a_trailing_slash_asks_for_a_folder(tmp_path):
+    assert gate(tmp_path, DROPS_RETAINED, "--update-expectations", name="known/").returncode == 0
+    assert RETAIN_CASE in (tmp_path / "known/dev.toml").read_text()

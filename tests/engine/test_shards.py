@@ -115,7 +115,7 @@ def cluster(tmp_path):
         with Client(scheduler_file=f"{tmp_path}/s", timeout=120) as client:
             client.wait_for_workers(2, 120)
             address = client.scheduler.address
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -123,7 +123,7 @@ def cluster(tmp_path):
 
 
 def test_dask_survives_a_killed_worker(tree, cluster):
-    address, workers = cluster
+    address, [_, *workers] = cluster
     for number in range(4000):
         os.link(tree / "main.o", tree / f"tree/link{number}")
     argv = [sys.executable, "-m", "conformance", "check", "tree", "--scheduler", address, "-o", "dask"]
@@ -135,6 +135,20 @@ def test_dask_survives_a_killed_worker(tree, cluster):
         workers[0].kill()
         assert '"kind": "end"' not in (tree / "dask").read_text()
     assert (scan.returncode, verdicts(tree / "dask")) == plain(tree)
+
+
+def test_a_lost_scheduler_gives_a_message(tree, cluster):
+    address, [scheduler, *_] = cluster
+    for number in range(4000):
+        os.link(tree / "main.o", tree / f"tree/link{number}")
+    argv = [sys.executable, "-m", "conformance", "check", "tree", "--scheduler", address, "-o", "dask"]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(argv, cwd=tree, env=os.environ | {"PYTHONPATH": str(ROOT)}, **pipes) as scan:
+        while scan.poll() is None and not (tree / "dask").exists():
+            time.sleep(0.01)
+        scheduler.kill()
+        [line] = scan.communicate(timeout=120)[1].splitlines()
+    assert (scan.returncode, line.startswith(f"elfconform: scheduler {address}: lost")) == (2, True)
 
 
 def test_bad_scheduler_address(tree):

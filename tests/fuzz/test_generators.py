@@ -8,7 +8,7 @@ from conformance.fuzz.generation import Draft, generators
 from conformance.fuzz.known import Known
 from conformance.fuzz.shrinking import shrink
 from conformance.fuzz.trials import Judge, Symptom
-from conformance.jobs.run.matrix import Settings
+from conformance.jobs.run.plan import Settings
 from conformance.model.vocabulary import Level, Outcome
 from conformance.rules import catalogue
 from conformance.toolchains.tool import Tool, Toolchain

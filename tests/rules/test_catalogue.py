@@ -6,7 +6,7 @@ import pytest
 
 from conformance.cases.loading import load_cases
 from conformance.discovery import declared_in
-from conformance.jobs.run.matrix import case_problem
+from conformance.jobs.run.plan import case_problem
 from conformance.model.rule import Rule
 from conformance.model.subjects import Build, File, Link
 from conformance.rules import catalogue

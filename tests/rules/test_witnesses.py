@@ -102,7 +102,7 @@ TESTS = {
 
 @functools.cache
 def recorded():
-    return [one for file in (CORPUS / "expectations").glob("*.toml") for one in read_expectations(file)]
+    return [one for file in (CORPUS / "expectations").glob("*.toml") for one in read_expectations(file).entries]
 
 
 def telling_outcome(rule):

@@ -13,7 +13,8 @@ from conformance.engine.selection import Selection
 from conformance.fuzz.mutation import Seed
 from conformance.fuzz.witnesses import cell_of
 from conformance.jobs.check.scan import scan
-from conformance.jobs.run.matrix import Settings, judge_cell
+from conformance.jobs.run.matrix import judge_cell
+from conformance.jobs.run.plan import Settings
 from conformance.model.options import Options
 from conformance.model.records import Subject
 from conformance.toolchains.manifest import pinned_toolchains

@@ -1,6 +1,6 @@
 """Linkers that misbehave in one way each."""
 
-from tests.support import pinned
+from tests.support import elfconform, pinned
 
 RETAIN_CASE = "gabi/retain-through-partial-link"
 
@@ -25,3 +25,11 @@ for output; do :; done
 def on_partial_input(action):
     """Does `action` in place of the case's second link, and is faithful in every probe."""
     return f'case "$*" in *"mid.o -o out"*) {action};; esac\n{FAITHFUL}'
+
+
+def run_wrapper(folder, body, *arguments, only=RETAIN_CASE, **keywords):
+    """`run` in `folder`, on a linker called `dev`. With no `body`, the script stays as it is."""
+    pinned("gnu-as-2.46.1")
+    linker = script(folder, body) if body else folder / "wrapper"
+    tools = ("--linker", f"dev={linker}", "--assembler", "gnu-as-2.46.1")
+    return elfconform("run", *tools, "--only", only, *arguments, cwd=folder, **keywords)

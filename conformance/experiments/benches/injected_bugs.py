@@ -16,7 +16,8 @@ from conformance.experiments.bugs.wrapper import Bug, bugs
 from conformance.experiments.timing import OURS
 from conformance.fuzz.mutation import Seed
 from conformance.fuzz.witnesses import cell_of
-from conformance.jobs.run.matrix import Settings, judge_cell
+from conformance.jobs.run.matrix import judge_cell
+from conformance.jobs.run.plan import Settings
 from conformance.model.options import Options
 from conformance.model.records import Measurement, Subject
 from conformance.model.results_file import read_results

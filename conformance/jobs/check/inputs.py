@@ -1,13 +1,15 @@
 """From the paths given to `check` to the ELF files in and below them."""
 
 import os
+import re
 import stat
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.constants import ELF_MAGIC
+from conformance.errors import OverLimit
 from conformance.formats.containers import HEAD_SIZE, Member, read_stream, reader_for, spool
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
@@ -19,6 +21,9 @@ MAX_EXPANDED = 32 << 30
 """For all the members of one file together."""
 # A package's own wrapping, which is no part of a member's name.
 _PAYLOADS = {".deb": ("data.tar",), ".ddeb": ("data.tar",), ".udeb": ("data.tar",), ".conda": ("pkg-",)}
+_PACKAGE = re.compile(r"\.([ud]?deb|rpm|conda|whl)$")
+_ARCHIVE = re.compile(r"\.(tar(\.(gz|xz|zst|bz2))?|tgz|txz|tbz2)$")
+_PACKED_ELF = re.compile(r"\.(ko|o|so[.\d]*|debug)\.(gz|xz|zst|bz2)$")
 
 
 @dataclass(slots=True)
@@ -34,6 +39,8 @@ class Found:
     name: str
     contents: Contents
     path: Path | None
+    external: bool = False
+    """A thin archive's member, which can change while the archive does not."""
 
 
 @dataclass(slots=True)
@@ -76,8 +83,8 @@ def entries_of(given: Input) -> Iterator[Entry]:
         elif not stat.S_ISREG(os.stat(given.path).st_mode):
             yield Unreadable(f"{given.path}: not a regular file") if given.named else PassedOver()
         else:
-            any_elf = False
-            for entry in _Unpacker().entries(given.path, Contents.of_path(given.path), Path(given.path), 0):
+            any_elf, contents = False, Contents.of_path(given.path)
+            for entry in _Unpacker(given.path, contents.size).entries(given.path, contents, Path(given.path), 0):
                 any_elf = any_elf or isinstance(entry, Found | Unreadable)
                 yield entry
             if given.named and not any_elf:
@@ -101,7 +108,8 @@ def _kernel(name: str, contents: Contents) -> Found | PassedOver:
 
 
 class _Unpacker:
-    def __init__(self) -> None:
+    def __init__(self, name: str, size: int) -> None:
+        self._name, self._size = name, size
         self._budget = MAX_EXPANDED
 
     def entries(self, name: str, contents: Contents, path: Path | None, depth: int) -> Iterator[Entry]:
@@ -110,7 +118,7 @@ class _Unpacker:
             if head.startswith(ELF_MAGIC):
                 yield Found(name, contents, path)
             elif (members := reader_for(head, name)) is None:
-                yield _kernel(name, contents) if image_format(head) else PassedOver()
+                yield _kernel(name, contents) if image_format(head) else self._unknown(name, head)
             elif depth == MAX_DEPTH:
                 yield Unreadable(f"{name}: archives nest more than {MAX_DEPTH} deep")
             else:
@@ -119,8 +127,21 @@ class _Unpacker:
                     seen[member.name] += 1
                     repeat = f"#{seen[member.name]}" if seen[member.name] > 1 else ""
                     yield from self._member(_member_name(name, member) + repeat, member, path, depth + 1)
-        except Malformed as error:
+                if "debian-binary" in seen and not any(member.startswith("data.tar") for member in seen):
+                    yield Unreadable(f"{name}: the package has no data.tar, so it is cut short")
+        except (Malformed, OverLimit) as error:
             yield Unreadable(f"{name}: {error}")
+
+    def _unknown(self, name: str, head: bytes) -> Unreadable | PassedOver:
+        """Other formats use these suffixes too, so only a file that was given or found is held to its name."""
+        is_empty_tar = len(head) == HEAD_SIZE and not any(head) and not _PACKAGE.search(name)
+        if name == self._name and (_PACKAGE.search(name) or _ARCHIVE.search(name)) and not is_empty_tar:
+            return Unreadable(f"{name}: named like a package, but damaged or in an unknown format")
+        return PassedOver()
+
+    def _must_expand(self, name: str) -> bool:
+        """Test suites ship broken archives on purpose, so a member counts only if its name promises binaries."""
+        return name == self._name or bool(_PACKAGE.search(name) or _PACKED_ELF.search(name))
 
     def _member(self, name: str, member: Member, container: Path | None, depth: int) -> Iterator[Entry]:
         if member.link_target is not None:
@@ -132,13 +153,18 @@ class _Unpacker:
         elif member.stream is not None:
             try:
                 head = read_stream(member.stream, HEAD_SIZE)
-            except Malformed:
-                # Test suites ship broken archives on purpose, and nothing says that this one held ELF.
-                head = b""
-            if not _is_wanted(head, name):
-                yield PassedOver()
+            except Malformed as error:
+                # A member with a name of its own is a zip file's, so the damage is that file's.
+                yield Unreadable(f"{name}: {error}") if member.name or self._must_expand(name) else PassedOver()
                 return
-            contents = spool(head, member.stream, self._budget)
+            if not _is_wanted(head, name):
+                yield PassedOver() if head == bytes(HEAD_SIZE) else self._unknown(name, head)
+                return
+            try:
+                contents = spool(head, member.stream, self._budget, self._size)
+            except OSError as error:
+                yield Unreadable(f"{name}: cannot be expanded in the temporary folder: {error.strerror}")
+                return
             self._budget -= contents.size
             yield from self.entries(name, contents, None, depth)
 
@@ -151,7 +177,8 @@ class _Unpacker:
         if "\0" in member.name or not path.is_file():
             yield Unreadable(f"{name}: the thin archive refers to {path}, which is missing")
         else:
-            yield from self.entries(name, Contents.of_path(path), None, depth)
+            for entry in self.entries(name, Contents.of_path(path), None, depth):
+                yield replace(entry, external=True) if isinstance(entry, Found) else entry
 
 
 def _member_name(container: str, member: Member) -> str:

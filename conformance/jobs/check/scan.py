@@ -13,14 +13,19 @@ from conformance.arch import machine_name
 from conformance.engine.judge import areas_concerned, internal_error, judge_file, unreadable_file
 from conformance.engine.runs import describe_settings, run_of
 from conformance.engine.selection import Selection
-from conformance.engine.shards import Shard, Work, digest_of, read_shards
+from conformance.engine.shards import Work, digest_of, read_shards
+from conformance.errors import OverLimit
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
+from conformance.formats.stamps import file_stamp
+from conformance.jobs.check.demands import Demands, note_jump_table
 from conformance.jobs.check.facts import Facts, judge_across_files
 from conformance.jobs.check.inputs import Found, Input, Unreadable, entries_of, walk
+from conformance.jobs.check.stamping import Stamper
 from conformance.model.options import Options
-from conformance.model.records import End, Record, Run, Subject
+from conformance.model.records import End, Record, Run, Stamp, Subject
 from conformance.model.rule import FactSource
+from conformance.model.sharding import Shard
 from conformance.model.subjects import File, FileSet, Symlink
 from conformance.rules import areas
 from conformance.rules.elf.readable import contents_readable
@@ -30,18 +35,20 @@ _TYPES = {c.ET_REL: "object", c.ET_EXEC: "executable", c.ET_DYN: "shared or PIE"
 
 
 @dataclass
-class _Batch:
-    inputs: int
+class _Checked:
+    """What came of one input."""
+
+    stamp: Stamp
     subjects: list[Subject] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
-    passed_over: int = 0
 
 
 def scan(paths: Sequence[str], options: Options, selection: Selection, work: Work | None = None) -> Iterator[Record]:
     work = work or Work()
     run = run_of(selection)
     run.settings = describe_settings(options, selection, paths=digest_of(paths), shard=str(work.shard))
-    run = work.earlier.continued(run) if work.earlier else run
+    if work.earlier:
+        work.earlier.refuse_another_job(run)
     end = End()
     subjects = _checked(paths, options, selection, work, end)
     # A shard sees only some of the files, so the rules across files wait for the join.
@@ -61,37 +68,44 @@ def _records(
 ) -> Iterator[Record]:
     started = time.monotonic()
     yield run
+    demands = Demands(options)
     with contextlib.closing(Facts()) as facts:
         for subject in subjects:
             subject.run = run.run
             facts.add(subject)
+            demands.add(subject)
             yield subject
         for subject in judge_across_files(facts, options, across) if across else ():
             subject.run = run.run
             yield subject
+    end.errors += demands.unmet(across) if across else []
     end.seconds, end.run = round(time.monotonic() - started, 3), run.run
     yield end
 
 
 def _checked(paths: Sequence[str], options: Options, selection: Selection, work: Work, end: End) -> Iterator[Subject]:
-    finished = work.earlier.names if work.earlier else set()
-    yield from work.earlier.subjects() if work.earlier else ()
+    stamper = Stamper()
+    if work.earlier:
+        for subject in stamper.unchanged(work.earlier.subjects()):
+            work.earlier.reused += 1
+            yield subject
+        end.passed_over += sum(stamper.finished.values())
 
     def inputs() -> Iterator[Input | Unreadable]:
         for given in walk(paths):
             name = given.path if isinstance(given, Input) else given.message
-            if work.shard.takes(name) and name not in finished:
+            if work.shard.takes(name) and name not in stamper.finished:
                 yield given
 
     total, done = sum(1 for _ in inputs()) if work.progress else 0, 0
     for batch in work.executor.map(
         functools.partial(_check_batch, options, selection), _batches(inputs()), _lost_batch
     ):
-        end.errors += batch.errors
-        end.passed_over += batch.passed_over
-        # A package may have been cut short among its members, so it is read again.
-        yield from (subject for subject in batch.subjects if subject.subject not in finished)
-        done += batch.inputs
+        for checked in batch:
+            end.errors += checked.errors
+            end.passed_over += checked.stamp.passed_over
+            yield from stamper.stamped(checked.subjects, checked.stamp)
+        done += len(batch)
         if work.progress:
             work.progress(done, total)
 
@@ -105,6 +119,7 @@ def check_contents(found: Found, options: Options, selection: Selection) -> Subj
         found.name, judge_file(selection.rules(File, areas_concerned(file)), file), about=_about(file.elf)
     )
     _gather_facts(subject, file, selection)
+    note_jump_table(subject, file)
     return subject
 
 
@@ -114,25 +129,38 @@ def _batches(inputs: Iterable[Input | Unreadable]) -> Iterator[list[Input | Unre
         yield batch
 
 
-def _check_batch(options: Options, selection: Selection, inputs: list[Input | Unreadable]) -> _Batch:
-    batch = _Batch(len(inputs))
-    for given in inputs:
-        for entry in entries_of(given) if isinstance(given, Input) else [given]:
-            if isinstance(entry, Found):
-                batch.subjects.append(check_contents(entry, options, selection))
-            elif isinstance(entry, Unreadable):
-                batch.errors.append(entry.message)
-            elif isinstance(entry, Symlink) and (link := _gather_facts(Subject(entry.name), entry, selection)).facts:
-                link.about["type"] = "symlink"
-                batch.subjects.append(link)
-            else:
-                batch.passed_over += 1
-    return batch
+def _check_batch(options: Options, selection: Selection, inputs: list[Input | Unreadable]) -> list[_Checked]:
+    return [_check_input(given, options, selection) for given in inputs]
 
 
-def _lost_batch(inputs: list[Input | Unreadable]) -> _Batch:
-    errors = [f"{i.path}: not checked, because a worker died" if isinstance(i, Input) else i.message for i in inputs]
-    return _Batch(len(inputs), errors=errors)
+def _check_input(given: Input | Unreadable, options: Options, selection: Selection) -> _Checked:
+    if isinstance(given, Unreadable):
+        return _lost(given)
+    checked = _Checked(Stamp(given.path, file_stamp(given.path)))
+    reaches_outside = given.is_link
+    for entry in entries_of(given):
+        if isinstance(entry, Found):
+            checked.subjects.append(check_contents(entry, options, selection))
+            reaches_outside |= entry.external
+        elif isinstance(entry, Unreadable):
+            checked.errors.append(entry.message)
+        elif isinstance(entry, Symlink) and (link := _gather_facts(Subject(entry.name), entry, selection)).facts:
+            link.about["type"] = "symlink"
+            checked.subjects.append(link)
+        else:
+            checked.stamp.passed_over += 1
+    if checked.errors or reaches_outside:
+        checked.stamp.digest = ""
+    return checked
+
+
+def _lost_batch(inputs: list[Input | Unreadable]) -> list[_Checked]:
+    return list(map(_lost, inputs))
+
+
+def _lost(given: Input | Unreadable) -> _Checked:
+    error = f"{given.path}: not checked, because a worker died" if isinstance(given, Input) else given.message
+    return _Checked(Stamp("", ""), errors=[error])
 
 
 def _gather_facts(subject: Subject, source: File | Symlink, selection: Selection) -> Subject:
@@ -143,8 +171,8 @@ def _gather_facts(subject: Subject, source: File | Symlink, selection: Selection
             try:
                 if (fact := wanted.gather(source)) is not None:
                     subject.facts[wanted.key] = fact
-            except Malformed:
-                continue  # the file's own rules report the damage
+            except (Malformed, OverLimit):
+                continue  # the file's own rules say so
             except Exception as error:  # noqa: BLE001  # as for a rule
                 subject.results.append(internal_error(contents_readable, error))
     return subject

@@ -21,7 +21,7 @@ from conformance.formats.response_files import expand_response_files
 from conformance.linkmodel.files import LinkInputs, follow_inputs
 from conformance.linkmodel.model import model_of, no_coverage
 from conformance.model.options import Options
-from conformance.model.records import Subject
+from conformance.model.records import Result, Subject
 from conformance.model.roles import Role
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Outcome
@@ -29,14 +29,17 @@ from conformance.rules.elf.readable import headers_readable
 from conformance.rules.reloc.coverage import CoverageGate, coverage_reached
 from conformance.toolchains.find import host_tools
 from conformance.toolchains.probing import Prober
-from conformance.toolchains.process import Limits, ToolDied
+from conformance.toolchains.process import Limits, ToolDied, crashed, signal_name
 from conformance.toolchains.tool import Tool, Toolchain
 
 _ONLY_PRINTS = ("version", "help", "target-help", "print-output-format", "print-sysroot")
+_PRINTS_TOO = ("v", "V", "verbose")
 
 
 class RealLink:
-    def __init__(self, argv: Sequence[str]) -> None:
+    def __init__(self, argv: Sequence[str], status: int = 0, diagnostics: str = "") -> None:
+        """`status` is negative for a signal."""
+        self.status, self.diagnostics = status, diagnostics
         # `python3 wrapper.py` and `zig ld.lld` are one program in several words.
         more = list(itertools.takewhile(_is_part_of_the_program, argv[1:]))
         program = [shutil.which(argv[0]) or argv[0], *more]
@@ -48,16 +51,19 @@ class RealLink:
         """Known once it is judged."""
 
     @property
-    def links(self) -> bool:
-        """False for a question such as `--version`, which build systems ask."""
+    def is_question(self) -> bool:
+        """Such as `--version`, which build systems ask."""
         has_input = self.command.inputs or self.command.values("library", "script")
-        return bool(has_input) and not any(map(self.command.has, _ONLY_PRINTS))
+        asks = any(map(self.command.has, _PRINTS_TOO)) or not self.words
+        return any(map(self.command.has, _ONLY_PRINTS)) or (asks and not has_input)
 
     def judge(self, options: Options, selection: Selection, min_coverage: float | None = None) -> Subject:
         path = Path(self.command.output)
         subject = Subject(str(path.absolute()), about={"type": "link", "linker": self.linker.name})
         try:
-            if path.is_file() and (contents := Contents.of_path(path)).head(4) == ELF_MAGIC:
+            if self.status:
+                subject.results, subject.coverage = [self._failure()], no_coverage("the link failed")
+            elif path.is_file() and (contents := Contents.of_path(path)).head(4) == ELF_MAGIC:
                 self._judge(subject, File(str(path), Elf(contents), options, path), selection)
             else:
                 reason = "the linker left no ELF file there"
@@ -65,9 +71,22 @@ class RealLink:
                 subject.coverage = no_coverage(reason)
         except Malformed as error:
             subject.results, subject.coverage = [unreadable_file(error)], no_coverage("the output is damaged")
-        if min_coverage is not None:
+        except OSError as error:
+            reason = f"the output cannot be read: {error.strerror}"
+            subject.results = [verdict(headers_readable, Outcome.NOT_CHECKED, reason, cause="no-output")]
+            subject.coverage = no_coverage(reason)
+        if min_coverage is not None and not self.status:
             subject.results += judge(coverage_reached, CoverageGate(subject.coverage, min_coverage), options)
         return subject
+
+    def _failure(self) -> Result:
+        """A refusal is no verdict: the inputs may deserve it, as those of a configure script often do."""
+        said = " ".join(self.diagnostics.split())[:240] or "no message"
+        if crashed(self.status):
+            message = f"{self.linker.name} was killed by {signal_name(self.status)}: {said}"
+            return verdict(headers_readable, Outcome.CRASH, message, Blame.LINKER)
+        how = f"was ended by {signal_name(self.status)}" if self.status < 0 else f"exited with {self.status}"
+        return verdict(headers_readable, Outcome.NOT_CHECKED, f"{self.linker.name} {how}: {said}", cause="refused")
 
     def follow(self, options: Options) -> None:
         try:
@@ -81,6 +100,7 @@ class RealLink:
             words=self.words,
             tool=self.linker.name,
             output=output,
+            diagnostics=self.diagnostics,
             features=functools.partial(self._feature, Prober(Limits(environment=dict(os.environ))), output.elf),
             command=self.command,
             options=output.options,
@@ -90,6 +110,8 @@ class RealLink:
 
     def _judge(self, subject: Subject, output: File, selection: Selection) -> None:
         self.follow(output.options)
+        if not (self.command.inputs or self.command.values("library", "script")):
+            self.inputs.opaque = "the arguments name no input"
         if self.inputs.opaque or output.name in self.command.inputs:
             first_of_area = {rule.area: rule for rule in reversed(selection.rules(Link))}
             why = self.inputs.opaque or "it replaced one of them"

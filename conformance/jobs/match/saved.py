@@ -10,6 +10,7 @@ from typing import Any
 
 from conformance.errors import UserError
 from conformance.formats.text import read_text
+from conformance.outputs import has_contents, replace_file
 from conformance.rules.buildid.identity import Machine
 from conformance.rules.buildid.sides import KINDS, PROGRAM, Side
 
@@ -60,7 +61,8 @@ def _inside(root: str, path: str) -> str:
 
 def save(path: str, sides: Sequence[Side]) -> None:
     _refuse_to_overwrite_another_file(path)
-    Path(path).write_text(json.dumps({"format": FORMAT, "files": list(map(_to_json, sides))}, indent=2) + "\n")
+    document = {"format": FORMAT, "files": list(map(_to_json, sides))}
+    replace_file(path, json.dumps(document, indent=2).encode() + b"\n")
 
 
 def _to_json(side: Side) -> dict[str, object]:
@@ -71,10 +73,14 @@ def _to_json(side: Side) -> dict[str, object]:
 
 def _refuse_to_overwrite_another_file(path: str) -> None:
     """`--save prog lib.so`, with the JSON file forgotten, must not destroy `prog`."""
-    if os.path.isfile(path):
-        with open(path, "rb") as stream:
-            if b"\0" in stream.read(4096):
-                raise UserError(f"--save {path}: that is a binary file; name the JSON file to write first")
+    if not has_contents(path):
+        return
+    with open(path, "rb") as stream:
+        kind = "a binary file" if b"\0" in stream.read(4096) else "not a file of saved ids"
+    try:
+        load(path)
+    except UserError:
+        raise UserError(f"--save {path}: that is {kind}; name the JSON file to write first") from None
 
 
 def load(path: str) -> list[Saved]:

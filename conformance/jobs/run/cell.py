@@ -27,6 +27,8 @@ class JudgedCell:
     subject: Subject
     habits: list[Subject] = field(default_factory=list)
     """What rules that the case does not name hold against the linker; one result each."""
+    error: str = ""
+    """Why its files could not be kept."""
 
 
 def cell_subject(cell: Cell) -> Subject:

@@ -1,178 +1,113 @@
-"""`run`: cases times toolchains in, records out."""
+"""`run`: planned cells in, records out."""
 
-import contextlib
 import functools
 import itertools
-import re
-import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from conformance.arch import Target
 from conformance.cases.builder import Cell, Translations
 from conformance.cases.case import Case
 from conformance.engine.judge import internal_error, verdict
+from conformance.engine.releases import cell_since, is_newer
 from conformance.engine.runs import describe_settings, new_run
-from conformance.engine.selection import Selection
-from conformance.engine.shards import Shard, Work, digest_of
-from conformance.errors import UserError, unknown
+from conformance.engine.shards import Work, digest_of
+from conformance.errors import UserError
 from conformance.jobs.run.cell import CellRunner, JudgedCell, cell_subject, named_rules
-from conformance.model.options import Options
-from conformance.model.records import End, Record, Run, Subject, from_json
-from conformance.model.subjects import FileSet
+from conformance.jobs.run.keeping import keep_cell
+from conformance.jobs.run.plan import Plan, Settings
+from conformance.jobs.run.stamping import CellStamps
+from conformance.model.records import End, Record, Run, Subject
+from conformance.model.sharding import Shard
 from conformance.model.vocabulary import Outcome
 from conformance.rules import catalogue
-from conformance.toolchains.find import ToolSet
-from conformance.toolchains.probing import Prober, features
-from conformance.toolchains.process import Limits, ToolDied
-from conformance.toolchains.tool import Origin, Tool, Toolchain
+from conformance.toolchains.manifest import pinned_tool_names
+from conformance.toolchains.probing import Prober
+from conformance.toolchains.process import NO_ROOM, NoRoom
+from conformance.toolchains.tool import Tool
 
 _CELLS_PER_TASK = 48
-_HABITS = "habits"
+_MOST_RUN_AGAIN = 100
 
 
-@dataclass(frozen=True)
-class Settings:
-    options: Options = field(default_factory=Options)
-    selection: Selection = field(default_factory=Selection)
-    limits: Limits = field(default_factory=Limits)
-    keep: Path | None = None
-    """A folder in which each cell's files stay."""
-    others: tuple[Tool, ...] = ()
-    """Those named with `--tool`."""
-    full_cross: bool = False
-
-
-@dataclass
-class Plan:
-    cells: list[Cell] = field(default_factory=list)
-    tools: list[Tool] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
-
-
-def case_problem(case: Case) -> str | None:
-    """What is wrong with the names in a case's header, which parsing alone cannot know."""
-    for rule_id in case.rules:
-        if rule_id not in catalogue():
-            return f"{case.path}: {unknown('rule', rule_id, catalogue())}"
-        if catalogue()[rule_id].scope is FileSet:
-            return f"{case.path}: {rule_id} judges the files of a `check`, so a case cannot name it"
-    for name, _, slot in (need.partition("@") for need in filter(None, (*case.needs, case.assembler_for))):
-        if name not in features():
-            return f"{case.path}: {unknown('feature', name, features())}"
-        if slot and slot not in case.slots:
-            return f"{case.path}: {unknown('slot', slot, case.slots)}"
-    return None
-
-
-def plan_matrix(
-    cases: Sequence[Case],
-    linkers: ToolSet,
-    assemblers: ToolSet,
-    targets: Sequence[Target],
-    settings: Settings,
-) -> Plan:
-    plan = Plan(missing=list(dict.fromkeys(linkers.missing + assemblers.missing)))
-    selection = settings.selection
-    wanted = []
-    for case in cases:
-        if case.in_full_cross_only and not settings.full_cross and case.id not in selection.only:
-            continue
-        if problem := case_problem(case):
-            plan.errors.append(problem)
-        elif (selection.proposals or not case.proposal) and any(
-            selection.wants(catalogue()[rule_id], case.id) for rule_id in case.rules
-        ):
-            wanted.append(case)
-    prober = Prober(settings.limits)
-    for target in targets:
-        aimed = [tool for tool in (prober.aimed_assembler(tool, target) for tool in assemblers.tools) if tool]
-        if not aimed:
-            plan.errors.append(f"no assembler here builds for {target.name}; name one with --assembler")
-            continue
-        # A named linker that cannot do the target stays in, and its cells say so.
-        usable = [prober.aimed_linker(tool, aimed[-1], target) or (linkers.named and tool) for tool in linkers.tools]
-        pools = {"assembler": aimed, "linker": [tool for tool in usable if tool]}
-        if not pools["linker"]:
-            plan.errors.append(f"no linker here links for {target.name}; name one with --linker")
-        for case in wanted:
-            if target.name in case.targets:
-                cells = _cells(case, target, pools, assemblers.named, prober)
-                plan.cells += [
-                    replace(cell, toolchain=replace(cell.toolchain, others=settings.others)) for cell in cells
-                ]
-    used = {
-        (tool.role, tool.name)
-        for cell in plan.cells
-        for tool in (cell.toolchain.linker, cell.toolchain.assembler, *cell.slots.values())
-        if tool
-    }
-    plan.tools = [tool for tool in linkers.tools + assemblers.tools if (tool.role, tool.name) in used]
-    return plan
-
-
-def _cells(case: Case, target: Target, pools: dict[str, list[Tool]], named: bool, prober: Prober) -> list[Cell]:
-    assemblers = pools["assembler"]
-    linkers: Sequence[Tool | None] = pools["linker"] if case.links else [None]
-    if named or case.each_assembler:
-        pairs = list(itertools.product(assemblers, linkers))
-    else:
-        pairs = [(_best_assembler(case, target, assemblers, linker, prober), linker) for linker in linkers]
-    fillings = itertools.product(*(pools[role] for role in case.slots.values()))
-    return [
-        Cell(case, Toolchain(target, assembler, linker), dict(zip(case.slots, filling, strict=True)))
-        for filling in fillings
-        for assembler, linker in pairs
-    ]
-
-
-def _best_assembler(case: Case, target: Target, assemblers: list[Tool], linker: Tool | None, prober: Prober) -> Tool:
-    """The newest pinned one that has what the case needs, so that results do not depend on the host."""
-    needs = [need for need in case.needs if "@" not in need and features()[need].role == "assembler"]
-    ranked = sorted(assemblers, key=lambda tool: tool.origin is not Origin.HOST)[::-1]
-    for wanted in ([*needs, case.assembler_for], needs) if case.assembler_for else (needs,):
-        for tool in ranked:
-            with contextlib.suppress(ToolDied):
-                if all(prober.probe(Toolchain(target, tool, linker), need) for need in wanted):
-                    return tool
-    return ranked[0]
-
-
-def run_matrix(plan: Plan, settings: Settings, work: Work | None = None) -> Iterator[Record]:
+def run_matrix(
+    plan: Plan, settings: Settings, work: Work | None = None, doubts: Callable[[Subject], bool] | None = None
+) -> Iterator[Record]:
+    """The cells that `doubts` picks are run again, to see whether the tool is flaky."""
     work = work or Work()
     started = time.monotonic()
     cells = [cell for cell in plan.cells if work.shard.takes(cell.case.id)]
     run = _opening_record(plan, cells, settings, work.shard)
-    run = work.earlier.continued(run) if work.earlier else run
+    if work.earlier:
+        work.earlier.refuse_another_job(run)
     yield run
     errors = dict.fromkeys(plan.errors)
-    habits: dict[tuple[object, ...], Subject] = {}
-    shown_by_cells = set()
-    for judged in _judged_cells(run.run, cells, settings, work):
+    stamps, habits = CellStamps(cells, settings.limits), _Habits()
+    second_look = _SecondLook(cells, settings)
+    for judged in _judged_cells(run.run, cells, settings, work, stamps):
         if isinstance(judged, str):
             errors[judged] = None
             continue
-        new = []
-        for habit in judged.habits:
-            [key] = _failure_keys(habit)
-            if key not in habits:
-                habits[key] = habit
-                new.append(habit)
-        if new:
-            # Habits are written last, so an interrupted run keeps them with the cell that showed them.
-            judged.subject.facts[_HABITS] = [habit.to_json() for habit in new]
-        shown_by_cells |= _failure_keys(judged.subject)
-        judged.subject.run = run.run
-        yield judged.subject
-    for key, habit in habits.items():
-        if key not in shown_by_cells:
-            habit.run = run.run
-            yield habit
+        subject = judged.subject
+        if judged.error:
+            errors[judged.error] = None
+        if doubts and not subject.flaky and doubts(subject):
+            subject.flaky = second_look.change_in(subject)
+        stamps.mark(subject, habits.add(judged))
+        subject.run = run.run
+        yield subject
+    for habit in habits.shown_by_no_cell():
+        habit.run = run.run
+        yield habit
     yield End(round(time.monotonic() - started, 3), errors=list(errors), run=run.run)
+
+
+class _Habits:
+    """Each is reported once, from its oldest cell: with older expectations, a newer one does not gate."""
+
+    def __init__(self) -> None:
+        self._habits: dict[tuple[object, ...], Subject] = {}
+        self._shown_since: dict[tuple[object, ...], str] = {}
+
+    def add(self, judged: JudgedCell) -> list[Subject]:
+        """Returns those that it keeps."""
+        kept, since = [], judged.subject.since
+        for habit in judged.habits:
+            [key], habit.since = _failure_keys(habit), since
+            if key not in self._habits or is_newer(self._habits[key].since, since):
+                self._habits[key] = habit
+                kept.append(habit)
+        for key in _failure_keys(judged.subject):
+            if key not in self._shown_since or is_newer(self._shown_since[key], since):
+                self._shown_since[key] = since
+        return kept
+
+    def shown_by_no_cell(self) -> list[Subject]:
+        shown = self._shown_since
+        return [habit for key, habit in self._habits.items() if key not in shown or is_newer(shown[key], habit.since)]
+
+
+class _SecondLook:
+    def __init__(self, cells: Sequence[Cell], settings: Settings) -> None:
+        self._cells = {cell_subject(cell).subject: cell for cell in cells}
+        self._settings = replace(settings, keep=None)
+        # Fresh ones, because a probe may have been what failed.
+        self._probers = Prober(settings.limits), Prober(settings.limits)
+        self._left = _MOST_RUN_AGAIN
+
+    def change_in(self, first: Subject) -> str:
+        """Empty if the cell gives the same results again."""
+        # A hang costs its whole time limit each time.
+        hung = first.outcome is Outcome.TIMEOUT
+        self._left -= _MOST_RUN_AGAIN // 4 if hung else 1
+        for prober in self._probers[: 1 if hung else 2] if self._left >= 0 else ():
+            again = judge_cell(self._cells[first.subject], self._settings, prober, {})
+            if not isinstance(again, str) and _failure_keys(again.subject) != _failure_keys(first):
+                said = next((result.message for result in (*first.not_passed, *again.subject.not_passed)), "")
+                return f"{first.outcome} at first, and {again.subject.outcome} when run again: {said}"
+        return ""
 
 
 def _opening_record(plan: Plan, cells: list[Cell], settings: Settings, shard: Shard) -> Run:
@@ -193,11 +128,18 @@ def _opening_record(plan: Plan, cells: list[Cell], settings: Settings, shard: Sh
     return run
 
 
-def _judged_cells(run_id: str, cells: list[Cell], settings: Settings, work: Work) -> Iterator[JudgedCell | str]:
+def _judged_cells(
+    run_id: str, cells: list[Cell], settings: Settings, work: Work, stamps: CellStamps
+) -> Iterator[JudgedCell | str]:
     if work.earlier:
-        for subject in work.earlier.subjects():
-            yield JudgedCell(subject, [from_json(Subject, habit) for habit in subject.facts.get(_HABITS, ())])
-        cells = [cell for cell in cells if cell_subject(cell).subject not in work.earlier.names]
+        # No stamp sees all that is behind a wrapper, so a finished run is not trusted.
+        earlier = (subject for subject in work.earlier.subjects() if not work.earlier.finished)
+        replayed = set()
+        for judged in stamps.unchanged(earlier):
+            replayed.add(judged.subject.subject)
+            work.earlier.reused += 1
+            yield judged
+        cells = [cell for cell in cells if cell_subject(cell).subject not in replayed]
     done = 0
     run_cells = functools.partial(_run_cells, f"{run_id} {time.time()}", settings)
     for outcomes in work.executor.map(run_cells, _tasks(cells), functools.partial(_lost_cells, settings)):
@@ -244,29 +186,36 @@ def _run_cells(run_id: str, settings: Settings, cells: list[Cell]) -> list[Judge
 def judge_cell(cell: Cell, settings: Settings, prober: Prober, translations: Translations) -> JudgedCell | str:
     """The judged cell, or the error that says why it could not be run."""
     try:
-        with _folder_for(cell, settings.keep) as folder:
-            return CellRunner(cell, folder, prober, settings.options, settings.selection, translations).run()
+        with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
+            judged = CellRunner(cell, Path(folder), prober, settings.options, settings.selection, translations).run()
+            judged.subject.since = _since(cell) if settings.built_in else ""
+            judged.error = _kept(judged.subject, Path(folder), settings.keep) if settings.keep else ""
+            return judged
+    except NoRoom as error:
+        return str(error)
     except UserError as error:
         return f"{cell.case.path}: {error}"
     except OSError as error:
-        return f"{error.filename or cell.case.path}: {error.strerror}"
+        return str(NoRoom()) if error.errno in NO_ROOM else f"{error.filename or cell.case.path}: {error.strerror}"
     except Exception as error:  # noqa: BLE001  # one cell's fault must not lose the other results
         subject = cell_subject(cell)
         subject.results = [internal_error(named_rules(cell, settings.selection)[0], error)]
         return JudgedCell(subject)
 
 
-@contextlib.contextmanager
-def _folder_for(cell: Cell, keep: Path | None) -> Iterator[Path]:
-    if keep is None:
-        with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
-            yield Path(folder)
-        return
-    tools = cell_subject(cell).subject.removeprefix(cell.case.id)
-    kept = keep.absolute() / cell.case.id / re.sub(r"[^\w.=+#-]+", "_", tools).strip("_")
-    shutil.rmtree(kept, ignore_errors=True)
-    kept.mkdir(parents=True)
-    yield kept
+def _since(cell: Cell) -> str:
+    tools = (cell.toolchain.linker, cell.toolchain.assembler, *cell.slots.values())
+    pinned = pinned_tool_names() & {tool.name for tool in tools if tool}
+    return cell_since(cell.case.id, cell.toolchain.target.name, pinned)
+
+
+def _kept(subject: Subject, built: Path, parent: Path) -> str:
+    """Returns the error, which must not lose the cell's results."""
+    try:
+        keep_cell(subject, built, parent)
+    except UserError as error:
+        return f"--keep: {error}"
+    return ""
 
 
 def _lost_cells(settings: Settings, cells: list[Cell]) -> list[JudgedCell | str]:

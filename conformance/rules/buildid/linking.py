@@ -86,7 +86,7 @@ def _missing_id(link: Link, style: str, feature: str) -> Finding:
         return unsupported(f"{link.tool} writes no id under -r {option}, as kernel modules need", cause="none-under-r")
     if not link.scripts:
         return fail(f"{option} is accepted, but the output has no id of its own", cause="no-id")
-    if ids.id_signature(elf.order) not in elf.contents.whole():
+    if not elf.contents.count(ids.id_signature(elf.order)):
         return observed("discarded-by-script", f"under this script {option} gives no id", diagnostics=link.complaint)
     return fail(
         f"the script puts the note of {option} in a section that is not SHT_NOTE, where no consumer looks",

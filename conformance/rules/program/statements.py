@@ -67,5 +67,5 @@ def _last_writer(file: File) -> Blame:
 
 def _has(elf: Elf, name: str) -> bool:
     if name.startswith("<"):
-        return name.encode() in elf.contents.whole()
+        return elf.contents.count(name.encode()) > 0
     return bool(elf.section(name)) or name in defined_symbols(elf)

@@ -36,7 +36,7 @@ two:
 
 
 def occurrences(elf: Elf | None, marker: str) -> int:
-    return elf.contents.whole().count(marker.encode()) if elf else 0
+    return elf.contents.count(marker.encode()) if elf else 0
 
 
 def _links_to(bench: Workbench, kind: int, *flags: str) -> Elf | None:

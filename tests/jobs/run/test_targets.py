@@ -9,7 +9,7 @@ import pytest
 from conformance.arch import targets
 from conformance.cases.loading import load_cases
 from conformance.model.roles import Role
-from tests.support import elfconform, json_lines, pinned, prefix, program
+from tests.support import elfconform, json_lines, pinned, program
 
 # LLD does not merge SFrame tables, so `unsupported` is its verdict on x86-64 too.
 VERDICTS = ("pass", "fail", "observed", "crash", "unsupported")
@@ -40,6 +40,7 @@ PROGRAM = """# /// case
 
 
 def cells(*arguments, **keywords):
+    pinned("llvm-mc-22")
     done = elfconform("run", "--linker", pinned("lld-22"), *arguments, "--format", "json", **keywords)
     return [line for line in json_lines(done.stdout, "subject") if "case" in line]
 
@@ -63,20 +64,15 @@ def case(tmp_path):
 @pytest.mark.parametrize("target", targets())
 def test_the_prelude_makes_a_program_that_runs(case, target):
     program(f"qemu-{target}")
-    [cell] = cells("--cases", case, "--target", target, "--assembler", pinned_assembler())
+    [cell] = cells("--cases", case, "--target", target, "--assembler", "llvm-mc-22")
     assert {result["rule"]: result["outcome"] for result in cell["results"]} == {
         "program.builds": "pass",
         "program.runs-as-stated": "pass",
     }
 
 
-def pinned_assembler():
-    prefix("llvm-mc-22")
-    return "llvm-mc-22"
-
-
 def test_without_an_emulator_the_static_verdict_stands_and_says_so(case, bare_host):
-    arguments = ("--cases", case, "--target", "riscv64", "--assembler", pinned_assembler())
+    arguments = ("--cases", case, "--target", "riscv64", "--assembler", "llvm-mc-22")
     [cell] = cells(*arguments, env=bare_host)
     assert (cell["outcome"], cell["about"]["unrun"]) == ("pass", "there is no emulator for riscv64")
     text = elfconform("run", "--linker", pinned("lld-22"), *arguments, env=bare_host).stdout
@@ -84,7 +80,7 @@ def test_without_an_emulator_the_static_verdict_stands_and_says_so(case, bare_ho
 
 
 def test_an_emulator_can_be_named(case, bare_host):
-    arguments = ("--cases", case, "--target", "riscv64", "--assembler", pinned_assembler())
+    arguments = ("--cases", case, "--target", "riscv64", "--assembler", "llvm-mc-22")
     [cell] = cells(*arguments, "--tool", f"run={program('qemu-riscv64')}", env=bare_host)
     assert [result["outcome"] for result in cell["results"]] == ["pass", "pass"]
 

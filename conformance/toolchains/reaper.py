@@ -1,0 +1,71 @@
+"""Ends the tools of a process that is killed outright, and so cannot do that itself."""
+
+import atexit
+import contextlib
+import os
+import subprocess
+import threading
+from collections.abc import Iterator
+
+# It reads `+ TARGET` and `- TARGET`, and kills those that are left when our end of the pipe closes.
+_SCRIPT = """
+while read -r sign target; do
+    for one; do shift; [ "$one" = "$target" ] || set -- "$@" "$one"; done
+    [ "$sign" = - ] || set -- "$@" "$target"
+done
+[ $# = 0 ] || kill -s KILL -- "$@"
+"""
+
+
+class _Reaper:
+    def __init__(self) -> None:
+        self._shell: subprocess.Popen[bytes] | None = None
+        self._pipe = -1
+        self._lock = threading.Lock()
+
+    def start(self) -> None:
+        with self._lock, contextlib.suppress(OSError):
+            if self._pipe < 0:
+                theirs, self._pipe = os.pipe()
+                with open(theirs, "rb") as lines:
+                    quiet = subprocess.DEVNULL
+                    self._shell = subprocess.Popen(
+                        ["/bin/sh", "-c", _SCRIPT],
+                        stdin=lines,
+                        stdout=quiet,
+                        stderr=quiet,
+                        cwd="/",
+                        start_new_session=True,
+                    )
+
+    def tell(self, line: str) -> None:
+        with contextlib.suppress(OSError):
+            os.write(self._pipe, f"{line}\n".encode())
+
+    def forget(self) -> None:
+        """A forked worker starts a shell of its own."""
+        with contextlib.suppress(OSError):
+            os.close(self._pipe)
+        self._shell, self._pipe, self._lock = None, -1, threading.Lock()
+
+    def stop(self) -> None:
+        shell = self._shell
+        self.forget()
+        if shell:
+            shell.wait()
+
+
+_reaper = _Reaper()
+os.register_at_fork(after_in_child=_reaper.forget)
+atexit.register(_reaper.stop)
+
+
+@contextlib.contextmanager
+def reaped(group: int) -> Iterator[None]:
+    """The process group is killed if this process dies within the block."""
+    _reaper.start()
+    _reaper.tell(f"+ -{group}")
+    try:
+        yield
+    finally:
+        _reaper.tell(f"- -{group}")

@@ -1,0 +1,94 @@
+"""No small input takes much memory, and no child outlives the suite."""
+
+import gzip
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from tests.support import ROOT, elfconform, json_lines, pinned
+from tests.support.wrappers import FAITHFUL, RETAIN_CASE, on_partial_input, script
+
+COMMAND = (sys.executable, "-m", "conformance")
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
+# In a process of its own, because a child's peak starts at its parent's.
+MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"""
+
+
+def peak_mebibytes(*arguments, cwd):
+    argv = [sys.executable, "-c", MEASURE, *COMMAND, *map(str, arguments)]
+    return int(subprocess.check_output(argv, cwd=cwd, env=ENVIRONMENT))
+
+
+@pytest.mark.parametrize("form", ["compressed section", "gzip"])
+def test_a_bomb_is_over_the_limit_and_no_fault_of_the_file(workshop, form):
+    path = workshop.assemble('.section .debug_x,"",%note\n.zero 60<<20')
+    if form == "compressed section":
+        workshop.binutil("objcopy", "--compress-debug-sections", path)
+    workshop.binutil("objcopy", "--rename-section", ".debug_x=.note.stapsdt", path)
+    if form == "gzip":
+        path.write_bytes(gzip.compress(path.read_bytes(), 1))
+    assert path.stat().st_size < 1 << 20
+    [subject] = json_lines(elfconform("check", path, "--only", "stapsdt", "--format", "json").stdout, "subject")
+    assert {(r["outcome"], r.get("cause")) for r in subject["results"] if r["outcome"] != "pass"} == {
+        ("not-checked", "over-limit")
+    }
+    assert peak_mebibytes("check", path, cwd=workshop.folder) < 200
+
+
+def test_a_sparse_output(pool):
+    linker = script(pool, '"$LD" "$@" || exit\nfor last; do :; done\n[ ! -f "$last" ] || truncate -s 1G "$last"')
+    run = ("run", "--linker", linker, "--assembler", pinned("gnu-as-2.46.1"), "--only", RETAIN_CASE)
+    assert elfconform(*run).returncode == 0
+    assert peak_mebibytes(*run, cwd=pool) < 250
+    assert peak_mebibytes("link", "--", linker, "main.o", "-o", "out", cwd=pool) < 250
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+@pytest.mark.parametrize("death", [signal.SIGHUP, signal.SIGKILL])
+@pytest.mark.parametrize("command", ["run -j1", "run -j2", "link"])
+def test_no_child_outlives_the_suite(tmp_path, command, death):
+    linker = script(
+        tmp_path, on_partial_input(f"sleep 100 & echo $! > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/pid; wait")
+    )
+    tools = ["--linker", linker, "--assembler", pinned("gnu-as-2.46.1"), "--only", f"{RETAIN_CASE},retain-is-a-root"]
+    words = ["--", linker, "mid.o", "-o", "out"] if command == "link" else tools
+    with subprocess.Popen(
+        [*COMMAND, *command.split(), *words],
+        env=ENVIRONMENT | {"TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as suite:
+        assert wait_until((tmp_path / "pid").exists)
+        children = [child.pid for child in psutil.Process(suite.pid).children(recursive=True)]
+        suite.send_signal(death)
+    assert int((tmp_path / "pid").read_text()) in children
+    assert wait_until(lambda: all(map(is_gone, children)))
+
+
+def test_a_closed_stdout_gives_a_message_and_stops_no_link(pool):
+    def closed(*words):
+        argv = ["sh", "-c", '"$@" >&-', "sh", *COMMAND, *words]
+        done = subprocess.run(argv, cwd=pool, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+        return done.returncode, done.stderr
+
+    assert closed("check", "good") == (2, "elfconform: standard output is closed\n")
+    assert closed("link", "--", script(pool, FAITHFUL), "main.o", "-o", "out") == (0, "")
