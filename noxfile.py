@@ -78,6 +78,14 @@ def slow(session: nox.Session) -> None:
 
 
 @nox.session
+def lowest(session: nox.Session) -> None:
+    """The tests, with the lowest version of each dependency that pyproject.toml allows. Arguments go to pytest."""
+    session.install("--resolution", "lowest-direct", "--editable", ".[cluster]")
+    session.install(*nox.project.dependency_groups(PROJECT, "test"))
+    session.run("pytest", *(session.posargs or ["-n", "auto", "--dist", "worksteal", "-q"]))
+
+
+@nox.session
 def cross(session: nox.Session) -> None:
     """Every variant of each case, LTO included. Arguments go to `run`."""
     install(session)

@@ -6,7 +6,17 @@ from typing import Protocol
 from conformance.arch.base import Architecture, DataRelocation, Target
 from conformance.discovery import declared_in
 
-__all__ = ["Architecture", "DataRelocation", "Target", "architecture_of", "architectures", "machine_name", "targets"]
+__all__ = [
+    "Architecture",
+    "DataRelocation",
+    "Target",
+    "architecture_of",
+    "architectures",
+    "instruction_alignment",
+    "machine_name",
+    "name_of_machine",
+    "targets",
+]
 
 # Machines that distributions ship, and that only the rules common to all architectures judge.
 _OTHER_MACHINES = {
@@ -19,7 +29,6 @@ _OTHER_MACHINES = {
     43: "sparc64",
     50: "ia64",
     247: "bpf",
-    258: "loongarch",
     0x9026: "alpha",
 }
 
@@ -39,8 +48,24 @@ def architecture_of(elf: _HasMachine) -> Architecture | None:
 
 
 def machine_name(elf: _HasMachine) -> str:
+    return name_of_machine(elf.machine)
+
+
+@functools.cache
+def name_of_machine(number: int) -> str:
+    if architecture := architectures().get(number):
+        return architecture.name
+    if number in _OTHER_MACHINES:
+        return _OTHER_MACHINES[number]
+    from elftools.elf.enums import ENUM_E_MACHINE
+
+    names = (name.removeprefix("EM_").lower() for name, value in ENUM_E_MACHINE.items() if value == number)
+    return next(names, f"machine {number}")
+
+
+def instruction_alignment(elf: _HasMachine) -> int:
     architecture = architecture_of(elf)
-    return architecture.name if architecture else _OTHER_MACHINES.get(elf.machine, f"machine {elf.machine}")
+    return architecture.instruction_alignment if architecture else 1
 
 
 def targets() -> dict[str, Target]:

@@ -10,12 +10,15 @@ from conformance.cli._files import opened
 from conformance.cli._options import Judging, fail_on_option, output_options
 from conformance.cli._output import deliver
 from conformance.constants import ET_CORE
+from conformance.engine.judge import verdict
 from conformance.errors import UserError
 from conformance.jobs.match import counterparts, saved
+from conformance.jobs.match.packages import counterpart, members_of
 from conformance.jobs.match.search import PATH_VARIABLE, search_disk
 from conformance.jobs.match.verdicts import answer, is_mismatch, passed, records_of, unanswered
 from conformance.live.buildid.running_kernel import RunningKernel
 from conformance.model.records import Subject
+from conformance.model.vocabulary import Outcome
 from conformance.report.match_text import MatchStream
 from conformance.rules.buildid.matching import same_build
 from conformance.rules.buildid.sides import KERNEL, MODULE, FilePair, MemoryPair, Side, side_of
@@ -49,6 +52,7 @@ def command(
 
     \b
     match FILE OTHER        each a program, debug file, core, kernel image or module
+    match FILE PACKAGE      a file and the member with its id or name
     match FILE --pid N      a file and a running process
     match FILE --kernel     a file and the running kernel or a loaded module
     match FILE              find the debug file as SystemTap and gdb would
@@ -75,7 +79,7 @@ def command(
         if save:
             subjects = _save(save, files)
         elif against:
-            subjects = _verify(_chosen(against, files, root, pid, kernel), running)
+            subjects = _against(against, files, root, pid, kernel, running)
         elif running:
             subjects = [answer(path, running(_side(path))) for path in files]
         elif searching:
@@ -104,11 +108,23 @@ def _side(path: str) -> Side:
 
 
 def _compare(first: str, second: str) -> Subject:
+    for file, package in ((first, second), (second, first)):
+        if len(members := members_of(package)) > 1:
+            return _find(_side(file), package, members)
     for file, core in ((first, second), (second, first)):
         with opened(core) as elf:
             if elf.type == ET_CORE:
                 return answer(file, counterparts.in_core(_side(file), core, elf))
     return answer(first, FilePair(_side(first), _side(second)))
+
+
+def _find(file: Side, package: str, members: list[Side]) -> Subject:
+    if member := counterpart(file, members):
+        return answer(file.name, FilePair(file, member))
+    if not file.id:
+        return unanswered(file.name, f"no id to compare: it {file.why_no_id}", "no-id")
+    message = f"not in the package: none of the {len(members)} ELF files of {package} has its name or its id, {file.id}"
+    return Subject(file.name, [verdict(same_build, Outcome.FAIL, message, cause="not-in-package")])
 
 
 def _search(path: str, urls: Sequence[str] | None) -> Subject:
@@ -140,6 +156,26 @@ def _save(ids_path: str, files: Sequence[str]) -> list[Subject]:
     if sides:
         saved.save(ids_path, sides)
     return subjects
+
+
+def _against(
+    ids_path: str, files: Sequence[str], root: str | None, pid: int | None, kernel: bool, running: Running | None
+) -> list[Subject]:
+    """Each saved id is looked for in each package that is named."""
+    subjects = []
+    for path, entry in _chosen(ids_path, files, root, pid, kernel):
+        if entry is None and not running and len(members := _members_if_any(path)) > 1:
+            subjects += [_find(replace(one.side, name=one.given), path, members) for one in saved.load(ids_path)]
+        else:
+            subjects += _verify([(path, entry)], running)
+    return subjects
+
+
+def _members_if_any(path: str) -> list[Side]:
+    try:
+        return members_of(path)
+    except UserError:
+        return []
 
 
 def _chosen(

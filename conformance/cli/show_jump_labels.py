@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from conformance.arch import machine_name
 from conformance.cli._files import opened
 from conformance.errors import UserError
 from conformance.formats.jumplabel.layouts import parse_table_option
@@ -40,7 +41,7 @@ def command(path: str, wanted: str | None, jump_table: str | None, output_format
             raise UserError(f"{path}: no jump-label table is found; name another section with --jump-table")
         for table in tables:
             if not table.supported:
-                raise UserError(f"{path}: the site encodings of e_machine {elf.machine} are not known")
+                raise UserError(f"{path}: the site encodings of {machine_name(elf)} are not known")
             lines = _json_lines(table, wanted) if output_format == "json" else map(printable, _text(table, wanted))
             click.echo("".join(f"{line}\n" for line in lines), nl=False)
     return 0

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Iterable
@@ -72,11 +73,18 @@ def _described(rules: Iterable[Rule]) -> dict[str, dict[str, Any]]:
     return {rule.id: describe_rule(rule) for rule in (*rules, headers_readable, contents_readable)}
 
 
+def _without_password(word: str) -> str:
+    """Of a URL, which `--debuginfod-url` also takes without its scheme."""
+    if "--debuginfod-url" not in " ".join(sys.argv):
+        return word
+    return re.sub(r"^(--[\w-]+=)?(\w+://)?[^/:]*:(?!//).*@", r"\1\2", word, flags=re.DOTALL)
+
+
 def new_run(rules: Iterable[Rule] = ()) -> Run:
     """Carries the rules' descriptions, so that a report needs nothing but the results file."""
     system = os.uname()
     return Run(
-        command=["elfconform", *sys.argv[1:]],
+        command=["elfconform", *map(_without_password, sys.argv[1:])],
         version=__version__,
         started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         host={

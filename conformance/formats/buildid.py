@@ -107,10 +107,21 @@ def build_id(elf: Elf) -> bytes | None:
 
 def offset_from_base(elf: Elf, note: Note) -> int | None:
     """How far the id lies in memory from the ELF header. SystemTap saves this, and later reads there."""
-    segment = next((s for s in elf.loads if s.offset <= note.offset < s.offset + s.file_size), None)
-    if segment is None or not is_loadable(elf):
+    if not elf.linked or not elf.loads:
         return None
     first = elf.loads[0]
+    if elf.debug_only:
+        # Its file offsets are its own, but its addresses are the program's.
+        home = next(
+            (s for s in elf.sections if s.allocated and s.has_bytes and 0 <= note.offset - s.offset < s.size), None
+        )
+        starts_at_header = not first.offset and not first.address % 4096
+        return (
+            note.descriptor_offset - home.offset + home.address - first.address if home and starts_at_header else None
+        )
+    segment = next((s for s in elf.loads if s.offset <= note.offset < s.offset + s.file_size), None)
+    if segment is None:
+        return None
     return note.descriptor_offset - segment.offset + segment.address - (first.address - first.offset)
 
 

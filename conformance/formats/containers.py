@@ -2,15 +2,18 @@
 
 import io
 import os
+import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any, cast
 
 from conformance.formats.contents import Contents, OpenFile
-from conformance.formats.cursor import Cursor, Malformed, align_up, decode_name
+from conformance.formats.cursor import Malformed, align_up, decode_name
 
 HEAD_SIZE = 1024
 """Enough of a file to tell what it is."""
+MAX_EXPANDED = 32 << 30
+"""For all the members of one file together."""
 _KEEP_IN_MEMORY = 16 << 20
 _COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"\xfd7zXZ\0": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bzip2"}
 _ZIP_SUFFIXES = (".whl", ".conda", ".zip")
@@ -213,17 +216,26 @@ def _zip(contents: Contents) -> Iterator[Member]:
 
 
 def _rpm(contents: Contents) -> Iterator[Member]:
-    position = 96
-    for alignment in (8, 1):  # the signature header is padded; the main one is not
-        cursor = Cursor(contents.read(position, 16, "an RPM header"), "big", position)
-        magic, entries, size = cursor.unpack("3s5xII")
-        if magic != b"\x8e\xad\xe8":
-            raise Malformed("an RPM header lacks its magic", position)
-        position = align_up(position + 16 + 16 * entries + size, alignment)
-    payload = contents.window(position, contents.size - position, "the RPM payload")
-    if reader_for(payload.head(HEAD_SIZE), "") is None:
-        raise Malformed("the RPM payload is in an unknown format", position)
-    yield Member("", payload)
+    from conformance.formats.rpm import STRIPPED_MAGIC, Rpm
+
+    package = Rpm(contents)
+    payload = package.payload
+    if payload.head(8).startswith(tuple(_COMPRESSIONS)):
+        [packed] = _compressed(payload)
+        assert packed.stream is not None
+        payload = spool(b"", packed.stream, MAX_EXPANDED, contents.size)
+    if payload.head(6) != STRIPPED_MAGIC:
+        yield from _cpio(payload)
+        return
+    for file, body in package.members(payload):
+        yield from _unix_member(file.name, file.mode, body)
+
+
+def _unix_member(name: str, mode: int, body: Contents) -> Iterator[Member]:
+    if stat.S_ISLNK(mode):
+        yield Member(name, link_target=decode_name(body.head(4096)))
+    elif stat.S_ISREG(mode) and body.size:
+        yield Member(name, body)
 
 
 def _cpio(contents: Contents) -> Iterator[Member]:
@@ -237,9 +249,5 @@ def _cpio(contents: Contents) -> Iterator[Member]:
         if name == "TRAILER!!!":
             return
         start = align_up(position + 110 + name_size, 4)
-        body = contents.window(start, size, f"member {name}")
-        if mode >> 12 == 0o12:
-            yield Member(name, link_target=decode_name(body.head(4096)))
-        elif mode >> 12 == 0o10 and size:
-            yield Member(name, body)
+        yield from _unix_member(name, mode, contents.window(start, size, f"member {name}"))
         position = align_up(start + size, 4)

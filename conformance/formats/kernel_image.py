@@ -5,7 +5,9 @@ contents, which get ELF headers of our own making; `is_wrapped` tells those from
 """
 
 from conformance.formats.elf import Elf
+from conformance.formats.memo import memoised
 
+BANNER = b"Linux version "
 WRAPPED_SECTION = ".raw-kernel-image"
 _SIGNATURES = (
     ("zboot", 0, b"MZ\0\0zimg"),
@@ -14,6 +16,8 @@ _SIGNATURES = (
     ("riscv", 0x38, b"RSC\x05"),
     ("zImage", 0x24, b"\x18\x28\x6f\x01"),
     ("s390", 8, bytes.fromhex("0200001860000050 0200006860000050")),
+    ("efi-stub", 0x38, bytes.fromhex("cd238281")),
+    ("uImage", 0, bytes.fromhex("27051956")),
 )
 
 
@@ -27,10 +31,13 @@ def is_wrapped(elf: Elf) -> bool:
     return elf.section(WRAPPED_SECTION) is not None
 
 
+@memoised
 def is_kernel(elf: Elf) -> bool:
     """A linked Linux kernel, with or without symbols and section headers."""
     if not elf.linked:
         return False
     if not elf.sections:
-        return any(load.executable and load.address >> 8 * elf.word_size - 2 == 3 for load in elf.loads)
+        # Firmware is linked to high addresses too.
+        high = any(load.executable and load.address >> 8 * elf.word_size - 2 == 3 for load in elf.loads)
+        return high and elf.contents.count(BANNER) > 0
     return is_wrapped(elf) or bool(elf.section(".init.text") and (elf.section("__param") or elf.section("__ksymtab")))

@@ -60,6 +60,6 @@ def unsupported(message: str, *, cause: str = "", **evidence: Any) -> Finding:
     return Finding(Outcome.UNSUPPORTED, message, cause=cause, evidence=evidence)
 
 
-def not_checked(reason: str, *, cause: str = "", count: int = 1, subject: str = "") -> Finding:
+def not_checked(reason: str, *, cause: str = "", count: int = 1, subject: str = "", **evidence: Any) -> Finding:
     """The rule applies, but no verdict can be reached."""
-    return Finding(Outcome.NOT_CHECKED, reason, count, cause, subject=subject)
+    return Finding(Outcome.NOT_CHECKED, reason, count, cause, evidence=evidence, subject=subject)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from conformance.model.records import Measurement, Record, Subject
+from conformance.model.records import Measurement, Record, Result, Subject
 from conformance.model.vocabulary import Outcome
+from conformance.report.causes import FileFindings
 from conformance.report.escape import markdown
 from conformance.report.streams import Stream
 from conformance.report.tables import markdown_table
@@ -22,6 +23,7 @@ class MarkdownStream(Stream):
     def __init__(self, tally: Tally) -> None:
         super().__init__(tally)
         self._rows: list[tuple[object, ...]] = []
+        self._file_findings = FileFindings()
         self._measurements: list[Measurement] = []
 
     def add(self, record: Record) -> Iterator[str]:
@@ -32,13 +34,21 @@ class MarkdownStream(Stream):
             self._rows += [("corrected", record.subject, text, "", "", "") for text in record.corrected]
             for result in record.results:
                 is_new = result.outcome.is_finding and result.expected is None
-                if is_new or result.outcome is Outcome.INTERNAL_ERROR:
-                    source = self.tally.describe(result.rule).get("source", "")
-                    label = f"{label_of(result)}, {result.ungated}" if result.ungated else label_of(result)
-                    self._rows.append((label, record.subject, result.message, result.rule, result.blame, source))
+                if is_new and record.case is None and not record.linker:
+                    self._file_findings.add(record.subject, result)
+                elif is_new or result.outcome is Outcome.INTERNAL_ERROR:
+                    self._add_row(record.subject, result)
         return iter(())
 
+    def _add_row(self, where: str, result: Result) -> None:
+        source = self.tally.describe(result.rule).get("source", "")
+        label = f"{label_of(result)}, {result.ungated}" if result.ungated else label_of(result)
+        self._rows.append((label, where, result.message, result.rule, result.blame, source))
+
     def finish(self) -> Iterator[str]:
+        for cause in self._file_findings.causes:
+            more = f" and {cause.files - len(cause.first):,} more" if cause.files > len(cause.first) else ""
+            self._add_row(", ".join(name for name, _ in cause.first) + more, cause.first[0][1])
         yield f"## elfconform\n\n{markdown(self.tally.summary())}\n"
         yield gaps_in_markdown(self.tally.gaps)
         if self.tally.scores:

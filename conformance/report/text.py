@@ -6,7 +6,8 @@ from typing import Any
 from click import style
 
 from conformance.model.records import Measurement, Record, Result, Subject
-from conformance.model.vocabulary import Level, Outcome
+from conformance.model.vocabulary import Level, Outcome, SubjectKind
+from conformance.report.causes import FileFindings
 from conformance.report.escape import printable
 from conformance.report.streams import Stream
 from conformance.report.tables import text_table
@@ -66,7 +67,7 @@ def coverage_lines(link: Subject) -> list[str]:
 
 
 class TextStream(Stream):
-    """Files are printed as they finish. Cells wait for the end, so that one fault is printed once."""
+    """Findings wait for the end, so that one cause is printed once. `verbose` prints each file as it finishes."""
 
     def __init__(self, tally: Tally, *, verbose: bool = False, asked: str = "", coverage: bool = False) -> None:
         """`asked` is a rule whose answer the user asked for, which is shown even if it is no finding."""
@@ -74,6 +75,7 @@ class TextStream(Stream):
         self._asked, self._coverage = asked, coverage
         self._verbose = verbose
         self._cell_findings: dict[tuple[object, ...], list[tuple[Subject, Result]]] = {}
+        self._file_findings = FileFindings()
         self._measurements: list[Measurement] = []
         self._assemblers: dict[str | None, set[str | None]] = {}
         self._surprised: dict[str, list[str]] = {}
@@ -90,7 +92,10 @@ class TextStream(Stream):
                 self._surprised.setdefault(surprise, []).append(record.subject)
             self._note_ungated(record)
             for result in filter(self._is_shown, record.not_passed):
-                if record.case is None and not record.seen_in:
+                is_file = record.case is None and not record.seen_in
+                if is_file and self._can_wait(record, result):
+                    self._file_findings.add(record.subject, result)
+                elif is_file:
                     yield self._paragraph(record.subject, result)
                 else:
                     key = (
@@ -105,7 +110,18 @@ class TextStream(Stream):
             if record.coverage and (self._verbose or self._coverage):
                 yield "\n    ".join(map(printable, coverage_lines(record))) + "\n"
 
+    def _can_wait(self, subject: Subject, result: Result) -> bool:
+        """A link prints only as it goes, unless it is read back with others."""
+        is_alone = subject.subject_kind is SubjectKind.LINK and not self._coverage
+        return result.outcome.is_finding and not (self._verbose or is_alone or result.rule == self._asked)
+
     def finish(self) -> Iterator[str]:
+        for cause in self._file_findings.causes:
+            (where, result), *others = cause.first
+            lines = [f"also in {name}: {other.message}" for name, other in others]
+            if cause.files > len(cause.first):
+                lines.append(f"{cause.files:,} files in all (-v lists them)")
+            yield self._paragraph(where, result, *lines)
         for group in self._cell_findings.values():
             yield self._cell_paragraph(group)
         for surprise, subjects in self._surprised.items():

@@ -17,7 +17,9 @@ NO_LINKERS_FAULT = {
     "sframe.glibc-reads-header",  # these two want different versions
     "sframe.linux-reads-header",
     "sframe.required-table-present",  # the user's own demand
-    "stapsdt.base-is-retained",  # of an assembler's object
+    "stapsdt.base-is-retained",  # these three are the compiler's choice
+    "stapsdt.site-is-not-thumb",
+    "stapsdt.argument-symbol-is-unique",
     "jumplabel.live-sites-follow-keys",  # of a running kernel
 }
 

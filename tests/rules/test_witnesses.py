@@ -45,6 +45,10 @@ WRAPPERS = {
 """For faults that no pinned linker has and no edit of the output can give: a case, and a linker that fails it."""
 
 TESTS = {
+    "tests/rules/stapsdt/test_tracers.py::test_an_operand_that_names_two_statics": [
+        "stapsdt.argument-symbol-is-unique"
+    ],
+    "tests/rules/stapsdt/test_tracers.py::test_thumb_sites_have_no_uprobes": ["stapsdt.site-is-not-thumb"],
     "tests/jobs/link/test_proof.py::test_min_coverage_is_a_gate": ["reloc.coverage-reached"],
     "tests/rules/stapsdt/test_links.py::test_the_kernel_confirms_folded_probes": ["stapsdt.live-hits-are-as-declared"],
     "tests/rules/stapsdt/test_links.py::test_the_kernel_confirms_the_accidental_combo": [

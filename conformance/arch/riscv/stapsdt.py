@@ -19,7 +19,8 @@ RISCV = ProbeDialect(
     },
     readers={
         "libbpf": rf"{_NAMED}|<N>|<N>\({_NAMED}\)",
-        "perf": rf"{_NAMED}|zero|<N>\({_NAMED}\)",
+        "bcc": rf"(?:{_NAMED}|fp)|<N>|<N>\((?:{_NAMED}|fp)\)",
+        "perf": rf"{_NAMED}|<N>\({_NAMED}\)",
         "systemtap": rf"{_ANY}|<N>?\({_ANY}\)",
     },
 )

@@ -19,13 +19,14 @@ _FORMS = {
 }
 _READERS = {
     "libbpf": rf"{_USUAL}|\$<N>|<N>?\({_USUAL}{_INDEX}\)",
-    "bcc": rf"{_USUAL}|{_VECTOR}|\${_NUMBER}|{_NUMBER}?\({_USUAL}{_INDEX}\)"
+    # bcc parses a vector register, but gives 0 for it.
+    "bcc": rf"{_USUAL}|\${_NUMBER}|{_NUMBER}?\({_USUAL}{_INDEX}\)"
     r"|(?:-?\d+\+)?[A-Za-z_]\w*(?:[-+]\d+)?\(%rip\)",
     # gdb spells %r8b as %r8l.
     "gdb": rf"(?!%r\d+b)<R>|\$<N>|<N>?\({_ANY}{_INDEX}\)|<N>[-+]\d+[-+]\d+\({_ANY}\)",
     "perf": rf"{_ANY}|<N>?\({_ANY}\)",
     "systemtap": rf"{_ANY}|{_VECTOR}|\$<N>|<N>?(?:[-+]\d+){{0,2}}\({_ANY}{_INDEX}\)"
-    r"|(?:\d+\+)?[A-Za-z_]\w+(?:\+\d+)?(?:\(%rip\))?",
+    r"|(?:\d+\+)?[A-Za-z_]\w*(?:\+\d+)?(?:\(%rip\))?",
 }
 
 X86_64 = ProbeDialect(

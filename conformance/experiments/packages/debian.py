@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,10 +14,17 @@ _LISTS_MAX_AGE = 24 * 3600
 _SECONDS = 1800
 _SOURCE = "source"
 _SOURCE_LINE = "deb-src $(REPO_URI) $(RELEASE) main"
+_UNSTABLE = "unstable-"
+_UNSTABLE_LINE = "deb $(REPO_URI) unstable main"
 
 
 class Unavailable(Exception):
     """The host has no apt, is offline, or its sources lack the package."""
+
+
+def unstable(architecture: str) -> str:
+    """Stands for the architecture in the functions below, to take packages from Debian unstable."""
+    return _UNSTABLE + architecture
 
 
 def download(package: str, architecture: str) -> Path:
@@ -43,6 +51,22 @@ def unpacked(package: str, architecture: str) -> Path:
     return root
 
 
+def unpacked_with_dependencies(packages: Sequence[str], architecture: str) -> Path:
+    """One folder with all that the packages need, so that their programs run under its own loader."""
+    root = _state(architecture) / "debs" / "+".join(packages) / "root"
+    with FileLock(root.parent.parent / ".lock"):
+        if not root.is_dir():
+            partial = _emptied(root.parent.parent / ".partial")
+            (partial / "partial").mkdir()
+            options = ["--download-only", "--yes", "--no-install-recommends", f"-oDir::Cache::archives={partial}"]
+            _apt("apt-get", architecture, partial, "-oDebug::NoLocking=1", *options, "install", *packages)
+            for archive in partial.glob("*.deb"):
+                _run(["dpkg-deb", "-x", str(archive), "root"], partial)
+                archive.unlink()
+            partial.rename(root.parent)
+    return root
+
+
 def dependencies(package: str, architecture: str) -> list[str]:
     """What a package depends on. A kernel's meta-package names the current real one this way."""
     state = _state(architecture)
@@ -57,8 +81,6 @@ def source_tree(package: str) -> Path:
     folder = state / "debs" / package
     with FileLock(folder.parent / ".lock"):
         if not folder.is_dir():
-            listing = _run(["apt-get", "indextargets", "--format", _SOURCE_LINE, "Origin: Debian"], state)
-            (state / "sources.list").write_text("\n".join(sorted(set(listing.splitlines()))) + "\n")
             partial = _emptied(folder.parent / ".partial")
             _apt("apt-get", _SOURCE, partial, "source", "--download-only", package)
             for archive in partial.glob("*.orig.tar.*[zt2]"):
@@ -90,13 +112,17 @@ def _apt(program: str, architecture: str, folder: Path, *arguments: str) -> str:
         "Dir::State::lists": state / "lists",
         "Dir::State::status": state / "status",
         "Dir::Cache": state / "cache",
-        "APT::Architecture": architecture,
-        "APT::Architectures": architecture,
+        "APT::Architecture": architecture.removeprefix(_UNSTABLE),
+        "APT::Architectures": architecture.removeprefix(_UNSTABLE),
         "Acquire::Languages": "none",
     }
     if architecture == _SOURCE:
-        # The host's own mirrors, asked for their sources.
         del settings["APT::Architecture"], settings["APT::Architectures"]
+    if architecture == _SOURCE or architecture.startswith(_UNSTABLE):
+        # The host's own mirrors, asked for their sources or for another suite.
+        query = [_SOURCE_LINE] if architecture == _SOURCE else [_UNSTABLE_LINE, "Label: Debian"]
+        listing = _run(["apt-get", "indextargets", "--format", *query, "Origin: Debian"], state)
+        (state / "sources.list").write_text("\n".join(sorted(set(listing.splitlines()))) + "\n")
         settings |= {"Dir::Etc::sourcelist": state / "sources.list", "Dir::Etc::sourceparts": "-"}
     options = [f"-o{key}={value}" for key, value in settings.items()]
     updated = state / "updated"

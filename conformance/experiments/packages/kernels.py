@@ -14,6 +14,7 @@ FLAVOURS = {
     "armhf": "armmp",
 }
 """The smallest kernel of each Debian architecture."""
+_FLAVOURS_OF_UNSTABLE = FLAVOURS | {"riscv64": "riscv64", "loong64": "loong64"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,15 @@ def debian_kernel(architecture: str, flavour: str | None = None) -> Kernel:
     if image is None or modules is None:
         raise debian.Unavailable(f"{packages[0]}:{architecture} holds no kernel with modules")
     return Kernel(architecture, modules.name, image, modules)
+
+
+def newest_kernel(architecture: str, part: str) -> Path:
+    """The package `linux-binary` or `linux-modules` of Debian unstable's kernel."""
+    unstable, prefix = debian.unstable(architecture), "linux-image-"
+    for name in debian.dependencies(prefix + _FLAVOURS_OF_UNSTABLE[architecture], unstable):
+        if name.startswith(prefix):
+            return debian.download(f"{part}-{name.removeprefix(prefix)}", unstable)
+    raise debian.Unavailable(f"Debian unstable has no kernel for {architecture}")
 
 
 def busybox(architecture: str) -> Path:

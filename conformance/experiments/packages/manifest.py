@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.experiments.packages import debian
-from conformance.experiments.packages.kernels import FLAVOURS
+from conformance.experiments.packages.kernels import FLAVOURS, newest_kernel
 from conformance.experiments.packages.sframe_builds import SourceBuild, built_with_each_generation
 from conformance.places import CORPUS, cache_folder
 from conformance.toolchains.manifest import CHANNEL
@@ -40,6 +40,10 @@ def packages() -> Iterator[Package]:
                 )
     for architecture in manifest["kernels"]["architectures"]:
         yield Package(f"linux:{architecture}", "Debian", functools.partial(_kernel, architecture))
+    for architecture in manifest["kernels"]["unstable"]:
+        for part in ("linux-binary", "linux-modules"):
+            fetch = functools.partial(newest_kernel, architecture, part)
+            yield Package(f"{part}:{architecture}", "Debian unstable", fetch)
     for table, registry, download in (("conda", CHANNEL, _download_conda), ("pypi", "PyPI", _download_wheel)):
         for location, sha256 in manifest[table].items():
             yield Package(Path(location).name, registry, functools.partial(_pinned, location, sha256, download))

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from conformance import constants as c
-from conformance.formats.code.disassembly import MAX_FUNCTION_SIZE, code_is_big_endian, decode_rows
+from conformance.arch import instruction_alignment
+from conformance.formats.code.disassembly import MAX_FUNCTION_SIZE, UNKNOWN, code_is_big_endian, decode_rows
 from conformance.formats.code.functions import Function, code_bytes, function_at, is_thumb, mapping_symbols
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised
 
-_ALIGNMENT = {c.EM_AARCH64: 4, c.EM_PPC64: 4, c.EM_ARM: 2, c.EM_S390: 2, c.EM_RISCV: 2}
 _LENGTH_FROM_HALFWORD: dict[int, Callable[[int], int]] = {
     c.EM_ARM: lambda first: 4 if first >> 11 >= 0b11101 else 2,
     c.EM_S390: lambda first: (2, 4, 4, 6)[first >> 14],
@@ -43,7 +43,7 @@ class _Sweep:
 
 def boundary_at(elf: Elf, place: int, section: Section | None = None) -> Boundary:
     """Whether an instruction begins at a place."""
-    alignment = _ALIGNMENT.get(elf.machine, 1)
+    alignment = instruction_alignment(elf)
     if place % alignment:
         return Boundary(False, place - place % alignment)
     if alignment == 4:
@@ -60,7 +60,7 @@ def boundary_in(elf: Elf, function: Function, place: int) -> Boundary:
     """The same, for a caller that knows the function. Each function is swept once, and one byte kept per byte."""
     if place == function.start:
         return Boundary(True)
-    alignment = 4 if elf.machine == c.EM_ARM and not function.thumb else _ALIGNMENT.get(elf.machine, 1)
+    alignment = 4 if elf.machine == c.EM_ARM and not function.thumb else instruction_alignment(elf)
     if elf.machine == c.EM_ARM and function.origin != "symbol":
         return Boundary(None, reason=f"no symbol tells whether {function} is A32 or Thumb")
     if alignment == 4:
@@ -93,7 +93,7 @@ def _sweep(elf: Elf, function: Function) -> _Sweep:
     # A branch into the middle of a decoded instruction shows that the sweep lost step, as after embedded data.
     targets = (int(row[3], 16) - function.start for row in rows if row[2][0] == "j" and _is_address(row[3]))
     in_step = all(marks[target] for target in targets if 0 <= target < len(marks))
-    return _Sweep(marks, problem, trusted=in_step and not problem)
+    return _Sweep(marks, problem, trusted=in_step and not problem and all(row[2] != UNKNOWN for row in rows))
 
 
 def _is_address(operand: str) -> bool:

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from conformance import constants as c
+from conformance.arch import machine_name
 from conformance.formats.code.functions import Function, code_bytes, is_thumb
+from conformance.formats.code.x86_lengths import x86_length
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised
 
 MAX_FUNCTION_SIZE = 4 << 20
 LONGEST_INSTRUCTION = 15
+UNKNOWN = "(unknown)"
+"""The mnemonic of an x86 instruction of which only the length is known."""
 # capstone holds all that one call decodes, at 240 bytes an instruction.
 _CHUNK = 1 << 14
 _EF_ARM_BE8 = 0x00800000
@@ -41,7 +45,7 @@ class Listing:
 
 
 def disassemble(elf: Elf, data: bytes, address: int, *, thumb: bool = False) -> Listing:
-    """Decodes `data` for the file's machine, up to the first bytes that capstone does not know."""
+    """Decodes `data` for the file's machine, up to the first bytes whose length cannot be told."""
     rows, end, problem = decode_rows(elf, data, address, thumb)
     return Listing(list(map(Instruction._make, rows)), end, problem)
 
@@ -75,11 +79,15 @@ def decode_rows(elf: Elf, data: bytes, address: int, thumb: bool) -> tuple[list[
     """The fields of a `Listing`, with plain tuples for instructions."""
     decoder = _decoder_for(elf, thumb)
     if decoder is None:
-        return [], address, f"there is no disassembler for e_machine {elf.machine}"
+        return [], address, f"there is no disassembler for {machine_name(elf)}"
     rows: list[tuple[int, int, str, str]] = []
     done = 0
     while done < len(data):
         more = list(decoder.disasm_lite(data[done : done + _CHUNK], address + done))
+        if not more and elf.machine in (c.EM_X86_64, c.EM_386):
+            code = data[done : done + LONGEST_INSTRUCTION]
+            size = x86_length(code, elf.machine == c.EM_X86_64, functools.partial(_known_length, decoder))
+            more = [(address + done, size, UNKNOWN, "")] if size else []
         if not more:
             return (
                 rows,
@@ -89,6 +97,10 @@ def decode_rows(elf: Elf, data: bytes, address: int, thumb: bool) -> tuple[list[
         rows += more
         done += sum(row[1] for row in more)
     return rows, address + done, ""
+
+
+def _known_length(decoder: Any, code: bytes) -> int:
+    return next((row[1] for row in decoder.disasm_lite(code, 0, 1)), 0)
 
 
 def _decoder_for(elf: Elf, thumb: bool) -> Any:

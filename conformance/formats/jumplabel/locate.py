@@ -7,6 +7,7 @@ from conformance.formats.jumplabel.names import names_of
 from conformance.formats.jumplabel.sites import site_encodings
 from conformance.formats.jumplabel.space import Kind, Space, space_of
 from conformance.formats.jumplabel.table import Origin, Part, Table
+from conformance.formats.kernel_image import is_wrapped
 from conformance.formats.memo import memoised
 
 _KERNEL_TABLE = "__jump_table"
@@ -54,6 +55,8 @@ def _with_layout(space: Space, name: str, layout: Layout | None, parts: list[Par
 
 
 def _merged_table(space: Space, layout: Layout | None) -> list[Table]:
+    if is_wrapped(space.elf) and space.elf.machine not in site_encodings():
+        return [Table(space, _KERNEL_TABLE, RELATIVE, [], "scan")]
     names = names_of(space.elf)
     start, stop = map(names.find, KERNEL_BOUNDS)
     region = None if start is None else space.region_at(start)

@@ -40,8 +40,9 @@ class Names:
         self._space = space
         self._elf = space.elf
         self._functions: dict[int, Function | None] = {}
-        stripped = not self._elf.sections_of_type(c.SHT_SYMTAB)
-        self._kallsyms = self._read_kallsyms() if stripped and space.kind in (Kind.KERNEL, Kind.MEMORY) else None
+        needs_kallsyms = space.kind in (Kind.KERNEL, Kind.MEMORY) and not self._elf.sections_of_type(c.SHT_SYMTAB)
+        self._kallsyms = self._read_kallsyms() if needs_kallsyms else None
+        self.unreadable = needs_kallsyms and self._kallsyms is None
         if self._kallsyms and space.is_raw:
             self._mark_code()
 
@@ -140,10 +141,11 @@ class Names:
         for region in self._space.regions:
             data = b"" if region.name == ".text" else self._space.contents(region)
             if table := find_kallsyms(data, self._elf.order, self._elf.word_size):
-                places, lettered = table.addresses(), table.names()
+                places, lettered = table.addresses(region.start), table.names()
                 texts = [name[1:] for name in lettered]
-                home = self._space.region_at(places[texts.index("_stext")]) if "_stext" in texts else None
-                if not (table.base and home and home.executable and len(texts) == len(places)):
+                is_whole = "_stext" in texts and len(texts) == len(places)
+                home = self._space.region_at(places[texts.index("_stext")]) if is_whole else None
+                if not (home and home.executable):
                     return None
                 return _Columns(places, texts, [0] * len(texts), {name[1:] for name in lettered if name < "a"})
         return None

@@ -73,7 +73,7 @@ def read_records(space: Space, start: int, size: int, layout: Layout, first_inde
             else:
                 value = resolve(space, layout, place, width, stored, applied)
             if isinstance(value, _Value) and name != "key" and value.symbol and not value.symbol.section:
-                value = Flaw("undefined", f"refers to {value.symbol}, which this file does not define")
+                value = _undefined(value.symbol.name)
             if isinstance(value, Flaw):
                 record.flaw = record.flaw or Flaw(value.cause, f"its {name} field {value.text}")
             else:
@@ -157,3 +157,9 @@ def _by_place(elf: Elf, section: Section) -> dict[int, list[Relocation]]:
 def relocations_by_place(space: Space, section_index: int) -> dict[int, list[Relocation]]:
     """Those of one section of an object, without R_*_NONE."""
     return _by_place(space.elf, space.elf.sections[section_index])
+
+
+def _undefined(name: str) -> Flaw:
+    if name.startswith(".L"):
+        return Flaw("undefined-label", f"refers to the local label {name}, which the compiler did not define")
+    return Flaw("undefined", f"refers to {name}, which this file does not define")

@@ -1,8 +1,8 @@
 """Finds the table of a kernel that has no symbols for it.
 
 Runs of records whose site and target point at code and whose key points at data are ranked by their legal
-sites. The best is then trimmed and extended record by record, so that one damaged field neither splits
-the table nor hides its record.
+sites. The best is then trimmed and extended record by record, so that one damaged field does not split
+the table. Only sound records end it: what looks like a damaged one there may be the next table's first entry.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from conformance.formats.jumplabel.layouts import Layout
 from conformance.formats.jumplabel.records import Record, read_records
 from conformance.formats.jumplabel.sites import LONGEST_SITE, SiteDecoder
 from conformance.formats.jumplabel.space import Kind, Region, Space
-from conformance.formats.jumplabel.table import Part, static_key_at
+from conformance.formats.jumplabel.table import Part, Table, static_key_at
 
 _SHORTEST_RUN = 8
 _RUNS_TRIED = 32
@@ -29,6 +29,13 @@ def scan(space: Space, layout: Layout) -> Part | None:
     scored = [(scanner.legal_share(run), run) for run in runs[:_RUNS_TRIED]]
     likely = [run for share, run in scored if share > 0.75]
     return scanner.exact_bounds(likely[0]) if likely else None
+
+
+def doubtful_neighbours(table: Table) -> list[int]:
+    """The places just outside a scanned table at which two fields of three are sound."""
+    scanner, step = _Scanner(table.space, table.layout), table.record_size
+    places = [place for start, size in table.parts for place in (start - step, start + size)]
+    return [place for place in places if scanner.may_be_damaged(place)]
 
 
 class _Scanner:
@@ -89,17 +96,20 @@ class _Scanner:
         return Part(first, last + self._step - first)
 
     def _extended(self, end: int, step: int) -> int:
-        """Sound records after a short gap belong, and so does one with a single bad field at the very end."""
+        """After a short gap, two sound records in a row belong. One alone may be chance."""
         place = end + step
         while abs(place - end) <= (_LONGEST_GAP + 1) * self._step:
-            if self._sound_fields(place) == 3:
+            if self._sound_fields(place) == 3 and (place == end + step or self._sound_fields(place + step) == 3):
                 end = place
             place += step
-        # Pointers to two functions and to data look like an absolute record, so its site must be legal.
-        record = self._record(end + step)
-        if record and self._sound_fields(end + step) == 2 and (self._layout.relative or self._is_legal(record.site)):
-            return end + step
         return end
+
+    def may_be_damaged(self, place: int) -> bool:
+        record = self._record(place)
+        # Pointers to two functions and to data look like an absolute record, so its site must be legal.
+        return bool(
+            record and self._sound_fields(place) == 2 and (self._layout.relative or self._is_legal(record.site))
+        )
 
     def _record(self, place: int) -> Record | None:
         records = read_records(self._space, place, self._step, self._layout)

@@ -9,9 +9,8 @@ from conformance.formats.contents import Contents
 from conformance.formats.cursor import Cursor, Malformed, align_up
 from conformance.formats.kernel.payload import MAX_KERNEL, embedded_payloads, expand, is_compressed
 from conformance.formats.kernel.wrapper import Memory, as_executable
-from conformance.formats.kernel_image import image_format
+from conformance.formats.kernel_image import BANNER, image_format
 
-_BANNER = b"Linux version "
 _UNKNOWN_BSS = 64 << 20
 _S390_START = 1 << 20
 _R_390_RELATIVE, _R_390_64 = 12, 22
@@ -22,18 +21,30 @@ def kernel_elf(contents: Contents) -> Contents | None:
     if contents.size >= MAX_KERNEL:
         return None
     data = contents.whole()
-    if image_format(data) == "zboot":
+    is_zboot = image_format(data) == "zboot"
+    if is_zboot:
         offset, size = _fields(data, 8, "II")
         data = expand(contents.read(offset, size, "the kernel's payload"), offset)
         if data.startswith(c.ELF_MAGIC):
             return Contents(data)
     kind = image_format(data)
-    if kind == "bzImage":
-        return _bzimage(Contents(data))
+    if kind == "bzImage" and (vmlinux := _bzimage(Contents(data))):
+        return vmlinux
     memory = _UNPACKERS[kind](data) if kind in _UNPACKERS else None
+    memory = memory or _unknown(data, is_zboot)
     if memory and memory.address + len(memory.data) + memory.zeroed >= 1 << 8 * memory.word_size:
         raise Malformed("the kernel does not fit its address space", 0)
     return Contents(as_executable(memory)) if memory else None
+
+
+def _unknown(data: bytes, is_linux: bool) -> Memory | None:
+    """A kernel whose layout or machine is not known is still one, for the rules to say that it was not read."""
+    kernel = data if is_linux or BANNER in data else _embedded_kernel(data)
+    if kernel is None:
+        return None
+    (header,) = _fields(data, 0x3C, "I") if len(data) >= 0x40 else (0,)
+    machine = c.EM_LOONGARCH if data.startswith(b"PE\0\0\x64\x62", header) else c.EM_NONE
+    return Memory(machine, 8, "little", 0, kernel)
 
 
 def _fields(data: bytes, offset: int, layout: str, order: ByteOrder = "little") -> tuple[int, ...]:
@@ -56,7 +67,7 @@ def _bzimage(contents: Contents) -> Contents | None:
 
 def _image(data: bytes, machine: int) -> Memory | None:
     """AArch64 and RISC-V share a header. Both link the image at a multiple of 2 MiB plus `text_offset`."""
-    if _BANNER not in data:
+    if BANNER not in data:
         return None
     text_offset, image_size, flags = _fields(data, 8, "QQQ")
     order: ByteOrder = "big" if flags & 1 else "little"
@@ -97,7 +108,7 @@ def _s390(data: bytes) -> Memory | None:
     if not data.startswith(b"S390EP", 0x10008):
         return None
     kernel = _embedded_kernel(data) or data[_S390_START:]
-    if _BANNER not in kernel:
+    if BANNER not in kernel:
         raise Malformed("the s390 image holds no kernel that can be expanded", 0)
     # The decompressor is told the image's size, that of the BSS, and in some versions where the relocations are.
     padded = align_up(len(kernel), 4096)
@@ -121,7 +132,7 @@ def _relocated_s390(kernel: bytes, symbols: int, relocations: bytes) -> bytes:
 
 
 def _embedded_kernel(data: bytes) -> bytes | None:
-    return next((payload for payload in embedded_payloads(data) if _BANNER in payload), None)
+    return next((payload for payload in embedded_payloads(data) if BANNER in payload), None)
 
 
 def _first_symbol(data: bytes, order: ByteOrder, word_size: int) -> int:
@@ -129,7 +140,7 @@ def _first_symbol(data: bytes, order: ByteOrder, word_size: int) -> int:
     from conformance.formats.kernel.kallsyms import find_kallsyms
 
     table = find_kallsyms(data, order, word_size)
-    return table.base if table else 0
+    return table.lowest_address(data, order, word_size) if table else 0
 
 
 _UNPACKERS: dict[str | None, Callable[[bytes], Memory | None]] = {

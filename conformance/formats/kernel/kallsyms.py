@@ -1,9 +1,10 @@
 """The symbol table that a kernel keeps for its own backtraces, found by its shape.
 
 It has no header. The token table is found by its digits, and from there the markers, the names and the
-addresses, each checked against the others. The layouts of Linux 4.20 to 6.x are known.
+addresses, each checked against the others. The layouts of Linux 4.20 to 7.2 are known.
 """
 
+import contextlib
 import struct
 from dataclasses import dataclass
 
@@ -20,22 +21,30 @@ _MIN_MARKERS = 8
 _MARKER_WINDOW = 8 << 20
 _RELATIVE_TYPES = (3, 12, 1027)
 """Of RISC-V, s390 and AArch64."""
+_NEAR, _FAR = 1 << 12, 1 << 28
+"""The first symbol lies between these distances before the table."""
+_IMAGE_ALIGNMENT = 1 << 20
+_FEWEST_VOTES = 64
 
 
 @dataclass(frozen=True)
 class Kallsyms:
-    base: int
-    """The address from which the offsets count."""
-    _offsets: list[int]
+    _addresses: list[int]
     _names: list[bytes]
     _tokens: list[str]
+    counts_from_data: bool = False
+    """Since Linux 7 each offset counts from its own place, so the table does not say where the kernel is."""
 
-    def addresses(self) -> list[int]:
-        """In rising order."""
-        # With absolute per-CPU symbols, all the others are stored negated.
-        if self._offsets[-1] < 0:
-            return [self.base - 1 - offset if offset < 0 else offset for offset in self._offsets]
-        return [self.base + offset for offset in self._offsets]
+    def addresses(self, data_address: int) -> list[int]:
+        """In rising order. Empty if the base is not known."""
+        return [data_address + at for at in self._addresses] if self.counts_from_data else self._addresses
+
+    def lowest_address(self, data: bytes, order: ByteOrder, word_size: int) -> int:
+        """At link time, for `data` that is a whole image. 0 if it cannot be told."""
+        if not self.counts_from_data:
+            return next((address for address in self._addresses if address >= _IMAGE_ALIGNMENT), 0)
+        start = _start_by_pointers(data, f"{'<' if order == 'little' else '>'}u{word_size}", self._addresses)
+        return start and start + max(self._addresses[0], 0)
 
     def names(self) -> list[str]:
         """Each begins with the letter that `nm` would print."""
@@ -45,17 +54,29 @@ class Kallsyms:
 
 def find_kallsyms(data: bytes, order: ByteOrder, word_size: int) -> Kallsyms | None:
     """`data` is memory that starts at an aligned address."""
-    finder = _Finder(data, "<" if order == "little" else ">", word_size)
+    # The arrays were aligned to words, and are to 4 since Linux 7.
+    finders = [_Finder(data, "<" if order == "little" else ">", size) for size in dict.fromkeys((word_size, 4))]
     position = -1
     for _ in range(_MAX_TRIES):
         if (position := data.find(_DIGITS, position + 1)) < 0:
             break
-        try:
-            if found := finder.around(position):
-                return found
-        except (IndexError, ValueError, struct.error):
-            continue  # a look-alike, whose numbers lead outside the data
+        for finder in finders:
+            # A look-alike's numbers lead outside the data.
+            with contextlib.suppress(IndexError, ValueError, struct.error):
+                if found := finder.around(position):
+                    return found
     return None
+
+
+def _start_by_pointers(data: bytes, word: str, positions: list[int]) -> int:
+    """The image's pointers and relocations hold the addresses of its symbols. Each votes for a start."""
+    words = np.unique(np.frombuffer(data, word, len(data) // np.dtype(word).itemsize)).astype(np.uint64)
+    symbols = np.array([at for at in positions if at >= 0], np.uint64)
+    by_residue = np.zeros(_IMAGE_ALIGNMENT, np.uint64)
+    by_residue[symbols % np.uint64(_IMAGE_ALIGNMENT)] = symbols
+    meant = by_residue[words % np.uint64(_IMAGE_ALIGNMENT)]
+    starts, votes = np.unique((words - meant)[(meant > 0) & (words > meant)], return_counts=True)
+    return int(starts[votes.argmax()]) if len(votes) and votes.max() >= _FEWEST_VOTES else 0
 
 
 class _Finder:
@@ -77,13 +98,27 @@ class _Finder:
         if not (named := self._names_before(start)):
             return None
         count_position, names = named
+        if self._word == 4 and (without_base := self._without_base(index_position + 512, names, tokens)):
+            return without_base
         size = align_up(4 * len(names), self._word)
         # The offsets and their base follow the token index since Linux 6.4, and came first before that.
         for position in (index_position + 512, count_position - self._word - size):
             if offsets := self._sorted_offsets(position, len(names)):
                 layout = self._prefix + ("Q" if self._word == 8 else "I")
                 (base,) = struct.unpack_from(layout, self._data, position + size)
-                return Kallsyms(base or self._relocated(position + size), offsets, names, tokens)
+                base = base or self._relocated(position + size)
+                return Kallsyms(_from_base(base, offsets) if base else [], names, tokens)
+        return None
+
+    def _without_base(self, position: int, names: list[bytes], tokens: list[str]) -> Kallsyms | None:
+        """Linux 7. A 32-bit kernel that cannot move stores the addresses themselves."""
+        if position + 4 * len(names) > len(self._data):
+            return None
+        stored = self._numbers(position, len(names))
+        relative = bool(-_FAR < stored[0] < -_NEAR)
+        values = stored + position + 4 * np.arange(len(names)) if relative else stored & 0xFFFFFFFF
+        if (relative or abs(stored[0]) >= _FAR) and (np.diff(values) >= 0).all():
+            return Kallsyms(values.tolist(), names, tokens, relative)
         return None
 
     def _relocated(self, position: int) -> int:
@@ -139,3 +174,10 @@ class _Finder:
         ordered = np.where(offsets < 0, (1 << 32) - offsets, offsets)
         rising = bool((np.diff(ordered) >= 0).all()) and ordered[0] < ordered[-1]
         return offsets.tolist() if rising else None
+
+
+def _from_base(base: int, offsets: list[int]) -> list[int]:
+    # With absolute per-CPU symbols, all the others are stored negated.
+    if offsets[-1] < 0:
+        return [base - 1 - offset if offset < 0 else offset for offset in offsets]
+    return [base + offset for offset in offsets]

@@ -138,7 +138,9 @@ class Recording:
 
     def _read_feature(self, feature: int, data: Cursor) -> None:
         if feature == _ARCHITECTURE:
-            self.architecture = _name(data.take(data.unsigned(4)))
+            named = _name(data.take(data.unsigned(4)))
+            # perf 7.2 may write its own name for the family, which leaves the width to the register mask.
+            self.architecture = "" if named == "x86" else named
         elif feature == _OS_RELEASE:
             self.kernel_release = _name(data.take(data.unsigned(4)))
         while feature == _BUILD_IDS and data.remaining:

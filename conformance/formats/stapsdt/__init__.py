@@ -8,7 +8,9 @@ BASE = ".stapsdt.base"
 SEMAPHORES = ".probes"
 OWNER = b"stapsdt\0"
 VERSION = 3
-TRACERS = ("libbpf", "bcc", "gdb", "perf", "systemtap")
+ON_LIBBPF = ("libbpf", "bpftrace")
+"""bpftrace 0.27 attaches through libbpf, and reads what that reads."""
+TRACERS = (*ON_LIBBPF, "bcc", "gdb", "perf", "systemtap")
 
 
 def base_sections(elf: Elf) -> list[Section]:

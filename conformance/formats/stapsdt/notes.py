@@ -38,6 +38,13 @@ class Probe:
         return f"{self.provider}:{self.name}"
 
     @property
+    def arguments_past_a_nul(self) -> str:
+        """The whole argument string, if the trailer is the rest of it."""
+        text = decode_name(self.trailer.removesuffix(b"\0"))
+        goes_on = self.trailer.endswith(b"\0") and "@" in text and text.replace("\0", "").isprintable()
+        return f"{self.arguments}\0{text}" if goes_on else ""
+
+    @property
     def strings(self) -> tuple[str, str, str]:
         return self.provider, self.name, self.arguments
 

@@ -10,15 +10,13 @@ from pathlib import Path
 
 from conformance.constants import ELF_MAGIC
 from conformance.errors import OverLimit
-from conformance.formats.containers import HEAD_SIZE, Member, read_stream, reader_for, spool
+from conformance.formats.containers import HEAD_SIZE, MAX_EXPANDED, Member, read_stream, reader_for, spool
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.kernel_image import image_format
 from conformance.model.subjects import Symlink
 
 MAX_DEPTH = 8
-MAX_EXPANDED = 32 << 30
-"""For all the members of one file together."""
 # A package's own wrapping, which is no part of a member's name.
 _PAYLOADS = {".deb": ("data.tar",), ".ddeb": ("data.tar",), ".udeb": ("data.tar",), ".conda": ("pkg-",)}
 _PACKAGE = re.compile(r"\.([ud]?deb|rpm|conda|whl)$")

@@ -8,12 +8,12 @@ from conformance.engine.selection import Selection
 from conformance.errors import UserError
 from conformance.formats.code import function_at
 from conformance.formats.elf import Elf
-from conformance.formats.stapsdt import TRACERS
+from conformance.formats.stapsdt import ON_LIBBPF, TRACERS
 from conformance.formats.stapsdt.dialects import dialect_of
 from conformance.formats.stapsdt.flags import flags
 from conformance.formats.stapsdt.nops import nop_at
 from conformance.formats.stapsdt.notes import Probe
-from conformance.formats.stapsdt.readers import absent_tracers, arguments_of, obstacles
+from conformance.formats.stapsdt.readers import absent_tracers, arguments_of, obstacles_in, readers_of
 from conformance.model.evaluation import evaluate
 from conformance.model.finding import Finding
 from conformance.model.options import Options
@@ -110,7 +110,7 @@ class _Verdicts:
         if rule.id in ("stapsdt.notes-are-version-3", "stapsdt.descriptor-is-complete"):
             start = finding.evidence.get("offset", -1)
             self._set([start] if start in self._listed else [], TRACERS, reason)
-            self._spread.setdefault((rule, "libbpf"), (self._listed, ["libbpf"], reason))
+            self._spread.setdefault((rule, "libbpf"), (self._listed, [*ON_LIBBPF], reason))
             if finding.cause == "type":
                 later = (other for other in self._listed if other > start)
                 self._spread.setdefault((rule, "perf"), (later, ["perf"], reason))
@@ -122,7 +122,7 @@ class _Verdicts:
             self._set([offset, *sharers, finding.evidence.get("other", offset)], tracers, reason)
             if "libbpf" in tracers and not rule.id.startswith(_ONLY_MISCOUNTS):
                 reason = f"refuses the probe because of its site at {probe.pc.value:#x} [{rule.id}]"
-                self._spread.setdefault(probe.label, (self._by_label[probe.label], ["libbpf"], reason))
+                self._spread.setdefault(probe.label, (self._by_label[probe.label], [*ON_LIBBPF], reason))
             if "perf" in tracers and finding.evidence.get("size", 0) > 8:
                 reason = f"drops every probe because of a wide argument of {probe.label} [{rule.id}]"
                 self._spread.setdefault((rule, "perf"), (self._listed, ["perf"], reason))
@@ -134,7 +134,7 @@ class _Verdicts:
 
     def add_doubts(self, elf: Elf) -> None:
         dialect = dialect_of(elf)
-        unknown = [tracer for tracer in TRACERS if not dialect or tracer not in dialect.readers]
+        unknown = [tracer for tracer in TRACERS if not dialect or tracer not in readers_of(dialect)]
         with_arguments = [offset for offset, probe in self._listed.items() if probe.arguments]
         self._set(with_arguments, unknown, "its operands on this architecture are not known")
         for site in self._sites:
@@ -156,8 +156,10 @@ def _described(elf: Elf, site: Site) -> ListedProbe:
     faults = {"stale": "stale", "outside": "not in code", "no-nop": "not a nop"}
     function = function_at(elf, site.place, site.section) if placed else None
     arguments = []
-    for argument in arguments_of(elf, probe):
-        blocked = {*obstacles(argument, dialect), *absent_tracers(dialect)} if dialect else set()
+    parsed = arguments_of(elf, probe)
+    in_the_way = obstacles_in(parsed, dialect) if dialect else []
+    for position, argument in enumerate(parsed):
+        blocked = {*in_the_way[position], *absent_tracers(dialect)} if dialect else set()
         losers = [tracer for tracer in TRACERS if argument.problem or tracer in blocked]
         arguments.append(ListedArgument(*argument[:5], "malformed" if argument.problem else argument.form, losers))
     relocation = probe.semaphore.relocation

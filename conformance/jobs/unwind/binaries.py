@@ -30,6 +30,7 @@ class Binary:
     seen: SampledBinary
     code: list[Segment] = field(default_factory=list)
     """Empty unless the file may be unwound."""
+    sysroot: str | None = None
 
     def address_of(self, offset: int) -> int | None:
         for segment in self.code:
@@ -63,7 +64,7 @@ class Binaries:
             # Only a build-id can tell whether what is now at a deleted file's path is the same.
             name = os.path.normpath(name.removesuffix(_DELETED) if ids else name)
             name = os.path.join(self._sysroot, name.lstrip("/")) if self._sysroot else name
-        binary = Binary(name, functools.partial(self._open, name), SampledBinary("unavailable"))
+        binary = Binary(name, functools.partial(self._open, name), SampledBinary("unavailable"), sysroot=self._sysroot)
         try:
             elf = binary.open()
             binary.seen = self._vdso(elf, ids, machine) if name == VDSO else _identify(elf, ids, machine)

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-from conformance.formats.code.functions import function_at
-from conformance.formats.cursor import Malformed
-from conformance.jobs.unwind.binaries import Binary
+from conformance.jobs.unwind.names import function_name
 from conformance.jobs.unwind.rows import Row
 from conformance.jobs.unwind.stepping import Registers, Snapshot, Stopped
 from conformance.jobs.unwind.walks import Frame
@@ -52,15 +50,6 @@ def compare(snapshot: Snapshot, frame: Frame, sframe: Row, eh_frame: Row, sample
             sample,
         )
     seen.differences[key].frames += 1
-
-
-def function_name(binary: Binary, address: int) -> str:
-    """Empty if no symbol covers the address."""
-    try:
-        function = function_at(binary.open(), address)
-    except (Malformed, OSError):
-        return ""
-    return function.name if function else ""
 
 
 def _essence(row: Row, fp: int) -> object:

@@ -1,7 +1,7 @@
 """Finds the walks that a wrong row ended."""
 
 from conformance.formats.sframe import Recovery
-from conformance.jobs.unwind.comparison import function_name
+from conformance.jobs.unwind.names import function_name
 from conformance.jobs.unwind.rows import Row
 from conformance.jobs.unwind.stepping import Snapshot, Stop
 from conformance.jobs.unwind.walks import Rows, Walk

@@ -22,7 +22,7 @@ from conformance.errors import UserError
 from conformance.formats.cursor import Malformed
 from conformance.formats.perf.recording import PIPE_HEADER_SIZE, Recording, is_piped
 from conformance.formats.perf.records import Sample
-from conformance.jobs.unwind.comparison import function_name
+from conformance.jobs.unwind.names import function_name
 from conformance.jobs.unwind.unwinder import UnknownMachine, Unwinder
 from conformance.jobs.unwind.walks import Frame, Walk
 from conformance.model.options import Options

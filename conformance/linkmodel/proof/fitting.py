@@ -1,5 +1,7 @@
 """Whether an input section's bytes are at an address, and where each of them is if the linker moved some."""
 
+import re
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -13,11 +15,13 @@ from conformance.linkmodel.resolution import Resolution
 from conformance.linkmodel.types import words_of
 
 _MOST_PATCHES = 64
+_MAY_JOIN_THE_SLOTS = re.compile(r"^\.i?(got|plt|toc)")
 
 
 class Fitter:
     def __init__(self, model: Resolution, output: Output, targets: Targets) -> None:
         self._inputs, self._output, self._targets = model.inputs, output, targets
+        self._has_script = model.script.present
         self._fixed, self._relocator = model.placement.fixed, model.inputs.types.relocator
         self._cuts: dict[tuple[int, int], tuple[Ints, Ints]] = {}
         """By section and address: where each cut starts, and how much is gone before it."""
@@ -32,7 +36,15 @@ class Fitter:
         homes = output.sections_at(addresses)
         if output.elf.linked and (thread_local := inputs.thread_local[rows]).any():
             homes[thread_local] = output.sections_at(addresses[thread_local], True)
-        return np.where(at(output.loaded, homes) == (inputs.allocated[rows] & output.elf.linked), homes, NONE)
+        suits = at(output.loaded, homes) == (inputs.allocated[rows] & output.elf.linked)
+        return np.where(suits & ~(at(self._slots, homes) & (inputs.size[rows] > 0)), homes, NONE)
+
+    @cached_property
+    def _slots(self) -> Mask:
+        """The GOT and the PLT, where no input can be. Their zeros would pass for a lost variable."""
+        if self._has_script or self._inputs.named(lambda name: bool(_MAY_JOIN_THE_SLOTS.match(name))).any():
+            return np.zeros(len(self._output.sections), bool)
+        return np.array([section.name in (".got", ".got.plt", ".plt") for section in self._output.sections], bool)
 
     def fit(self, rows: Ints, offsets: Ints, addresses: Ints) -> tuple[Mask, Ints]:
         """Whether each section can have that offset at that address, and where it then starts."""

@@ -101,8 +101,11 @@ class Seeker:
         size, units = len(self._inputs), self._context.targets.original[found.row]
         ranked = np.lexsort((found.row, -scores.proved, scores.refuted))
         best = first_by(units[ranked], ranked, size)
+        # Where several are contradicted as little, any of them may be the true one.
+        leader = best[units]
+        as_good = (scores.refuted == scores.refuted[leader]) & (scores.proved == scores.proved[leader])
         best = best[best >= 0]
-        possible = np.flatnonzero(scores.refuted == 0)
+        possible = np.flatnonzero((scores.refuted == 0) | as_good)
         places = np.bincount(units[possible[numbered(units[possible], found.start[possible])[0]]], minlength=size)
         exhaustive = ~mask_of(units[~found.all_places], size)
         best = best[exhaustive[units[best]] & (places[units[best]] <= 1)]

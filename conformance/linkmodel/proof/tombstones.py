@@ -21,6 +21,9 @@ def is_tombstone(context: Context, read: Readings, definitions: Ints, implied: I
     buried = (
         among(value, 0, 1, -1, -2) | (value == offset) | (value == addend) | (inputs.types.origin[kinds] != Origin.ZERO)
     )
+    if len(inputs.commands) > 1:
+        # After `-r` the offset counts from the start of the joined section.
+        buried |= (value >= offset) & (value - offset < (inputs.size + inputs.alignment)[inputs.allocated].sum())
     for chosen in chosen_tombstones(context.model.link.command):
         buried |= value == signed(chosen) << unused_bits >> unused_bits
     targets = at(inputs.symbol_home, definitions, NONE)

@@ -1,12 +1,15 @@
 """A script: asks libbpf, bcc or pyelftools about probes, in a process of its own in case the library crashes.
 
 Reads a request in JSON from the file named, and prints a line for each program: `@@` and the arguments
-that the library can read for each probe that it can use. It imports nothing from the suite.
+that the library can read for each probe that it can use. With `--values PROGRAM PROBE...` it runs the program
+under libbpf, and prints the values. It imports nothing from the suite.
 """
 
 import ctypes
+import functools
 import json
 import os
+import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -19,21 +22,42 @@ def _function(library: ctypes.CDLL, name: str, result: Any, *parameters: Any) ->
     return ctypes.CFUNCTYPE(result, *parameters, use_errno=True)((name, library))
 
 
-def _libbpf() -> tuple[str, Ask]:
+def _loaded(name: bytes) -> tuple[ctypes.CDLL, int, Any]:
+    """libbpf, an object that it has loaded, and a function that attaches that to a probe."""
     library = ctypes.CDLL("libbpf.so.1")
     _function(library, "libbpf_set_print", _POINTER, _POINTER)(None)
-    handler = _function(library, "bpf_object__open", _POINTER, _TEXT)(b"handler.bpf.o")
+    handler = _function(library, "bpf_object__open", _POINTER, _TEXT)(name)
     if status := _function(library, "bpf_object__load", ctypes.c_int, _POINTER)(handler) if handler else -2:
         raise OSError(f"libbpf cannot load a BPF program ({os.strerror(-status)})")
     program = _function(library, "bpf_object__find_program_by_name", _POINTER, _POINTER, _TEXT)(handler, b"hit")
     attach = _function(library, "bpf_program__attach_usdt", _POINTER, _POINTER, ctypes.c_int, *[_TEXT] * 3, _POINTER)
+    return library, handler, functools.partial(attach, program)
+
+
+def _libbpf_values(path: str, probes: list[str]) -> dict[str, list[int]]:
+    library, handler, attach = _loaded(b"values.bpf.o")
+    # The child waits until its input is closed, so that the probes are its own from its first instruction.
+    with subprocess.Popen(["/bin/sh", "-c", 'read -r _; exec "$0"', path], stdin=subprocess.PIPE) as child:
+        for cookie, name in enumerate(probes):
+            attach(child.pid, os.fsencode(path), b"t", name.encode(), (ctypes.c_uint64 * 2)(16, cookie))
+    table = _function(library, "bpf_object__find_map_fd_by_name", ctypes.c_int, _POINTER, _TEXT)(handler, b"readings")
+    look_up = _function(library, "bpf_map_lookup_elem", ctypes.c_int, ctypes.c_int, _POINTER, _POINTER)
+    values = {}
+    for cookie, name in enumerate(probes):
+        look_up(table, ctypes.byref(ctypes.c_int(cookie)), reading := (ctypes.c_uint64 * 13)())
+        values[name] = list(reading[1 : 1 + reading[0]])
+    return values
+
+
+def _libbpf() -> tuple[str, Ask]:
+    library, _, attach = _loaded(b"handler.bpf.o")
 
     def ask(path: str, probes: dict[str, int]) -> dict[str, int]:
         # The uprobes belong to this process, and go with it.
         return {
             name: count
             for name, count in probes.items()
-            if attach(program, os.getpid(), os.fsencode(path), b"t", name.encode(), None)
+            if attach(os.getpid(), os.fsencode(path), b"t", name.encode(), None)
         }
 
     return _function(library, "libbpf_version_string", _TEXT)().decode(), ask
@@ -82,6 +106,9 @@ def _pyelftools() -> tuple[str, Ask]:
 
 
 def main() -> None:
+    if sys.argv[1] == "--values":
+        print(f"@@{json.dumps(_libbpf_values(sys.argv[2], sys.argv[3:]))}")
+        return
     with open(sys.argv[1]) as stream:
         request = json.load(stream)
     try:

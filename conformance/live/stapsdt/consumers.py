@@ -7,8 +7,8 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,12 +61,27 @@ class Readings:
 class Host:
     folder: Path
     limits: Limits
+    root: Path | None = None
+    """Unpacked x86-64 packages, whose programs take the place of the host's."""
 
-    def run(self, program: str, *arguments: object) -> Completed:
+    def python(self, script: Path, *arguments: object) -> Completed:
+        return self.run("python3" if self.root else sys.executable, "-P", script, *arguments)
+
+    def run(self, program: str, *arguments: object, through: Sequence[str] = ()) -> Completed:
+        if self.root and (own := self.root / "usr/bin" / program).is_file():
+            libraries, shared = self.root / "usr/lib/x86_64-linux-gnu", self.root / "usr/share/systemtap"
+            places = {
+                "PYTHONHOME": self.root / "usr",
+                "SYSTEMTAP_TAPSET": shared / "tapset",
+                "SYSTEMTAP_RUNTIME": shared / "runtime",
+            }
+            limits = replace(self.limits, environment={name: str(path) for name, path in places.items()})
+            argv = [*through, libraries / "ld-linux-x86-64.so.2", "--library-path", libraries, own, *arguments]
+            return run_tool(list(map(str, argv)), self.folder, limits)
         path = shutil.which(program)
         if path is None:
             raise NotInstalled(f"{program} is not installed")
-        return run_tool([path, *map(str, arguments)], self.folder, self.limits)
+        return run_tool([*through, path, *map(str, arguments)], self.folder, self.limits)
 
     def version(self, program: str) -> str:
         found = re.search(r"\d+\.\d+(\.\d+)?", self.run(program, "--version").output)
@@ -121,12 +136,16 @@ def _perf(host: Host, programs: Programs) -> Readings:
     return Readings(host.version("perf"), [Reading(counts) for counts in found])
 
 
-def _systemtap(host: Host, programs: Programs) -> Readings:
+def kernel_tree(host: Host) -> Path:
     tree = host.folder / "kernel-tree"
     for name, text in _KERNEL_TREE.items():
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         (tree / name).write_text(text)
-    readings = []
+    return tree
+
+
+def _systemtap(host: Host, programs: Programs) -> Readings:
+    tree, readings = kernel_tree(host), []
     for path in programs:
         output = host.run("stap", "-r", tree, "-L", f'process("{path}").mark("*")').output
         marks = re.findall(r'(?m)^process.*\.mark\("(\w+)"\)(.*)', output)
@@ -142,7 +161,7 @@ def _library(name: str) -> Callable[[Host, Programs], Readings]:
                 raise NotInstalled("clang cannot build a BPF program for libbpf to attach")
         counts = {str(path): {n: probe.arguments for n, probe in probes.items()} for path, probes in programs.items()}
         (host.folder / "request.json").write_text(json.dumps({"library": name, "programs": counts}))
-        done = host.run(sys.executable, "-P", Path(__file__).with_name("_libraries.py"), "request.json")
+        done = host.python(Path(__file__).with_name("_libraries.py"), "request.json")
         if done.status:
             raise NotInstalled(done.output.strip().rpartition("\n")[2][:200])
         _, *answers = parts = re.findall(r"(?s)(.*?)\n@@([^\n]*)", done.output)

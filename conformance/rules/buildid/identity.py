@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from conformance import constants as c
-from conformance.arch import Target, architectures
+from conformance.arch import Target, name_of_machine
 from conformance.formats import buildid as ids
 from conformance.formats import fingerprints as prints
 from conformance.formats.cursor import Malformed
@@ -36,8 +36,7 @@ class Machine(NamedTuple):
         return cls(elf.machine, 8 * elf.word_size, elf.order)
 
     def __str__(self) -> str:
-        known = architectures().get(self.number)
-        return f"{known.name if known else f'machine {self.number}'} ({self.bits}-bit {self.byte_order}-endian)"
+        return f"{name_of_machine(self.number)} ({self.bits}-bit {self.byte_order}-endian)"
 
 
 def identity_fact(elf: Elf, *, can_reopen: bool) -> dict[str, Any]:

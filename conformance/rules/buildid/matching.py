@@ -3,6 +3,8 @@
 import os
 import re
 
+from conformance.formats import buildid as ids
+from conformance.formats.elf import Elf
 from conformance.model.finding import Finding, Findings, fail, not_checked
 from conformance.model.rule import RuleDecorator
 from conformance.model.vocabulary import Level, Outcome
@@ -37,6 +39,18 @@ def _another_architecture(a: Side, b: Side) -> Finding | None:
 def _another_build(a: Side, b: Side) -> Finding:
     releases = f" (release {a.release} against {b.release})" if a.release and b.release not in ("", a.release) else ""
     return fail(f"another build: {_both_ids(a, b)}{releases}", cause="another-build")
+
+
+def _rewritten_by_bolt(a: Side, b: Side) -> Finding | None:
+    """BOLT flips the last bit of the id. A saved id or one in memory cannot show its note, so the bit must do."""
+    flipped = len(a.id) == len(b.id) >= 16 and int(a.id, 16) ^ int(b.id, 16) == 1
+    if not flipped or (a.file and b.file and a.bolted == b.bolted):
+        return None
+    result = a if a.bolted else b if b.bolted or not b.file else a
+    original = b if result is a else a
+    message = f"rewritten by BOLT: {result.name} is {original.name} with its code moved; {_both_ids(a, b)}"
+    remedy = "analyse the rewritten file, and give llvm-bolt --update-debug-sections for its debug info"
+    return fail(message, cause="rewritten-by-bolt", remedy=remedy)
 
 
 def _stale(debug: Side, message: str) -> Finding:
@@ -82,6 +96,8 @@ def same_build(pair: FilePair) -> Findings:
         yield _no_id(a, b, remark=_debuglink_remark(a, b) or _debuglink_remark(b, a))
     elif mismatch := _another_architecture(a, b):
         yield mismatch
+    elif rewritten := _rewritten_by_bolt(a, b):
+        yield rewritten
     elif a.id != b.id and a.file and b.file and a.debug_only != b.debug_only:
         remark = _debuglink_remark(a, b) or _debuglink_remark(b, a)
         yield _stale(a if a.debug_only else b, f"it is from another build; {_both_ids(a, b)}{remark}")
@@ -92,8 +108,7 @@ def same_build(pair: FilePair) -> Findings:
         if a.file and b.file:
             yield from _despite_the_id(a.file, b.file)
             yield from filter(None, (_crc_mismatch(a.file, b.file), _crc_mismatch(b.file, a.file)))
-        else:
-            yield from _moved_id(a, b)
+        yield from _moved_id(a, b)
 
 
 def _common_file(debug: Side, common: Side) -> Finding | None:
@@ -162,6 +177,8 @@ def memory_matches_file(pair: MemoryPair) -> Findings:
     elif file.id == memory.id:
         yield _matches(f"the same build as {memory.name}, id {file.id}")
         yield from _moved_id(file, memory)
+    elif rewritten := _rewritten_by_bolt(file, memory):
+        yield rewritten
     elif pair.replaced:
         message = f"file replaced after the process started: {_both_ids(file, memory)}"
         yield fail(message, cause="file-replaced", remedy="restart the process, or analyse the old file")
@@ -204,8 +221,14 @@ def debug_file_found(search: Search) -> Findings:
         yield _matches(f"{found.consumer} finds its debug file at {found.path}, {how}")
         yield from _despite_the_id(program.file, found.file)
         yield from _gdb_differs(search, program.file, found.file)
+        yield from _moved_id(program, Side(found.path, found.file.id, id_offset=found.file.read(_id_offset)))
     else:
         yield from _nothing_found(search)
+
+
+def _id_offset(elf: Elf) -> int | None:
+    note = ids.id_note(elf)
+    return ids.offset_from_base(elf, note) if note else None
 
 
 def _gdb_differs(search: Search, program: Identity, debug: Identity) -> Findings:
@@ -221,7 +244,10 @@ def _nothing_found(search: Search) -> Findings:
     counted = [place for place in search.places if place.consumer != "gdb" or not search.path_is_set]
     stale = next((place for place in counted if place.file and place.file.holds_debug_info), None)
     failed = next((place for place in counted if place.failed), None)
-    if stale and stale.consumer != "debuginfod":
+    bolted = _rewritten_by_bolt(search.program, Side(stale.path, stale.file.id)) if stale and stale.file else None
+    if bolted:
+        yield bolted
+    elif stale and stale.consumer != "debuginfod":
         yield _stale(Side(stale.path, ""), f"{stale.path} {stale.verdict.partition(': ')[2]}")
     elif failed:
         yield not_checked(f"no debug file was found, but {failed.path} {failed.verdict}", cause="unreachable")

@@ -25,6 +25,8 @@ from conformance.rules.citations import consumer, gabi
 _USUAL_LENGTH = 20
 _RPM_LENGTHS = range(16, 65)
 _MAX_IDS_SHOWN = 4
+_OF_REDACTED_GO = bytes.fromhex("498919aff001d8366249403a2544fba2d833084f")
+"""The SHA-256 of that word, with its first byte inverted."""
 # The first two bytes of each id that `hash_of_nothing` knows. They spare nearly every file the import of hashlib.
 SUSPECT_STARTS = (
     "e3b0 6668 f5a5 2ea9 3872 b393 5d89 6eb6 5341 2d55 7b64 627f a1a4 4cc7 5c55 4b48 076a 44dd 1a02 4beb 9e13 f792 "
@@ -200,6 +202,8 @@ def placeholder(value: bytes) -> str | None:
     """Says what an id is, if it cannot have come from the file's contents."""
     if not any(value):
         return "all zeros"
+    if value == _OF_REDACTED_GO:
+        return "what Go's linker makes of -buildid=redacted"
     if len(value) < 8 or value[:2].hex() not in SUSPECT_STARTS:
         return None
     from conformance.formats.buildid_recipes import hash_of_nothing
@@ -219,7 +223,8 @@ def not_placeholder(file: File) -> Findings:
 
     Linkers zero the id while they hash the file, and fill it in last. One that skips that step, or
     hashes before the contents are there, gives every program the same id; mold 1.7.0 wrote the SHA-256
-    of a few zero bytes. An object is not flagged, since it may reserve room for a later tool.
+    of a few zero bytes. Go derives the id from its own, so `-buildid=redacted` makes it a constant too.
+    An object is not flagged, since it may reserve room for a later tool.
     """
     value = ids.build_id(file.elf)
     if value is None or not file.elf.linked:
@@ -228,6 +233,8 @@ def not_placeholder(file: File) -> Findings:
         link = link_of(file)
         blame = Blame.PRODUCER if link and hex_asked_for(link.command.build_id) == value else None
         cause = "hash-of-nothing" if any(value) else "zeros"
+        if value == _OF_REDACTED_GO:
+            blame, cause = Blame.PRODUCER, "constant"
         yield fail(f"the id {spelt(value)} is {what}, so it names no build", cause=cause, blame=blame)
     else:
         yield ok()

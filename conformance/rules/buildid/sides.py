@@ -30,18 +30,22 @@ class Side:
     """When the file was put there."""
     file: Identity | None = None
     why_no_id: str = "has no build-id"
+    bolted: bool = False
+    """BOLT rewrote it."""
 
     @property
     def debug_only(self) -> bool:
         return bool(self.file and self.file.debug_only)
 
 
-def side_of(path: str, elf: Elf) -> Side:
+def side_of(path: str, elf: Elf, package: str = "") -> Side:
+    """For a member, `path` is `PACKAGE!MEMBER`."""
     from conformance.formats.kernel.release import is_module, kernel_release, module_info
 
     file, note = Identity.of(path, elf), ids.id_note(elf)
     side = Side(path, file.id, file.machine, _kind(elf), os.path.abspath(path), file=file)
-    side.changed = os.stat(path).st_ctime
+    side.changed = os.stat(package or path).st_ctime
+    side.bolted = elf.section(".note.bolt_info") is not None
     if is_kernel(elf):
         side.kind, side.release = KERNEL, kernel_release(elf)
     elif is_module(elf):

@@ -163,15 +163,20 @@ def relro_spares_writable_data(file: File) -> Findings:
         # The first three slots are the loader's own.
         if table and lazy and start <= table.address + 3 * elf.word_size < min(end, table.address + table.size):
             inside.append(f"the lazy slots of {table}")
+        level = None if _has_loader(elf) else Level.WARNING
         if start < end and inside:
             yield fail(
                 f"PT_GNU_RELRO protects {start:#x}..{end:#x}, which takes in {inside[0]}",
                 cause="too-much",
-                level=None if _has_loader(elf) else Level.WARNING,
+                level=level,
             )
         elif start < end and not any(
             load.address < end and end - _SMALLEST_PAGE < load.address + load.memory_size for load in elf.loads
         ):
-            yield fail(f"PT_GNU_RELRO protects {start:#x}..{end:#x}, whose last page is not mapped", cause="unmapped")
+            yield fail(
+                f"PT_GNU_RELRO protects {start:#x}..{end:#x}, whose last page is not mapped",
+                cause="unmapped",
+                level=level,
+            )
         else:
             yield ok()

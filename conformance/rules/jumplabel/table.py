@@ -1,8 +1,10 @@
 """The table as a whole, and how its fields are filled in."""
 
+from conformance.arch import machine_name
+from conformance.constants import EM_NONE
 from conformance.formats.jumplabel.table import Part, Table
 from conformance.formats.symbols import defined_symbols
-from conformance.model.finding import Findings, fail, not_checked, observed, ok
+from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
@@ -30,18 +32,42 @@ def table_well_formed(file: File) -> Findings:
 
     A kernel without a symbol table does not say where its table is. The bounds are then inferred, which is
     reported as an observation: from kallsyms if it names them, and otherwise by a scan for the table's shape.
+    A scan takes no damaged record for the first or last, so those are `not-checked`.
     """
     for table in tables_on_disk(file):
         if not table.supported:
-            yield not_checked(f"the site encodings of e_machine {file.elf.machine} are not known", cause="machine")
-        elif table.origin == "scan" and not table.parts:
+            yield _unknown_machine(table)
+            continue
+        if table.names.unreadable:
+            yield not_checked(
+                "no kallsyms could be read, so functions have no names or bounds", cause="no-names", summary=True
+            )
+        if table.origin == "scan" and not table.parts:
             yield not_checked("a scan finds no table; the kernel may be built without jump labels", cause="not-found")
         else:
             for part in table.parts:
                 yield from _shape(table, part)
+            yield from _doubts(table)
             if untargeted := sum(bool(r.flaw and r.flaw.cause == "no-target") for r in table.records):
                 reason = f"{untargeted} records of {table.name} have no target, so their sites are not jumps"
                 yield not_checked(reason, cause="no-target", count=untargeted)
+
+
+def _unknown_machine(table: Table) -> Finding:
+    """Always shown for a kernel, which must not pass in silence."""
+    reason = f"the site encodings of {machine_name(table.elf)} are not known"
+    if table.elf.machine == EM_NONE:
+        reason = "this is a kernel in an unknown format or for an unknown machine, so it was not read"
+    return not_checked(reason, cause="machine", summary=table.space.kind == "kernel")
+
+
+def _doubts(table: Table) -> Findings:
+    if table.origin == "scan":
+        from conformance.formats.jumplabel.scan import doubtful_neighbours
+
+        for place in doubtful_neighbours(table):
+            reason = f"the bytes at {place:#x}, next to the scanned table, may be a damaged record or other data"
+            yield not_checked(reason, cause="doubtful-end")
 
 
 def _shape(table: Table, part: Part) -> Findings:
@@ -108,7 +134,8 @@ def fields_relocated(file: File) -> Findings:
 
     That is one PC-relative or absolute relocation as wide as the field; on RISC-V, a pair that adds the place
     and subtracts the field's own address. A module defines its own sites and targets, and on x86-64 its loader
-    refuses a field that is not zero under the relocation. The key may be undefined.
+    refuses a field that is not zero under the relocation. The key may be undefined. A `.L` label may not,
+    even in an object, because no other file can define it.
     """
     for table in tables_of(file) if file.elf.relocatable else ():
         yield ok(len(table.resolved))

@@ -122,7 +122,7 @@ def segment_locates_table(file: File) -> Findings:
 
 @file_rule(
     "sframe.segment-ends-with-section",
-    Level.WARNING,
+    Level.NOTE,
     practice("a segment that stands for one section has its size, as strip and mold write PT_GNU_SFRAME"),
     breaks="tools that take the table's size from the segment; glibc and Linux go by the header",
     remedy="strip or objcopy corrects the size",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from conformance import constants as c
-from conformance.arch import architecture_of
+from conformance.arch import instruction_alignment, machine_name
 from conformance.formats.code import (
     boundary_at,
     boundary_in,
@@ -95,11 +95,6 @@ def prelink_shift(elf: Elf) -> int:
     return shift
 
 
-def instruction_alignment(elf: Elf) -> int:
-    architecture = architecture_of(elf)
-    return architecture.instruction_alignment if architecture else 1
-
-
 def _located(elf: Elf, probe: Probe) -> Site:
     shift, mask = prelink_shift(elf), (1 << 8 * elf.word_size) - 1
     semaphore = probe.semaphore.value and (probe.semaphore.value + shift) & mask
@@ -162,7 +157,7 @@ def _not_a_nop(elf: Elf, site: Site) -> Fault | None:
     if not data:
         return Fault("unread", "no-code", "this is a debug file, without the bytes of its code")
     if dialect_of(elf) is None:
-        return Fault("unread", "architecture", f"the nops of e_machine {elf.machine} are not known")
+        return Fault("unread", "architecture", f"the nops of {machine_name(elf)} are not known")
     if place % (alignment := instruction_alignment(elf)):
         return Fault("no-nop", "misaligned", f"the site is not on a {alignment}-byte boundary, as instructions must be")
     nop = nop_at(elf, place, section)

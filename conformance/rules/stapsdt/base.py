@@ -1,7 +1,7 @@
 """`.stapsdt.base`, by which tracers tell how far a file has moved since its link."""
 
 from conformance import constants as c
-from conformance.formats.stapsdt import BASE, NOTES, base_section, base_sections
+from conformance.formats.stapsdt import BASE, NOTES, ON_LIBBPF, base_section, base_sections
 from conformance.model.finding import Finding, Findings, fail, observed, ok, unsupported
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
@@ -11,7 +11,8 @@ from conformance.rules.stapsdt._common import SDT_H, SHOW_SECTIONS, link_behind,
 from conformance.rules.stapsdt._sites import prelink_shift, sites_of
 
 _RETAIN = f'give {BASE} the flag SHF_GNU_RETAIN ("aGR"), as sys/sdt.h does since SystemTap 5.4'
-_ADJUSTERS = ("libbpf", "gdb", "perf", "systemtap")
+_RETAIN_OR_REQUIRE = f"link with -u _.stapsdt.base, or {_RETAIN}"
+_ADJUSTERS = (*ON_LIBBPF, "gdb", "perf", "systemtap")
 
 
 @file_rule(
@@ -19,7 +20,7 @@ _ADJUSTERS = ("libbpf", "gdb", "perf", "systemtap")
     Level.ERROR,
     SDT_H,
     breaks="gdb sees no probes, and perf takes addresses for file offsets and may patch the wrong bytes",
-    remedy=_RETAIN,
+    remedy=_RETAIN_OR_REQUIRE,
     consumers=("gdb", "perf"),
     show=SHOW_SECTIONS,
 )
@@ -98,7 +99,7 @@ def base_matches_section(file: File) -> Findings:
         return
     shift = 0 if isinstance(file.made_by, Link) else prelink_shift(elf)
     if shift:
-        losers = ["bcc", *["libbpf"] * any(probe.semaphore.value for probe in probes)]
+        losers = ["bcc", *(ON_LIBBPF if any(probe.semaphore.value for probe in probes) else ())]
         problem = f"the file moved by {shift:#x} after its link, which {' and '.join(losers)} cannot fully follow"
         if file.options.consumers.intersection(losers):
             yield fail(problem, cause="prelinked", consumers=losers, remedy="do not move the file after its link")
@@ -141,7 +142,7 @@ def base_is_retained(file: File) -> Findings:
 
 @file_rule(
     "stapsdt.base-moves-with-code",
-    Level.WARNING,
+    Level.NOTE,
     consumer("perf 6.1, `perf buildid-cache --add`"),
     breaks="perf computes a wrong file offset, and patches other bytes than the probe's",
     remedy="link with GNU ld or gold, or with -z separate-loadable-segments",
@@ -154,10 +155,10 @@ def base_moves_with_code(file: File) -> Findings:
 
     perf turns a probe's address into a file offset with the distance that holds for the base section. In
     the usual output of LLD and mold the two segments have different distances. Such a file is valid and
-    the fault is perf's, so this rule speaks only under `--for perf`.
+    the fault is perf's, so this is a note unless `--for perf` is given.
     """
     elf = file.elf
-    if "perf" not in file.options.consumers or not elf.linked or not (base := base_section(elf)) or elf.debug_only:
+    if not elf.linked or not (base := base_section(elf)) or elf.debug_only:
         return
     for site in (site for site in sites_of(file) if site.sound):
         right, computed = elf.file_offset(site.place), site.place - base.address + base.offset

@@ -4,6 +4,7 @@ import re
 
 from conformance import constants as c
 from conformance.formats.code import code_bytes, listing_of
+from conformance.formats.stapsdt import ON_LIBBPF
 from conformance.formats.stapsdt.entries import Entry, Span, Ways, ways_into
 from conformance.formats.stapsdt.flags import flags
 from conformance.formats.stapsdt.nops import DRAFT_NOP10, NOP10, Nop, nop_at
@@ -57,7 +58,7 @@ def combo_is_exact(file: File) -> Findings:
     breaks="libbpf attaches one byte further on, and reports hits that never passed the probe",
     remedy='break the pattern with a second one-byte nop after the probe, as in `asm volatile("nop")`',
     blame=Blame.PRODUCER,
-    consumers=("libbpf",),
+    consumers=ON_LIBBPF,
     show=SHOW_CODE,
 )
 def combo_has_one_entry(file: File) -> Findings:
@@ -112,7 +113,7 @@ def _verdict(site: Site, nop: Nop, ways: Ways) -> Finding:
     breaks="the kernel refuses the uprobe (errno 524), so attaching fails",
     remedy="put `.p2align 4,,10` in front of the probe, and use exactly the nop10",
     blame=Blame.PRODUCER,
-    consumers=("libbpf", "linux"),
+    consumers=(*ON_LIBBPF, "linux"),
     show=SHOW_CODE,
 )
 def long_nop_can_be_probed(file: File) -> Findings:
@@ -128,7 +129,9 @@ def long_nop_can_be_probed(file: File) -> Findings:
         if not re.match(rb"\x66*\x2e", long_nop):
             continue
         everyone = (
-            {} if nop.is_combo else {"level": Level.ERROR, "consumers": ["libbpf", "bcc", "perf", "systemtap", "linux"]}
+            {}
+            if nop.is_combo
+            else {"level": Level.ERROR, "consumers": [*ON_LIBBPF, "bcc", "perf", "systemtap", "linux"]}
         )
         if long_nop[:5] != NOP10[:5]:
             problem = f"its site is the nop {long_nop.hex(' ')}, which the kernel refuses for its 2e prefix"
@@ -146,13 +149,13 @@ def long_nop_can_be_probed(file: File) -> Findings:
     "stapsdt.nop5-spares-red-zone",
     Level.WARNING,
     consumer(
-        "Linux 6.18 to 7.2, the nop5 optimisation of uprobes",
+        "Linux from 6.18, the nop5 optimisation of uprobes; 7.2.12 has nop10 in its place",
         "https://lore.kernel.org/bpf/20260509003146.976844-1-andrii@kernel.org/",
     ),
     breaks="on those kernels, tracing the probe overwrites the function's variables",
     remedy="use nop1+nop10 or a plain nop, or compile with -mno-red-zone",
     blame=Blame.PRODUCER,
-    consumers=("libbpf", "linux"),
+    consumers=(*ON_LIBBPF, "linux"),
     show=SHOW_CODE,
 )
 def nop5_spares_red_zone(file: File) -> Findings:

@@ -3,7 +3,7 @@
 from conformance import constants as c
 from conformance.formats.groups import group_by_member
 from conformance.formats.notes import section_notes
-from conformance.formats.stapsdt import NOTES, OWNER, TRACERS, VERSION, base_section
+from conformance.formats.stapsdt import NOTES, ON_LIBBPF, OWNER, TRACERS, VERSION, base_section
 from conformance.formats.stapsdt.notes import NoteTable, note_tables
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
@@ -80,10 +80,10 @@ def notes_tile_section(file: File) -> Findings:
             yield fail(problem, cause="alignment", consumers=TRACERS)
         elif empty:
             problem = f"{section} has zeros at file offset {empty.offset:#x}, where a note should begin"
-            yield fail(problem, cause="gap", consumers=["libbpf"], offset=empty.offset)
+            yield fail(problem, cause="gap", consumers=ON_LIBBPF, offset=empty.offset)
         elif notes and not notes[-1].padded:
             problem = f"{section} ends before the padding of its last note, at file offset {notes[-1].offset:#x}"
-            yield fail(problem, cause="unpadded", consumers=["libbpf", "bcc", "perf", "systemtap"])
+            yield fail(problem, cause="unpadded", consumers=[*ON_LIBBPF, "bcc", "perf", "systemtap"])
         else:
             yield ok(len(notes))
 
@@ -123,7 +123,7 @@ def notes_are_version_3(file: File) -> Findings:
     LIBBPF,
     breaks="libbpf and perf read the first section only, and miss the probes of the others",
     remedy=f"give every input's {NOTES} the same type and flags",
-    consumers=("libbpf", "perf"),
+    consumers=(*ON_LIBBPF, "perf"),
     show=SHOW_SECTIONS,
 )
 def one_note_section(file: File) -> Findings:
@@ -162,7 +162,7 @@ def descriptor_is_complete(file: File) -> Findings:
             ended = note.descriptor[least - 3 :].count(0)
             yield fail(f"{where} has {ended} strings that end inside it; it needs 3", cause="unterminated")
         elif not decoded[note.offset].name:
-            yield fail(f"{where} has an empty probe name", cause="empty-name", consumers=["libbpf"])
+            yield fail(f"{where} has an empty probe name", cause="empty-name", consumers=ON_LIBBPF)
         else:
             yield ok()
 
@@ -183,7 +183,11 @@ def descriptor_ends_with_arguments(file: File) -> Findings:
     nop combos. libbpf and perf do not mind.
     """
     for probe in probes_of(file):
-        if probe.trailer and probe.name:
+        if whole := probe.arguments_past_a_nul.replace("\0", "\\0"):
+            problem = f"a NUL inside the argument string cuts it short: `{whole[:120]}`"
+            remedy = "have the compiler print each size in digits; the NUL stands where sys/sdt.h asks for one"
+            yield probe_fails(probe, problem, cause="extra-bytes", remedy=remedy, consumers=TRACERS)
+        elif probe.trailer and probe.name:
             problem = (
                 f"descsz counts {len(probe.trailer)} more byte(s) after the arguments: {probe.trailer[:8].hex(' ')}"
             )

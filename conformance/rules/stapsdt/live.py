@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
+from conformance.formats.stapsdt import ON_LIBBPF
 from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, Findings, not_checked, observed, ok
 from conformance.model.roles import Role
@@ -79,7 +80,7 @@ def live_hits_are_as_declared(build: Build) -> Findings:
     breaks="libbpf, which attaches to the long nop, reports hits that never passed the probe",
     remedy="see stapsdt.combo-has-one-entry",
     blame=Blame.PRODUCER,
-    consumers=("libbpf",),
+    consumers=ON_LIBBPF,
     show=SHOW_CODE,
 )
 def live_combo_counts_agree(build: Build) -> Findings:

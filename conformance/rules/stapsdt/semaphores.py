@@ -3,7 +3,7 @@
 from conformance import constants as c
 from conformance.formats.elf import Elf, Segment
 from conformance.formats.memo import memoised
-from conformance.formats.stapsdt import SEMAPHORES, TRACERS
+from conformance.formats.stapsdt import ON_LIBBPF, SEMAPHORES, TRACERS
 from conformance.formats.symbols import all_symbols
 from conformance.model.finding import Findings, ok
 from conformance.model.rule import file_rule
@@ -15,7 +15,7 @@ from conformance.rules.stapsdt._sites import Site, sites_of
 
 _PAGE = 4096
 _DEFINE = f'define it as `unsigned short NAME __attribute__((section("{SEMAPHORES}")))`'
-_BY_FILE_OFFSET = ("libbpf", "bcc", "perf", "linux")
+_BY_FILE_OFFSET = (*ON_LIBBPF, "bcc", "perf", "linux")
 
 
 def _guarded_sites(file: File) -> list[Site]:

@@ -1,14 +1,17 @@
 """Whether a note points at a nop that runs."""
 
+from conformance.arch import instruction_alignment
+from conformance.constants import EM_ARM
+from conformance.formats.code import is_thumb
 from conformance.formats.memo import memoised
-from conformance.formats.stapsdt import BASE, TRACERS, base_section
+from conformance.formats.stapsdt import BASE, ON_LIBBPF, TRACERS, base_section
 from conformance.formats.stapsdt.notes import Probe
 from conformance.formats.stapsdt.readers import arguments_of
 from conformance.model.finding import Finding, Findings, not_checked, ok, unsupported
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import practice
+from conformance.rules.citations import consumer, practice
 from conformance.rules.stapsdt._common import (
     LIBBPF,
     SDT_H,
@@ -18,7 +21,7 @@ from conformance.rules.stapsdt._common import (
     probe_fails,
     probes_of,
 )
-from conformance.rules.stapsdt._sites import Site, instruction_alignment, sites_of
+from conformance.rules.stapsdt._sites import Site, sites_of
 
 _TIE_TO_CODE = (
     'put the note in its function\'s group (flag "?"); under --gc-sections, give it SHF_LINK_ORDER (flag "o"), '
@@ -201,3 +204,24 @@ def sites_of_a_probe_agree(file: File) -> Findings:
             yield probe_fails(site.probe, problem, cause="argument-count")
         else:
             yield ok()
+
+
+@file_rule(
+    "stapsdt.site-is-not-thumb",
+    Level.WARNING,
+    consumer("Linux, arch/arm/probes/uprobes/core.c (arch_uprobe_analyze_insn)"),
+    breaks="the kernel refuses the uprobe, or takes two Thumb instructions for one Arm instruction",
+    remedy="compile the probed code with -marm",
+    blame=Blame.PRODUCER,
+    consumers=(*ON_LIBBPF, "bcc", "perf", "systemtap", "linux"),
+    show=SHOW_CODE,
+)
+def site_is_not_thumb(file: File) -> Findings:
+    """On 32-bit Arm, a probe's site is in Arm code, because Linux has no uprobes for Thumb.
+
+    gdb sets breakpoints of its own, and is not affected. Where no symbol tells the instruction set, the nop does.
+    """
+    for site in sites_of(file) if file.elf.machine == EM_ARM else ():
+        if site.sound and site.nop:
+            thumb = len(site.nop.data) == 2 or site.place % 4 or is_thumb(file.elf, site.place, site.section)
+            yield probe_fails(site.probe, "the site is in Thumb code, where Linux has no uprobes") if thumb else ok()

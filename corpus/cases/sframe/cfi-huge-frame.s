@@ -8,8 +8,9 @@
 # targets = ["x86_64", "aarch64"]
 # assemble = ["--gsframe"]
 # each-assembler = true
+# refusal = "fail"
 # ///
-# The offset does not fit a signed 32-bit word. Skipping the function is fine.
+# The offset does not fit a signed 32-bit word. Skipping the function is fine, but stopping the build is not.
 # The AArch64 source does the like with sp, x29 and x30.
 #--- a.s
     .text

@@ -4,6 +4,7 @@
 # needs = ["sframe", "gc-sections"]
 # targets = ["x86_64", "aarch64", "s390x"]
 # assemble = ["--gsframe"]
+# assembler-for = "sframe-merge"
 # steps = ["ld --gc-sections a.o b.o -o out"]
 # ///
 # The rows of the collected function should go with its FDE.

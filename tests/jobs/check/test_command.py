@@ -225,3 +225,13 @@ def test_sites_are_run_under_a_limit_on_address_space(tmp_path):
     command = f"ulimit -v 900000; exec {sys.executable} -m conformance check --format json {tmp_path}/program"
     [subject, *_] = json_lines(output_of("sh", "-c", command, cwd=ROOT), "subject")
     assert ("jumplabel.patch-round-trip", "pass") in [(r["rule"], r["outcome"]) for r in subject["results"]]
+
+
+@pytest.mark.parametrize("format_", ["text", "markdown"])
+def test_one_cause_in_many_files_prints_once(tmp_path, format_):
+    for number in range(30):
+        (tmp_path / f"cut{number}").write_bytes(b"\x7fELF")
+    printed = elfconform("check", tmp_path, "--format", format_).stdout
+    assert (printed.count("elf.headers-readable"), printed.count("/cut")) == (1, 4)
+    assert ("30 files in all" if format_ == "text" else "and 26 more") in printed
+    assert elfconform("check", tmp_path, "-v").stdout.count("/cut") == 30

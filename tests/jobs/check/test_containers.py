@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+import struct
 import zipfile
 
 import pytest
@@ -78,6 +79,36 @@ def test_rpm(folder):
     defines = [f"_topdir {folder}", f"_rpmdir {folder}", "_rpmfilename p.rpm", "__os_install_post %{nil}"]
     output_of(program("rpmbuild"), "-bb", *(f"--define={text}" for text in defines), "p.spec", cwd=folder)
     assert found(folder / "p.rpm") == {"p.rpm!usr/a.o": (folder / "a.o").read_bytes()}
+
+
+def rpm_header(tags):
+    index, data = b"", b""
+    for tag, (kind, layout, values) in tags.items():
+        index += struct.pack(">4I", tag, kind, len(data), len(values))
+        data += struct.pack(f">{len(values)}{layout}", *values) if layout else b"".join(one + b"\0" for one in values)
+    return b"\x8e\xad\xe8\x01\0\0\0\0" + struct.pack(">II", len(tags), len(data)) + index + data
+
+
+def test_rpm_of_format_6(folder):
+    """Its entries are indices into the header. Of two hard links, only the last has the bytes."""
+    data = (folder / "a.o").read_bytes()
+    tags = {
+        1117: (8, "", [b"lib", b"first.o", b"link", b"last.o"]),
+        1118: (8, "", [b"/usr/", b"/usr/lib/"]),
+        1116: (4, "I", [0, 1, 1, 1]),
+        1030: (3, "H", [0o40755, 0o100644, 0o120777, 0o100644]),
+        5008: (5, "Q", [4096, len(data), 6, len(data)]),
+        1095: (4, "I", [1] * 4),
+        1096: (4, "I", [1, 2, 3, 2]),
+        1037: (4, "I", [0] * 4),
+    }
+    bodies = {0: b"", 2: b"last.o\0\0", 1: b"", 3: data}
+    payload = b"".join(b"07070X%08x\0\0%s" % entry for entry in bodies.items()) + b"070701".ljust(124, b"0")
+    package = b"\xed\xab\xee\xdb".ljust(96, b"\0") + rpm_header({}) + rpm_header(tags)
+    (folder / "p.rpm").write_bytes(package + gzip.compress(payload))
+    assert found(folder / "p.rpm") == {"p.rpm!usr/lib/last.o": data}
+    (folder / "p.rpm").write_bytes(package + gzip.compress(payload.replace(b"X00000003", b"X00000009")))
+    assert "names no file" in errors(folder / "p.rpm")[0]
 
 
 def test_wheel_and_conda(folder):

@@ -203,3 +203,7 @@ def test_min_coverage_is_a_gate(workshop):
     shown = elfconform("show", "results", workshop.folder / "results").stdout
     assert "1 of 2 relocations proved (50%)" in shown
     assert "1 undecided: their type is not known" in shown
+
+
+def test_look_alikes_in_a_stripped_program_are_not_forced_into_each_others_place(words_of, tmp_path):
+    assert_proved(linked("lld-22", words_of("x86_64", "C++", "static", "-s"), tmp_path / "out"), 0.98)

@@ -12,6 +12,7 @@ from conformance.arch.stapsdt import ProbeDialect
 from conformance.discovery import declared_in
 from conformance.experiments.inputs import stapsdt_source as source
 from conformance.formats.elf import Elf
+from conformance.formats.stapsdt import TRACERS
 from conformance.formats.stapsdt.arguments import parse_arguments, split_arguments
 from conformance.formats.stapsdt.dialects import dialect_of
 from conformance.formats.stapsdt.notes import probes
@@ -66,7 +67,7 @@ def test_splitting(text, pieces):
 def test_any_string_parses_and_loses_no_character(text, dialect):
     arguments = parse_arguments(text, dialect, intel=True)
     assert text == ":" or "".join(a.text for a in arguments).replace(" ", "") == text.replace(" ", "")
-    assert all(set(obstacles(argument, dialect)) <= set(dialect.readers) for argument in arguments)
+    assert all(set(obstacles(argument, dialect)) <= set(TRACERS) for argument in arguments)
 
 
 @pytest.mark.parametrize(
@@ -166,7 +167,7 @@ def test_perf_computes_a_wrong_offset_exactly_where_the_rule_says(workshop, link
     offset, _ = perf_definitions(Host(workshop.folder, Limits()), path)["p"]
     right = offset == Elf.open(path).file_offset(Elf.open(path).entry)
     assert verdicts(path, consumers=frozenset(["perf"])) == (set() if right else {"base-moves-with-code fail"})
-    assert verdicts(path) == set()
+    assert not failures(check(path, only=["stapsdt"]), "warning")
 
 
 @pytest.mark.slow

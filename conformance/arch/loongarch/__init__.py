@@ -1,0 +1,1 @@
+"""LoongArch, for its USDT probes."""
