@@ -33,7 +33,7 @@ def test_s390x_sframe_of_version_3(unstable, tmp_path):
     assert unstable.run("s390x-linux-gnu-ld.bfd", "a.o", "-o", "out").status == 0
     for name in ("a.o", "out"):
         listing = unstable.run("s390x-linux-gnu-readelf", "--sframe", name).output
-        rows = sum(len(function.rows) for function in read_sframe(tmp_path / name).functions)
+        rows = sum(len(function.rows()) for function in read_sframe(tmp_path / name).functions)
         assert ("SFRAME_VERSION_3" in listing, rows) == (True, int(re.search(r"Num FREs: (\d+)", listing)[1]))
         results = check(tmp_path / name, only=["sframe"])
         assert not failures(results, "error")

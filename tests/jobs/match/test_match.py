@@ -40,6 +40,28 @@ def test_two_files(cc):
     assert match(path, retitled) == (0, ["pass", "data-differs"])
 
 
+def test_an_id_inside_a_package(cc):
+    path, other = cc.build("tree/p"), cc.build("tree/other", value=2)
+    cc.run("tar", "czf", "pack.tar.gz", "tree")
+    package = cc.folder / "pack.tar.gz"
+    assert match(cc.copy(other, "renamed"), package) == match(package, path) == (0, ["pass"])
+    assert match(cc.build("p", value=3), package) == (1, ["another-build"])
+    assert match(cc.build("third", value=3), package) == (1, ["not-in-package"])
+    assert match("--save", cc.folder / "ids.json", path)[0] == 0
+    assert match("--against", cc.folder / "ids.json", package) == (0, ["pass"])
+
+
+def test_a_moved_id_is_a_warning_in_every_mode(cc):
+    path = cc.build()
+    debug = cc.split(path)
+    moved = cc.copy(path, "moved")
+    cc.run("patchelf", "--set-rpath", "/a" * 2000, "--set-interpreter", "/b" * 200, moved)
+    assert match("--save", cc.folder / "ids.json", path)[0] == 0
+    for arguments in ((path, moved), (debug, moved), (moved,), ("--against", cc.folder / "ids.json", moved)):
+        status, causes = match(*arguments)
+        assert (status, "id-moved" in causes) == (0, True), arguments
+
+
 def test_another_architecture(cc, workshop):
     source = workshop.assemble(".globl _start\n_start: nop", "--32")
     other = workshop.link("-m", "elf_i386", "--build-id", source)

@@ -84,6 +84,7 @@ def server():
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             listening.requests.append(self.path)
+            listening.headers = self.headers
             status, body = listening.reply
             self.send_response(status)
             self.send_header("Content-Length", str(len(body) + listening.missing_bytes))
@@ -121,3 +122,17 @@ def test_debuginfod_is_asked_only_when_told_and_its_reply_is_checked(cc, server)
     assert asked(503, b"") == (2, "")
     server.missing_bytes = 10
     assert asked(200, right) == (2, "")
+
+
+def test_debuginfod_gets_credentials_and_no_message_has_them(cc, server):
+    path, host = cc.build(), f"127.0.0.1:{server.server_port}"
+    right = cc.split(path, "kept/p.debug").read_bytes()
+    for reply, status in (((200, right), 0), ((401, b""), 2)):
+        server.reply = reply
+        done = elfconform("match", path, "--debuginfod-url", f"http://me:s3cret%21@{host}", "-o", cc.folder / "r.jsonl")
+        assert (done.returncode, server.headers["Authorization"]) == (status, "Basic bWU6czNjcmV0IQ==")
+        assert "s3cret" not in done.stdout + done.stderr + (cc.folder / "r.jsonl").read_text()
+    (cc.folder / "headers").write_bytes(b"no header\r\nX-Token: 42\r\n")
+    environment = {"DEBUGINFOD_HEADERS_FILE": str(cc.folder / "headers")}
+    elfconform("match", path, "--debuginfod-url", f"http://{host}", env=environment)
+    assert (server.headers["X-Token"], server.headers["Authorization"]) == ("42", None)

@@ -13,7 +13,7 @@ from conformance.formats.buildid import build_id
 from conformance.formats.elf import Elf
 from conformance.jobs.unwind.stepping import Stop
 from conformance.live.unwind.signing import signed_addresses
-from tests.support import ROOT, elfconform, json_lines
+from tests.support import ROOT, binutil, elfconform, json_lines, output_of
 from tests.support.unwind_outcome import Unwound
 from tests.support.unwind_recordings import Writer
 from tests.support.unwind_scene import AARCH64, SP, X86_64, Scene
@@ -242,6 +242,20 @@ def test_bad_input_is_one_line_and_status_2(tmp_path, contents, options, message
     done = elfconform("unwind", "perf.data", *options, cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
+
+
+def test_perfs_own_name_for_x86(workshop):
+    scene = Scene(workshop, machine="x86")
+    scene.sample("pushed")
+    assert scene.unwound().functions("sframe") == [["inner", "outer", "_start"]]
+
+
+def test_names_are_demangled_and_come_from_the_debug_file(workshop):
+    scene = Scene(workshop, X86_64.replace("inner", "_ZN4deep5innerEi"))
+    output_of(binutil("objcopy"), "--only-keep-debug", scene.path, f"{scene.path}.debug")
+    output_of(binutil("strip"), scene.path)
+    scene.sample("pushed")
+    assert scene.unwound().functions("sframe") == [["deep::inner(int)", "outer", "_start"]]
 
 
 def test_another_architecture_is_refused(workshop):

@@ -10,7 +10,7 @@ from conformance.formats.elf import Elf
 from conformance.fuzz.mutation import Seed
 from conformance.fuzz.witnesses import seed_bytes
 from conformance.rules.buildid.note import placeholder
-from tests.support import check, elfconform, json_lines, pinned, program, run_cell
+from tests.support import check, elfconform, failures, json_lines, pinned, program, run_cell
 from tests.support.buildid import DEFAULT_LINKERS, FAMILIES, edited
 
 
@@ -167,3 +167,10 @@ def test_every_hash_of_nothing_passes_the_sieve():
         assert placeholder(digest[:20]) == hash_of_nothing(digest[:20]) is not None
     assert placeholder(digests[4][:2] + b"x" * 18) is None
     assert matching_recipe(Elf(seed_bytes(Seed("buildid/style-hex")))) is None
+
+
+def test_the_id_that_go_makes_of_the_word_redacted(cc):
+    digest = hashlib.sha256(b"redacted").digest()
+    path = cc.build("p", f"-Wl,--build-id=0x{digest[0] ^ 255:02x}{digest[1:20].hex()}")
+    found = [(result.rule, result.cause) for result in failures(check(path, only=["buildid"]))]
+    assert found == [("buildid.not-placeholder", "constant")]
