@@ -22,7 +22,7 @@ from conformance.arch import machine_name
         ("EM_IA_64", "ia64"),
         ("EM_BPF", "bpf"),
         ("EM_LOONGARCH", "loongarch"),
-        ("EM_VAX", "machine 75"),
+        ("EM_VAX", "vax"),
     ],
 )
 def test_the_numbers_are_those_of_pyelftools(constant, name):

@@ -65,7 +65,7 @@ def test_export_is_narrowed_by_only_and_is_the_same_each_time(tmp_path):
 
 def test_export_into_a_file_is_a_clear_error():
     done = elfconform("fuzz", "--export", __file__, "--only", "elf")
-    assert (done.returncode, "Not a directory" in done.stderr) == (2, True)
+    assert (done.returncode, "not a folder" in done.stderr) == (2, True)
 
 
 def test_peers_are_compared_on_the_same_mutants(tmp_path, monkeypatch):

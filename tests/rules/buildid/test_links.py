@@ -172,5 +172,5 @@ def test_every_hash_of_nothing_passes_the_sieve():
 def test_the_id_that_go_makes_of_the_word_redacted(cc):
     digest = hashlib.sha256(b"redacted").digest()
     path = cc.build("p", f"-Wl,--build-id=0x{digest[0] ^ 255:02x}{digest[1:20].hex()}")
-    found = [(result.rule, result.cause) for result in failures(check(path, only=["buildid"]))]
+    found = [(result.rule, result.cause) for result in check(path, only=["buildid"]) if result.outcome == "fail"]
     assert found == [("buildid.not-placeholder", "constant")]

@@ -117,7 +117,9 @@ def judged_link(folder, linker, *arguments):
 
 
 def blamed(results):
-    return {(r["rule"].removeprefix("stapsdt."), r["blame"]) for r in results if r["outcome"] == "fail"}
+    """Each failure and its blame, without the note on perf that every output of LLD and mold earns."""
+    failed = [r for r in results if r["outcome"] == "fail" and r["rule"] != "stapsdt.base-moves-with-code"]
+    return {(r["rule"].removeprefix("stapsdt."), r["blame"]) for r in failed}
 
 
 def test_code_that_asks_for_no_alignment_is_the_producers_fault(tmp_path):

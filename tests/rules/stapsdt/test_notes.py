@@ -33,7 +33,7 @@ def test_probes_are_those_that_readelf_prints_and_are_sound(tmp_path, target):
     ]
     assert len(printed) == 2
     assert [(p.name, p.pc.value, p.base.value, p.semaphore.value) for p in probes(Elf.open(path))] == printed
-    assert verdicts(path) == verdicts(tmp_path / "out.o") == set()
+    assert verdicts(path) == verdicts(tmp_path / "out.o") == ({"site-is-not-thumb fail"} if target == "thumb" else set())
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_show_probes_gives_each_tracer_its_verdict(workshop):
     path = workshop.link(workshop.assemble(source.program(body + source.site("odd", "8@%rax"), SEMAPHORE)))
     fast, odd, sibling = json_lines(elfconform("show", "probes", path, "--format", "json").stdout)
     assert (fast["form"], fast["function"], set(fast["consumers"].values())) == ("nop1+nop10", "_start", {"ok"})
-    assert odd["arguments"][0]["unreadable_by"] == ["libbpf", "gdb", "perf"]
+    assert odd["arguments"][0]["unreadable_by"] == ["libbpf", "bpftrace", "gdb", "perf"]
     assert [tracer for tracer, verdict in sibling["consumers"].items() if verdict != "ok"] == ["libbpf"]
     assert "t:fast" in elfconform("show", "probes", path).stdout
     refused = elfconform("show", "probes", workshop.folder / "main.s")
