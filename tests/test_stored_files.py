@@ -42,7 +42,7 @@ def test_rule_ids_still_exist(stored):
     "arguments",
     [
         ("check", "--recompute", "--require", "sframe", "/usr/bin/env", "/usr/bin/find"),
-        ("run", "--linker", "mold-2.40.4", "--assembler", "gnu-as-2.44", "--ignore", "gabi"),
+        ("run", "--linker", "mold-2.40.4", "--assembler", "gnu-as-2.44", "--ignore", "gabi,program,*+*"),
         ("bench", "speed-start", "--quick"),
     ],
     ids=lambda arguments: arguments[0],

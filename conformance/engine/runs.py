@@ -73,18 +73,18 @@ def _described(rules: Iterable[Rule]) -> dict[str, dict[str, Any]]:
     return {rule.id: describe_rule(rule) for rule in (*rules, headers_readable, contents_readable)}
 
 
-def _without_password(word: str) -> str:
-    """Of a URL, which `--debuginfod-url` also takes without its scheme."""
-    if "--debuginfod-url" not in " ".join(sys.argv):
-        return word
-    return re.sub(r"^(--[\w-]+=)?(\w+://)?[^/:]*:(?!//).*@", r"\1\2", word, flags=re.DOTALL)
+def _without_passwords(words: list[str]) -> list[str]:
+    """Of URLs, which `--debuginfod-url` also takes without their scheme."""
+    if not any(word.startswith("--debuginfod-url") for word in words):
+        return words
+    return [re.sub(r"^(--[\w-]+=)?(\w+://)?[^/:]*:(?!//).*@", r"\1\2", word, flags=re.DOTALL) for word in words]
 
 
 def new_run(rules: Iterable[Rule] = ()) -> Run:
     """Carries the rules' descriptions, so that a report needs nothing but the results file."""
     system = os.uname()
     return Run(
-        command=["elfconform", *map(_without_password, sys.argv[1:])],
+        command=["elfconform", *_without_passwords(sys.argv[1:])],
         version=__version__,
         started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         host={

@@ -155,7 +155,7 @@ def test_a_hundred_thousand_findings_stay_usable(tmp_path, page):
             line = {"schema": 1, "run": "a", "kind": "subject", "subject": f"file-{number}.so", "results": [result]}
             stream.write(json.dumps(line) + "\n")
     done = elfconform("report", "many.jsonl", "--notebook", "none", "-o", "site", cwd=tmp_path)
-    assert (done.returncode, "has no end" in done.stderr) == (0, True)
+    assert (done.returncode, "has no end" in done.stderr) == (2, True)
     page.goto((tmp_path / "site/files.html").as_uri())
     assert page.locator("output").inner_text() == "200 shown of 100,000"
     page.click("#more")

@@ -55,8 +55,8 @@ def test_a_moved_id_is_a_warning_in_every_mode(cc):
     path = cc.build()
     debug = cc.split(path)
     moved = cc.copy(path, "moved")
+    assert match("--save", cc.folder / "ids.json", moved)[0] == 0
     cc.run("patchelf", "--set-rpath", "/a" * 2000, "--set-interpreter", "/b" * 200, moved)
-    assert match("--save", cc.folder / "ids.json", path)[0] == 0
     for arguments in ((path, moved), (debug, moved), (moved,), ("--against", cc.folder / "ids.json", moved)):
         status, causes = match(*arguments)
         assert (status, "id-moved" in causes) == (0, True), arguments

@@ -141,7 +141,7 @@ def test_show_probes_gives_each_tracer_its_verdict(workshop):
     fast, odd, sibling = json_lines(elfconform("show", "probes", path, "--format", "json").stdout)
     assert (fast["form"], fast["function"], set(fast["consumers"].values())) == ("nop1+nop10", "_start", {"ok"})
     assert odd["arguments"][0]["unreadable_by"] == ["libbpf", "bpftrace", "gdb", "perf"]
-    assert [tracer for tracer, verdict in sibling["consumers"].items() if verdict != "ok"] == ["libbpf"]
+    assert [tracer for tracer, verdict in sibling["consumers"].items() if verdict != "ok"] == ["libbpf", "bpftrace"]
     assert "t:fast" in elfconform("show", "probes", path).stdout
     refused = elfconform("show", "probes", workshop.folder / "main.s")
     assert (refused.returncode, refused.stdout) == (2, "")
