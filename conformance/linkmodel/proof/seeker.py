@@ -99,7 +99,7 @@ class Seeker:
     def _forced(self, found: Candidates, scores: Scores) -> Ints:
         """The one place that nothing contradicts. If each is contradicted, the least so shows the fault."""
         size, units = len(self._inputs), self._context.targets.original[found.row]
-        ranked = np.lexsort((found.row, -scores.proved, scores.refuted))
+        ranked = np.lexsort((found.start, found.row, -scores.proved, scores.refuted))
         best = first_by(units[ranked], ranked, size)
         # Where several are contradicted as little, any of them may be the true one.
         leader = best[units]
@@ -108,7 +108,9 @@ class Seeker:
         possible = np.flatnonzero((scores.refuted == 0) | as_good)
         places = np.bincount(units[possible[numbered(units[possible], found.start[possible])[0]]], minlength=size)
         exhaustive = ~mask_of(units[~found.all_places], size)
-        best = best[exhaustive[units[best]] & (places[units[best]] <= 1)]
+        # Debug data is never folded and keeps its order. If every place contradicts it, the first shows the fault.
+        in_order = (scores.refuted[best] > 0) & ~self._inputs.allocated[found.row[best]]
+        best = best[exhaustive[units[best]] & ((places[units[best]] <= 1) | in_order)]
         fixed = ints(self._context.model.placement.fixed.of(row).count(0xFF) for row in found.row[best].tolist())
         convincing = (scores.proved[best] > scores.refuted[best]) | (fixed >= _CONVINCING)
         convincing |= self._indispensable[found.row[best]]

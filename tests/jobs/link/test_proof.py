@@ -207,3 +207,26 @@ def test_min_coverage_is_a_gate(workshop):
 
 def test_look_alikes_in_a_stripped_program_are_not_forced_into_each_others_place(words_of, tmp_path):
     assert_proved(linked("lld-22", words_of("x86_64", "C++", "static", "-s"), tmp_path / "out"), 0.98)
+
+
+@pytest.mark.parametrize("folder", ["/a", "/src", "/build/one", "/build/two"])
+@pytest.mark.parametrize(("compression", "wrong"), [("zlib", {"reloc.written-relocations-agree"}), ("none", set())])
+def test_look_alike_debug_units_that_every_place_contradicts(tmp_path, folder, compression, wrong):
+    """LLD 16 leaves implicit addends stale in what it compresses. The folder's name moves the merged strings."""
+    for name in "ab":
+        (tmp_path / f"{name}.c").write_text(f"int from_{name}(int value_{name}) {{ return value_{name} * 3; }}\n")
+    output_of(
+        program("gcc"),
+        "-m32",
+        "-g",
+        "-fno-pic",
+        f"-fdebug-prefix-map={tmp_path}={folder}",
+        "-c",
+        "a.c",
+        "b.c",
+        cwd=tmp_path,
+    )
+    options = ["-m", "elf_i386", "-r", f"--compress-debug-sections={compression}"]
+    argv = [program("ld.lld-16"), *options, f"{tmp_path}/a.o", f"{tmp_path}/b.o", "-o", f"{tmp_path}/both.o"]
+    output_of(*argv)
+    assert failures(RealLink(argv).judge(Options(), PROOF).results, "error") == wrong

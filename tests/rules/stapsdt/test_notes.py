@@ -33,7 +33,9 @@ def test_probes_are_those_that_readelf_prints_and_are_sound(tmp_path, target):
     ]
     assert len(printed) == 2
     assert [(p.name, p.pc.value, p.base.value, p.semaphore.value) for p in probes(Elf.open(path))] == printed
-    assert verdicts(path) == verdicts(tmp_path / "out.o") == ({"site-is-not-thumb fail"} if target == "thumb" else set())
+    assert (
+        verdicts(path) == verdicts(tmp_path / "out.o") == ({"site-is-not-thumb fail"} if target == "thumb" else set())
+    )
 
 
 @pytest.mark.parametrize(
