@@ -10,7 +10,7 @@ from conformance.formats.elf import Elf
 from conformance.fuzz.mutation import Seed
 from conformance.fuzz.witnesses import seed_bytes
 from conformance.rules.buildid.note import placeholder
-from tests.support import check, elfconform, failures, json_lines, pinned, program, run_cell
+from tests.support import check, elfconform, json_lines, pinned, program, run_cell
 from tests.support.buildid import DEFAULT_LINKERS, FAMILIES, edited
 
 
