@@ -17,3 +17,7 @@ def cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("elfconform")
+
+
+def toolchains_folder() -> Path:
+    return cache_folder() / "toolchains"

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from conformance.constants import ELF_MAGIC
 from conformance.formats.contents import Contents
@@ -27,13 +28,18 @@ def file_stamp(path: str) -> str:
     return stamp_of(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def command_stamp(argv: Iterable[str]) -> str:
-    """Also of the programs that a wrapper script names, and of the libraries in a program's run path."""
+def command_stamp(argv: Iterable[str], pinned: Path) -> str:
+    """Also of the programs that a wrapper script names, and of the libraries in a program's run path.
+
+    Under `pinned`, a path names the contents. A file's status there changes whenever another toolchain links to it.
+    """
     argv, seen = list(argv), {}
     pending = [word for word in argv if os.path.isfile(word)]
     while pending:
         path = os.path.realpath(pending.pop())
-        if path not in seen:
+        if Path(path).is_relative_to(pinned):
+            seen[path] = ""
+        elif path not in seen:
             seen[path] = file_stamp(path)
             pending += filter(os.path.isfile, _used_by(path))
     return stamp_of(argv, sorted(seen.items()))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conformance.places import CORPUS, cache_folder
+from conformance.places import CORPUS, toolchains_folder
 
 CHANNEL = "conda-forge"
 LOCK = CORPUS / "toolchains.lock.toml"
@@ -31,7 +31,7 @@ class PinnedToolchain:
     @property
     def prefix(self) -> Path:
         digest = hashlib.sha256("".join(sorted(self.packages.values())).encode()).hexdigest()
-        return cache_folder() / "toolchains" / f"{self.name}-{digest[:8]}"
+        return toolchains_folder() / f"{self.name}-{digest[:8]}"
 
     def argv(self, command: str) -> tuple[str, ...]:
         program, *flags = command.split()

@@ -8,6 +8,7 @@ from conformance.formats.stamps import command_stamp, stamp_of
 from conformance.jobs.run.cell import JudgedCell, cell_subject
 from conformance.model.records import Stamp, Subject, from_json
 from conformance.model.roles import Role
+from conformance.places import toolchains_folder
 from conformance.toolchains.others import command_for
 from conformance.toolchains.process import Limits
 
@@ -18,7 +19,8 @@ _WITHOUT_A_PROGRAM = (Role.AS, Role.LD, Role.PATCH)
 class CellStamps:
     def __init__(self, cells: Sequence[Cell], limits: Limits) -> None:
         """All are taken now, so that a tool which is rebuilt during the run makes its cells stale."""
-        of_command, program = functools.cache(command_stamp), functools.cache(command_for)
+        of_command = functools.cache(functools.partial(command_stamp, pinned=toolchains_folder().resolve()))
+        program = functools.cache(command_for)
         self._stamps = {}
         for cell in cells:
             chain = cell.toolchain
