@@ -19,6 +19,8 @@ SITE = Path("reports/site")
 JUDGED = [0, 1]
 MEASURED: dict[str, Any] = {"success_codes": [0, 1, 2], "silent": True}
 HOST_SAMPLE = 400
+# Tests often wait for a tool or a browser, so one more worker than cores keeps the cores busy.
+IN_PARALLEL = ["-n", str(len(os.sched_getaffinity(0)) + 1), "--dist", "worksteal", "-q"]
 
 
 def install(session: nox.Session, *groups: str, extras: str = "") -> None:
@@ -67,7 +69,7 @@ def report(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """The test suite. Arguments go to pytest."""
     install(session, "test", extras="[cluster]")
-    session.run("pytest", *(session.posargs or ["-n", "auto", "--dist", "worksteal", "-q"]))
+    session.run("pytest", *(session.posargs or IN_PARALLEL))
 
 
 @nox.session
@@ -82,7 +84,7 @@ def lowest(session: nox.Session) -> None:
     """The tests, with the lowest version of each dependency that pyproject.toml allows. Arguments go to pytest."""
     session.install("--resolution", "lowest-direct", "--editable", ".[cluster]")
     session.install(*nox.project.dependency_groups(PROJECT, "test"))
-    session.run("pytest", *(session.posargs or ["-n", "auto", "--dist", "worksteal", "-q"]))
+    session.run("pytest", *(session.posargs or IN_PARALLEL))
 
 
 @nox.session

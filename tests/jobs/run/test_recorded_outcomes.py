@@ -13,7 +13,7 @@ _PINNED_ROLES = {"as", "ld", "patch", "strip", "objcopy", "ar", "cp", "run"}
 @pytest.mark.parametrize(
     "linkers",
     [
-        pytest.param(("gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4"), id="newest"),
+        pytest.param(("gnu-ld-2.46.1", "mold-2.40.4"), id="two"),
         pytest.param((), id="all", marks=pytest.mark.slow),
     ],
 )
