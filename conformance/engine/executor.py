@@ -18,6 +18,7 @@ Progress = Callable[[int, int], None]
 QUEUED_PER_WORKER = 16
 _POLL_SECONDS = 0.01
 _PR_SET_PDEATHSIG = 1
+_INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def default_jobs() -> int:
@@ -53,6 +54,16 @@ def ahead(items: Iterator[Task], count: int) -> Iterator[Task]:
         queue.extend(islice(items, 1))
 
 
+@contextlib.contextmanager
+def interrupts_held() -> Iterator[None]:
+    """Interrupts wait until the block ends. Threads and processes that it starts go on holding them."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _on_processes(
     work: Callable[[Task], Done], tasks: Iterator[Task], jobs: int, if_worker_dies: Callable[[Task], Done]
 ) -> Iterator[Done]:
@@ -67,7 +78,9 @@ def _on_processes(
     )
 
     def schedule(task: Task) -> "pebble.ProcessFuture[Done]":
-        return pool.schedule(_interruptible, [work, task])
+        # The first task starts the workers, which have our signal handlers until they set their own.
+        with interrupts_held():
+            return pool.schedule(_interruptible, [work, task])
 
     def answer(task: Task, future: "pebble.ProcessFuture[Done]") -> Done:
         with contextlib.suppress(pebble.ProcessExpired):
@@ -88,6 +101,7 @@ def _leave_ctrl_c_to_the_parent() -> None:
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGHUP, lambda *_: None)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _INTERRUPTS)
     if sys.platform == "linux":
         import ctypes
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from hypothesis import configuration
 from hypothesis.strategies import SearchStrategy
 
 from conformance.arch import Target
+from conformance.engine.executor import interrupts_held
 from conformance.fuzz.generation import Draft, Generator, Recipe
 
 BATCH_SIZE = 40
@@ -36,12 +36,8 @@ def draw_batch(generator: Generator, target: Target, seed: str) -> dict[Draft, R
         drawn.setdefault(recipe.draft(target), recipe)
 
     # Hypothesis runs many finalizers, and an interrupt that lands in one is lost.
-    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
-    try:
-        with _isolated():
-            keep()
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+    with interrupts_held(), _isolated():
+        keep()
     return drawn
 
 
