@@ -89,6 +89,14 @@ class Image:
         return Words(at(self.kind, entry, Dynamic.NONE), value, at(self.symbol, entry, NONE), entry)
 
     @cached_property
+    def loaders_words(self) -> Ints:
+        """The addresses of the words after DT_PLTGOT that the loader fills for lazy binding, with no relocation."""
+        words = self.plt_got + self.elf.word_size * ints((1, 2))
+        is_lazy = self.plt_got != 0 and bool((self.lazy_index >= 0).any())
+        unrelocated: Ints = words[(find_sorted(self.address, words) < 0) & is_lazy]
+        return unrelocated
+
+    @cached_property
     def extent(self) -> tuple[int, int]:
         loads = self.elf.loads
         low = min((load.address for load in loads), default=0)

@@ -42,9 +42,8 @@ class Reader:
         self.base = int(values[0]) if len(values) and not is_used else None
         self._module_base: int | None = None
         output = self._output
-        self._holds_slots = (
-            output.loaded & output.has_bytes & ((output.flags & c.SHF_EXECINSTR == 0) | model.script.present)
-        )
+        plain_data = (output.type == c.SHT_PROGBITS) & (output.flags & c.SHF_EXECINSTR == 0)
+        self._holds_slots = output.loaded & output.has_bytes & (plain_data | model.script.present)
 
     def read(self, rows: Ints, owners: Ints, homes: Ints, starts: Ints, *, learn: bool = False) -> Readings:
         """`homes` and `starts` place each relocation's section. With `learn` they are right, and may fix the bases."""
@@ -183,7 +182,7 @@ class Reader:
         output, size = self._output, self._output.elf.word_size
         homes = output.sections_at(addresses)
         inside = (addresses - output.base[homes] <= output.size[homes] - size) & (addresses % size == 0)
-        holds: Mask = at(self._holds_slots, homes) & inside
+        holds: Mask = at(self._holds_slots, homes) & inside & ~np.isin(addresses, self._image.loaders_words)
         return holds
 
     def _through_slots(self, read: Readings) -> None:

@@ -230,3 +230,26 @@ def test_look_alike_debug_units_that_every_place_contradicts(tmp_path, folder, c
     argv = [program("ld.lld-16"), *options, f"{tmp_path}/a.o", f"{tmp_path}/b.o", "-o", f"{tmp_path}/both.o"]
     output_of(*argv)
     assert failures(RealLink(argv).judge(Options(), PROOF).results, "error") == wrong
+
+
+WEAK = """
+    .globl _start
+    .weak absent
+_start:
+    add absent@GOTPCREL(%rip), %rax
+    call elsewhere@PLT
+"""
+
+
+@pytest.mark.parametrize(("section", "offset"), [(".got.plt", 8), (".got.plt", 16), (".dynamic", -8)])
+def test_a_zero_that_is_no_slot_does_not_stand_for_a_weak_symbol(workshop, section, offset):
+    output = workshop.folder / "out"
+    link = linked("gnu-ld-2.46.1", ["-shared", workshop.assemble(WEAK)], output)
+    assert_proved(link, 1)
+    data = bytearray(output.read_bytes())
+    sections = {one.name: one for one in Elf(bytes(data)).sections}
+    text, home = sections[".text"], sections[section]
+    zero = home.address + offset % home.size
+    data[text.offset + 3 : text.offset + 7] = (zero - text.address - 7).to_bytes(4, "little")
+    results = judge_link(PROOF.rules(Link), link.as_link(File("out", Elf(bytes(data)))))
+    assert any("no GOT slot" in result.message for result in results)
