@@ -115,3 +115,6 @@ def test_the_emulator_agrees_with_every_encoding(machine, form):
         assert cpu.step(form.encode(False, distance)).distance == form.size
 
     agrees()
+    # The emulator has one page, and an instruction at the target may lie across its end.
+    near_the_end = [distance for distance in range(4096 - 32, 4096 + 8) if distance in reach]
+    assert [cpu.step(form.encode(True, distance)).distance for distance in near_the_end] == near_the_end

@@ -53,8 +53,9 @@ class Stepper:
             if error.errno != unicorn.UC_ERR_FETCH_UNMAPPED:
                 return Step(None)
         moved = (self._cpu.reg_read(self._counter) - _ADDRESS + self._half) % (2 * self._half) - self._half
-        # s390x reports a fetch from outside the page as a trap, after the jump.
-        return Step(moved) if self._trap is None or not 0 <= moved < _PAGE else Step(None, self._trap)
+        # s390x reports a fetch that leaves the page as a trap, after the jump.
+        trapped_here = self._trap is not None and 0 <= moved <= len(code)
+        return Step(None, self._trap) if trapped_here else Step(moved)
 
 
 @functools.cache
