@@ -28,6 +28,8 @@ def install(session: nox.Session, *groups: str, extras: str = "") -> None:
     environment = {"UV_COMPILE_BYTECODE": "1"}
     packages = nox.project.dependency_groups(PROJECT, *groups)
     session.install("--constraint", "constraints.txt", "--editable", f".{extras}", *packages, env=environment)
+    # That leaves out an editable install, which under PYTHONDONTWRITEBYTECODE every command would compile anew.
+    session.run_install("python", "-m", "compileall", "-q", "conformance", log=False)
 
 
 def host_binaries() -> list[str]:
