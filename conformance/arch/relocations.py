@@ -219,6 +219,8 @@ class Relocator:
     """Is also given the address of the base symbol."""
     lazy_index: Callable[[Memory, Stub, int, int], int | None] | None = None
     """From a stub, its slot's first contents and DT_PLTGOT, the entry of DT_JMPREL that a first call binds."""
+    lazy_words: tuple[int, ...] = ()
+    """The words from DT_PLTGOT on that the loader fills for lazy binding (glibc's `elf_machine_runtime_setup`)."""
     is_branch: Callable[[Any, Any], Any] | None = None
     """From arrays of the two bytes before PC-relative fields, which of those belong to a branch."""
     is_absolute: Callable[[Any, Any], Any] | None = None

@@ -98,6 +98,7 @@ AARCH64 = Relocator(
     veneers_beyond=1 << 25,
     reread=lambda sites, memory: _code.reread(sites, [_TYPES[site.type] for site in sites], memory),
     follow_stub=_code.follow_stub,
+    lazy_words=(1, 2),
     # The resolver counts from the fourth slot to the one whose address is in x16.
     lazy_index=lambda memory, stub, first_target, got: None if stub.tells is None else (stub.tells - got) // 8 - 3,
     patched=_code.patched,

@@ -72,6 +72,7 @@ I386 = Relocator(
     rewrites_by_shape=True,
     reread=lambda sites, memory: _x86.reread(sites, [_TYPES[site.type].access for site in sites], 4),
     follow_stub=partial(_x86.follow_stub, word_size=4),
+    lazy_words=(1, 2),
     lazy_index=partial(_x86.lazy_index, word_size=4),
     is_branch=_x86.is_branch,
     # With no base register, a GOT reference is the slot's own address.

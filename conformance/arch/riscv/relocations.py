@@ -94,6 +94,7 @@ RISCV64 = Relocator(
     little_endian_code=True,
     reread=lambda sites, memory: _code.reread(sites, [_TYPES[site.type] for site in sites]),
     follow_stub=_code.follow_stub,
+    lazy_words=(0, 1),
     lazy_index=_code.lazy_index,
     find_cuts=_code.find_cuts,
 )

@@ -87,6 +87,7 @@ X86_64 = Relocator(
     rewrites_by_shape=True,
     reread=lambda sites, memory: _x86.reread(sites, [_TYPES[site.type].access for site in sites], 8),
     follow_stub=partial(_x86.follow_stub, word_size=8),
+    lazy_words=(1, 2),
     lazy_index=partial(_x86.lazy_index, word_size=8),
     is_branch=_x86.is_branch,
     jump={4: b"\xe9"},

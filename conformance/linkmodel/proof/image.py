@@ -57,6 +57,9 @@ class Image:
         self.address, self.kind, self.symbol, self.addend, self.lazy_index, adds = (column[order] for column in columns)
         self.adds = (adds != 0) & among(self.kind, Dynamic.RELATIVE, Dynamic.ADDRESS)
         """To what the word holds."""
+        is_lazy = self.plt_got != 0 and bool((self.lazy_index >= 0).any())
+        self.overwritten = self.plt_got + elf.word_size * ints(relocator.lazy_words if is_lazy else ())
+        """The addresses of the words that the loader fills for its own use."""
 
     def _entries(self, table: dynamic.RelocationTable, relocator: Relocator) -> tuple[Ints, ...]:
         address, index, types, addend, _ = self._output.tables.decode([table.entries], table.explicit)
@@ -87,14 +90,6 @@ class Image:
         entry = find_sorted(self.address, addresses)
         value = np.where(entry >= 0, at(self.addend, entry, 0), self.stored(addresses))
         return Words(at(self.kind, entry, Dynamic.NONE), value, at(self.symbol, entry, NONE), entry)
-
-    @cached_property
-    def loaders_words(self) -> Ints:
-        """The addresses of the words after DT_PLTGOT that the loader fills for lazy binding, with no relocation."""
-        words = self.plt_got + self.elf.word_size * ints((1, 2))
-        is_lazy = self.plt_got != 0 and bool((self.lazy_index >= 0).any())
-        unrelocated: Ints = words[(find_sorted(self.address, words) < 0) & is_lazy]
-        return unrelocated
 
     @cached_property
     def extent(self) -> tuple[int, int]:

@@ -176,14 +176,15 @@ class Reader:
         read.slot[which] = slots
         self._addresses(read, which, self._image.load(slots))
         read.whole[which] = read.value[which] & self.wrap
-        self._refuse(read, which[~self._is_slot(slots)], "there is no GOT slot at that address")
+        self._refuse_false_slots(read, which, slots)
 
-    def _is_slot(self, addresses: Ints) -> Mask:
+    def _refuse_false_slots(self, read: Readings, which: Ints, addresses: Ints) -> None:
         output, size = self._output, self._output.elf.word_size
         homes = output.sections_at(addresses)
         inside = (addresses - output.base[homes] <= output.size[homes] - size) & (addresses % size == 0)
-        holds: Mask = at(self._holds_slots, homes) & inside & ~np.isin(addresses, self._image.loaders_words)
-        return holds
+        self._refuse(read, which[~(at(self._holds_slots, homes) & inside)], "there is no GOT slot at that address")
+        overwritten = np.isin(addresses, self._image.overwritten)
+        self._refuse(read, which[overwritten], "the loader overwrites that word for lazy binding")
 
     def _through_slots(self, read: Readings) -> None:
         which = np.flatnonzero(_is_slot_access(read.access))
@@ -230,7 +231,7 @@ class Reader:
                 kinds = {Dynamic.NEGATED_TP_OFFSET: Dynamic.TP_OFFSET, Dynamic.TP_OFFSET: Dynamic.NEGATED_TP_OFFSET}
                 words = words._replace(kind=ints(kinds.get(kind, kind) for kind in words.kind), value=-words.value)
             self._tp_offsets(read, which, words)
-        self._refuse(read, which[~self._is_slot(slots)], "there is no GOT slot at that address")
+        self._refuse_false_slots(read, which, slots)
 
     def _take(self, read: Readings, which: Ints, words: Words, *allowed: Dynamic) -> None:
         read.value[which], read.symbol[which] = words.value, words.symbol

@@ -241,8 +241,11 @@ _start:
 """
 
 
-@pytest.mark.parametrize(("section", "offset"), [(".got.plt", 8), (".got.plt", 16), (".dynamic", -8)])
-def test_a_zero_that_is_no_slot_does_not_stand_for_a_weak_symbol(workshop, section, offset):
+@pytest.mark.parametrize(
+    ("section", "offset", "cause"),
+    [(".got.plt", 8, "loader overwrites"), (".got.plt", 16, "loader overwrites"), (".dynamic", -8, "no GOT slot")],
+)
+def test_a_zero_that_is_no_slot_does_not_stand_for_a_weak_symbol(workshop, section, offset, cause):
     output = workshop.folder / "out"
     link = linked("gnu-ld-2.46.1", ["-shared", workshop.assemble(WEAK)], output)
     assert_proved(link, 1)
@@ -252,4 +255,4 @@ def test_a_zero_that_is_no_slot_does_not_stand_for_a_weak_symbol(workshop, secti
     zero = home.address + offset % home.size
     data[text.offset + 3 : text.offset + 7] = (zero - text.address - 7).to_bytes(4, "little")
     results = judge_link(PROOF.rules(Link), link.as_link(File("out", Elf(bytes(data)))))
-    assert any("no GOT slot" in result.message for result in results)
+    assert any(cause in result.message for result in results)
