@@ -71,6 +71,12 @@ class Case:
         return any(command.role.links for command in self.commands)
 
     @property
+    def uses_host(self) -> bool:
+        """Whether it needs a compiler, a loader or another program that is not pinned."""
+        commands = (*self.translations(self.targets[0]), *self.commands)
+        return any(not command.role.is_pinned or "{loader}" in str(command) for command in commands)
+
+    @property
     def slots(self) -> dict[str, str]:
         """The role, `linker` or `assembler`, of each extra tool."""
         return {c.slot: "assembler" if c.role is Role.AS else "linker" for c in self.commands if c.slot}

@@ -24,7 +24,7 @@ def command(names: tuple[str, ...], install: bool, format_: str) -> int:
     `run` installs what it needs on first use; --install does it ahead, for a machine that goes offline.
     """
     pinned = [_toolchain_of(name) for name in names] or list(pinned_toolchains().values())
-    default = [t for t in pinned if (t.linkers or t.assemblers) and t.serves(host_target().name)]
+    default = [t for t in pinned if t.default and (t.linkers or t.assemblers) and t.serves(host_target().name)]
     failures = provision(pinned if names else default) if install else {}
     rows = [
         (tool.name, role, "installed" if is_installed(toolchain) else "not installed", tool.argv[0])

@@ -39,6 +39,11 @@ class Role(StrEnum):
         return self is Role.AS or self.compiles
 
     @property
+    def is_pinned(self) -> bool:
+        """Whether its program comes with the suite."""
+        return self in (Role.AS, Role.LD, Role.STRIP, Role.OBJCOPY, Role.AR, Role.LIEF, Role.CP, Role.PATCH, Role.RUN)
+
+    @property
     def blame(self) -> Blame:
         """Who answers for the step."""
         if self.links:

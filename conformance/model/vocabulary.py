@@ -74,7 +74,7 @@ class SubjectKind(StrEnum):
 
 class SourceKind(StrEnum):
     SPECIFICATION = "specification"
-    """A published requirement: the gABI, the SFrame specification, DWARF, `sys/sdt.h`."""
+    """A published requirement: the gABI, the SFrame specification, DWARF. An implementation is none."""
     DRAFT = "draft"
     """A clause that only the next, unpublished edition of a specification has."""
     EXTENSION = "extension"

@@ -43,7 +43,7 @@ def choose_tools(
     pinned = [
         toolchain
         for toolchain in pinned_toolchains().values()
-        if _programs(toolchain, role) and any(toolchain.serves(target.name) for target in wanted)
+        if toolchain.default and _programs(toolchain, role) and any(toolchain.serves(target.name) for target in wanted)
     ]
     failures = provision(pinned)
     chosen = ToolSet(missing=[f"{name}: {reason}" for name, reason in failures.items()])

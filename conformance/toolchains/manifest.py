@@ -27,6 +27,8 @@ class PinnedToolchain:
     """What precedes `readelf`, `strip` and the like."""
     emulator: str = ""
     """It runs the targets' programs."""
+    default: bool = True
+    """Whether a run that names no tool takes it."""
 
     @property
     def prefix(self) -> Path:

@@ -161,6 +161,9 @@ def _describe_case(case: Case) -> dict[str, object]:
         "rules": list(case.rules),
         "upstream": list(case.upstream),
         "each_assembler": case.each_assembler,
+        "needs": list(case.needs),
+        "pairs_tools": case.each_assembler or bool(case.slots),
+        "uses_host": case.uses_host,
     }
 
 

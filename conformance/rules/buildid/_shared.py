@@ -9,18 +9,21 @@ from conformance.formats.elf import Elf
 from conformance.model.finding import Finding, fail
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame
-from conformance.rules.citations import consumer, gnu_extension, practice
+from conformance.rules.citations import consumer, ld_manual, linux_file, practice
 
-LD_MANUAL = gnu_extension("GNU ld manual, --build-id")
+LD_MANUAL = ld_manual("--build-id")
 DESIGN = practice("Fedora's design of build-ids", "https://fedoraproject.org/wiki/Releases/FeatureBuildId")
-KERNEL = consumer("Linux, lib/buildid.c", "https://github.com/torvalds/linux/blob/master/lib/buildid.c")
+KERNEL = consumer("Linux, lib/buildid.c", linux_file("lib/buildid.c"))
 SYSTEMTAP = consumer("SystemTap, error::buildid(7stap)")
-DEBUG_FILES = consumer("gdb manual, Separate Debug Files; elfutils, libdwfl/find-debuginfo.c")
+DEBUG_FILES = consumer(
+    "gdb manual, Separate Debug Files; elfutils, libdwfl/find-debuginfo.c",
+    "https://sourceware.org/gdb/current/onlinedocs/gdb.html/Separate-Debug-Files.html",
+)
 
 SHOW_NOTES = "readelf -nW {}"
 SHOW_PLACES = "readelf -lSW {} | grep -E 'NOTE|LOAD'"
 
-HASH_STYLES = ("", "md5", "sha1", "sha256", "fast", "tree")
+HASH_STYLES = ("", "md5", "sha1", "sha256", "xx", "fast", "tree")
 """The styles that depend on the output alone; "" is a bare `--build-id`."""
 
 

@@ -6,7 +6,7 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gnu_extension
+from conformance.rules.citations import extension
 
 _DECODERS = {"debuglink": debug_link, "debugaltlink": alt_link, "debug-sup": debug_sup}
 
@@ -14,7 +14,10 @@ _DECODERS = {"debuglink": debug_link, "debugaltlink": alt_link, "debug-sup": deb
 @file_rule(
     "buildid.debug-links-well-formed",
     Level.ERROR,
-    gnu_extension("gdb manual, Separate Debug Files; DWARF 5 for .debug_sup", ""),
+    extension(
+        "gdb manual, Separate Debug Files; DWARF 5 for .debug_sup",
+        "https://sourceware.org/gdb/current/onlinedocs/gdb.html/Separate-Debug-Files.html",
+    ),
     breaks="debuggers cannot follow the link to the debug info",
     show="readelf --debug-dump=links {}",
 )

@@ -8,14 +8,14 @@ from conformance.model.vocabulary import Blame, Level
 from conformance.rules.buildid._shared import (
     DESIGN,
     HASH_STYLES,
-    LD_MANUAL,
     SHOW_NOTES,
     hex_asked_for,
     option_for,
     spelt,
 )
+from conformance.rules.citations import ld_manual
 
-_DOCUMENTED_LENGTHS = {"md5": 16, "sha1": 20, "sha256": 32, "uuid": 16}
+_DOCUMENTED_LENGTHS = {"md5": 16, "sha1": 20, "sha256": 32, "uuid": 16, "xx": 16}
 
 
 def _inherited(link: Link) -> dict[bytes, File]:
@@ -26,14 +26,14 @@ def _inherited(link: Link) -> dict[bytes, File]:
 @link_rule(
     "buildid.style-honoured",
     Level.ERROR,
-    LD_MANUAL,
+    ld_manual("--build-id; for sha256, the manual of mold"),
     breaks="the build believes that it has an id of the kind it asked for, and does not",
     show=SHOW_NOTES,
 )
 def style_honoured(link: Link) -> Findings:
     """An accepted `--build-id` style gives an id of the documented length, and `none` gives none.
 
-    `md5` and `uuid` are 16 bytes, `sha1` 20 and `sha256` 32; the default, `fast` and `tree` may have any
+    `md5`, `xx` and `uuid` are 16 bytes, `sha1` 20 and `sha256` 32; the default, `fast` and `tree` may have any
     length. `0xHEX` is copied exactly, and the last option wins. A style that the linker lacks, or ignores
     under `-r`, is `unsupported`. What it does with an unknown style or with odd digits is `observed`.
     """

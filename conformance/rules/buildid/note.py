@@ -12,7 +12,7 @@ from conformance.model.vocabulary import Blame, Level
 from conformance.rules.buildid import _areas as areas
 from conformance.rules.buildid._shared import (
     DESIGN,
-    LD_MANUAL,
+    KERNEL,
     SHOW_NOTES,
     fail_with_losers,
     hex_asked_for,
@@ -39,7 +39,7 @@ SUSPECT_STARTS = (
 @file_rule(
     "buildid.notes-parse",
     Level.ERROR,
-    gabi("7.6"),
+    consumer("readelf and elfutils, which drop a note that overruns its area; the layout is gABI 7.6", gabi("7.6").url),
     breaks="readers stop at the bad note, and miss it and every note after it",
     show=f"{SHOW_NOTES}; readelf -SW {{}} | grep NOTE",
 )
@@ -70,7 +70,7 @@ def notes_parse(file: File) -> Findings:
 @file_rule(
     "buildid.note-well-formed",
     Level.ERROR,
-    LD_MANUAL,
+    KERNEL,
     breaks="no consumer recognises the note, so the file has no id",
     show=f"readelf -x {ids.SECTION_NAME} {{}}",
 )

@@ -22,7 +22,7 @@ from conformance.rules.buildid._shared import (
     script_blame,
     spelt,
 )
-from conformance.rules.citations import consumer, practice
+from conformance.rules.citations import consumer, linux_file, practice
 
 
 def _program_note(elf: Elf) -> Note | None:
@@ -222,7 +222,9 @@ def _excused_readers(elf: Elf, note: Note) -> set[str]:
 @file_rule(
     "buildid.readers-agree",
     Level.WARNING,
-    consumer("Linux, lib/buildid.c; elfutils, gelf_getnote and dwfl_segment_report_module"),
+    consumer(
+        "Linux, lib/buildid.c; elfutils, gelf_getnote and dwfl_segment_report_module", linux_file("lib/buildid.c")
+    ),
     breaks="`readelf -n` shows the id, yet the readers named cannot tell which build this is",
     consumers=("linux", "perf", "elfutils", "systemtap", "gdb"),
     show=SHOW_PLACES,

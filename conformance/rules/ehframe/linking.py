@@ -16,14 +16,14 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import Sort, counted, verdicts_on
-from conformance.rules.citations import practice
+from conformance.rules.citations import inferred_from, practice
 from conformance.rules.ehframe._sources import LSB, SHOW_FRAMES
 
 
 @link_rule(
     "ehframe.function-keeps-fde",
     Level.ERROR,
-    LSB,
+    inferred_from(LSB),
     breaks="an exception or a stack trace that passes through the function",
     show=SHOW_FRAMES,
 )
@@ -54,7 +54,7 @@ def function_keeps_fde(model: LinkModel) -> Findings:
 @link_rule(
     "ehframe.no-fde-of-dead-code",
     Level.ERROR,
-    LSB,
+    inferred_from(LSB),
     breaks="an exception or a stack trace, which gets the rules of code that is gone",
     show=SHOW_FRAMES,
 )
@@ -92,7 +92,7 @@ def no_fde_of_dead_code(model: LinkModel) -> Findings:
 @link_rule(
     "ehframe.personality-and-lsda-kept",
     Level.ERROR,
-    LSB,
+    inferred_from(LSB),
     breaks="an exception that passes through the function, which misses its handlers and destructors",
     show=SHOW_FRAMES,
 )

@@ -9,7 +9,7 @@ from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import DWARF_FRAMES
+from conformance.rules.citations import DWARF_FRAMES, inferred_from
 
 _NO_REGISTERS: frozenset[int] = frozenset()
 _SIGNED = re.compile(rb"[\x12\x13]|\xff\xff\xff")
@@ -19,7 +19,7 @@ _SIGNED = re.compile(rb"[\x12\x13]|\xff\xff\xff")
 @file_rule(
     "ehframe.cfa-not-below-stack-pointer",
     Level.ERROR,
-    DWARF_FRAMES,
+    inferred_from(DWARF_FRAMES),
     breaks="a stack trace or an exception that passes through those instructions, which finds no caller",
     remedy="put .cfi_remember_state and .cfi_restore_state around an epilogue that more code follows",
     show="readelf --debug-dump=frames-interp {}",

@@ -10,6 +10,7 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
+from conformance.rules.citations import inferred_from
 from conformance.rules.ehframe._sources import LSB, SHOW_FRAMES
 
 _BREAKS = "an exception or a stack trace that passes through the function, for which no FDE or another's is found"
@@ -74,7 +75,7 @@ def search_table_right(file: File) -> Findings:
     yield ok(len(entries) - len(wrong))
 
 
-@file_rule("ehframe.no-fde-hidden", Level.ERROR, LSB, breaks=_BREAKS, show=SHOW_FRAMES)
+@file_rule("ehframe.no-fde-hidden", Level.ERROR, inferred_from(LSB), breaks=_BREAKS, show=SHOW_FRAMES)
 def no_fde_hidden(file: File) -> Findings:
     """No entry of the search table hides a part of the code that the FDE before it covers.
 

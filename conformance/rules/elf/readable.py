@@ -46,7 +46,7 @@ def contents_readable(file: File) -> Findings:
 @file_rule(
     "elf.null-section-is-zero",
     Level.ERROR,
-    gabi("3.2"),
+    gabi("3.6"),
     breaks="tools that take the first section header at its word",
     show="readelf -SW {}",
 )

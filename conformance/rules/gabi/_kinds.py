@@ -2,8 +2,6 @@
 
 from conformance import constants as c
 from conformance.model.options import Options
-from conformance.model.rule import Source
-from conformance.model.vocabulary import SourceKind
 
 DEFAULT_DISCARD_BIT = 0x1000
 """The proposal names no value. This is the first free bit above SHF_COMPRESSED."""
@@ -19,10 +17,6 @@ PER_OBJECT_TABLES = (
 
 SHOW_MARKERS = "grep -a -o -b '<[A-Z][A-Z0-9_.-]*>' {}"
 SHOW_LAYOUT = f"readelf -lSW {{}}; {SHOW_MARKERS}"
-
-
-def draft(clause: str) -> Source:
-    return Source(SourceKind.DRAFT, f"gABI 4.3 draft, {clause}", "https://gabi.xinuos.com/elf/03-sheader.html")
 
 
 def discard_bit(options: Options) -> int:

@@ -9,7 +9,7 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_facts, set_rule
 from conformance.model.subjects import File, FileSet
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import gabi
+from conformance.rules.citations import gabi, inferred_from
 
 _DIGEST_LENGTH = 16
 
@@ -43,7 +43,7 @@ def _family(subject: str, fact: dict[str, Any]) -> tuple[str, int]:
 @set_rule(
     "gabi.comdat-copies-agree",
     Level.WARNING,
-    gabi("3.9"),
+    inferred_from(gabi("3.9")),
     blame=Blame.PRODUCER,
     breaks="a link that needs the extra symbol fails or not, depending on the order of its inputs",
     remedy="give a group with other contents another signature",

@@ -11,10 +11,10 @@ from conformance.formats.elf import Elf
 from conformance.formats.hash_tables import elf_hash, gnu_table, sysv_table
 from conformance.formats.symbols import symbol_entries
 from conformance.model.finding import Findings, fail, ok
-from conformance.model.rule import file_rule
+from conformance.model.rule import Source, file_rule
 from conformance.model.subjects import File, Link
-from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import gabi, gnu_extension
+from conformance.model.vocabulary import Blame, Level, SourceKind
+from conformance.rules.citations import gabi
 from conformance.rules.gabi.segments import is_loaded_by_the_gabi
 
 _SHOW = "readelf -dlSW {}"
@@ -35,7 +35,8 @@ _CANONICAL = (c.EM_X86_64, c.EM_386)
 _VISIBLE = (c.STV_DEFAULT, c.STV_PROTECTED)
 _MARKERS = (b"end", b"edata", b"etext", b"bss_start")
 _NAMES = (Tag.NEEDED, Tag.SONAME, Tag.RPATH, Tag.RUNPATH)
-_VERSIONING = gnu_extension(
+_VERSIONING = Source(
+    SourceKind.SPECIFICATION,
     "Linux Standard Base Core 5.0, 10.7: Symbol Versioning",
     "https://refspecs.linuxfoundation.org/LSB_5.0.0/LSB-Core-generic/LSB-Core-generic/symversion.html",
 )

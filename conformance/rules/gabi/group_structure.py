@@ -11,7 +11,7 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi
+from conformance.rules.citations import gabi, inferred_from
 from conformance.rules.gabi._kinds import PER_OBJECT_TABLES
 
 _SHOW = "readelf -gSW {}"
@@ -29,7 +29,7 @@ def _members(elf: Elf, group: Group) -> list[Section]:
     "gabi.groups-only-in-objects",
     Level.ERROR,
     gabi("3.4"),
-    breaks="strip and objcopy, which look for the group of a flagged section",
+    breaks="no known reader: strip and objcopy accept such a file",
     show=_SHOW,
 )
 def groups_only_in_objects(file: File) -> Findings:
@@ -176,7 +176,7 @@ def group_locals_stay_inside(file: File) -> Findings:
 @file_rule(
     "gabi.group-signature-named",
     Level.WARNING,
-    gabi("3.9"),
+    inferred_from(gabi("3.9")),
     breaks="LLD takes all such groups for copies of one another, and keeps only the first",
     remedy="give the group a signature that differs from its section's name",
     show="readelf -gsW {}",

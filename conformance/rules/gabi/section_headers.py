@@ -11,8 +11,8 @@ from conformance.model.finding import Finding, Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi, gnu_extension
-from conformance.rules.gabi._kinds import discard_bit, draft
+from conformance.rules.citations import as_manual, consumer, gabi, gabi_draft
+from conformance.rules.gabi._kinds import discard_bit
 
 _SHOW = "readelf -SW {}"
 _LARGEST_EXPANDED = 1 << 16
@@ -49,7 +49,7 @@ def link_order_names_section(file: File) -> Findings:
 @file_rule(
     "gabi.link-order-describes-one-section",
     Level.WARNING,
-    draft("3.4"),
+    gabi_draft("3.4"),
     breaks="--gc-sections: when the named section is dead, the entries for live code go with it",
     remedy="write one metadata section for each described section",
     show="readelf -SrW {}",
@@ -250,7 +250,7 @@ def _compression_verdict(elf: Elf, section: Section) -> Finding:
 @file_rule(
     "gabi.retain-needs-gnu-osabi",
     Level.WARNING,
-    gnu_extension("GNU as manual, .section flag R (SHF_GNU_RETAIN)"),
+    consumer("GNU ld and gold, which honour SHF_GNU_RETAIN only under the GNU or FreeBSD OS ABI"),
     breaks="GNU ld and gold ignore the flag, so --gc-sections removes the section",
     remedy="set EI_OSABI to ELFOSABI_GNU in an object that uses the flag",
     show="readelf -hSW {}",
@@ -271,7 +271,7 @@ def retain_needs_gnu_osabi(file: File) -> Findings:
 @file_rule(
     "gabi.no-excluded-section-in-output",
     Level.WARNING,
-    gnu_extension("GNU as manual, .section flag e (SHF_EXCLUDE)"),
+    as_manual(".section flag e (SHF_EXCLUDE)"),
     breaks="the file ships data that was meant for the linker alone, such as LTO or split-DWARF sections",
     show=_SHOW,
 )

@@ -12,6 +12,7 @@ from conformance.model.finding import Finding, Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
+from conformance.rules.citations import consumer, linux_file
 from conformance.rules.jumplabel import _hazards as hazards
 from conformance.rules.jumplabel._records import SHOW_TABLE, SOUND, each_record, linux, located, records_by_table
 
@@ -22,7 +23,10 @@ _X86_PATCH = linux("arch/x86/kernel/jump_label.c", "__jump_label_patch")
 @file_rule(
     "jumplabel.site-and-target-in-code",
     Level.ERROR,
-    _UPDATE,
+    consumer(
+        "Linux, kernel/jump_label.c: __jump_label_update tests the site, and the patched jump runs the target",
+        linux_file("kernel/jump_label.c"),
+    ),
     breaks="the patcher, which overwrites data or makes the site jump into it; Linux refuses the site with a warning",
     show=SHOW_TABLE,
 )

@@ -8,7 +8,7 @@ from conformance.model.finding import Finding, Findings, fail, not_checked, obse
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, gnu_extension
+from conformance.rules.citations import consumer, ld_manual, sourceware_file
 from conformance.rules.jumplabel import _hazards as hazards
 from conformance.rules.jumplabel._records import linux, located, tables_of, tables_on_disk
 
@@ -100,7 +100,7 @@ def _shape(table: Table, part: Part) -> Findings:
 @file_rule(
     "jumplabel.bounds-span-table",
     Level.ERROR,
-    gnu_extension("GNU ld manual, Input Section Example: __start_SECNAME and __stop_SECNAME"),
+    ld_manual("Input Section Example: __start_SECNAME and __stop_SECNAME", "Input-Section-Example"),
     breaks="the patcher, which sees only the records between the two symbols",
     show="readelf -SsW {} | grep -E '__jump_table|__static_keys'",
 )
@@ -154,7 +154,10 @@ def fields_relocated(file: File) -> Findings:
 @file_rule(
     "jumplabel.no-dynamic-relocation",
     Level.ERROR,
-    consumer("glibc, sysdeps/x86_64/dl-machine.h: the relocation types that ld.so applies"),
+    consumer(
+        "glibc, sysdeps/x86_64/dl-machine.h: the relocation types that ld.so applies",
+        sourceware_file("glibc", "sysdeps/x86_64/dl-machine.h"),
+    ),
     breaks="the dynamic loader: glibc stops with `unexpected reloc type`, so the file does not load",
     remedy="Give the key hidden visibility.",
     show="readelf -rW {}",
@@ -164,13 +167,18 @@ def no_dynamic_relocation(file: File) -> Findings:
 
     A relative field is final once the file is linked. When a shared object's key can be preempted, some linkers
     refuse the link, and others pass the PC-relative relocation on to the loader. The producer asked for a fixed
-    distance to a symbol that may move, so that is its hazard. An absolute table does need dynamic relocations,
-    and they are applied before it is judged.
+    distance to a symbol that may move, so in a file alone it is blamed. A linker that is seen to write a
+    relocation which the loader refuses gets a warning. An absolute table does need dynamic relocations, and they
+    are applied before it is judged.
     """
     for table in tables_of(file) if file.elf.linked else ():
         if table.layout.relative:
             yield ok(len(table.resolved))
             for record in table.records:
                 if record.flaw:
-                    blame = Blame.PRODUCER if record.flaw.cause == "preemptible" else None
-                    yield located(table, record, fail(record.flaw.text, cause=record.flaw.cause, blame=blame))
+                    verdict = fail(record.flaw.text, cause=record.flaw.cause)
+                    if verdict.cause == "preemptible" and file.made_by:
+                        verdict.level = Level.WARNING
+                    elif verdict.cause == "preemptible":
+                        verdict.blame = Blame.PRODUCER
+                    yield located(table, record, verdict)

@@ -16,6 +16,22 @@ DUMP_BOTH = "readelf --sframe --debug-dump=frames-interp {}"
 RELINK = "link with a linker that merges this SFrame generation, such as the GNU ld of the assembler's own release"
 
 
-def specification(clause: str) -> Source:
-    url = "https://sourceware.org/binutils/docs-2.46/sframe-spec.html"
-    return Source(SourceKind.SPECIFICATION, f"SFrame specification {clause}", url)
+_NODES = {
+    "1.1": "Overview",
+    "1.3": "Changes-from-Version-1-to-Version-2",
+    "2": "SFrame-Section",
+    "2.1": "SFrame-Preamble",
+    "2.1.3": "SFrame-Flags",
+    "2.2": "SFrame-Header",
+    "2.3": "SFrame-Function-Descriptor-Entries",
+    "2.3.1": "The-SFrame-FDE-Index",
+    "2.4": "SFrame-Frame-Row-Entries",
+    "3": "Interpretation-of-SFrame-FREs",
+    "3.1.1": "AMD64",
+}
+
+
+def specification(clauses: str) -> Source:
+    """The link leads to the first of the clauses."""
+    url = f"https://sourceware.org/binutils/docs-2.46/sframe-spec.html#{_NODES[clauses.partition(',')[0]]}"
+    return Source(SourceKind.SPECIFICATION, f"SFrame specification {clauses}", url)

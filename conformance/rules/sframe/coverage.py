@@ -9,7 +9,7 @@ from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_facts, file_rule, set_rule
-from conformance.model.subjects import File, FileSet
+from conformance.model.subjects import File, FileSet, Link
 from conformance.model.vocabulary import Level, Outcome
 from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of, in_user_space
@@ -35,7 +35,9 @@ def table_covers_code(file: File) -> Findings:
     """A table covers some of the program, and not only the linker's PLT.
 
     GNU ld drops input tables of another generation, but still writes a well-formed table for its own
-    stubs. Any other gap is only `observed`, with the share of the code that has `.eh_frame` and no
+    stubs. Where the linker was seen to print a warning, that is only a note.
+
+    Any other gap is only `observed`, with the share of the code that has `.eh_frame` and no
     SFrame: assemblers skip functions that the format cannot describe, and start files or static
     libraries may have been built without it. `--require sframe=PERCENT` sets a limit.
     """
@@ -47,7 +49,8 @@ def table_covers_code(file: File) -> Findings:
     if coverage.total and analysis.stubs and len(analysis.stubs) == len(analysis.functions):
         message = f"the table describes only the PLT, and none of the {coverage.total:,} bytes of code with .eh_frame"
         if "sframe" not in file.options.required:
-            yield fail(message, cause="plt-only", **evidence)
+            warned = isinstance(file.made_by, Link) and file.made_by.diagnostics.strip()
+            yield fail(message, cause="plt-only", level=Level.NOTE if warned else None, **evidence)
     elif coverage.gaps and not misplaced_functions(analysis):
         # A remark is not worth reading a large symbol table for.
         yield observed("partial", coverage.describe(analysis, named=coverage.functions < 2000), **evidence)

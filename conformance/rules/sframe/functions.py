@@ -87,7 +87,7 @@ def functions_distinct(file: File) -> Findings:
     """No two FDEs share a start or any byte, and none has size 0.
 
     Duplicates come from folded or discarded functions whose FDEs were kept. GNU as writes an FDE for an
-    empty function, which then shares its start with the next; while it shares none, that is only a note.
+    empty function, as it does in `.eh_frame`, and the specification does not forbid it, so that is only a note.
     """
     analysis = analysis_of(file)
     if not analysis:
@@ -108,7 +108,9 @@ def functions_distinct(file: File) -> Findings:
     for function in [f for f in analysis.functions if not f.size and f not in misplaced_functions(analysis)]:
         faults += 1
         if analysis.sframe.function_at(function.start, function.section):
-            yield fail(f"{analysis.where(function)} has a second FDE, of size 0", cause="empty-duplicate")
+            yield fail(
+                f"{analysis.where(function)} has a second FDE, of size 0", cause="empty-duplicate", level=Level.NOTE
+            )
         else:
             yield fail(
                 f"{analysis.where(function)} has an FDE of size 0", cause="empty", level=Level.NOTE, consumers=()

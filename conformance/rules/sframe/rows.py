@@ -7,7 +7,7 @@ from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import practice
+from conformance.rules.citations import consumer, practice
 from conformance.rules.sframe._access import analysis_of
 from conformance.rules.sframe._inputs import excuse_for
 from conformance.rules.sframe._placement import misplaced_functions
@@ -49,7 +49,10 @@ def rows_decode(file: File) -> Findings:
 @file_rule(
     "sframe.rows-ascend",
     Level.ERROR,
-    specification("2.4"),
+    consumer(
+        "the row look-ups of libsframe, glibc and Linux, which stop at the first row beyond the address",
+        specification("2.4").url,
+    ),
     breaks="look-ups, which stop at the first row beyond the address",
     consumers=("linux",),
     origin=Blame.ASSEMBLER,
@@ -88,8 +91,8 @@ def rows_span_function(file: File) -> Findings:
     """A function's first row begins at its first byte, and its last row before its end.
 
     The specification is silent on both. Assemblers write a row at the very end when a CFI directive
-    follows the last instruction; it describes no byte. In a repeating function the limit is the block
-    size, and the function is a whole number of blocks. A version 3 function without rows is an
+    follows the last instruction; it describes no byte, and is only a note. In a repeating function the limit is
+    the block size, and the function is a whole number of blocks. A version 3 function without rows is an
     outermost frame or a signal trampoline. Functions of no bytes are left to `sframe.functions-distinct`.
     """
     if analysis := analysis_of(file):
@@ -104,7 +107,7 @@ def rows_span_function(file: File) -> Findings:
                 yield fail(message, cause="late-first-row")
             elif offsets and max(offsets) >= limit:
                 message = f"{analysis.where(function)}: a row begins at offset {max(offsets)} of a {limit}-byte {what}"
-                yield fail(message, cause="row-past-end")
+                yield fail(message, cause="row-past-end", level=Level.NOTE if max(offsets) == limit else None)
             elif function.size % limit:
                 message = f"{analysis.where(function)}: its {function.size} bytes are not whole blocks of {limit}"
                 yield fail(message, cause="partial-block", consumers=())

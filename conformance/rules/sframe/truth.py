@@ -4,6 +4,7 @@ from conformance.model.finding import Findings
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
+from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of
 from conformance.rules.sframe._comparison import compare
 from conformance.rules.sframe._sources import DUMP_BOTH, specification
@@ -12,7 +13,9 @@ from conformance.rules.sframe._sources import DUMP_BOTH, specification
 @file_rule(
     "sframe.rows-match-eh-frame",
     Level.ERROR,
-    specification("3"),
+    practice(
+        "SFrame and .eh_frame are made from the same CFI directives, and tracers use either", specification("3").url
+    ),
     breaks="stack traces from those addresses, which get a wrong caller or end early",
     origin=Blame.ASSEMBLER,
     show=DUMP_BOTH,

@@ -5,15 +5,11 @@ from typing import Any
 from conformance.formats.stapsdt import NOTES
 from conformance.formats.stapsdt.notes import Probe, probes
 from conformance.model.finding import Finding, fail
-from conformance.model.rule import Source
 from conformance.model.subjects import File, Link
-from conformance.model.vocabulary import SourceKind
-from conformance.rules.citations import consumer
+from conformance.rules.citations import consumer, practice, sourceware_file
 
-SDT_H = Source(
-    SourceKind.SPECIFICATION,
-    "SystemTap's sys/sdt.h, note version 3",
-    "https://sourceware.org/systemtap/wiki/UserSpaceProbeImplementation",
+SDT_H = practice(
+    "what SystemTap's sys/sdt.h writes, note version 3", sourceware_file("systemtap", "includes/sys/sdt.h")
 )
 LIBBPF = consumer("libbpf, src/usdt.c", "https://github.com/libbpf/libbpf/blob/master/src/usdt.c")
 SHOW_NOTES = "readelf -nW {}"

@@ -23,7 +23,7 @@ from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer
+from conformance.rules.citations import consumer, sourceware_file
 from conformance.rules.stapsdt._common import SDT_H, SHOW_NOTES, probe_fails, probes_of
 
 _IN_REGISTERS = "compile with -DSTAP_SDT_ARG_CONSTRAINT=r, which puts every argument in a register"
@@ -132,7 +132,9 @@ def arguments_are_readable(file: File) -> Findings:
 @file_rule(
     "stapsdt.argument-symbols-are-defined",
     Level.WARNING,
-    consumer("SystemTap, tapsets.cxx (try_parse_arg_varname); bcc, usdt_args.cc"),
+    consumer(
+        "SystemTap, tapsets.cxx (try_parse_arg_varname); bcc, usdt_args.cc", sourceware_file("systemtap", "tapsets.cxx")
+    ),
     breaks="even bcc and SystemTap, which look symbols up, cannot give the argument's value",
     remedy=_IN_REGISTERS,
     blame=Blame.PRODUCER,
@@ -165,7 +167,9 @@ def argument_symbols_are_defined(file: File) -> Findings:
 @file_rule(
     "stapsdt.argument-symbol-is-unique",
     Level.WARNING,
-    consumer("SystemTap, tapsets.cxx (try_parse_arg_varname); bcc, usdt_args.cc"),
+    consumer(
+        "SystemTap, tapsets.cxx (try_parse_arg_varname); bcc, usdt_args.cc", sourceware_file("systemtap", "tapsets.cxx")
+    ),
     breaks="bcc and SystemTap, which look the name up, may read the other variable without a word",
     remedy=f"rename one of them, or {_IN_REGISTERS}",
     blame=Blame.PRODUCER,

@@ -9,7 +9,7 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import consumer, gabi
+from conformance.rules.citations import consumer, gabi, sourceware_file
 from conformance.rules.stapsdt._common import LIBBPF, SDT_H, SHOW_SECTIONS, has_notes, probe_fails, probes_of
 
 _DUMP = f"readelf -x {NOTES} {{}}"
@@ -170,7 +170,10 @@ def descriptor_is_complete(file: File) -> Findings:
 @file_rule(
     "stapsdt.descriptor-ends-with-arguments",
     Level.ERROR,
-    consumer("SystemTap, tapsets.cxx (setup_note_probe_entry); gdb, bcc and elfutils do the same"),
+    consumer(
+        "SystemTap, tapsets.cxx (setup_note_probe_entry); gdb, bcc and elfutils do the same",
+        sourceware_file("systemtap", "tapsets.cxx"),
+    ),
     breaks="gdb, bcc and SystemTap silently lose the probe, and GNU readelf exits with status 1",
     remedy=f"count no padding in descsz, and {_SEPARATE_SECTION}",
     consumers=("bcc", "gdb", "systemtap", "elfutils"),

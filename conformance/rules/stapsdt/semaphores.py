@@ -9,8 +9,8 @@ from conformance.model.finding import Findings, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer
-from conformance.rules.stapsdt._common import SDT_H, SHOW_SECTIONS, link_behind, probe_fails
+from conformance.rules.citations import consumer, linux_file, sourceware_file
+from conformance.rules.stapsdt._common import SHOW_SECTIONS, link_behind, probe_fails
 from conformance.rules.stapsdt._sites import Site, sites_of
 
 _PAGE = 4096
@@ -64,7 +64,9 @@ def _object_sizes(elf: Elf) -> dict[object, int]:
 @file_rule(
     "stapsdt.semaphore-is-writable-counter",
     Level.ERROR,
-    SDT_H,
+    consumer(
+        "Linux, kernel/events/uprobes.c (update_ref_ctr); libbpf, src/usdt.c", linux_file("kernel/events/uprobes.c")
+    ),
     breaks="attaching fails, the guarded probe never fires, or the tracer corrupts other data",
     remedy=f"{_DEFINE}, and test it in the code so that --gc-sections keeps it",
     consumers=TRACERS,
@@ -90,7 +92,10 @@ def semaphore_is_writable_counter(file: File) -> Findings:
 @file_rule(
     "stapsdt.semaphore-is-in-probes-section",
     Level.WARNING,
-    consumer("SystemTap, tapsets.cxx (semaphore_load_offset); bcc and perf do the same"),
+    consumer(
+        "SystemTap, tapsets.cxx (semaphore_load_offset); bcc and perf do the same",
+        sourceware_file("systemtap", "tapsets.cxx"),
+    ),
     breaks="these tracers compute a wrong file offset for the semaphore, or none",
     remedy=_DEFINE,
     blame=Blame.PRODUCER,
@@ -118,7 +123,7 @@ def semaphore_is_in_probes_section(file: File) -> Findings:
 @file_rule(
     "stapsdt.semaphore-page-is-mapped-once",
     Level.ERROR,
-    consumer("Linux, kernel/events/uprobes.c (find_ref_ctr_vma)"),
+    consumer("Linux, kernel/events/uprobes.c (find_ref_ctr_vma)", linux_file("kernel/events/uprobes.c")),
     breaks="with a tracer attached before the program starts, the guarded probe never fires",
     remedy=f"link with -z separate-loadable-segments, or align {SEMAPHORES} to the page size",
     blame=Blame.PRODUCER,

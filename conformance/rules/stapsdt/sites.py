@@ -11,7 +11,7 @@ from conformance.model.finding import Finding, Findings, not_checked, ok, unsupp
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, practice
+from conformance.rules.citations import consumer, linux_file, practice
 from conformance.rules.stapsdt._common import (
     LIBBPF,
     SDT_H,
@@ -209,7 +209,9 @@ def sites_of_a_probe_agree(file: File) -> Findings:
 @file_rule(
     "stapsdt.site-is-not-thumb",
     Level.WARNING,
-    consumer("Linux, arch/arm/probes/uprobes/core.c (arch_uprobe_analyze_insn)"),
+    consumer(
+        "Linux, arch/arm/probes/uprobes/core.c (arch_uprobe_analyze_insn)", linux_file("arch/arm/probes/uprobes/core.c")
+    ),
     breaks="the kernel refuses the uprobe, or takes two Thumb instructions for one Arm instruction",
     remedy="compile the probed code with -marm",
     blame=Blame.PRODUCER,

@@ -5,15 +5,13 @@ from collections.abc import Mapping
 from conformance.arch import architectures
 from conformance.arch.unwind import perf_register_tables
 from conformance.model.finding import Finding, Findings, fail, ok, unsupported
-from conformance.model.rule import Source
 from conformance.model.sampling import RegisterBlock, RegisterReading, register_rule
-from conformance.model.vocabulary import Level, SourceKind
-from conformance.rules.citations import practice
+from conformance.model.vocabulary import Level
+from conformance.rules.citations import linux_file, practice
 
-_PERF_ABI = Source(
-    SourceKind.SPECIFICATION,
-    "Linux, perf_event.h (PERF_SAMPLE_REGS_USER) and asm/perf_regs.h",
-    "https://github.com/torvalds/linux/blob/master/include/uapi/linux/perf_event.h",
+_PERF_ABI = practice(
+    "the order of Linux's perf_event.h (PERF_SAMPLE_REGS_USER) and asm/perf_regs.h, and each psABI's DWARF numbers",
+    linux_file("include/uapi/linux/perf_event.h"),
 )
 
 

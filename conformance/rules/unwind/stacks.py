@@ -2,19 +2,18 @@
 
 from conformance.formats.perf.framing import Truncated
 from conformance.model.finding import Findings, fail, not_checked, ok
-from conformance.model.rule import Source
 from conformance.model.sampling import Difference, RecordingSeen, SampledBinary, recording_rule, sampled_binary_rule
-from conformance.model.vocabulary import Blame, Level, SourceKind
-from conformance.rules.citations import DWARF_FRAMES, consumer, practice
+from conformance.model.vocabulary import Blame, Level
+from conformance.rules.citations import DWARF_FRAMES, consumer, extension, inferred_from, linux_file, practice
 
-_FILE_FORMAT = "https://github.com/torvalds/linux/blob/master/tools/perf/Documentation/perf.data-file-format.txt"
+_FILE_FORMAT = linux_file("tools/perf/Documentation/perf.data-file-format.txt")
 _QUANTITIES = {"cfa": "the CFA", "return-address": "the return address", "frame-pointer": "the caller's frame pointer"}
 
 
 @recording_rule(
     "unwind.recording-readable",
     Level.ERROR,
-    Source(SourceKind.SPECIFICATION, "Linux, perf.data-file-format.txt", _FILE_FORMAT),
+    extension("Linux, perf.data-file-format.txt", _FILE_FORMAT),
     breaks="every profile made from the file, which lacks whatever follows the damage",
     remedy="copy the file again, or record again and let perf finish",
 )
@@ -100,7 +99,7 @@ def sframe_agrees_with_eh_frame(binary: SampledBinary) -> Findings:
 @sampled_binary_rule(
     "unwind.row-leads-up-the-stack",
     Level.ERROR,
-    DWARF_FRAMES,
+    inferred_from(DWARF_FRAMES),
     breaks="profilers and debuggers, whose stack traces end there",
     remedy="correct the function's CFI directives; `elfconform check --deep` lists every such function",
     blame=Blame.PRODUCER,

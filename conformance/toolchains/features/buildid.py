@@ -42,6 +42,7 @@ sha1 = _style("sha1")
 sha256 = _style("sha256")
 fast = _style("fast")
 tree = _style("tree")
+xx = _style("xx")
 uuid = _style("uuid")
 
 

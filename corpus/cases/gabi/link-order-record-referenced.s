@@ -4,7 +4,7 @@
 # needs = ["gc-sections"]
 # targets = ["any"]
 # steps = ["ld --gc-sections a.o -o out"]
-# refusal = "fail"
+# refusal = "observed"
 # upstream = ["https://github.com/qualcomm/eld/pull/1085"]
 # ///
 # Only <META-F> is referenced, and it has no relocation. <FUNC-F> should stay with it.

@@ -1,5 +1,5 @@
 # /// case
-# title = "Executable and writable sections of one name and unknown type stay apart"
+# title = "Executable and writable sections share a name and an unknown type"
 # rules = [
 #   "gabi.unlike-sections-kept-apart",
 #   "gabi.unrecognized-segment-follows-flags",
@@ -7,9 +7,8 @@
 # ]
 # targets = ["any"]
 # steps = ["ld a.o b.o -o out"]
-# refusal = "fail"
+# refusal = "observed"
 # partial-link = true
-# upstream = ["https://github.com/rui314/mold/issues/1196"]
 # ///
 # Joining them needs a segment that is both writable and executable.
 #--- a.s

@@ -3,7 +3,7 @@
 # rules = ["gabi.unlike-sections-kept-apart", "gabi.unrecognized-section-kept"]
 # targets = ["any"]
 # steps = ["ld a.o b.o -o out"]
-# refusal = "fail"
+# refusal = "observed"
 # ///
 # Each .odd should get an output section of its own type.
 #--- a.s

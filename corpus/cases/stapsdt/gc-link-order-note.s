@@ -6,11 +6,12 @@
 #     "stapsdt.site-is-in-code",
 #     "stapsdt.site-is-nop",
 #     "stapsdt.one-note-section",
+#     "gabi.link-order-shares-fate",
 # ]
 # needs = ["gc-sections"]
 # targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld --gc-sections main.o -o out"]
-# refusal = "unsupported"
+# refusal = "observed"
 # ///
 # Each note's section is linked to the section of its code, so the dead probe's note should go and the live one stay.
 #--- main.s

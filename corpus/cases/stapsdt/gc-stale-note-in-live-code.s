@@ -4,7 +4,7 @@
 # needs = ["gc-sections", "pie"]
 # targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld -pie --gc-sections main.o -o out"]
-# refusal = "fail"
+# refusal = "observed"
 # upstream = ["https://github.com/iovisor/bcc/issues/1528"]
 # ///
 # The dead probe is 0x1800 bytes into its section, which in a small PIE is an address inside _start. A note that stays

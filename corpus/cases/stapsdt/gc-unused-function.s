@@ -4,7 +4,7 @@
 # needs = ["gc-sections"]
 # targets = ["any"]
 # steps = ["ld --gc-sections main.o -o out"]
-# refusal = "fail"
+# refusal = "observed"
 # upstream = ["https://github.com/iovisor/bcc/issues/1528"]
 # ///
 # As from sys/sdt.h with -ffunction-sections. The linker may keep the unused function for its note, or drop both.

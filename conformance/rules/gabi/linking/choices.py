@@ -8,7 +8,7 @@ from conformance.linkmodel.model import LinkModel, modelled
 from conformance.linkmodel.references import references
 from conformance.linkmodel.refusals import grounds_for_refusal
 from conformance.linkmodel.resolution import Drop
-from conformance.model.finding import Findings, observed
+from conformance.model.finding import Findings, fail, observed
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi, practice
@@ -80,7 +80,9 @@ def merge_choice(model: LinkModel) -> Findings:
     """A linker may merge the equal elements of SHF_MERGE sections, or leave them.
 
     No object may depend on either. The choice is read from a marker that several mergeable inputs share.
-    A section whose entry size is 0 is faulty; a linker may leave it whole or split it into bytes.
+    Writable elements need not stay equal at run time, as the gABI asks of those that are merged, so merging
+    them is a note. A section whose entry size is 0 is faulty; a linker may leave it whole or split
+    it into bytes.
     """
     markers, marked = model.placement.markers, model.inputs.select(model.marked & model.inputs.mergeable)
     if markers is None:
@@ -89,11 +91,15 @@ def merge_choice(model: LinkModel) -> Findings:
         if not merged.section.entry_size and not model.collects:
             choice, fate = ("split", "was taken apart") if model.gone[merged] else ("unmerged", "is intact")
             yield observed(choice, f"{model.label(merged)} has SHF_MERGE with an entry size of 0, and {fate}")
+    writable = {model.marker(one) for one in marked if one.section.writable}
     for text in dict.fromkeys(map(model.marker, marked)):
         written, found = markers.written[text], markers.occurrences(text)
         if written > 1 and found:
             message = f"the inputs have {written} copies of {text.decode()}, and the output has {found}"
-            yield observed("merged" if found < written else "unmerged", message)
+            if found < written and text in writable:
+                yield fail(f"{message}, although they are writable", cause="writable-merged")
+            else:
+                yield observed("merged" if found < written else "unmerged", message)
 
 
 @link_rule(

@@ -13,7 +13,7 @@ from conformance.linkmodel.proof.proof import Proof
 from conformance.model.finding import Findings, fail, observed, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi, gnu_extension
+from conformance.rules.citations import extension, gabi
 
 _SHOW = "readelf -rd -x .init_array -x .fini_array {}"
 _ARRAYS = {c.SHT_INIT_ARRAY: "init", c.SHT_FINI_ARRAY: "fini", c.SHT_PREINIT_ARRAY: "preinit"}
@@ -34,7 +34,7 @@ def _lists(proof: Proof) -> Mask:
 @link_rule(
     "gabi.constructors-run-once",
     Level.ERROR,
-    gabi("8.6"),
+    gabi("3.10"),
     breaks="the program, which starts or ends with something not set up",
     show=_SHOW,
 )
@@ -105,7 +105,7 @@ def _left_behind(proof: Proof, lists: Mask) -> Findings:
 @link_rule(
     "gabi.constructors-in-priority-order",
     Level.ERROR,
-    gnu_extension(
+    extension(
         "GCC manual, the constructor attribute's priority",
         "https://gcc.gnu.org/onlinedocs/gcc/Common-Function-Attributes.html",
     ),

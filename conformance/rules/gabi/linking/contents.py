@@ -12,14 +12,14 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import Sort, counted, verdicts_on
-from conformance.rules.citations import gabi
+from conformance.rules.citations import gabi, inferred_from
 from conformance.rules.gabi._kinds import SHOW_LAYOUT, SHOW_MARKERS
 
 
 @link_rule(
     "gabi.contents-copied",
     Level.ERROR,
-    gabi("3.8"),
+    inferred_from(gabi("3.8")),
     breaks="the program, whose data is not what the object says",
     show=SHOW_MARKERS,
 )

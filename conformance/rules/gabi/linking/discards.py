@@ -14,14 +14,12 @@ from conformance.linkmodel.resolution import Drop
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gnu_extension, practice
+from conformance.rules.citations import as_manual, ld_manual, practice
 from conformance.rules.gabi._kinds import PER_OBJECT_TABLES, SHOW_MARKERS
 from conformance.rules.gabi.linking._survival import survival
 
-_EXCLUDE = gnu_extension("GNU as manual, .section flag e (SHF_EXCLUDE)")
-_DISCARD = gnu_extension(
-    "GNU ld manual, Output Section Discarding", "https://sourceware.org/binutils/docs/ld/Output-Section-Discarding.html"
-)
+_EXCLUDE = as_manual(".section flag e (SHF_EXCLUDE)")
+_DISCARD = ld_manual("Output Section Discarding", "Output-Section-Discarding")
 
 
 @link_rule(

@@ -13,7 +13,7 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted
-from conformance.rules.citations import gabi
+from conformance.rules.citations import gabi, inferred_from
 
 _SHOW = "readelf -d --dyn-syms -W {}"
 
@@ -102,7 +102,7 @@ def _excluded(model: LinkModel, definition: Ints) -> Mask:
 @link_rule(
     "gabi.imports-as-declared",
     Level.ERROR,
-    gabi("8.4"),
+    inferred_from(gabi("8.4")),
     breaks="the loader, which refuses a program that could run, or lets one run that cannot",
     show=_SHOW,
 )

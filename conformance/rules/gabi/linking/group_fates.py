@@ -16,7 +16,7 @@ from conformance.linkmodel.resolution import Drop
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi, gnu_extension, practice
+from conformance.rules.citations import gabi, inferred_from, practice
 from conformance.rules.gabi._kinds import PER_OBJECT_TABLES, SHOW_MARKERS
 from conformance.rules.gabi.linking._survival import survival
 
@@ -34,15 +34,17 @@ _COMPILED_CONTENTS = (".text", ".rodata", ".data", ".bss", ".tdata", ".tbss", ".
 def comdat_deduplicated(model: LinkModel) -> Findings:
     """Of the COMDAT groups with one signature, one at most stays, and every member of the others goes.
 
-    That includes members that the winning copy does not have. Not judged: groups with a nameless
-    signature symbol or with unknown bits in their flag word, which linkers read in different ways.
+    That includes members that the winning copy does not have. A mergeable member that stays costs only its bytes,
+    which is a warning. Not judged: groups with a nameless signature symbol or with unknown bits in their flag word,
+    which linkers read in different ways.
     """
     inputs, markers = model.inputs, model.placement.markers
     losers = model.dropped == Drop.COMDAT
     yield ok(int((losers & model.gone).sum()))
     for loser, place in model.places(losers):
         kept = inputs.group_name(model.prevailing[inputs.group[loser]])
-        yield fail(f"{model.label(loser)} is at {place}, although {kept} was kept", cause="both-kept")
+        level = Level.WARNING if loser.mergeable else None
+        yield fail(f"{model.label(loser)} is at {place}, although {kept} was kept", cause="both-kept", level=level)
     # Copies may also be identical, down to their markers.
     unplaced = np.flatnonzero(losers & model.marked & ~model.placed)
     shared = Counter((model.marker(row), inputs.signature[inputs.group[row]]) for row in unplaced)
@@ -81,8 +83,8 @@ def first_comdat_copy_wins(model: LinkModel) -> Findings:
 
 @link_rule(
     "gabi.plain-groups-all-kept",
-    Level.ERROR,
-    gabi("3.9"),
+    Level.WARNING,
+    inferred_from(gabi("3.9")),
     breaks="objects that use a group only to tie sections together lose all but one such group",
     show=SHOW_MARKERS,
 )
@@ -277,7 +279,7 @@ def partial_link_keeps_groups(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.linkonce-deduplicated",
     Level.WARNING,
-    gnu_extension("GNU as manual, .linkonce; sections named .gnu.linkonce.*"),
+    practice("GNU ld, gold and mold keep one of the sections named .gnu.linkonce.*, which came before groups"),
     breaks="objects from before section groups, such as old i386 start files, define their symbols twice",
     feature="linkonce",
     show=SHOW_MARKERS,

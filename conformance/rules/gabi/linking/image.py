@@ -8,14 +8,17 @@ from conformance.linkmodel.model import LinkModel, modelled
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi, gnu_extension, practice
+from conformance.rules.citations import ld_manual, practice
 
-_OPTIONS = "https://sourceware.org/binutils/docs/ld/Options.html"
 _STACK_NOTE = ".note.GNU-stack"
 
 
 @link_rule(
-    "gabi.entry-is-the-entry-symbol", Level.ERROR, gabi("2.1"), breaks="the program's start", show="readelf -hs {}"
+    "gabi.entry-is-the-entry-symbol",
+    Level.ERROR,
+    ld_manual("Entry Point", "Entry-Point"),
+    breaks="the program's start",
+    show="readelf -hs {}",
 )
 @modelled
 def entry_is_the_entry_symbol(model: LinkModel) -> Findings:
@@ -37,7 +40,7 @@ def entry_is_the_entry_symbol(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.stack-stays-unexecutable",
     Level.WARNING,
-    gnu_extension("GNU ld manual, --warn-execstack", _OPTIONS),
+    ld_manual("--warn-execstack"),
     breaks="the program's hardening, and loaders that refuse an executable stack",
     show="readelf -lSW {}",
 )
@@ -93,7 +96,7 @@ def relro_covers_its_data(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.symbol-table-kept",
     Level.WARNING,
-    gnu_extension("GNU ld manual, --strip-all and --strip-debug", _OPTIONS),
+    ld_manual("--strip-all and --strip-debug"),
     breaks="debuggers and profilers, which have no names",
     show="readelf -SW {}",
 )

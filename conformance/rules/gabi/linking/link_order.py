@@ -16,8 +16,8 @@ from conformance.linkmodel.refusals import grounds_for_refusal
 from conformance.model.finding import Findings, fail, observed, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi
-from conformance.rules.gabi._kinds import SHOW_MARKERS, draft
+from conformance.rules.citations import gabi, gabi_draft, inferred_from
+from conformance.rules.gabi._kinds import SHOW_MARKERS
 
 
 def _placed_records(model: LinkModel) -> Iterator[tuple[InputSection, Place, Place]]:
@@ -58,7 +58,7 @@ def link_order_sorted(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.link-order-shares-fate",
     Level.WARNING,
-    draft("3.4"),
+    gabi_draft("3.4"),
     breaks="sanitizers, tracers and live patching: live code loses its metadata, or metadata points at nothing",
     show=SHOW_MARKERS,
 )
@@ -67,7 +67,8 @@ def link_order_shares_fate(model: LinkModel) -> Findings:
     """Garbage collection keeps or drops a SHF_LINK_ORDER section together with the one that it describes.
 
     A reference from the record does not keep its target alive. That last part is judged only where
-    nothing else could have: no other reference, no group, no `__start_` name and no `-r`.
+    nothing else could have: no other reference, no group, no `__start_` name and no `-r`. GNU ld and LLD
+    refuse on purpose a link that uses the record of a dead target, which is observed.
     """
     inputs, owned = model.inputs, model.owner == Need.LINK_ORDER
     if model.link.refused and model.collects:
@@ -105,7 +106,8 @@ def _refusal(model: LinkModel) -> Findings:
         if revived or not (model.needed[target] or record.section.allocated):
             state = "is live only through" if revived else "is dead, as is"
             message = f"{target} {state} its record {record.section}, and the link is refused"
-            yield fail(f"{message}: {model.link.complaint}", cause="refused")
+            message += f": {model.link.complaint}"
+            yield observed("refused", message) if revived else fail(message, cause="refused")
             return
 
 
@@ -126,7 +128,7 @@ def _only_records_hold(model: LinkModel, target: InputSection) -> bool:
 @link_rule(
     "gabi.link-order-target-named",
     Level.WARNING,
-    gabi("3.4"),
+    inferred_from(gabi("3.4")),
     breaks="a later link sorts and collects the section by the wrong target; strip and objcopy complain",
     show="readelf -SW {}",
 )

@@ -18,7 +18,7 @@ from conformance.rules.gabi._kinds import ACCESS_FLAGS, SHOW_LAYOUT
     Level.ERROR,
     practice(
         "GNU ld manual, -r: the output can in turn serve as input",
-        "https://sourceware.org/binutils/docs/ld/Options.html",
+        "https://sourceware.org/binutils/docs-2.46/ld/Options.html",
     ),
     breaks="kernel modules and any build that joins objects with `-r` first",
     show=SHOW_LAYOUT,

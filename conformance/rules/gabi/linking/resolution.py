@@ -59,7 +59,8 @@ def undefined_reference_refused(model: LinkModel) -> Findings:
     """A link fails if live code or data needs a global that nothing defines.
 
     A shared object may leave one of default visibility to the loader, but a hidden or protected one must be defined
-    in the same link. Not judged: names that a linker may define, and links that tolerate undefined symbols.
+    in the same link. The gABI states that half; the other is what every linker does. Not judged: names that a linker
+    may define, and links that tolerate undefined symbols.
     """
     inputs, symbols, command = model.inputs, model.inputs.symbols, model.link.command
     lenient = inputs.option(
@@ -122,7 +123,7 @@ def weak_reference_takes_no_member(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.common-symbols-allocated",
     Level.ERROR,
-    gabi("5.2"),
+    gabi("5.5"),
     breaks="the program, whose variable is too small, misaligned or shared with another",
     show=_SHOW,
 )

@@ -8,7 +8,7 @@ from conformance.linkmodel.model import LinkModel, model_of, modelled
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gnu_extension, practice
+from conformance.rules.citations import as_manual, inferred_from, ld_manual, practice
 from conformance.rules.gabi._kinds import SHOW_MARKERS
 from conformance.rules.gabi.linking._survival import survival
 
@@ -16,7 +16,7 @@ from conformance.rules.gabi.linking._survival import survival
 @link_rule(
     "gabi.retained-section-survives",
     Level.ERROR,
-    gnu_extension("GNU as manual, .section flag R (SHF_GNU_RETAIN)"),
+    as_manual(".section flag R (SHF_GNU_RETAIN)"),
     breaks="programs that mark data `__attribute__((retain))` lose it",
     show=SHOW_MARKERS,
 )
@@ -64,7 +64,7 @@ def _disarmed(partial: LinkModel, retained: InputSection) -> str:
     Level.ERROR,
     practice(
         "GNU ld manual, --gc-sections: only sections that no root reaches are removed",
-        "https://sourceware.org/binutils/docs/ld/Options.html",
+        "https://sourceware.org/binutils/docs-2.46/ld/Options.html",
     ),
     breaks="the program, which lacks code or data that it uses",
     show=SHOW_MARKERS,
@@ -101,7 +101,7 @@ def note_survives(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.start-stop-keeps-sections",
     Level.ERROR,
-    gnu_extension("GNU ld manual, -z nostart-stop-gc", "https://sourceware.org/binutils/docs/ld/Options.html"),
+    ld_manual("-z nostart-stop-gc"),
     breaks="tables built from `__start_` and `__stop_` symbols lose their entries",
     show=SHOW_MARKERS,
 )
@@ -118,7 +118,7 @@ def start_stop_keeps_sections(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.start-stop-enclose-sections",
     Level.ERROR,
-    gnu_extension("GNU ld manual, Input Section Example: __start_SECNAME and __stop_SECNAME"),
+    inferred_from(ld_manual("Input Section Example: __start_SECNAME and __stop_SECNAME", "Input-Section-Example")),
     breaks="a loop from `__start_X` to `__stop_X` misses entries",
     show=f"readelf -sSW {{}}; {SHOW_MARKERS}",
 )
@@ -126,7 +126,8 @@ def start_stop_keeps_sections(model: LinkModel) -> Findings:
 def start_stop_enclose_sections(model: LinkModel) -> Findings:
     """`__start_X` and `__stop_X` enclose every loaded input section named X that is in the output.
 
-    Programs rely on this even when the inputs differ in flags, as constant and writable entries do.
+    The manual defines them for one output section. Programs rely on them even when the inputs differ in flags, as
+    constant and writable entries do.
     The values are read from the program's own references. Links with a script are not judged.
     """
     inputs, uses = model.inputs, model.uses_of_bounds

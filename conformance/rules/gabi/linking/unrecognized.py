@@ -12,10 +12,10 @@ from conformance.linkmodel.fates import Need
 from conformance.linkmodel.inputs import InputSection
 from conformance.linkmodel.model import LinkModel, modelled
 from conformance.linkmodel.output import Place
-from conformance.model.finding import Findings, fail, not_checked, ok
+from conformance.model.finding import Findings, fail, not_checked, observed, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi, proposal
+from conformance.rules.citations import gabi, inferred_from, proposal
 from conformance.rules.gabi._kinds import ACCESS_FLAGS, SHOW_LAYOUT, discard_bit
 from conformance.rules.gabi.linking._survival import survival
 
@@ -99,7 +99,8 @@ def unrecognized_padding_zero(model: LinkModel) -> Findings:
     """The padding between unrecognized sections is zero bytes.
 
     The gABI allows other fill only between sections of known types, and makes no exception for
-    SHF_EXECINSTR. A script's own fill pattern is not judged.
+    SHF_EXECINSTR. But every linker fills code with nops or traps and no reader is known to mind, so that is
+    a note. A script's own fill pattern is not judged.
     """
     inputs, output = model.inputs, model.output
     if not output or not _laid_out(model):
@@ -121,7 +122,7 @@ def unrecognized_padding_zero(model: LinkModel) -> Findings:
         if padding.strip(b"\0"):
             shown = padding[:8].hex(" ") + (" ..." if len(padding) > 8 else "")
             message = f"the {len(padding)} bytes before {model.label(second)} at {after} are {shown}, not zeros"
-            yield fail(message, cause="fill")
+            yield fail(message, cause="fill", level=Level.NOTE if after.section.executable else None)
         else:
             yield ok()
 
@@ -129,17 +130,16 @@ def unrecognized_padding_zero(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.unlike-sections-kept-apart",
     Level.WARNING,
-    gabi("3.8"),
-    breaks="one type's reader gets the other's bytes; code and data end up both writable and executable",
+    inferred_from(gabi("3.8")),
+    breaks="one type's reader gets the other's bytes",
     show=SHOW_LAYOUT,
 )
 @modelled
 def unlike_sections_kept_apart(model: LinkModel) -> Findings:
-    """Sections of an unknown type that share a name, but not their type or access flags, are not joined.
+    """Sections of different unknown types that share a name are not joined.
 
-    The gABI does not say so outright. It joins the sections that match in all three, places them by
-    their flags, and wants each unknown one listed. Flags are not compared for names that are C
-    identifiers, because `__start_` and `__stop_` need those joined.
+    The gABI does not say so outright, but it wants each unknown section listed with its type. It does not forbid
+    joining those that differ only in their access flags, so that is observed.
     """
     first: dict[str, tuple[InputSection, Place]] = {}
     for unknown, place in _laid_out(model):
@@ -154,7 +154,8 @@ def unlike_sections_kept_apart(model: LinkModel) -> Findings:
             continue
         if place.section is there.section:
             pair = f"{model.label(other)} and {model.label(unknown)}"
-            yield fail(f"{pair} have {difference}, but are joined in {place.section}", cause=cause)
+            message = f"{pair} have {difference}, but are joined in {place.section}"
+            yield fail(message, cause=cause) if cause == "types-joined" else observed(cause, message)
         else:
             yield ok()
 
@@ -198,8 +199,8 @@ def unrecognized_segment_follows_flags(model: LinkModel) -> Findings:
 def unrecognized_type_placed_together(model: LinkModel) -> Findings:
     """Loaded sections of one unknown type and equal access flags share a segment, and are neighbours in it.
 
-    The gABI asks for the first unless flags prevent it, and for the second where possible. Only
-    sections of another unknown type in between count, since nothing else is surely free to move.
+    The gABI asks for the first unless flags prevent it, and for the second where possible, which is a note.
+    Only sections of another unknown type in between count, since nothing else is surely free to move.
     """
     output = model.output.elf if model.output else None
     if not output or not output.linked or not model.free_layout:
@@ -215,7 +216,7 @@ def unrecognized_type_placed_together(model: LinkModel) -> Findings:
             if output.load_at(earlier.address) is not output.load_at(section.address):
                 yield fail(f"{pair}, but are in different segments", cause="segments")
             elif earlier is not previous:
-                yield fail(f"{pair}, but {previous} lies between them", cause="apart")
+                yield fail(f"{pair}, but {previous} lies between them", cause="apart", level=Level.NOTE)
             else:
                 yield ok()
         previous = last[key] = section
@@ -223,7 +224,7 @@ def unrecognized_type_placed_together(model: LinkModel) -> Findings:
 
 @link_rule(
     "gabi.unrecognized-flags-removed",
-    Level.WARNING,
+    Level.NOTE,
     gabi("3.8"),
     breaks="a later tool that knows the flag assumes that the linker did what it asks",
     show="readelf -tW {}",
@@ -233,7 +234,7 @@ def unrecognized_flags_removed(model: LinkModel) -> Findings:
     """OS-specific section flags that the linker does not know are cleared in a linked file.
 
     A bit counts as unknown if neither GNU nor Solaris has assigned it to sections like this. `-r`
-    is not judged, since the final linker may know the flag.
+    is not judged, since the final linker may know the flag. No linker follows this "should", hence a note.
     """
     for unknown, place in _placed(model):
         if unknown.unknown_flags and not model.relocatable and not unknown.has(c.SHF_OS_NONCONFORMING):
@@ -246,7 +247,7 @@ def unrecognized_flags_removed(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.info-link-renumbered",
     Level.WARNING,
-    gabi("3.8"),
+    gabi("3.4"),
     breaks="a reader of the unknown section cannot find the section that it is about",
     show="readelf -SW {}",
 )
@@ -254,9 +255,8 @@ def unrecognized_flags_removed(model: LinkModel) -> Findings:
 def info_link_renumbered(model: LinkModel) -> Findings:
     """The sh_info of an unrecognized SHF_INFO_LINK section still names the right section in the output.
 
-    Generic processing applies to unknown types, and the flag exists so that a tool can renumber the
-    index without knowing the type; the gABI implies this duty without stating it. An output that keeps
-    the flag with a 0 is left to `gabi.info-link-names-section`.
+    The flag says that sh_info is a section's index. No clause asks a linker to keep the flag, so clearing it is
+    observed. An output that keeps the flag with a 0 is left to `gabi.info-link-names-section`.
     """
     for unknown, place in _placed(model):
         index, sections = unknown.section.info, unknown.elf.sections
@@ -269,8 +269,8 @@ def info_link_renumbered(model: LinkModel) -> Findings:
             yield ok()
         else:
             message = f"sh_info of {unknown} names {sections[index].name}, which is now {target.section}"
-            cause = "stale" if place.section.info else "lost"
-            yield fail(f"{message}, but {place.section} has sh_info {place.section.info}", cause=cause)
+            message += f", but {place.section} has sh_info {place.section.info}"
+            yield fail(message, cause="stale") if place.section.flags & c.SHF_INFO_LINK else observed("lost", message)
 
 
 @link_rule(

@@ -2,15 +2,14 @@
 
 from conformance.model.rule import Source
 from conformance.model.vocabulary import SourceKind
-from conformance.rules.citations import practice
+from conformance.rules.citations import extension, practice
 
 SHOW_CODE = "objdump -dR {} 2>/dev/null || objdump -d {}"
 ICF = practice(
     "Tallam and others, Safe ICF: Pointer Safe and Unwinding Aware Identical Code Folding in Gold",
     "https://research.google/pubs/safe-icf-pointer-safe-and-unwinding-aware-identical-code-folding-in-gold/",
 )
-TLS = Source(
-    SourceKind.SPECIFICATION,
+TLS = extension(
     "Drepper, ELF Handling For Thread-Local Storage",
     "https://www.akkadia.org/drepper/tls.pdf",
 )

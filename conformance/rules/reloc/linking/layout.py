@@ -12,13 +12,13 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted
-from conformance.rules.citations import gabi
+from conformance.rules.citations import gabi, inferred_from
 
 
 @link_rule(
     "reloc.sections-mapped",
     Level.ERROR,
-    gabi("7"),
+    inferred_from(gabi("3.4")),
     breaks="the program, which faults or finds other bytes when it touches the section",
     show="readelf -lSW {}",
 )
@@ -75,7 +75,7 @@ def _reads_as_zeros(proof: Proof, rows: Ints, asked: Mask) -> Mask:
 @link_rule(
     "reloc.overlap-only-by-folding",
     Level.ERROR,
-    gabi("3.8"),
+    inferred_from(gabi("3")),
     breaks="the program, in which two things that it takes to be distinct are one",
     show="nm -n {}",
 )
@@ -130,7 +130,7 @@ def overlap_only_by_folding(model: LinkModel) -> Findings:
 @link_rule(
     "reloc.symbols-agree",
     Level.ERROR,
-    gabi("5"),
+    gabi("5.5"),
     breaks="debuggers, and for `.dynsym` every other module, which get another address than the code uses",
     show="readelf -sW {}",
 )

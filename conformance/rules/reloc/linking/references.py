@@ -11,7 +11,7 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import Sort, counted, of_sort, refutations, verdicts_on
-from conformance.rules.citations import gabi, gnu_extension
+from conformance.rules.citations import extension, gabi, inferred_from
 from conformance.rules.reloc.linking._sources import PSABI, SHOW_CODE, TLS
 
 
@@ -52,7 +52,7 @@ def rewrites_keep_meaning(model: LinkModel) -> Findings:
 @link_rule(
     "reloc.imports-bind",
     Level.ERROR,
-    gabi("8"),
+    inferred_from(gabi("8.2")),
     breaks="the loader, which binds the reference to another symbol or version, or is given no chance to",
     show="readelf -rW --dyn-syms {}",
 )
@@ -87,7 +87,7 @@ def tls_reaches_variable(model: LinkModel) -> Findings:
 @link_rule(
     "reloc.ifuncs-resolved",
     Level.ERROR,
-    gnu_extension("GNU indirect functions", "https://sourceware.org/glibc/wiki/GNU_IFUNC"),
+    extension("GNU indirect functions", "https://sourceware.org/glibc/wiki/GNU_IFUNC"),
     breaks="the caller, which runs the resolver or nothing in place of the function",
     show="readelf -rW {}",
 )
@@ -135,7 +135,7 @@ def _found_at_start_up(proof: Proof) -> Findings:
 @link_rule(
     "reloc.undefined-weak-is-zero",
     Level.ERROR,
-    gabi("5"),
+    gabi("5.2"),
     breaks="code that tests the symbol's address before it uses it",
     show=SHOW_CODE,
 )
@@ -151,7 +151,7 @@ def undefined_weak_is_zero(model: LinkModel) -> Findings:
 @link_rule(
     "reloc.no-stray-dynamic-relocation",
     Level.ERROR,
-    gabi("6"),
+    inferred_from(gabi("6")),
     breaks="the program, whose bytes the loader overwrites",
     show="readelf -rW {}",
 )
@@ -188,7 +188,7 @@ def no_stray_dynamic_relocation(model: LinkModel) -> Findings:
 @link_rule(
     "reloc.written-relocations-agree",
     Level.ERROR,
-    gabi("6"),
+    inferred_from(gabi("6")),
     breaks="the next link, or whatever rewrites or relocates the program by these entries",
     show="readelf -rW {}",
 )
