@@ -155,6 +155,15 @@ def expectations(session: nox.Session) -> None:
 
 
 @nox.session
+def history(session: nox.Session) -> None:
+    """Run the cases on every pinned release, and rewrite corpus/history.toml. `-- --resume` keeps finished runs."""
+    install(session)
+    if "--resume" not in session.posargs:
+        shutil.rmtree(RESULTS / "history", ignore_errors=True)
+    session.run("python", "-m", "conformance.experiments.history", RESULTS / "history")
+
+
+@nox.session
 def docs(session: nox.Session) -> None:
     """Rewrite the generated pages, and copy the last report's summary into reports/."""
     install(session)

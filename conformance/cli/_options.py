@@ -16,7 +16,7 @@ from conformance.errors import UserError, unknown
 from conformance.model.options import Options
 from conformance.model.results_file import refuse_other_file
 from conformance.model.sharding import Shard
-from conformance.model.vocabulary import Level
+from conformance.model.vocabulary import Blame, Level
 from conformance.outputs import PathName, refuse_inputs
 from conformance.report.formats import FORMATS
 from conformance.rules import consumers
@@ -87,6 +87,13 @@ tool_options = _all_of(
     ),
     click.option("--memory-limit", default="4G", metavar="SIZE", help="Resident; 0 for none. [default: 4G]"),
     click.option("--env", multiple=True, metavar="KEY[=VALUE]", help="Set, or pass on, a variable for the tools."),
+)
+
+blame_option = click.option(
+    "--blame",
+    multiple=True,
+    type=click.Choice([*(party.value for party in Blame), "all"]),
+    help="List this party's faults, in place of those of the tools under test.",
 )
 
 show_format = click.option("--format", "format_", type=click.Choice(("text", "json")), default="text")
@@ -160,6 +167,10 @@ class Judging:
 
 def split_commas(values: Iterable[str]) -> tuple[str, ...]:
     return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
+
+
+def blames_from(chosen: Collection[str], default: Collection[Blame]) -> Collection[Blame]:
+    return list(Blame) if "all" in chosen else [Blame(name) for name in chosen] or default
 
 
 def key_values(option: str, pairs: Iterable[str]) -> dict[str, str]:

@@ -7,11 +7,11 @@ import click
 
 from conformance.cli._options import Judging, judging_options, limits_from, split_commas, tool_options
 from conformance.cli._output import ProgressBar, deliver
-from conformance.cli.run import _targets
 from conformance.engine.executor import LocalProcesses
 from conformance.engine.selection import Selection
 from conformance.errors import UserError, unknown
 from conformance.jobs.run.plan import Settings
+from conformance.jobs.run.preparing import targets_named
 from conformance.model.vocabulary import Level
 from conformance.toolchains.find import choose_tools
 
@@ -69,7 +69,7 @@ def command(
     if save.exists() and not save.is_dir():
         raise UserError(f"--save {save}: not a folder")
     chosen = _generators(split_commas(generator), settings.selection, bool(linker), bool(assembler))
-    wanted = _targets(target)
+    wanted = targets_named(split_commas(target))
     # Named tools first, so that a mistyped one is reported before any download starts.
     roles = sorted({"linker": linker, "assembler": assembler}.items(), key=lambda item: not item[1])
     tools = {role: choose_tools(role, named, wanted, settings.limits) for role, named in roles}

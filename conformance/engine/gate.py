@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from conformance.engine.accepted import AcceptedFaults
 from conformance.engine.recorded import Recorded, same_tool, slots_of
 from conformance.engine.releases import correction, is_newer, rule_since
 from conformance.engine.selection import Selection
 from conformance.errors import UserError, unknown
 from conformance.model.expectations import FIRST_RELEASE, Expectation, ExpectationsFile, PartialUpdate
+from conformance.model.faults import known_faults
 from conformance.model.records import End, Record, Result, Run, Subject
 from conformance.model.sharding import Shard
 from conformance.model.vocabulary import Level, Outcome
@@ -38,6 +40,7 @@ class Gate:
         self._recorded = Recorded(path, self._check_names)
         self._run = Run()
         self._confirmed: set[Expectation] = set()
+        self._faults = AcceptedFaults(self._recorded.faults, selection)
         self._outdated: set[Expectation] = set()
         self._added: list[Expectation] = []
         self._unfit = ""
@@ -46,11 +49,12 @@ class Gate:
     def apply(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
             if isinstance(record, Run):
-                self._run, record.gated = record, True
+                self._run, self._faults.run, record.gated = record, record, True
             elif isinstance(record, Subject):
                 self._hold(record)
             elif isinstance(record, End):
                 yield from self._vanished_habits() if not record.errors else ()
+                yield from self._vanished_faults() if not record.errors else ()
                 self._finish(record)
             yield record
 
@@ -58,11 +62,16 @@ class Gate:
         """Whether a cell is not as recorded, and so is worth running again."""
         candidates = self._recorded.candidates(cell)
         unrecorded = [result for result in cell.not_passed if not any(one.records(result) for one in candidates)]
-        rules = [result.rule for result in unrecorded] + [one.rule for one in self._no_longer_seen(cell, candidates)]
+        rules = [result.rule for result in unrecorded if not self._faults.accepting(cell, result)]
+        rules += [one.rule for one in self._no_longer_seen(cell, candidates)]
         return any(self._update or not self._why_ungated(cell, rule) for rule in rules)
 
     def _check_names(self, file: Path, one: Expectation) -> None:
-        if not rule_named(one.rule):
+        if one.id is not None:
+            # The id of a fault that is not in the catalogue holds its rule.
+            if one.id not in known_faults() and not any(map(rule_named, one.id.split("/")[1:])):
+                raise UserError(f"{file}: {unknown('fault', one.id, known_faults())}")
+        elif not rule_named(one.rule):
             raise UserError(f"{file}: {unknown('rule', one.rule, catalogue())}")
         if one.case and self._built_in is not None and one.case not in self._built_in and not self._update:
             raise UserError(f"{file}: {unknown('case', one.case, self._built_in)} (your own cases need --cases)")
@@ -87,12 +96,13 @@ class Gate:
             return
         is_file = subject.case is None and not subject.seen_in
         candidates = self._recorded.candidates(subject)
+        self._faults.note(subject, self._every_case_ran)
         lost_feature = False
         for result in subject.not_passed:
             if result.outcome is Outcome.INTERNAL_ERROR:
                 self._unfit = f"{subject.subject} met an internal error"
                 continue
-            matching = [one for one in candidates if one.records(result)]
+            matching = [one for one in candidates if one.records(result)] + self._faults.accepting(subject, result)
             self._confirmed.update(matching)
             if matching:
                 result.expected = " ".join(filter(None, (matching[0].reason, matching[0].upstream)))
@@ -174,6 +184,18 @@ class Gate:
                     subject = Subject(linker, linker=linker, run=self._run.run)
                     self._miss(subject, one, "is recorded as a habit, but is gone")
                     yield subject
+
+    def _vanished_faults(self) -> Iterator[Subject]:
+        for one in self._faults.looked_for:
+            if one not in self._confirmed:
+                self._outdated.add(one)
+                if not self._update:
+                    yield Subject(
+                        one.id or "",
+                        linker=one.linker or one.id,
+                        surprises=["the fault is recorded, but is gone"],
+                        run=self._run.run,
+                    )
 
     def _finish(self, end: End) -> None:
         if not self._update:

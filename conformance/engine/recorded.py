@@ -37,9 +37,10 @@ class Recorded:
         self._by_case: dict[str | None, list[Expectation]] = defaultdict(list)
         self._by_rule: dict[str, list[Expectation]] = defaultdict(list)
         for one in self.entries:
-            if one.kind != "finding":
+            if one.kind in ("cell", "habit"):
                 self._by_case[one.case].append(one)
                 self._by_rule[one.rule].append(one)
+        self.faults = [one for one in self.entries if one.kind == "fault"]
         self._findings = _PathIndex(one for one in self.entries if one.kind == "finding")
 
     @property
@@ -116,5 +117,5 @@ def _file_stem(linker: str) -> str:
 
 
 def _file_order(one: Expectation) -> tuple[str, ...]:
-    keys = (one.kind, one.case, one.linker, one.target, one.assembler, *one.slots.values(), one.rule, one.cause)
+    keys = (one.kind, one.id, one.case, one.linker, one.target, one.assembler, *one.slots.values(), one.rule, one.cause)
     return tuple(key or "" for key in keys)

@@ -31,6 +31,7 @@ def describe_rule(rule: Rule) -> dict[str, object]:
         "breaks": rule.breaks,
         "remedy": rule.remedy,
         "explanation": rule.explanation,
+        "feature": rule.feature,
     }
 
 

@@ -19,7 +19,9 @@ _KEYS: dict[str, dict[str, type]] = {
     "cell": _COMMON | dict.fromkeys(("case", "linker", "assembler", "target"), str) | {"slots": dict},
     "habit": _COMMON | {"linker": str},
     "finding": _COMMON | {"path": str},
+    "fault": dict.fromkeys(("id", "linker", "reason", "upstream"), str),
 }
+_REQUIRED = {"cell": ("rule", "case"), "habit": ("rule",), "finding": ("rule",), "fault": ("id",)}
 
 
 @dataclass(eq=False)
@@ -38,6 +40,8 @@ class Expectation:
     slots: Mapping[str, str] = field(default_factory=dict)
     reason: str = ""
     upstream: str | None = None
+    id: str | None = None
+    """Of the fault that it accepts whole."""
 
     def records(self, result: Result) -> bool:
         return (self.rule, self.outcome) == (result.rule, result.outcome) and self.cause in (None, result.cause)
@@ -94,7 +98,7 @@ def _expectation(kind: str, table: Any, where: str) -> Expectation:
     if not isinstance(table, dict):
         raise UserError(f"{where} must be a table")
     check_keys(table, _KEYS[kind], where)
-    for key in ("rule", "case") if kind == "cell" else ("rule",):
+    for key in _REQUIRED[kind]:
         if key not in table:
             raise UserError(f"{where} has no {key}")
     outcomes = [outcome.value for outcome in Outcome if outcome is not Outcome.PASS]
@@ -110,7 +114,8 @@ def write_expectations(path: Path, file: ExpectationsFile) -> None:
     tables = [tomli_w.dumps({"format": FORMAT} | ({"release": file.release} if file.release else {}))]
     tables += [f"[[partial-update]]\n{tomli_w.dumps(vars(update))}" for update in file.partial_updates]
     for one in file.entries:
-        keys = {key.name: getattr(one, key.name) for key in fields(one) if key.name not in ("kind", "slots")}
+        names = _KEYS[one.kind] if one.kind == "fault" else [key.name for key in fields(one)]
+        keys = {name: getattr(one, name) for name in names if name not in ("kind", "slots")}
         text = tomli_w.dumps({key: value for key, value in keys.items() if value is not None})
         text += "".join(f"slots.{tomli_w.dumps({slot: name})}" for slot, name in one.slots.items())
         tables.append(f"[[{one.kind}]]\n{text}")

@@ -12,9 +12,9 @@ from conformance.model.records import Record, Result, Subject
 from conformance.model.vocabulary import Outcome
 from conformance.report.escape import markdown, printable
 from conformance.report.markdown import gaps_in_markdown
+from conformance.report.paragraphs import label_of
 from conformance.report.tables import markdown_table
 from conformance.report.tally import counted
-from conformance.report.text import label_of
 
 KINDS = ("regression", "fix", "change")
 _SHOWN_PER_RULE = 20

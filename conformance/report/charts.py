@@ -10,17 +10,18 @@ from matplotlib.ticker import MaxNLocator
 
 from conformance.report.digest import Digest
 from conformance.report.escape import printable
-from conformance.report.matrix import scores
+from conformance.report.matrix import cell_counts
 
 # Okabe and Ito's palette, which survives the common kinds of colour blindness.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#666666", "#f0e442")
 HATCHES = ("", "///", "...", "xxx", "\\\\\\", "---", "ooo", "+++")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+LEVEL_STYLES = {"error": ("#b8330b", ""), "warning": ("#f2c15b", "////"), "note": ("#a6d1ee", "....")}
 _OUTCOME_STYLES = {
     "pass": ("#8fcbb5", ""),
     "fail": ("#b8330b", ""),
     "crash": ("#000000", ""),
-    "hazard": ("#f2c15b", "////"),
+    "elsewhere": ("#f2c15b", "////"),
     "observed": ("#a6d1ee", "...."),
     "unsupported": ("#ececec", "xxxx"),
     "not-checked": ("#ffffff", ""),
@@ -69,11 +70,15 @@ def svg_of(figure: Figure) -> str:
 def outcomes_chart(digest: Digest) -> Figure:
     """One panel for each area, one bar for each linker."""
     linkers, areas = digest.linkers, digest.areas
-    height = 1.7 + 0.26 * len(linkers)
+    height = 0.8 + 0.2 * len(linkers)
     title = "Outcomes by linker and area"
-    figure, axes = new_figure(title, len(areas), width=11, height=height, sharey=True, squeeze=False)
-    for panel, area in zip(axes[0], areas, strict=True):
-        by_linker = scores(digest, area=area)
+    columns = min(len(areas), 5)
+    rows = -(-len(areas) // columns)
+    figure, axes = new_figure(title, columns, rows, width=11, height=0.7 + rows * height, sharey=True, squeeze=False)
+    for panel in axes.flat[len(areas) :]:
+        panel.set_visible(False)
+    for panel, area in zip(axes.flat, areas, strict=False):
+        by_linker = cell_counts(digest, area)
         left = [0] * len(linkers)
         for outcome, (colour, hatch) in _OUTCOME_STYLES.items():
             counts = [by_linker[name][outcome] for name in linkers]
@@ -84,7 +89,13 @@ def outcomes_chart(digest: Digest) -> Figure:
     axes[0][0].set_yticks(range(len(linkers)), [label(name)[:32] for name in linkers])
     axes[0][0].invert_yaxis()
     keys = [
-        Patch(facecolor=colour, hatch=hatch, edgecolor="#444", lw=0.4, label=outcome)
+        Patch(
+            facecolor=colour,
+            hatch=hatch,
+            edgecolor="#444",
+            lw=0.4,
+            label=outcome.replace("elsewhere", "another party fails"),
+        )
         for outcome, (colour, hatch) in _OUTCOME_STYLES.items()
     ]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))

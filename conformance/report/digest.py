@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from conformance.model.completeness import gaps_in, saved_records
+from conformance.model.products import family_of
 from conformance.model.records import End, Measurement, Record, Result, Run, Subject
 from conformance.model.vocabulary import Outcome, area_order
 
@@ -18,7 +19,7 @@ def cell_key(cell: Subject) -> CellKey:
     return cell.case, cell.linker, cell.assembler, cell.target, tuple(sorted(cell.slots.items()))
 
 
-@dataclass
+@dataclass(repr=False)
 class Digest:
     runs: list[Run] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -31,20 +32,34 @@ class Digest:
     """(subject, result) for each result of a file that is no pass."""
     other_findings: list[tuple[str, Result]] = field(default_factory=list)
     """The same for recordings and other subjects that are neither files nor cells."""
+    failing_files: list[Subject] = field(default_factory=list)
+    """The files and real links that have a finding, with only their findings."""
     file_kinds: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many files there are of each (machine, type)."""
     outcomes_by_rule: dict[str, Counter[Outcome]] = field(default_factory=lambda: defaultdict(Counter))
     """Of files."""
     examined_by_rule: Counter[str] = field(default_factory=Counter)
     _cells: dict[CellKey, Subject] = field(default_factory=dict)
+    _by_case: dict[str, dict[CellKey, Subject]] = field(default_factory=dict)
+    _tools: dict[tuple[object, object], dict[str, Any]] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        sizes = (
+            f"{len(self._cells):,} cells, {self.file_kinds.total():,} files, {len(self.measurements):,} measurements"
+        )
+        return f"<Digest: {sizes}>"
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Digest":
+        digest = cls()
+        for record in records:
+            digest.add(record)
+        return digest
 
     @classmethod
     def load(cls, paths: Iterable[str | os.PathLike[str]], *, files: bool = True) -> "Digest":
         """With `files` off, the lines of checked files are skipped."""
-        digest = cls()
-        for record in saved_records(paths, files=files):
-            digest.add(record)
-        return digest
+        return cls.of(saved_records(paths, files=files))
 
     def add(self, record: Record) -> None:
         self.warnings += gaps_in(record)
@@ -52,6 +67,7 @@ class Digest:
             self.runs.append(record)
             self.rules |= record.rules
             self.cases |= record.cases
+            self._tools |= {(tool.get("role"), tool.get("name")): tool for tool in record.tools}
         elif isinstance(record, Measurement):
             self.measurements.append(record)
         elif isinstance(record, End):
@@ -59,6 +75,7 @@ class Digest:
         elif record.case is not None:
             if record.results:
                 self._cells[cell_key(record)] = record
+                self._by_case.setdefault(record.case, {})[cell_key(record)] = record
         elif record.seen_in:
             self.habits += [record] if record.results else []
         else:
@@ -67,6 +84,9 @@ class Digest:
     def cells(self, area: str | None = None) -> list[Subject]:
         """A cell that several runs hold is the last run's."""
         return [cell for cell in self._cells.values() if area in (None, self.area_of(cell))]
+
+    def cells_of(self, case_id: str) -> list[Subject]:
+        return list(self._by_case.get(case_id, {}).values())
 
     def cell(self, key: CellKey) -> Subject | None:
         return self._cells.get(key)
@@ -90,7 +110,7 @@ class Digest:
 
     @property
     def tools(self) -> list[dict[str, Any]]:
-        return list({(tool.get("role"), tool.get("name")): tool for run in self.runs for tool in run.tools}.values())
+        return list(self._tools.values())
 
     @property
     def linkers(self) -> list[str]:
@@ -106,7 +126,18 @@ class Digest:
     def version_of(self, name: str | None) -> str:
         return next((str(tool.get("version", "")) for tool in self.tools if tool.get("name") == name), "")
 
+    def product_of(self, name: str | None) -> str:
+        """All releases and copies of one tool are one product."""
+        return family_of(self.version_of(name), name or "")
+
+    def has_role(self, name: str, role: str) -> bool:
+        """Also if the results do not describe the tool."""
+        roles = [tool.get("role") for tool in self.tools if tool.get("name") == name]
+        return not roles or role in roles
+
     def _add_file(self, subject: Subject) -> None:
+        if failed := [result for result in subject.not_passed if result.outcome.is_finding]:
+            self.failing_files.append(Subject(subject.subject, failed, about=subject.about))
         if subject.is_file:
             self.file_kinds[str(subject.about.get("machine", "other")), str(subject.about.get("type", "other"))] += 1
         elif not subject.across_files:

@@ -29,6 +29,11 @@ _CELL_SECONDS = 600
 class ExecutedNotebook:
     name: str
     title: str
+    position: int
+    group: str
+    menu: str
+    answer: str = ""
+    """The first sentence or two that it computes."""
     body: str = ""
     error: str = ""
 
@@ -54,7 +59,10 @@ def execute_notebooks(names: Sequence[str], results: Sequence[Path], folder: Pat
 
 def _execute(source: Path, folder: Path, parameters: dict[str, Any], scratch: Path) -> tuple[ExecutedNotebook, Any]:
     stored = nbformat.read(source, 4)  # type: ignore[no-untyped-call]
-    run = ExecutedNotebook(source.stem, stored.cells[0].source.partition("\n")[0].lstrip("# "))
+    title, place = stored.cells[0].source.partition("\n")[0].lstrip("# "), stored.metadata.get("elfconform", {})
+    run = ExecutedNotebook(
+        source.stem, title, place.get("position", 99), place.get("group", "Notebooks"), place.get("menu", title)
+    )
     # Sockets in a private folder: no port is opened, and the kernel has no unencrypted TCP to warn of.
     config = Config({"KernelManager": {"transport": "ipc", "ip": str(scratch / source.stem[:24])}})
     try:

@@ -9,9 +9,11 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from conformance.model.products import title_of
 from conformance.report.escape import printable
 from conformance.report.matrix import case_page, slug
-from conformance.report.text import label_of
+from conformance.report.paragraphs import label_of
+from conformance.report.tally import counted
 
 STATIC = Path(__file__).parent / "static"
 
@@ -46,7 +48,10 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {
+        "area": lambda rule_id: rule_id.partition(".")[0],
         "case_page": case_page,
+        "counted": counted,
+        "product": title_of,
         "code": inline_code,
         "label": label_of,
         "number": "{:,}".format,

@@ -8,9 +8,9 @@ from xml.sax.saxutils import quoteattr
 from conformance.model.records import Record, Result, Subject
 from conformance.model.vocabulary import Outcome
 from conformance.report.escape import printable
+from conformance.report.paragraphs import details, label_of
 from conformance.report.streams import Stream
 from conformance.report.tally import Tally
-from conformance.report.text import details, label_of
 
 
 class JUnitStream(Stream):

@@ -1,4 +1,4 @@
-"""Cells arranged as rows of a case-by-linker matrix, and counted into scores."""
+"""Cells arranged as rows of a case-by-linker matrix."""
 
 import functools
 import hashlib
@@ -8,11 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from conformance.model.records import Result, Subject
-from conformance.model.vocabulary import Level, Outcome, area_order
+from conformance.model.vocabulary import Blame, Level, Outcome, area_order
 from conformance.report.digest import Digest, cell_key
-from conformance.report.tally import score_column
 
-_LABELS = {"pass": "✓", "hazard": "△ hazard", "unsupported": "n/a", "not-checked": "?"}
+_LABELS = {"pass": "✓", "elsewhere": "△ other party", "unsupported": "n/a", "not-checked": "?"}
 _FAIL_LABELS = {Level.ERROR: "✗ fail", Level.WARNING: "✗ warn", Level.NOTE: "✗ note"}
 _NO_POSITION = ("unsupported", "not-checked")
 
@@ -46,7 +45,11 @@ class Entry:
 
     @property
     def column(self) -> str:
-        return score_column(self.worst, "linker" if self.cell.linker else "assembler")
+        """How the cell counts for its tool. A failure that is somebody else's is `elsewhere`."""
+        outcome = self.worst.outcome
+        if outcome.is_finding and self.worst.blame is not (Blame.LINKER if self.cell.linker else Blame.ASSEMBLER):
+            return "elsewhere"
+        return {Outcome.TIMEOUT: Outcome.CRASH, Outcome.INTERNAL_ERROR: Outcome.NOT_CHECKED}.get(outcome, outcome).value
 
     @property
     def position(self) -> str:
@@ -93,6 +96,10 @@ class Row:
         return len({entry.position for entry in self.entries.values() if entry.column not in _NO_POSITION}) > 1
 
     @property
+    def failing(self) -> list[str]:
+        return [name for name, entry in self.entries.items() if entry.column in ("fail", "crash")]
+
+    @property
     def changed(self) -> bool:
         return any(entry.before for entry in self.entries.values())
 
@@ -101,6 +108,14 @@ class Row:
 class Matrix:
     columns: list[str]
     rows: list[Row]
+    products: dict[str, str] = field(default_factory=dict)
+    """Of each column."""
+
+    def fails_alone(self, row: Row) -> bool:
+        """Whether one product fails, in however many of its releases, and another has a verdict."""
+        failing = {self.products[name] for name in row.failing}
+        judged = {self.products[name] for name, entry in row.entries.items() if entry.column not in _NO_POSITION}
+        return len(failing) == 1 < len(judged)
 
 
 def matrix_of(
@@ -127,26 +142,14 @@ def matrix_of(
             entry.before = Entry.of(earlier)
     present = dict.fromkeys(name for row in rows.values() for name in row.entries)
     columns = [name for name in digest.linkers if name in present] if by == "linker" else list(present)
-    return Matrix(columns, sorted(rows.values(), key=lambda row: (area_order(row.area), row.case, row.target)))
+    ordered = sorted(rows.values(), key=lambda row: (area_order(row.area), row.case, row.target))
+    return Matrix(columns, ordered, {name: digest.product_of(name) for name in columns})
 
 
-def scores(digest: Digest, *, area: str | None = None, source_kind: str | None = None) -> dict[str, Counter[str]]:
-    """Cells by linker and score column. With `source_kind`, only what the rules of that kind say counts."""
+def cell_counts(digest: Digest, area: str | None = None) -> dict[str, Counter[str]]:
+    """Cells by linker and kind of outcome. With a second tool in the cell, the outcome is no one linker's."""
     counted: dict[str, Counter[str]] = {name: Counter() for name in digest.linkers}
     for cell in digest.cells(area):
-        if cell.linker and not cell.slots and (result := _deciding(digest, cell, source_kind)):
-            counted[cell.linker][score_column(result)] += 1
+        if cell.linker and not cell.slots:
+            counted[cell.linker][Entry.of(cell).column] += 1
     return counted
-
-
-def _deciding(digest: Digest, cell: Subject, source_kind: str | None) -> Result | None:
-    def counts(rule_id: str) -> bool:
-        kind = digest.rule(rule_id)["source_kind"]
-        return bool(kind == source_kind if source_kind else kind != "proposal")
-
-    if own := [result for result in cell.results if counts(result.rule)]:
-        return Subject("", own).worst
-    # A missing feature is recorded under the case's first rule, but it holds for all of them.
-    if cell.outcome is Outcome.UNSUPPORTED and any(map(counts, digest.case(cell.case)["rules"])):
-        return cell.worst
-    return None

@@ -4,23 +4,28 @@ import json
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
 
 from conformance.model.records import Result
-from conformance.model.vocabulary import Blame, Outcome, SourceKind, area_order
+from conformance.model.vocabulary import Blame, Outcome, area_order
 from conformance.report import clauses
-from conformance.report.bug_report import bug_report
-from conformance.report.charts import outcomes_chart, svg_of
+from conformance.report.bug_report import bug_report, reproducer_of
+from conformance.report.charts import svg_of
 from conformance.report.digest import Digest
 from conformance.report.escape import printable
 from conformance.report.execution import ExecutedNotebook
+from conformance.report.fault_charts import faults_chart
+from conformance.report.fault_pages import FaultPages
+from conformance.report.faults import Fault, Sighting, faults_in
 from conformance.report.html import STATIC, render
-from conformance.report.matrix import Entry, Matrix, case_page, matrix_of, scores
-from conformance.report.summary import summary_of
-from conformance.report.text import label_of
+from conformance.report.matrix import Entry, Matrix, case_page, matrix_of
+from conformance.report.paragraphs import label_of
+from conformance.report.reproducers import portable_script
+from conformance.report.summary import summary_of, without_the_host
 
 
 class Site:
@@ -31,6 +36,7 @@ class Site:
         self._notebooks = notebooks
         self._by_linker = matrix_of(digest, digest.cells(), baseline)
         self._by_assembler = matrix_of(digest, digest.cells(), baseline, by="assembler")
+        self._faults = faults_in(digest)
         self._common = {
             "digest": digest,
             "notebooks": notebooks,
@@ -39,47 +45,35 @@ class Site:
         }
 
     def write(self, folder: Path) -> None:
-        (folder / "cases").mkdir(exist_ok=True)
         for asset in STATIC.iterdir():
             shutil.copyfile(asset, folder / asset.name)
         pages = {
-            "index.html": self._front_page(),
+            "matrix.html": self._matrix_page(),
             "rules.html": self._rules_page(),
             "clauses.html": self._clauses_page(),
             "summary.md": summary_of(self._digest),
         }
+        pages |= FaultPages(self._digest, self._faults, self._by_linker, self._render).all()
         pages |= self._file_pages() | self._case_pages()
-        pages["habits.html"] = self._render("habits.html", habits=self._habits())
         for notebook in self._notebooks:
-            pages[f"{notebook.name}.html"] = self._render(
-                "notebook.html", notebook=notebook, body=Markup(notebook.body)
-            )
+            body = Markup(notebook.body)
+            pages[f"{notebook.name}.html"] = self._render("notebook.html", notebook=notebook, body=body)
         if self._digest.linkers:
-            pages["outcomes.svg"] = svg_of(outcomes_chart(self._digest))
+            pages["outcomes.svg"] = svg_of(faults_chart(without_the_host(self._digest)))
         for name, text in pages.items():
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")
 
     def _render(self, template: str, root: str = "", **values: Any) -> str:
         return render(template, root=root, **self._common, **values)
 
-    def _front_page(self) -> str:
-        digest = self._digest
-        published = SourceKind.SPECIFICATION
-        by_source = [
-            (area, kind, counted)
-            for area in digest.areas
-            for kind in SourceKind
-            if any((counted := scores(digest, area=area, source_kind=kind)).values())
-        ]
-        rows = self._by_linker.rows
+    def _matrix_page(self) -> str:
+        rows = self._by_linker.rows + self._by_assembler.rows
         return self._render(
-            "index.html",
-            headline=scores(digest, source_kind=published),
-            by_area={area: scores(digest, area=area) for area in digest.areas},
-            by_source=by_source,
-            habit_counts=Counter(habit.linker for habit in digest.habits),
+            "matrix.html",
             matrix=self._by_linker,
             assembler_matrix=self._by_assembler,
+            row_count=len(rows),
             disagreements=Counter(row.area for row in rows if row.disagrees),
             targets=list(dict.fromkeys(row.target for row in rows)),
         )
@@ -88,22 +82,26 @@ class Site:
         by_case: dict[str, Matrix] = {}
         for whole in (self._by_linker, self._by_assembler):
             for row in whole.rows:
-                by_case.setdefault(row.case, Matrix(whole.columns, [])).rows.append(row)
+                by_case.setdefault(row.case, replace(whole, rows=[])).rows.append(row)
+        sightings = defaultdict(list)
+        for fault in self._faults:
+            for sighting in fault.sightings:
+                sightings[id(sighting.subject)].append((fault, sighting))
         pages = {}
         for case_id, matrix in by_case.items():
-            cells = [
-                (entry, bug_report(self._digest, entry.cell, (n for n, e in row.entries.items() if e.column == "pass")))
-                for row in matrix.rows
-                for entry in row.entries.values()
-            ]
-            cells.sort(key=lambda pair: -pair[0].worst.outcome.rank)
+            entries = [entry for row in matrix.rows for entry in row.entries.values()]
+            entries.sort(key=lambda entry: -entry.worst.outcome.rank)
+            cells = [self._described(entry, sightings[id(entry.cell)]) for entry in entries]
             values = {"case_id": case_id, "case": self._digest.case(case_id), "matrix": matrix, "cells": cells}
             pages[case_page(case_id)] = self._render("case.html", "../", **values)
         return pages
 
-    def _habits(self) -> list[tuple[Entry, str]]:
-        habits = sorted(self._digest.habits, key=lambda habit: (habit.linker or "", -habit.results[0].level.rank))
-        return [(Entry.of(habit), bug_report(self._digest, habit)) for habit in habits]
+    def _described(self, entry: Entry, seen: list[tuple[Fault, Sighting]]) -> tuple[Entry, list[Fault], str, str]:
+        """With its faults, its reproducer and the bug report of the gravest."""
+        if not seen:
+            return entry, [], portable_script(entry.cell), ""
+        faults = list(dict.fromkeys(fault for fault, _ in seen))
+        return entry, faults, reproducer_of(*seen[0]), bug_report(self._digest, *seen[0])
 
     def _cases_by_rule(self) -> dict[str, list[str]]:
         cases = defaultdict(list)
@@ -128,7 +126,9 @@ class Site:
         digest, cases = self._digest, self._cases_by_rule()
         used = {result.rule for cell in (*digest.cells(), *digest.habits) for result in cell.results}
         ids = sorted({*digest.rules, *digest.outcomes_by_rule, *cases, *used}, key=_rule_order)
-        return self._render("rules.html", rules=[digest.rule(rule_id) for rule_id in ids], cases=cases)
+        rules = [digest.rule(rule_id) for rule_id in ids]
+        with_findings = {result.rule for _, result in digest.findings}
+        return self._render("rules.html", rules=rules, cases=cases, with_findings=with_findings)
 
     def _file_pages(self) -> dict[str, str]:
         """The findings go into a script, of which the page draws only a screenful at a time."""

@@ -1,67 +1,81 @@
-"""The compact Markdown summary of a report. It names no path, so it can be committed."""
+"""The compact Markdown summary of a report. It names no path, date or tool of the host, so it can be committed."""
 
 import re
+from collections.abc import Sequence
 
-from conformance.model.vocabulary import Blame, SourceKind
+from conformance.model.products import public_version, title_of
+from conformance.model.records import Subject
+from conformance.model.vocabulary import Level
 from conformance.report.digest import Digest
 from conformance.report.escape import markdown
+from conformance.report.faults import TOOLS, Fault, by_level, faults_in, faults_of
 from conformance.report.markdown import gaps_in_markdown
-from conformance.report.matrix import matrix_of, scores
+from conformance.report.reproducers import without_folders
+from conformance.report.scores import MEANING, lacking_features, scores_of
 from conformance.report.tables import markdown_table
+
+
+def without_the_host(digest: Digest) -> Digest:
+    """The cells that come out the same on any machine. All of them, if the linkers are the host's."""
+    hosts = {tool["name"] for tool in digest.tools if tool.get("origin") == "host"}
+
+    def is_portable(subject: Subject) -> bool:
+        case = digest.case(subject.case or subject.seen_in)
+        is_live = any(".live-" in rule for rule in case["rules"])
+        tools = {subject.linker, subject.assembler, *subject.slots.values()}
+        return hosts.isdisjoint(tools) and not case.get("uses_host") and not is_live
+
+    portable = Digest.of([*digest.runs, *filter(is_portable, (*digest.cells(), *digest.habits))])
+    return portable if portable.linkers else Digest.of([*digest.runs, *digest.cells(), *digest.habits])
 
 
 def summary_of(digest: Digest) -> str:
     parts = ["# Conformance summary"]
     if digest.warnings:
         parts.append(gaps_in_markdown([re.sub(r"[^\s`:]*/(?=\D)", "", gap) for gap in digest.warnings]).strip())
-    if digest.linkers:
-        rows = matrix_of(digest, digest.cells()).rows
-        date = max((run.started for run in digest.runs), default="")[:10]
-        parts += [
-            f"Written by `elfconform report` from results of {markdown(date)}: {len(digest.cases)} cases and "
-            f"{len(digest.cells()):,} cells. The linkers disagree in {sum(row.disagrees for row in rows)} "
-            f"of {len(rows)} rows.",
-            "![Outcomes by linker and area](outcomes.svg)",
-            "## Published requirements",
-            "Cells judged by a specification's clause. Only the linker's own failures and crashes count as failed.",
-            _score_table(digest),
-            "## Errors blamed on a linker",
-            _error_table(digest),
-        ]
-    if files := digest.file_kinds.total():
+    if digest.cells():
+        parts += _of_cells(without_the_host(digest))
+    elif files := digest.file_kinds.total():
         failed = [result for _, result in digest.findings if result.outcome.is_finding]
         levels = ", ".join(f"{sum(r.level == level for r in failed):,} {level}s" for level in ("error", "warning"))
         parts += ["## Checked files", f"{files:,} files: {levels}."]
     return "\n\n".join(parts) + "\n"
 
 
-def _score_table(digest: Digest) -> str:
-    rows = [
-        (name, _version(digest, name), score["pass"], score["fail"] + score["crash"], score["unsupported"])
-        for name, score in scores(digest, source_kind=SourceKind.SPECIFICATION).items()
+def _of_cells(digest: Digest) -> list[str]:
+    faults = [fault for fault in faults_in(digest) if fault.blame in TOOLS]
+    cases = {cell.case for cell in digest.cells()}
+    parts = [
+        "## Faults",
+        f"A fault is one root cause in one tool. These are from the {len(cases)} cases that need nothing of the host. "
+        f"{MEANING}",
+        _linker_table(digest, faults),
+        "![Faults of each linker](outcomes.svg)",
     ]
-    return markdown_table(("Linker", "Version", "Passed", "Failed", "Unsupported"), rows)
+    for product in sorted({fault.product for fault in faults}, key=lambda name: title_of(name).lower()):
+        parts += [f"### {markdown(title_of(product))}", _fault_table([f for f in faults if f.product == product])]
+    return parts
 
 
-def _version(digest: Digest, name: str | None) -> str:
-    """Without the repository and commit that LLD prints, which may be a private address or path."""
-    return re.sub(r" \([^()]*/[^()]*\)", "", digest.version_of(name))
+def _linker_table(digest: Digest, faults: Sequence[Fault]) -> str:
+    rows = []
+    for name, score in scores_of(digest).items():
+        counts = by_level(faults_of(name, faults))
+        version, lacks = public_version(digest.version_of(name)), ", ".join(lacking_features(digest, name))
+        rows.append((name, version, *(counts[level] for level in reversed(Level)), score, lacks))
+    return markdown_table(("Linker", "Version", "Errors", "Warnings", "Notes", "Clauses met", "Lacks"), rows)
 
 
-def _error_table(digest: Digest) -> str:
-    linkers: dict[str, set[str | None]] = {}
-    for cell in (*digest.cells(), *digest.habits):
-        for result in cell.results:
-            if (
-                result.outcome.is_finding
-                and result.blame is Blame.LINKER
-                and result.level == "error"
-                and not cell.slots
-            ):
-                linkers.setdefault(result.rule, set()).add(cell.linker)
+def _fault_table(faults: Sequence[Fault]) -> str:
     rows = [
-        (rule_id, digest.rule(rule_id)["source_kind"], ", ".join(name for name in digest.linkers if name in names))
-        for rule_id, names in sorted(linkers.items())
-        if digest.rule(rule_id)["source_kind"] != SourceKind.PROPOSAL
+        (
+            fault.level,
+            without_folders(fault.title),
+            fault.id,
+            ", ".join(fault.tools),
+            fault.standing,
+            " ".join(fault.upstream),
+        )
+        for fault in faults
     ]
-    return markdown_table(("Rule", "Source", "Linkers"), rows) if rows else "None."
+    return markdown_table(("Level", "Fault", "Id", "Seen in", "Standing", "Upstream"), rows)

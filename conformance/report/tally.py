@@ -1,23 +1,14 @@
 """Counts a run's records as they pass, for summaries and the exit status."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 from conformance.model.records import End, Measurement, Record, Result, Run, Subject
 from conformance.model.sharding import Shard
-from conformance.model.vocabulary import Blame, Level, Outcome, SourceKind, SubjectKind
+from conformance.model.vocabulary import Level, Outcome, SourceKind, SubjectKind
 
-SCORE_COLUMNS = ("pass", "fail", "hazard", "observed", "unsupported", "not-checked", "crash")
 _VERDICTS = (Outcome.PASS, Outcome.FAIL, Outcome.OBSERVED, Outcome.CRASH, Outcome.TIMEOUT)
-
-
-def score_column(result: Result, role: str = "linker") -> str:
-    """How a cell counts for the tool in `role`. A failure that is somebody else's is a `hazard`."""
-    if result.outcome.is_finding and result.blame is not Blame(role):
-        return "hazard"
-    merged = {Outcome.TIMEOUT: Outcome.CRASH, Outcome.INTERNAL_ERROR: Outcome.NOT_CHECKED}
-    return merged.get(result.outcome, result.outcome).value
 
 
 @dataclass
@@ -39,7 +30,6 @@ class Tally:
     """Findings that are newer than the expectations."""
     unrun: int = 0
     outcomes: Counter[Outcome] = field(default_factory=Counter)
-    scores: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
     def add(self, record: Record) -> None:
         if isinstance(record, Run):
@@ -97,9 +87,6 @@ class Tally:
         if subject.case is not None:
             self.cells += 1
             self.unrun += "unrun" in subject.about
-            # With a second tool in the cell, the outcome is no one linker's score.
-            if subject.linker and not subject.slots and (worst := subject.worst):
-                self.scores[subject.linker][score_column(worst)] += 1
         elif not (subject.across_files or subject.linker or subject.about.get("type") == "symlink"):
             self.files += 1
             # A link that could not be judged says so, and must not stop a build.
@@ -118,9 +105,6 @@ class Tally:
                 self.ungated += 1
             elif result.outcome.is_finding:
                 self.findings[result.level] += 1
-
-    def score_rows(self) -> list[list[object]]:
-        return [[name, *(score[column] for column in SCORE_COLUMNS)] for name, score in self.scores.items()]
 
     def summary(self) -> str:
         sizes = {"cell": self.cells, "file": self.files, "measurement": self.measurements}

@@ -1,52 +1,26 @@
-"""Terminal output: what is wrong, where, who breaks because of it, and which clause says so."""
+"""Terminal output of a judging command."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from click import style
 
 from conformance.model.records import Measurement, Record, Result, Subject
-from conformance.model.vocabulary import Level, Outcome, SubjectKind
+from conformance.model.vocabulary import Blame, Level, Outcome, SourceKind, SubjectKind
 from conformance.report.causes import FileFindings
 from conformance.report.escape import printable
+from conformance.report.paragraphs import PLACES_SHOWN, label_of, paragraph
 from conformance.report.streams import Stream
 from conformance.report.tables import text_table
-from conformance.report.tally import SCORE_COLUMNS, Tally
+from conformance.report.tally import Tally
 
-_COLOURS = {
-    "error": "red",
-    "crash": "red",
-    "timeout": "red",
-    "internal-error": "magenta",
-    "warning": "yellow",
-}
-_PLACES_SHOWN = 2
 _TOOLS_SHOWN = 8
-
-
-def label_of(result: Result) -> str:
-    return result.level.value if result.outcome is Outcome.FAIL else result.outcome.value
 
 
 def tools_of(subject: Subject, *, with_assembler: bool = True) -> str:
     names = [subject.linker, subject.assembler if with_assembler or not subject.linker else None]
     names += [f"{slot}={name}" for slot, name in subject.slots.items()]
     return " + ".join(filter(None, names))
-
-
-def details(result: Result, rule: Mapping[str, Any]) -> list[str]:
-    """The lines below a result's message."""
-    lines = [f"also: {place}" for place in result.places[:_PLACES_SHOWN]]
-    if result.count > 1 + len(lines):
-        lines.append(f"{result.count:,} of {result.examined:,} examined")
-    if result.outcome is not Outcome.FAIL:
-        return [*lines, f"{result.rule}; blame: {result.blame}" if result.outcome.is_finding else result.rule]
-    if breaks := rule.get("breaks") or ", ".join(result.consumers):
-        lines.append(f"breaks: {breaks}")
-    if remedy := result.remedy or rule.get("remedy"):
-        lines.append(f"remedy: {remedy}")
-    source = f"; source: {rule['source']} ({rule['source_kind']})" if rule else ""
-    return [*lines, f"{result.rule}; blame: {result.blame}{source}"]
 
 
 def coverage_lines(link: Subject) -> list[str]:
@@ -69,9 +43,19 @@ def coverage_lines(link: Subject) -> list[str]:
 class TextStream(Stream):
     """Findings wait for the end, so that one cause is printed once. `verbose` prints each file as it finishes."""
 
-    def __init__(self, tally: Tally, *, verbose: bool = False, asked: str = "", coverage: bool = False) -> None:
-        """`asked` is a rule whose answer the user asked for, which is shown even if it is no finding."""
+    def __init__(
+        self,
+        tally: Tally,
+        *,
+        verbose: bool = False,
+        asked: str = "",
+        coverage: bool = False,
+        blames: Collection[Blame] = (Blame.LINKER, Blame.ASSEMBLER),
+    ) -> None:
+        """`asked` is a rule whose answer is shown even if it is no finding. The faults of `blames` are listed."""
         super().__init__(tally)
+        self._blames = blames
+        self._cells: list[Subject] = []
         self._asked, self._coverage = asked, coverage
         self._verbose = verbose
         self._cell_findings: dict[tuple[object, ...], list[tuple[Subject, Result]]] = {}
@@ -91,13 +75,15 @@ class TextStream(Stream):
             for surprise in record.surprises:
                 self._surprised.setdefault(surprise, []).append(record.subject)
             self._note_ungated(record)
+            if record.case or record.seen_in:
+                self._cells.append(record)
             for result in filter(self._is_shown, record.not_passed):
                 is_file = record.case is None and not record.seen_in
                 if is_file and self._can_wait(record, result):
                     self._file_findings.add(record.subject, result)
                 elif is_file:
                     yield self._paragraph(record.subject, result)
-                else:
+                elif self._verbose or not result.outcome.is_finding or self._is_proposal(result):
                     key = (
                         record.case,
                         record.target,
@@ -127,15 +113,35 @@ class TextStream(Stream):
         for surprise, subjects in self._surprised.items():
             yield self._surprise_paragraph(surprise, subjects)
         yield from self._ungated_lines()
-        if self.tally.scores:
-            yield "\n" + text_table(("linker", *SCORE_COLUMNS), self.tally.score_rows()) + "\n"
-            yield (
-                style("fail and crash are the linker's own; a hazard is a failure blamed elsewhere", dim=True) + "\n\n"
-            )
+        yield from self._faults() if self._cells else ()
         if self._measurements:
             yield text_table(("measurement", "of", "value", "unit", "note"), map(measurement_row, self._measurements))
             yield "\n"
         yield self.tally.summary() + (" (-v shows the notes)" if self._hidden_notes else "") + "\n"
+
+    def _faults(self) -> Iterator[str]:
+        from conformance.report.digest import Digest
+        from conformance.report.fault_text import fault_list, standings
+        from conformance.report.faults import faults_in
+
+        digest = Digest.of([*self.tally.runs, *self._cells])
+        faults = faults_in(digest)
+        news = [
+            replace(fault, sightings=[one for one in fault.sightings if self._is_news(one.result)]) for fault in faults
+        ]
+        blames = set(self._blames)
+        # With a gate, whatever turns it red is listed.
+        blames.update(fault.blame for fault in news if fault.sightings and self.tally.run.gated)
+        notes = self._verbose or self.tally.fail_on is Level.NOTE
+        yield from fault_list(digest, [fault for fault in news if fault.sightings], blames, notes=notes)
+        yield from standings(digest, faults)
+
+    def _is_proposal(self, result: Result) -> bool:
+        """Failing one is no fault."""
+        return self.tally.describe(result.rule).get("source_kind") == SourceKind.PROPOSAL
+
+    def _is_news(self, result: Result) -> bool:
+        return self._verbose or (result.expected is None and not result.ungated)
 
     def _note_ungated(self, subject: Subject) -> None:
         for text in subject.corrected:
@@ -169,7 +175,7 @@ class TextStream(Stream):
 
     def _surprise_paragraph(self, surprise: str, subjects: list[str]) -> str:
         first, *others = map(printable, subjects)
-        shown = others if self._verbose else others[:_PLACES_SHOWN]
+        shown = others if self._verbose else others[:PLACES_SHOWN]
         lines = [f"{first}: {style('not as recorded', fg='red', bold=True)}: {printable(surprise)}"]
         lines += [f"also: {subject}" for subject in shown]
         if len(others) > len(shown):
@@ -185,11 +191,7 @@ class TextStream(Stream):
         return self._paragraph(f"{where} ({subject.target})", result, f"with: {', '.join(tools[:_TOOLS_SHOWN])}{more}")
 
     def _paragraph(self, where: str, result: Result, *first_lines: str) -> str:
-        label = label_of(result)
-        coloured = style(label, fg=_COLOURS.get(label, "cyan"), bold=True)
-        *lines, last = map(printable, [*first_lines, *details(result, self.tally.describe(result.rule))])
-        head = f"{style(printable(where), bold=True)}: {coloured}: {printable(result.message)}"
-        return "\n    ".join([head, *lines, style(last, dim=True)]) + "\n"
+        return paragraph(where, result, self.tally.describe(result.rule), *first_lines)
 
 
 def measurement_row(measurement: Measurement) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from conformance.arch import Target
@@ -37,6 +37,13 @@ def install_emulators(wanted: Sequence[Target]) -> list[str]:
     foreign = [target.name for target in wanted if target != host_target()]
     pinned = [one for one in pinned_toolchains().values() if one.emulator and any(map(one.serves, foreign))]
     return [f"{name}: {reason}" for name, reason in provision(pinned).items()]
+
+
+def install_utilities(roles: Collection[Role]) -> list[str]:
+    """elfutils is large, so it is fetched only for a host that lacks eu-strip."""
+    if Role.EU_STRIP not in roles or shutil.which(Role.EU_STRIP):
+        return []
+    return [f"{name}: {reason}" for name, reason in provision([pinned_toolchains()["elfutils-0.194"]]).items()]
 
 
 def command_for(role: Role, toolchain: Toolchain) -> tuple[str, ...] | None:

@@ -13,21 +13,11 @@ from typing import Any
 
 from conformance.arch import Target
 from conformance.errors import UserError
+from conformance.model.products import family_of, release_of
 from conformance.toolchains.process import Limits, ToolDied, run_tool
 
 _NAMED = re.compile(r"([\w.+-]+)=(.*)", re.DOTALL)
 _VERSION_SECONDS = 5
-_RELEASE = re.compile(r"\d+(?:\.\d+)+")
-# In this order, because others claim to be compatible with GNU ld.
-_FAMILIES = {
-    "mold": "mold",
-    "LLD": "lld",
-    "Wild": "wild",
-    "GNU gold": "gold",
-    "GNU ld": "gnu-ld",
-    "GNU assembler": "gnu-as",
-    "LLVM version": "llvm-mc",
-}
 
 
 class Origin(StrEnum):
@@ -51,12 +41,11 @@ class Tool:
     @property
     def family(self) -> str:
         """As the tool calls itself, so that its releases can be shown together."""
-        return next((family for words, family in _FAMILIES.items() if words in self.version), self.name)
+        return family_of(self.version, self.name)
 
     @property
     def release(self) -> str:
-        found = _RELEASE.search(re.sub(r"\((?!GNU Binutils \d).*?\)", "", self.version))
-        return found[0] if found else ""
+        return release_of(self.version)
 
     def spell(self, words: Iterable[str]) -> list[str]:
         """A step's words, with the assembler's long options as this tool takes them."""

@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from conformance.model.vocabulary import Outcome, SourceKind
+from conformance.model.vocabulary import Outcome
 from conformance.report import notebook
 from conformance.report.digest import Digest
-from conformance.report.matrix import Matrix, matrix_of, scores
-from conformance.report.tally import SCORE_COLUMNS, counted
+from conformance.report.matrix import Matrix, matrix_of
+from conformance.report.scores import scores_of
+from conformance.report.tally import counted
 
 
 def show_scores(digest: Digest) -> None:
@@ -17,17 +18,15 @@ def show_scores(digest: Digest) -> None:
     sizes = counted(len(digest.cases), "case"), counted(len(digest.linkers), "linker")
     notebook.say(f"{sizes[0]} on {sizes[1]} gave {counted(len(digest.cells()), 'cell')}.")
     notebook.chart(outcomes_chart(digest))
-    notebook.say("Counting only the clauses of published specifications:")
-    published = scores(digest, source_kind=SourceKind.SPECIFICATION)
-    rows = ([name, *(score[column] for column in SCORE_COLUMNS)] for name, score in published.items())
-    return notebook.table(("linker", *SCORE_COLUMNS), rows)
+    rows = ((name, str(score), len(score.failed), len(score.not_shown)) for name, score in scores_of(digest).items())
+    return notebook.table(("linker", "clauses met", "failed", "not shown"), rows)
 
 
 def show_lone_failures(digest: Digest) -> None:
     whole = matrix_of(digest, digest.cells())
     if len(whole.columns) < 2:
         return notebook.absent("second linker to compare with", "elfconform run")
-    lone = [row for row in whole.rows if sum(e.column in ("fail", "crash") for e in row.entries.values()) == 1]
+    lone = [row for row in whole.rows if whole.fails_alone(row)]
     disagreeing = sum(row.disagrees for row in whole.rows)
     notebook.say(f"The linkers disagree in {disagreeing} of {len(whole.rows)} rows. In {len(lone)}, one fails alone.")
     return notebook.show_matrix(Matrix(whole.columns, lone)) if lone else None

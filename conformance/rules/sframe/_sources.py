@@ -1,6 +1,7 @@
 """What the SFrame rules cite, and the words that they share."""
 
 from conformance.model.rule import Source
+from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import SourceKind
 from conformance.rules.citations import consumer
 
@@ -35,3 +36,8 @@ def specification(clauses: str) -> Source:
     """The link leads to the first of the clauses."""
     url = f"https://sourceware.org/binutils/docs-2.46/sframe-spec.html#{_NODES[clauses.partition(',')[0]]}"
     return Source(SourceKind.SPECIFICATION, f"SFrame specification {clauses}", url)
+
+
+def linker_warned(file: File) -> bool:
+    """Whether the link that made a file was seen, and printed anything."""
+    return isinstance(file.made_by, Link) and bool(file.made_by.diagnostics.strip())

@@ -9,13 +9,13 @@ from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_facts, file_rule, set_rule
-from conformance.model.subjects import File, FileSet, Link
+from conformance.model.subjects import File, FileSet
 from conformance.model.vocabulary import Level, Outcome
 from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of, in_user_space
 from conformance.rules.sframe._coverage import measure
 from conformance.rules.sframe._placement import misplaced_functions
-from conformance.rules.sframe._sources import DUMP_BOTH, RELINK
+from conformance.rules.sframe._sources import DUMP_BOTH, RELINK, linker_warned
 
 _REQUIRED = practice("asked for with --require sframe")
 _SFRAME_MACHINES = (c.EM_X86_64, c.EM_AARCH64, c.EM_S390)
@@ -49,8 +49,7 @@ def table_covers_code(file: File) -> Findings:
     if coverage.total and analysis.stubs and len(analysis.stubs) == len(analysis.functions):
         message = f"the table describes only the PLT, and none of the {coverage.total:,} bytes of code with .eh_frame"
         if "sframe" not in file.options.required:
-            warned = isinstance(file.made_by, Link) and file.made_by.diagnostics.strip()
-            yield fail(message, cause="plt-only", level=Level.NOTE if warned else None, **evidence)
+            yield fail(message, cause="plt-only", level=Level.NOTE if linker_warned(file) else None, **evidence)
     elif coverage.gaps and not misplaced_functions(analysis):
         # A remark is not worth reading a large symbol table for.
         yield observed("partial", coverage.describe(analysis, named=coverage.functions < 2000), **evidence)

@@ -5,7 +5,7 @@ from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.sframe._access import analysis_of, containers_of, tables_of
-from conformance.rules.sframe._sources import DUMP, DUMP_BYTES, specification
+from conformance.rules.sframe._sources import DUMP, DUMP_BYTES, linker_warned, specification
 
 
 @file_rule(
@@ -21,11 +21,13 @@ def header_valid(file: File) -> Findings:
 
     The magic is 0xdee2 in the file's byte order. Flag bits that the version does not define are zero.
     The ABI id fits e_machine, and s390x exists from version 2. The fixed RA offset is -8 on AMD64; the
-    other ABIs track the return address in each row and have none. No ABI fixes the FP offset.
+    other ABIs track the return address in each row and have none. No ABI fixes the FP offset. A section
+    without a header is only a warning where the linker was seen to print one, as over tables that it ignores.
     """
     for container in containers_of(file):
         if (damage := container.damage) and damage.cause != "bounds":
-            yield fail(f"{container}: {damage}", cause=damage.cause, offset=damage.offset)
+            level = Level.WARNING if linker_warned(file) else None
+            yield fail(f"{container}: {damage}", cause=damage.cause, level=level, offset=damage.offset)
     for table in tables_of(file):
         header, abi = table.header, table.abi
         if header.undefined_flags:

@@ -5,7 +5,7 @@
 # steps = ["ld a.o b.o -o out"]
 # refusal = "observed"
 # ///
-# Merging would make two variables one. The gABI does not forbid the flags, and a linker may merge, leave or refuse.
+# Merging would make two variables one. A linker may leave them apart, or refuse.
 #--- a.s
     .text
     .globl _start

@@ -1,5 +1,5 @@
 # /// case
-# title = "A table never describes the PLT alone"
+# title = "A table of any generation is accepted, and is not replaced by one for the PLT alone"
 # rules = ["sframe.table-covers-code", "sframe.tables-accepted"]
 # needs = ["sframe", "shared"]
 # assemble = ["--gsframe"]

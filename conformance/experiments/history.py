@@ -1,0 +1,105 @@
+"""Runs the cases on every pinned release, and writes corpus/history.toml. For maintainers: `./nox -s history`."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import tomli_w
+
+from conformance.cases.case import Case
+from conformance.cases.loading import load_cases
+from conformance.engine.executor import LocalProcesses, default_jobs
+from conformance.engine.shards import Work
+from conformance.errors import UserError
+from conformance.jobs.run.matrix import run_matrix
+from conformance.jobs.run.plan import Settings
+from conformance.jobs.run.preparing import plan_run, targets_named
+from conformance.model.expectations import release_number
+from conformance.model.faults import KnownFault, known_faults
+from conformance.model.history import ABSENT, PATH, PRESENT, UNTESTED
+from conformance.model.products import release_of
+from conformance.model.records import Record
+from conformance.model.results_file import ResultsWriter
+from conformance.model.vocabulary import Blame, Outcome
+from conformance.report.digest import Digest
+from conformance.report.faults import faults_in
+from conformance.toolchains.manifest import pinned_toolchains
+
+_HEADING = """# Written by `./nox -s history`. Do not edit.
+# Each fault has a character for each release of its product: x has it, . does not, ? cannot run its case.
+"""
+_NO_VERDICT = (Outcome.UNSUPPORTED, Outcome.NOT_CHECKED)
+
+
+def _records(cases: list[Case], role: str, name: str, target: str) -> Iterator[Record]:
+    named: dict[str, list[str]] = {"linker": [], "assembler": []} | {role: [name]}
+    if role == "assembler":
+        named["linker"] = ["gnu-ld-2.46.1"]
+    settings = Settings(built_in=True)
+    plan = plan_run(cases, named, targets_named([target]), settings, gated=True)
+    return run_matrix(plan, settings, Work(LocalProcesses(default_jobs())))
+
+
+def _jobs() -> Iterator[tuple[list[Case], str, str, str]]:
+    """On x86-64 each linker gets every case that needs nothing of the host. Otherwise only the catalogue's run."""
+    cases = load_cases()[0]
+    portable = [case for case in cases if not case.uses_host]
+    foreign = {one.defect.case for one in known_faults().values() if one.defect.target == "aarch64"}
+    of_assemblers = {one.defect.case for one in known_faults().values() if one.blame is Blame.ASSEMBLER}
+    for toolchain in pinned_toolchains().values():
+        for name in toolchain.linkers if toolchain.serves("x86_64") else ():
+            yield portable, "linker", name, "x86_64"
+            if not name.startswith("gnu-ld"):
+                yield [case for case in cases if case.id in foreign], "linker", name, "aarch64"
+        for name in toolchain.assemblers if toolchain.serves("x86_64") else ():
+            yield [case for case in cases if case.id in of_assemblers or not case.links], "assembler", name, "x86_64"
+
+
+def _run_all(folder: Path) -> dict[str, list[Path]]:
+    """The results files of each tool. Those that are in `folder` already are kept, so that a run can go on."""
+    files = defaultdict(list)
+    for cases, role, name, target in _jobs():
+        path = folder / f"{name}.{target}.jsonl"
+        if not path.exists():
+            print(name, target, flush=True)
+            records = list(_records(cases, role, name, target))
+            writer = ResultsWriter(path)
+            writer.write(*records)
+            writer.close()
+        files[name].append(path)
+    return files
+
+
+def _state(fault: KnownFault, tool: str, digest: Digest, seen: set[str]) -> str:
+    if fault.id in seen:
+        return PRESENT
+    cells = [cell for cell in digest.cells() if (cell.case, cell.target) == (fault.defect.case, fault.defect.target)]
+    judged = [cell for cell in cells if tool in (cell.linker, cell.assembler) and cell.outcome not in _NO_VERDICT]
+    return ABSENT if judged else UNTESTED
+
+
+def main(folder: Path) -> None:
+    runs = defaultdict(list)
+    for tool, paths in _run_all(folder).items():
+        digest = Digest.load(paths)
+        if digest.warnings:
+            raise UserError(f"{paths[0]}: {digest.warnings[0]}")
+        runs[digest.product_of(tool)].append((release_of(digest.version_of(tool)), tool, digest))
+    releases: dict[str, dict[str, str]] = defaultdict(dict)
+    states: dict[str, str] = defaultdict(str)
+    unlisted = defaultdict(list)
+    for product, of_product in sorted(runs.items()):
+        for release, tool, digest in sorted(of_product, key=lambda run: release_number(run[0])):
+            own = [fault for fault in faults_in(digest) if tool in fault.tools]
+            releases[product][release] = tool
+            unlisted[product].append(sum(not fault.known for fault in own))
+            for fault in known_faults().values():
+                if fault.product == product:
+                    states[fault.id] += _state(fault, tool, digest, {one.id for one in own})
+    counts = "".join(f"{product} = {numbers}\n" for product, numbers in unlisted.items())
+    PATH.write_text(f"{_HEADING}{tomli_w.dumps({'releases': releases, 'faults': states})}\n[unlisted]\n{counts}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

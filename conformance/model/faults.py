@@ -1,0 +1,146 @@
+"""The catalogue of known faults, and which fault a result belongs to. docs/faults.md is the reference."""
+
+import functools
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import msgspec
+
+from conformance.errors import UserError
+from conformance.formats.text import parse_toml, read_text
+from conformance.model.products import ASSEMBLERS
+from conformance.model.records import Result, Subject
+from conformance.model.vocabulary import Blame, Level, Outcome
+from conformance.places import CORPUS
+
+FORMAT = 1
+
+
+class Standing(StrEnum):
+    CONFIRMED = "confirmed"
+    DISPUTED = "disputed"
+    DELIBERATE = "deliberate"
+
+
+class _Table(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
+    pass
+
+
+class Symptom(_Table, frozen=True):
+    """A kind of result. Each key is a pattern."""
+
+    rule: str
+    cause: str = "*"
+    cases: tuple[str, ...] = ("*",)
+
+
+class Ruling(_Table, frozen=True):
+    """What is known of a defect in one product."""
+
+    standing: Standing
+    upstream: tuple[str, ...] = ()
+    fixed_in: str = ""
+    """A release that upstream says has the fix, and that cannot be pinned."""
+    remark: str = ""
+
+
+class Defect(_Table, frozen=True):
+    """A misbehaviour, which is a separate fault in each product that has it."""
+
+    name: str
+    title: str
+    level: Level
+    effect: str
+    case: str
+    expected: str
+    test: str
+    """Shell commands that follow the case's steps, and succeed exactly if the defect shows."""
+    checked_with: str
+    symptoms: tuple[Symptom, ...]
+    tools: dict[str, Ruling]
+    target: str = "x86_64"
+    assembler: str = ""
+    """The one whose objects bring it out, if not any."""
+
+    def shows_as(self, result: Result, case: str | None) -> bool:
+        """With no `case`, in whichever."""
+        return any(
+            fnmatchcase(result.rule, symptom.rule)
+            and fnmatchcase(cause_of(result), symptom.cause)
+            and (case is None or any(fnmatchcase(case, pattern) for pattern in symptom.cases))
+            for symptom in self.symptoms
+        )
+
+
+class _Catalogue(_Table, frozen=True):
+    format: int
+    defect: tuple[Defect, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class KnownFault:
+    product: str
+    defect: Defect
+    ruling: Ruling
+
+    @property
+    def id(self) -> str:
+        return f"{self.product}-{self.defect.name}"
+
+    @property
+    def blame(self) -> Blame:
+        return Blame.ASSEMBLER if self.product in ASSEMBLERS else Blame.LINKER
+
+
+def read_catalogue(path: Path) -> dict[str, KnownFault]:
+    document = parse_toml(read_text(path), path)
+    if isinstance(document.get("format"), int) and document["format"] > FORMAT:
+        raise UserError(f"{path}: fault catalogue format {document['format']} needs a newer elfconform")
+    try:
+        defects = msgspec.convert(document, _Catalogue).defect
+    except msgspec.ValidationError as error:
+        raise UserError(f"{path}: {error}") from None
+    faults = [KnownFault(product, defect, ruling) for defect in defects for product, ruling in defect.tools.items()]
+    return {fault.id: fault for fault in faults}
+
+
+@functools.cache
+def known_faults() -> dict[str, KnownFault]:
+    return read_catalogue(CORPUS / "faults.toml")
+
+
+def cause_of(result: Result) -> str:
+    """A crash or a hang has no cause but itself."""
+    return result.cause if result.outcome is Outcome.FAIL else result.outcome.value
+
+
+def blamed_tools(subject: Subject, result: Result) -> list[str]:
+    """Several only where a case has a second tool, and the result does not say which of them it blames."""
+    if result.blame is Blame.LINKER:
+        names = [subject.linker or subject.about.get("linker"), *subject.slots.values()]
+    elif result.blame is Blame.ASSEMBLER:
+        names = [subject.assembler, *subject.slots.values()]
+    else:
+        names = []
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def known_fault(product: str, subject: Subject, result: Result, cases_run: Collection[str]) -> KnownFault | None:
+    """The first entry that matches. A real link or a file matches none, as nothing shows that its cause is the same."""
+    case = subject.case or subject.seen_in
+    for fault in known_faults().values() if case and result.outcome.is_finding else ():
+        if (fault.product, fault.blame) != (product, result.blame):
+            continue
+        # In a partial run, a fault whose own case was left out turns up in any other.
+        anywhere = subject.seen_in and fault.defect.case not in cases_run
+        if fault.defect.shows_as(result, None if anywhere else case):
+            return fault
+    return None
+
+
+def unlisted_id(party: str, subject: Subject, result: Result) -> str:
+    """The id of a failure that the catalogue does not have: its product, rule, cause and phase."""
+    return "/".join(filter(None, (party, result.rule, cause_of(result), subject.phase)))

@@ -1,0 +1,36 @@
+"""What a tool says of itself in `--version`. It groups releases for people; no verdict depends on it."""
+
+import re
+
+# Others claim to be compatible with GNU ld, so those names count only at the start.
+_FAMILIES = {
+    r"\bmold\b": "mold",
+    r"\bLLD\b": "lld",
+    r"^Wild\b": "wild",
+    r"^GNU gold\b": "gold",
+    r"^GNU ld\b": "gnu-ld",
+    r"^GNU assembler\b": "gnu-as",
+    r"\bLLVM version\b": "llvm-mc",
+}
+ASSEMBLERS = ("gnu-as", "llvm-mc")
+_TITLES = {"gnu-ld": "GNU ld", "lld": "LLD", "gnu-as": "GNU as"}
+_RELEASE = re.compile(r"\d+(?:\.\d+)+")
+
+
+def family_of(version: str, name: str) -> str:
+    """The product. A tool that the suite does not know is a product of its own."""
+    return next((family for pattern, family in _FAMILIES.items() if re.search(pattern, version)), name)
+
+
+def release_of(version: str) -> str:
+    found = _RELEASE.search(re.sub(r"\((?!GNU Binutils \d).*?\)", "", version))
+    return found[0] if found else ""
+
+
+def title_of(family: str) -> str:
+    return _TITLES.get(family, family)
+
+
+def public_version(version: str) -> str:
+    """Without the repository and commit that LLD prints, which may be a private address or path."""
+    return re.sub(r" \([^()]*/[^()]*\)", "", version)

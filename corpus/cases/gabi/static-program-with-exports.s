@@ -1,0 +1,13 @@
+# /// case
+# title = "The dynamic string table of a static program begins with a NUL"
+# rules = ["gabi.string-table-terminated"]
+# targets = ["x86_64", "aarch64", "riscv64"]
+# steps = ["ld --export-dynamic a.o -o out"]
+# refusal = "fail"
+# ///
+# The option exports `_start`, although the program needs no loader.
+#--- a.s
+    .include "prelude.inc"
+    function _start
+    return
+    end_function _start
