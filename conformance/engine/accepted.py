@@ -25,6 +25,14 @@ class AcceptedFaults:
             ids.add(known.id if known else unlisted_id(party, subject, result))
         return [one for one in self._entries if one.id in ids and same_tool(one.linker, subject.linker)]
 
+    def upstream_of(self, subject: Subject, result: Result) -> str | None:
+        """The blamed product's own report."""
+        for tool in blamed_tools(subject, result):
+            known = known_fault(self._product_of(tool), subject, result, self.run.cases)
+            if known and known.ruling.upstream:
+                return known.ruling.upstream[0]
+        return None
+
     def note(self, cell: Subject, every_case_runs: bool) -> None:
         """A known fault is looked for in its smallest case, and any other in a run of every case."""
         if not self._entries or not cell.case or not self._has_all_its_rules(cell.case):

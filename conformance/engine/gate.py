@@ -163,10 +163,8 @@ class Gate:
         new = replace(new, kind="habit", linker=subject.linker if named else None)
         if subject.seen_in:
             return new
-        upstream = self._run.cases.get(subject.case or "", {}).get("upstream") if result.outcome.is_finding else None
-        new = replace(
-            new, kind="cell", target=subject.target, slots=slots_of(subject), upstream=(upstream or [None])[0]
-        )
+        upstream = self._faults.upstream_of(subject, result)
+        new = replace(new, kind="cell", target=subject.target, slots=slots_of(subject), upstream=upstream)
         if self._run.cases.get(subject.case or "", {}).get("each_assembler"):
             new.assembler = subject.assembler
         for old in candidates:

@@ -76,6 +76,8 @@ def _state(fault: KnownFault, tool: str, digest: Digest, seen: set[str]) -> str:
         return PRESENT
     cells = [cell for cell in digest.cells() if (cell.case, cell.target) == (fault.defect.case, fault.defect.target)]
     judged = [cell for cell in cells if tool in (cell.linker, cell.assembler) and cell.outcome not in _NO_VERDICT]
+    # A linker that ignores the assembler's table leaves nothing of it to judge.
+    judged = [cell for cell in judged if fault.blame is Blame.LINKER or not cell.linker]
     return ABSENT if judged else UNTESTED
 
 

@@ -63,7 +63,7 @@ def portable_script(subject: Subject, result: Result | None = None, defect: Defe
         if word in " ".join((test, *helpers)):
             helpers.insert(0, definition)
     body = "\n".join(f"    {line}" for line in test.splitlines())
-    return "\n".join([*lines, "", *helpers, f"faulty() {{\n{body}\n}}", _END]) + "\n"
+    return "\n".join([*lines, "", *helpers, f"faulty() (\n{body}\n)", _END]) + "\n"
 
 
 def _rewritten(script: str, judged: bool) -> Iterator[str]:

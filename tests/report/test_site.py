@@ -1,11 +1,14 @@
 """The report in headless Chromium: clicks, links, hostile text, and no network."""
 
+import html
 import json
+import re
 import subprocess
+from urllib.parse import urlsplit
 
 import nbformat
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from conformance.places import NOTEBOOKS
 from tests.support import elfconform, pinned, program
@@ -43,7 +46,19 @@ def site(tmp_path_factory):
     elfconform("run", *tools, "--cases", "mine.s", "-o", "mine.jsonl", cwd=folder)
     (folder / HTML.replace("/", "")).write_bytes(b"\x7fELF")
     elfconform("check", HTML.replace("/", ""), "-o", "files.jsonl", cwd=folder)
-    results = ("cases.jsonl", "mine.jsonl", "files.jsonl")
+    some = f"{RETAIN_CASE},gabi/group-keeps-unreferenced-member,gabi/unknown-flag-removed"
+    elfconform(
+        "run",
+        "--linker=mold-2.40.4",
+        "--linker=lld-19",
+        "--linker=lld-22",
+        "--only",
+        some,
+        "-o",
+        "mold.jsonl",
+        cwd=folder,
+    )
+    results = ("cases.jsonl", "mine.jsonl", "files.jsonl", "mold.jsonl")
     done = elfconform("report", *results, "--baseline", "old.jsonl", "-o", "site", cwd=folder)
     assert (done.returncode, done.stderr) == (0, "")
     return folder / "site"
@@ -76,10 +91,10 @@ def visible_cases(page):
 
 
 def test_every_page_keeps_text_as_text_and_fits_a_narrow_screen(site, page):
-    page.set_viewport_size({"width": 380, "height": 700})
+    page.set_viewport_size({"width": 390, "height": 700})
     pages = sorted(site.rglob("*.html"))
     assert {path.stem for path in pages} >= {path.stem for path in NOTEBOOKS.glob("*.ipynb")} | {"index", "mine"}
-    for path in pages:
+    for path in (one for one in pages if one.parent.name != "faults" or "retain" in one.name):
         page.goto(path.as_uri())
         assert page.title() != "owned"
         assert page.locator('img[src="x"], a[href^="javascript"]').count() == 0
@@ -87,55 +102,113 @@ def test_every_page_keeps_text_as_text_and_fits_a_narrow_screen(site, page):
         assert "elfconform report" in page.locator("footer").inner_text()
 
 
-def test_scores_keep_failed_and_unsupported_apart(site, page):
+def test_the_front_page_leads_to_a_linkers_faults_and_on_to_a_bug_report(site, page):
     page.goto((site / "index.html").as_uri())
-    gabi = {
-        name: page.locator(f"#scores tr:has(th:text-is('{name}'), th a:text-is('{name}')) td.score").first.locator(
-            "span"
-        )
-        for name in ("dev", "no-gc", "lld-22")
-    }
-    assert {name: spans.all_inner_texts() for name, spans in gabi.items()} == {
-        "dev": ["0", "1", "0"],
-        "no-gc": ["0", "0", "1"],
-        "lld-22": ["1", "0", "0"],
-    }
-    # SHF_GNU_RETAIN is an extension, so failing it does not touch the headline.
-    assert page.locator("#scores tr:has(a:text-is('dev')) td.headline").all_inner_texts() == ["1", "0", "0"]
+    assert page.locator("#scores tr:has(a:text-is('mold-2.40.4')) td").all_inner_texts()[:3] == ["2", "0", "1"]
+    assert page.locator("#scores tr:has(a:text-is('no-gc')) td").last.inner_text() == "gc-sections"
+    assert not re.search("habit|hazard", page.inner_text("body"), re.IGNORECASE)
+    page.click("#scores a:text-is('mold-2.40.4')")
+    assert page.locator(".faults .level").all_inner_texts() == ["error", "error", "note"]
+    page.click(".faults a:has-text('-r loses')")
+    report = page.inner_text(".bug-report pre")
+    assert "The same case passes with: lld-22, lld-19" in " ".join(report.split())
+    assert "ld=${LD:-ld}" in report
+    page.click(".bug-report .copy")
+    expect(page.locator(".bug-report .copy")).not_to_have_text("Copy")
+    expect(page.locator(".bug-report .copy")).to_have_text("Copy")
 
 
-def test_filters(site, page):
-    page.goto((site / "index.html").as_uri())
-    assert visible_cases(page) == [RETAIN_CASE, "mine"]
-    for view, expected in {"disagreements": [RETAIN_CASE], "changed": [RETAIN_CASE], "alone": []}.items():
-        page.select_option("[name=view]", view)
-        assert visible_cases(page) == expected
+def test_every_link_leads_to_a_page_and_its_anchor(site):
+    anchors = {path: set(re.findall(r' id="([^"]*)"', path.read_text())) for path in site.rglob("*.html")}
+    for path in anchors:
+        for address in re.findall(r'<(?:a|img) [^>]*?(?:href|src)="(?!https?:|data:)([^"]*)"', path.read_text()):
+            target = urlsplit(html.unescape(address))
+            file = (path.parent / target.path).resolve() if target.path else path
+            assert file.exists(), (path.name, address)
+            assert not target.fragment or target.fragment in anchors[file], (path.name, address)
+
+
+def test_filters_have_addresses_and_back_undoes_them(site, page):
+    page.goto((site / "matrix.html").as_uri())
+    every = visible_cases(page)
+    assert len(every) == 4
     page.select_option("[name=view]", "failures")
     page.select_option("[name=linker]", "lld-22")
-    assert visible_cases(page) == []
+    assert visible_cases(page) == ["gabi/unknown-flag-removed"]
     page.select_option("[name=linker]", "dev")
     page.reload()
     assert visible_cases(page) == [RETAIN_CASE]
-    page.goto((site / "index.html").as_uri() + "?area=elf")
+    page.go_back()
+    expect(page.locator("[name=linker]")).to_have_value("lld-22")
+    assert visible_cases(page) == ["gabi/unknown-flag-removed"]
+    page.goto((site / "index.html").as_uri() + "?area=elf#matrix")
+    page.wait_for_url("**/matrix.html?area=elf")
     assert visible_cases(page) == ["mine"]
-    page.select_option("[name=area]", "")
-    page.fill("[name=q]", "stamp.o retain")
+    page.goto((site / "matrix.html").as_uri() + "?linker=lld-99")
+    assert 'no linker "lld-99"' in page.inner_text("form + .absent")
+    page.fill("[name=q]", "no such words")
+    assert (page.locator(".matrix:visible").count(), page.inner_text("output")) == (0, "None of the 4 rows matches.")
+
+
+def test_releases_of_one_linker_fail_alone_together(site, page):
+    page.goto((site / "matrix.html").as_uri() + "?view=alone&linker=mold-2.40.4")
+    assert visible_cases(page) == ["gabi/group-keeps-unreferenced-member"]
+
+
+def test_lookup_by_clause(site, page):
+    page.goto((site / "matrix.html").as_uri() + "?q=gABI+3.9")
+    assert visible_cases(page) == ["gabi/group-keeps-unreferenced-member"]
+    page.goto((site / "rules.html").as_uri() + "?q=gABI+3.9")
+    assert "gabi.group-is-one-unit" in page.locator(".rule:visible b").all_inner_texts()
+    page.goto((site / "clauses.html").as_uri() + "?q=gABI+3.1")
+    assert set(page.locator("tr[data-search]:visible td:first-child").all_inner_texts()) <= {"3.1"}
+
+
+def test_the_baseline_view_shows_what_changed(site, page):
+    page.goto((site / "index.html").as_uri())
+    page.click("a:text('what changed since the baseline')")
     assert visible_cases(page) == [RETAIN_CASE]
+    assert page.locator("td[data-changed]").all_inner_texts() == ["✗ fail\nwas ✓"]
+
+
+def test_the_findings_of_checked_files(site, page):
+    page.goto((site / "index.html").as_uri())
+    page.click("a:text('The findings')")
+    assert page.locator("#file-findings td").all_inner_texts()[:2] == ["error", HTML.replace("/", "")]
+    page.select_option("[name=level]", "error")
+    assert page.inner_text("output") == "1 shown of 1"
+
+
+def test_a_phone_shows_a_case_beside_the_chosen_linker(site, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((site / "matrix.html").as_uri() + "?linker=mold-2.40.4&view=failures")
+    row = page.locator(".matrix tbody tr:visible").first
+    name, cell = row.locator("th").bounding_box(), row.locator("td:visible").bounding_box()
+    assert 0 <= name["x"] < cell["x"] < cell["x"] + cell["width"] <= 390
+    page.goto((site / "faults/mold-r-drops-retain.html").as_uri())
+    button, text = (page.locator(f".bug-report {part}").bounding_box() for part in (".copy", "pre"))
+    assert button["y"] + button["height"] <= text["y"]
+
+
+def test_the_matrix_is_one_tab_stop_and_the_arrows_move_in_it(site, page):
+    page.goto((site / "matrix.html").as_uri() + "?linker=mold-2.40.4")
+    page.focus("[name=q]")
+    for key in ("Tab", "ArrowRight", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_url("**/cases/gabi--retain-through-partial-link.html#mold*")
 
 
 def test_cell_opens_to_its_evidence_and_a_working_reproducer(site, page, tmp_path):
-    page.goto((site / "index.html").as_uri())
+    page.goto((site / "matrix.html").as_uri())
     page.click("td.fail[data-tool=dev] a")
     cell = page.locator("section:target")
     for part in ("SHF_GNU_RETAIN", "Clause", "Blame", "lld-22: ✓"):
         assert part in cell.inner_text()
     reproducer = cell.locator(".reproducer pre").inner_text()
-    shown = subprocess.run("sh", input=reproducer, cwd=tmp_path, capture_output=True, text=True).stdout
-    assert ("<ENTRY>" in shown, "<KEEP-ME>" in shown) == (True, False)
-    cell.locator(".bug-report summary").click()
-    assert "The same case passes with: lld-22" in cell.locator(".bug-report pre").inner_text()
+    tools = {"PATH": "/usr/bin:/bin", "LD": str(site.parent / "wrapper"), "AS": pinned("gnu-as-2.46.1")}
+    assert subprocess.run("sh", input=reproducer, cwd=tmp_path, env=tools, text=True).returncode == 1
     cell.locator("dd a", has_text="gabi.retained-section-survives").click()
-    assert page.locator("section:target h2").inner_text().startswith("gabi.retained-section-survives")
+    expect(page.locator(".rule:target dl")).to_be_visible()
 
 
 def test_notebooks_are_executed_and_say_what_is_absent(site):

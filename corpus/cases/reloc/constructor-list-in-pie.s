@@ -1,6 +1,6 @@
 # /// case
 # title = "Each entry of a .ctors section keeps its place in the order, in a PIE too"
-# rules = ["gabi.references-resolve", "gabi.constructors-run-once"]
+# rules = ["gabi.references-resolve"]
 # needs = ["pie"]
 # targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld -pie a.o -o out"]

@@ -93,11 +93,10 @@ def _left_behind(proof: Proof, lists: Mask) -> Findings:
     lists = lists & proof.targets.is_constructor_list
     # A start file that runs such a list marks its ends with words that name no function.
     marked = (proof.targets.is_constructor_list & (np.diff(inputs.first_relocation) == 0) & (inputs.size > 0)).any()
-    has_start_up = (
-        Tag.NEEDED in dynamic_tags(elf)
-        or inputs.names.number("__init_array_start") > 0
-        or proof.model.link.command.shared
-    )
+    # The table of names also has the output's, so the inputs' own symbols are asked.
+    bounds = inputs.names.number("__init_array_start")
+    names_bounds = bounds > 0 and bool((inputs.symbols.name == bounds).any())
+    has_start_up = Tag.NEEDED in dynamic_tags(elf) or names_bounds or proof.model.link.command.shared
     for section in inputs.select(lists & inputs.closed & has_start_up & (not marked)):
         yield fail(f"{section} is in no array, and no start file runs it", cause="never-runs", level=Level.WARNING)
 
