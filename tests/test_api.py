@@ -10,7 +10,7 @@ import pytest
 import conformance
 from tests.support import ROOT
 
-FLOORS = {"cli": 6, "api": 6, "experiments": 5, "fuzz": 5, "jobs": 4, "engine": 3}
+FLOORS = {"cli": 6, "api": 6, "notebook": 6, "experiments": 5, "fuzz": 5, "jobs": 4, "engine": 3}
 FLOORS |= dict.fromkeys(("rules", "cases", "linkmodel", "live", "report"), 2)
 FLOORS |= dict.fromkeys(("model", "formats", "arch", "toolchains"), 1)
 

@@ -69,11 +69,17 @@ def median_of(name: str, samples: Sequence[float], unit: str, **labels: Any) -> 
     return Measurement(name, statistics.median(samples), unit, labels, [min(samples), max(samples)])
 
 
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    return next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "")
+
+
 def run_benchmarks(
     chosen: Sequence[Benchmark], bench_in: Callable[[Path], Bench], rules: Iterable[Rule] = ()
 ) -> Iterator[Record]:
     started = time.monotonic()
     run = new_run(rules)
+    run.host["processor"] = processor()
     yield run
     end = End(run=run.run)
     for one in chosen:

@@ -50,7 +50,9 @@ def _jobs() -> Iterator[tuple[list[Case], str, str, str]]:
     for toolchain in pinned_toolchains().values():
         for name in toolchain.linkers if toolchain.serves("x86_64") else ():
             yield portable, "linker", name, "x86_64"
-            if not name.startswith("gnu-ld"):
+        for name in toolchain.linkers:
+            # Any gold links for AArch64, whatever its package is for.
+            if toolchain.serves("aarch64") or name.startswith("gold"):
                 yield [case for case in cases if case.id in foreign], "linker", name, "aarch64"
         for name in toolchain.assemblers if toolchain.serves("x86_64") else ():
             yield [case for case in cases if case.id in of_assemblers or not case.links], "assembler", name, "x86_64"
@@ -71,34 +73,40 @@ def _run_all(folder: Path) -> dict[str, list[Path]]:
     return files
 
 
-def _state(fault: KnownFault, tool: str, digest: Digest, seen: set[str]) -> str:
+def _state(fault: KnownFault, tools: list[str], digest: Digest, seen: set[str]) -> str:
     if fault.id in seen:
         return PRESENT
-    cells = [cell for cell in digest.cells() if (cell.case, cell.target) == (fault.defect.case, fault.defect.target)]
-    judged = [cell for cell in cells if tool in (cell.linker, cell.assembler) and cell.outcome not in _NO_VERDICT]
-    # A linker that ignores the assembler's table leaves nothing of it to judge.
-    judged = [cell for cell in judged if fault.blame is Blame.LINKER or not cell.linker]
-    return ABSENT if judged else UNTESTED
+    for cell in digest.cells_of(fault.defect.case):
+        # A linker that ignores an assembler's table leaves nothing of it to judge.
+        tool = cell.linker or cell.assembler
+        if tool in tools and cell.target == fault.defect.target and cell.outcome not in _NO_VERDICT:
+            return ABSENT
+    return UNTESTED
 
 
-def main(folder: Path) -> None:
-    runs = defaultdict(list)
+def _releases(folder: Path) -> dict[tuple[str, str], dict[str, list[Path]]]:
+    """By product and release, oldest first: the files of each tool. GNU ld is a tool for each target."""
+    releases: dict[tuple[str, str], dict[str, list[Path]]] = defaultdict(dict)
     for tool, paths in _run_all(folder).items():
         digest = Digest.load(paths)
         if digest.warnings:
             raise UserError(f"{paths[0]}: {digest.warnings[0]}")
-        runs[digest.product_of(tool)].append((release_of(digest.version_of(tool)), tool, digest))
+        releases[digest.product_of(tool), release_of(digest.version_of(tool))][tool] = paths
+    return dict(sorted(releases.items(), key=lambda item: (item[0][0], release_number(item[0][1]))))
+
+
+def main(folder: Path) -> None:
     releases: dict[str, dict[str, str]] = defaultdict(dict)
     states: dict[str, str] = defaultdict(str)
     unlisted = defaultdict(list)
-    for product, of_product in sorted(runs.items()):
-        for release, tool, digest in sorted(of_product, key=lambda run: release_number(run[0])):
-            own = [fault for fault in faults_in(digest) if tool in fault.tools]
-            releases[product][release] = tool
-            unlisted[product].append(sum(not fault.known for fault in own))
-            for fault in known_faults().values():
-                if fault.product == product:
-                    states[fault.id] += _state(fault, tool, digest, {one.id for one in own})
+    for (product, release), files in _releases(folder).items():
+        digest = Digest.load(path for paths in files.values() for path in paths)
+        own = [fault for fault in faults_in(digest) if files.keys() & fault.tools]
+        releases[product][release] = " ".join(files)
+        unlisted[product].append(sum(not fault.known for fault in own))
+        for fault in known_faults().values():
+            if fault.product == product:
+                states[fault.id] += _state(fault, list(files), digest, {one.id for one in own})
     counts = "".join(f"{product} = {numbers}\n" for product, numbers in unlisted.items())
     PATH.write_text(f"{_HEADING}{tomli_w.dumps({'releases': releases, 'faults': states})}\n[unlisted]\n{counts}")
 

@@ -12,6 +12,7 @@ import tempfile
 import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ from conformance.jobs.check.scan import scan
 from conformance.model.options import Options
 from conformance.model.records import End, Measurement, Record, Run, Subject
 from conformance.model.results_file import ResultsWriter
-from conformance.model.vocabulary import Outcome
+from conformance.model.vocabulary import Level, Outcome
 from conformance.report.escape import printable
 from conformance.report.tally import Tally
 
@@ -41,6 +42,8 @@ class Census:
     def __init__(self, fetched: dict[str, Package]) -> None:
         self._fetched = fetched
         self._files: Counter[str] = Counter()
+        self._failures: Counter[tuple[str, str]] = Counter()
+        self._errors: Counter[tuple[str, str, str]] = Counter()
         self._findings: dict[str, Counter[str]] = defaultdict(Counter)
 
     def count(self, records: Iterable[Record]) -> Iterator[Record]:
@@ -52,11 +55,24 @@ class Census:
                     if result.outcome is not Outcome.PASS:
                         label = result.level if result.outcome is Outcome.FAIL else result.outcome
                         self._findings[version][f"{result.rule} {label}"] += 1
+                    if result.outcome.is_finding:
+                        self._failures[result.rule, result.level] += 1
+                    if result.outcome.is_finding and result.level is Level.ERROR:
+                        self._errors[result.rule, result.cause, result.expected or ""] += 1
             elif isinstance(record, End):
                 for version, package in self._fetched.items():
                     labels = {"package": package.name, "registry": package.registry, "version": version}
                     yield Measurement("corpus.files", self._files[version], "files", labels, run=record.run)
+                yield from (replace(one, run=record.run) for one in self._totals())
             yield record
+
+    def _totals(self) -> Iterator[Measurement]:
+        for (rule, level), count in sorted(self._failures.items()):
+            yield Measurement("corpus.findings", count, "files", {"rule": rule, "level": level})
+        for (rule, cause, confirmation), count in sorted(self._errors.items()):
+            yield Measurement(
+                "corpus.errors", count, "files", {"rule": rule, "cause": cause, "confirmation": confirmation}
+            )
 
     def tables(self) -> dict[str, dict[str, Any]]:
         return {
@@ -94,7 +110,7 @@ def main() -> int:
             records = scan(sorted(os.listdir()), Options(), Selection(), Work(LocalProcesses(default_jobs())))
             for record in census.count(Gate(FOLDER.absolute() / "confirmed.toml", Selection()).apply(records)):
                 if isinstance(record, Run):
-                    record.command = ["python", *sys.orig_argv[1:]]
+                    record.command = ["./nox", "-s", "corpus"]
                 tally.add(record)
                 writer.write(record)
                 if isinstance(record, Subject):

@@ -15,14 +15,16 @@ PRESENT, ABSENT, UNTESTED = "x", ".", "?"
 @dataclass(frozen=True)
 class History:
     releases: dict[str, dict[str, str]]
-    """Of each product, oldest first, with the name of the pinned tool."""
+    """Of each product, oldest first, with the names of its pinned tools."""
     faults: dict[str, str]
     """By id, a character for each release of its product."""
     unlisted: dict[str, list[int]]
     """Of each product, how many kinds of failure each release has that are not in the catalogue."""
 
-    def tool(self, product: str, release: str) -> str:
-        return self.releases[product][release]
+    def tools(self, fault: KnownFault) -> list[str]:
+        """The pinned tools that have it, oldest first. A cross linker's name ends with its target."""
+        names = (self.releases[fault.product][release].split() for release in self.affected(fault))
+        return [max(own, key=lambda name: name.endswith(fault.defect.target)) for own in names]
 
     def states(self, fault: KnownFault) -> dict[str, str]:
         return dict(zip(self.releases.get(fault.product, ()), self.faults.get(fault.id, ""), strict=False))

@@ -69,7 +69,7 @@ class Stamp:
         return {"of": self.of, "digest": self.digest} | _present(self, "passed_over")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class Subject:
     """A judged file, link or matrix cell."""
 
@@ -101,6 +101,17 @@ class Subject:
     corrected: list[str] = field(default_factory=list)
     """Recorded outcomes that are gone because the suite's verdict was corrected."""
     stamps: list[Stamp] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"<Subject {self.subject[:120]!r}: {self.outcome}, {len(self.results)} result(s)>"
+
+    def _repr_html_(self) -> str:
+        import html
+
+        lines = [f"{result.outcome} of {result.rule}: {result.message}" for result in self.not_passed[:10]]
+        lines.append(f"{len(self.results) - len(self.not_passed)} of {len(self.results)} results are passes")
+        items = "".join(f"<li>{html.escape(ascii(line)[1:-1])}</li>" for line in lines)
+        return f"<p><b>{html.escape(ascii(self.subject)[1:-1])}</b>: {self.outcome}</p><ul>{items}</ul>"
 
     def forget_expectations(self) -> None:
         self.surprises, self.corrected = [], []
@@ -189,8 +200,8 @@ class Run:
     """What decides the results, so that only the same job is resumed or joined."""
     missing: list[str] = field(default_factory=list)
     """What the run had to do without."""
-    cases: dict[str, dict[str, Any]] = field(default_factory=dict)
-    rules: dict[str, dict[str, Any]] = field(default_factory=dict)
+    cases: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
+    rules: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
     run: str = ""
     gated: bool = False
     """Whether it was held against expectations."""

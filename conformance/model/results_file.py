@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from conformance.errors import UserError
@@ -119,39 +118,3 @@ def _decode(value: Any, where: str) -> Record | None:
         raise UserError(f"{where}: schema {value['schema']} needs a newer elfconform")
     kind = KINDS.get(value["kind"])
     return from_json(kind, value) if kind else None
-
-
-@dataclass
-class Results:
-    """The records of one or more results files."""
-
-    runs: list[Run] = field(default_factory=list)
-    subjects: list[Subject] = field(default_factory=list)
-    measurements: list[Measurement] = field(default_factory=list)
-    ends: list[End] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    """Torn lines, and runs with no end."""
-
-    @property
-    def errors(self) -> list[str]:
-        """The inputs that could not be judged."""
-        return [error for end in self.ends for error in end.errors]
-
-    def add(self, record: Record) -> None:
-        if isinstance(record, Subject):
-            self.subjects.append(record)
-        elif isinstance(record, Measurement):
-            self.measurements.append(record)
-        elif isinstance(record, Run):
-            self.runs.append(record)
-        else:
-            self.ends.append(record)
-
-
-def read_results(*paths: str | os.PathLike[str]) -> Results:
-    """Loads results files whole. Raises `UserError` if one cannot be read."""
-    results = Results()
-    for path in paths:
-        for record in read_records(path, results.warnings.append):
-            results.add(record)
-    return results

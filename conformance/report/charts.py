@@ -1,9 +1,11 @@
 """Charts in one style: SVG, titled, with units, and readable without colour."""
 
+import base64
 import io
 from typing import Any
 
 import matplotlib
+from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -41,11 +43,18 @@ matplotlib.rcParams.update(
 )
 
 
+class Chart(Figure):
+    """Shows itself as a cell's value, without pyplot."""
+
+    def _repr_html_(self) -> str:
+        return html_of(self)
+
+
 def new_figure(
     title: str, columns: int = 1, rows: int = 1, *, width: float = 9, height: float = 4, **subplots: Any
 ) -> tuple[Figure, Any]:
     """A titled figure and its axes, as `Figure.subplots` gives them."""
-    figure = Figure(figsize=(width, height), layout="constrained")
+    figure = Chart(figsize=(width, height), layout="constrained")
     figure.suptitle(label(title), x=0.01, ha="left", fontweight="bold")
     return figure, figure.subplots(rows, columns, **subplots)
 
@@ -65,6 +74,12 @@ def svg_of(figure: Figure) -> str:
         metadata = {"Title": figure.get_suptitle(), "Date": None, "Creator": None}
         figure.savefig(text, format="svg", metadata=metadata)
     return text.getvalue()
+
+
+def html_of(figure: Figure) -> str:
+    data = base64.b64encode(svg_of(figure).encode()).decode()
+    image = Markup('<div class="scroll"><img class="chart" alt="{}" src="data:image/svg+xml;base64,{}"></div>')
+    return str(image.format(figure.get_suptitle(), data))
 
 
 def outcomes_chart(digest: Digest) -> Figure:

@@ -28,6 +28,8 @@ class Digest:
     cases: dict[str, dict[str, Any]] = field(default_factory=dict)
     habits: list[Subject] = field(default_factory=list)
     measurements: list[Measurement] = field(default_factory=list)
+    references: dict[str, Run] = field(default_factory=dict)
+    """By id, the runs of the reference measurement from which some of those are borrowed."""
     findings: list[tuple[str, Result]] = field(default_factory=list)
     """(subject, result) for each result of a file that is no pass."""
     other_findings: list[tuple[str, Result]] = field(default_factory=list)
@@ -94,6 +96,12 @@ class Digest:
     def measured(self, name: str) -> list[Measurement]:
         """The measurements of that name which have a value."""
         return [found for found in self.measurements if found.name == name and found.value is not None]
+
+    def borrowed(self, measurements: Iterable[Measurement]) -> list[Run]:
+        """The runs of the reference measurement that any of these come from."""
+        return [
+            self.references[run] for run in dict.fromkeys(one.run for one in measurements) if run in self.references
+        ]
 
     def area_of(self, cell: Subject) -> str:
         return str(self.cases.get(cell.case or "", {}).get("area") or cell.results[0].area)

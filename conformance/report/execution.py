@@ -18,8 +18,8 @@ from traitlets.config import Config
 
 import conformance
 from conformance.errors import UserError, unknown
-from conformance.model.vocabulary import area_order
 from conformance.places import NOTEBOOKS
+from conformance.report.html import ANSWER
 
 _KERNEL = "elfconform"
 _CELL_SECONDS = 600
@@ -33,31 +33,38 @@ class ExecutedNotebook:
     group: str
     menu: str
     answer: str = ""
-    """The first sentence or two that it computes."""
+    """What it opens with."""
     body: str = ""
     error: str = ""
 
 
+def report_notebooks() -> list[Path]:
+    """The workbench runs linkers and is for JupyterLab, so it is none of them."""
+    return [path for path in sorted(NOTEBOOKS.glob("*.ipynb")) if path.stem != "workbench"]
+
+
 def execute_notebooks(names: Sequence[str], results: Sequence[Path], folder: Path, jobs: int) -> list[ExecutedNotebook]:
     """Writes the named notebooks, or all, into `folder`. One that fails loses no other."""
-    sources = sorted(NOTEBOOKS.glob("*.ipynb"), key=lambda path: (path.stem != "overview", area_order(path.stem)))
+    sources = report_notebooks()
     known = [*(source.stem for source in sources), "none"]
     for name in set(names).difference(known):
         raise UserError(unknown("notebook", name, known))
     sources = [source for source in sources if source.stem in names or not names]
     parameters = {"results": [str(path.absolute()) for path in results]}
-    with _private_kernel() as scratch, ThreadPoolExecutor(jobs) as pool:
-        executed = list(pool.map(lambda source: _execute(source, folder, parameters, scratch), sources))
+    with private_kernel() as scratch, ThreadPoolExecutor(jobs) as pool:
+        executed = list(pool.map(lambda source: execute(source, folder, parameters, scratch), sources))
     exporter = HTMLExporter(  # type: ignore[no-untyped-call]
         template_name="basic", exclude_input=True, exclude_output_prompt=True, exclude_anchor_links=True
     )
     for run, notebook in executed:
         if not run.error:
             run.body = exporter.from_notebook_node(notebook)[0]
-    return [run for run, _ in executed]
+            outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
+            run.answer = next((one.data["text/plain"] for one in outputs if ANSWER in one.get("metadata", ())), "")
+    return sorted((run for run, _ in executed), key=lambda run: run.position)
 
 
-def _execute(source: Path, folder: Path, parameters: dict[str, Any], scratch: Path) -> tuple[ExecutedNotebook, Any]:
+def execute(source: Path, folder: Path, parameters: dict[str, Any], scratch: Path) -> tuple[ExecutedNotebook, Any]:
     stored = nbformat.read(source, 4)  # type: ignore[no-untyped-call]
     title, place = stored.cells[0].source.partition("\n")[0].lstrip("# "), stored.metadata.get("elfconform", {})
     run = ExecutedNotebook(
@@ -89,7 +96,7 @@ def _execute(source: Path, folder: Path, parameters: dict[str, Any], scratch: Pa
 
 
 @contextlib.contextmanager
-def _private_kernel() -> Iterator[Path]:
+def private_kernel() -> Iterator[Path]:
     """A kernel of this Python and this package, whatever the user's own `python3` kernel is."""
     # A socket's path may have only about 100 bytes.
     parent = None if len(tempfile.gettempdir()) < 40 else "/tmp"

@@ -3,13 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from conformance.model.history import history
-from conformance.model.products import title_of
+from conformance.model.history import PRESENT, history
 from conformance.model.vocabulary import Blame
 from conformance.report.bug_report import bug_report, others_in, reproducer_of
-from conformance.report.charts import svg_of
 from conformance.report.digest import Digest
-from conformance.report.fault_charts import history_chart
 from conformance.report.faults import TOOLS, Fault, by_level, catalogued_faults, faults_of
 from conformance.report.matrix import Matrix, Row, slug
 from conformance.report.scores import MEANING, Score, lacking_features, scores_of
@@ -59,7 +56,7 @@ class FaultPages:
         seen = {fault.id for fault in self._faults}
         for fault in (*self._faults, *(one for one in catalogued_faults() if one.id not in seen)):
             pages[fault.page] = self._fault_page(fault)
-        return pages | self._history_pages()
+        return pages | {"history.html": self._history_page()}
 
     def _own_choices(self, tool: ToolPage) -> list[Row]:
         """Where no rule decides, and every other product does otherwise."""
@@ -84,12 +81,12 @@ class FaultPages:
             values["others"] = others_in(self._digest, fault.example)
         return self._render("fault.html", "../", **values)
 
-    def _history_pages(self) -> dict[str, str]:
-        products = {
-            product: [fault for fault in catalogued_faults() if fault.product == product]
-            for product in sorted(history().releases, key=lambda product: -len(history().releases[product]))
-        }
-        charts = {product: svg_of(history_chart(product, faults)) for product, faults in products.items()}
-        sections = [(product, title_of(product), faults) for product, faults in products.items()]
-        page = self._render("history.html", sections=sections, history=history())
-        return {"history.html": page} | {f"history-{product}.svg": chart for product, chart in charts.items()}
+    def _history_page(self) -> str:
+        """Under each product, the faults that went first are on top."""
+        sections = []
+        for product in sorted(history().releases, key=lambda product: -len(history().releases[product])):
+            own = [fault for fault in catalogued_faults() if fault.product == product]
+            rows = [(fault, history().faults.get(fault.id, "")) for fault in own]
+            rows.sort(key=lambda row: (row[1].rfind(PRESENT), row[1].find(PRESENT)))
+            sections.append((product, rows))
+        return self._render("history.html", sections=sections, history=history())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from conformance.model.faults import (
     KnownFault,
@@ -21,6 +21,9 @@ from conformance.model.vocabulary import Blame, Level, Outcome, SourceKind
 from conformance.report.digest import Digest
 from conformance.report.matrix import slug
 from conformance.report.tally import counted
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 TOOLS = (Blame.LINKER, Blame.ASSEMBLER)
 UNLISTED = "not in the catalogue"
@@ -51,9 +54,7 @@ class Fault:
         return f"<Fault {self.id}: {self.level}, {counted(len(self.cases), 'case')}>"
 
     def _repr_html_(self) -> str:
-        from conformance.report.html import render
-
-        return render("inline/faults.html", faults=[self])
+        return Faults([self])._repr_html_()
 
     @cached_property
     def example(self) -> Sighting:
@@ -83,7 +84,7 @@ class Fault:
     def tools(self) -> list[str]:
         """For an entry of the catalogue, the pinned tools that have it."""
         if self.known and not self.sightings:
-            return [history().tool(self.product, release) for release in history().affected(self.known)]
+            return history().tools(self.known)
         return list(dict.fromkeys(one.tool for one in self.sightings if one.tool))
 
     @property
@@ -124,6 +125,34 @@ class Fault:
             defect = self.known.defect
             line |= {"effect": defect.effect, "smallest_case": defect.case, "checked_with": defect.checked_with}
         return line | {"rules": self.rules}
+
+
+class Faults(list[Fault]):
+    def __repr__(self) -> str:
+        return f"<{counted(len(self), 'fault')}: {gravity_line(self)}>"
+
+    def _repr_html_(self) -> str:
+        from conformance.report.html import render
+
+        return render("inline/faults.html", faults=self)
+
+    def to_frame(self) -> "DataFrame":
+        from conformance.report.frames import frame
+
+        columns = (
+            "id",
+            "title",
+            "level",
+            "product",
+            "blame",
+            "standing",
+            "tools",
+            "cases",
+            "rules",
+            "upstream",
+            "releases",
+        )
+        return frame(({name: getattr(fault, name) for name in columns} for fault in self), columns)
 
 
 def catalogued_faults() -> list[Fault]:

@@ -16,6 +16,8 @@ from conformance.report.paragraphs import label_of
 from conformance.report.tally import counted
 
 STATIC = Path(__file__).parent / "static"
+ANSWER = "elfconform-answer"
+"""The key in the metadata of a notebook's output that marks it as the answer."""
 
 
 def inline_code(text: str) -> Markup:

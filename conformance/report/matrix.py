@@ -4,8 +4,8 @@ import functools
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 from conformance.model.records import Result, Subject
 from conformance.model.vocabulary import Blame, Level, Outcome, area_order
@@ -104,12 +104,18 @@ class Row:
         return any(entry.before for entry in self.entries.values())
 
 
-@dataclass
+@dataclass(repr=False)
 class Matrix:
     columns: list[str]
     rows: list[Row]
     products: dict[str, str] = field(default_factory=dict)
     """Of each column."""
+
+    def __repr__(self) -> str:
+        return f"<Matrix of {len(self.rows)} rows and {len(self.columns)} tools>"
+
+    def where(self, wanted: Callable[[Row], object]) -> "Matrix":
+        return replace(self, rows=[row for row in self.rows if wanted(row)])
 
     def fails_alone(self, row: Row) -> bool:
         """Whether one product fails, in however many of its releases, and another has a verdict."""

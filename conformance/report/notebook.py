@@ -1,32 +1,97 @@
 """What notebooks call. Each function shows its arguments as text, whatever they hold."""
 
-import base64
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import pandas as pd
 from markupsafe import Markup
+from matplotlib.figure import Figure
 
-from conformance.model.records import Subject
+from conformance.model.records import Measurement, Subject
+from conformance.report import frames, reference
+from conformance.report.charts import html_of
 from conformance.report.digest import Digest
-from conformance.report.html import STATIC, inline_code, render
+from conformance.report.escape import printable
+from conformance.report.faults import Fault
+from conformance.report.html import ANSWER, STATIC, inline_code, render
 from conformance.report.matrix import Matrix, matrix_of
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 RESULTS_VARIABLE = "ELFCONFORM_RESULTS"
+_MOST_ROWS = 200
 
 
 def load(results: Sequence[str] = (), *, files: bool = False) -> Digest:
     """The given results files. By default, those in the folder $ELFCONFORM_RESULTS or the last main job's.
 
+    What they do not measure is filled in from the reference measurement.
     The results of checked files are left out unless `files` is set, because there may be very many.
     """
     folders = [os.environ.get(RESULTS_VARIABLE), "reports/results", "../reports/results"]
     latest = next((found for folder in folders if folder and (found := sorted(Path(folder).glob("*.jsonl")))), [])
-    return Digest.load(results or latest, files=files)
+    digest = Digest.load(results or latest, files=files)
+    reference.complete(digest)
+    _show_frames_whole()
+    return digest
+
+
+def _show_frames_whole() -> None:
+    from IPython.core.getipython import get_ipython
+
+    if (shell := get_ipython()) and shell.display_formatter:
+        shell.display_formatter.formatters["text/html"].for_type(pd.DataFrame, _frame_html)
+
+
+def _frame_html(table: pd.DataFrame) -> str:
+    if table.empty:
+        return '<p class="muted">These results hold none.</p>'
+    numbered = pd.api.types.is_integer_dtype(table.index) and table.index.name is None
+    html = table.to_html(
+        index=not numbered, na_rep="", float_format=_number, justify="left", border=0, max_rows=_MOST_ROWS
+    )
+    return f'<div class="scroll">{html}</div>'
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def answer(text: str) -> None:
+    """What the page found. It comes first, and the site's front page repeats it."""
+    from IPython.display import display
+
+    html = Markup('<p class="answer">{}</p>').format(inline_code(text))
+    display({"text/html": str(html), "text/plain": printable(text)}, metadata={ANSWER: True}, raw=True)  # type: ignore[no-untyped-call]
+
+
+def measured(digest: Digest, name: str) -> pd.DataFrame:
+    """A tidy frame. If its figures are not from these results, a line says where they are from."""
+    mark_borrowed(digest, digest.measured(name))
+    return frames.measured(digest, name)
+
+
+def mark_borrowed(digest: Digest, measurements: Sequence[Measurement]) -> None:
+    runs = digest.borrowed(measurements)
+    own = any(one.run not in digest.references for one in measurements)
+    if runs:
+        origins = " and ".join(map(reference.origin_of, runs))
+        text = f"{'Partly' if own else 'Not'} measured in this run: {'the rest is ' if own else ''}from {origins}."
+        show_html(Markup('<p class="reference">{}</p>').format(inline_code(text)))
+
+
+def faults(found: Sequence[Fault]) -> None:
+    """A list in which each links to its page in the site."""
+    show_html(render("inline/faults.html", faults=found, linked=True, limit=len(found)))
+
+
+def show(*things: pd.DataFrame | Figure | str) -> None:
+    for thing in things:
+        if isinstance(thing, str):
+            say(thing)
+        elif isinstance(thing, pd.DataFrame):
+            show_html(_frame_html(thing))
+        else:
+            chart(thing)
 
 
 def show_html(html: str) -> None:
@@ -56,16 +121,15 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     show_html(render("table.html", header=header, rows=list(rows)))
 
 
-def chart(figure: "Figure") -> None:
-    from conformance.report.charts import svg_of
-
-    data = base64.b64encode(svg_of(figure).encode()).decode()
-    image = Markup('<div class="scroll"><img class="chart" alt="{}" src="data:image/svg+xml;base64,{}"></div>')
-    show_html(image.format(figure.get_suptitle(), data))
+def chart(figure: Figure) -> None:
+    show_html(html_of(figure))
 
 
 def show_matrix(matrix: Matrix) -> None:
     """Draws rows that `matrix_of` made, perhaps filtered. Each cell links to its page in the site."""
+    if not matrix.rows:
+        say("There is no such row.")
+        return
     show_html(render("notebook_matrix.html", matrix=matrix, style=Markup((STATIC / "matrix.css").read_text())))
 
 

@@ -89,13 +89,19 @@ def _breaks(result: Result) -> bool:
 
 def lacking_features(digest: Digest, linker: str) -> dict[str, str]:
     """By feature, what the linker does not do. One that any of its cells did use is not lacking."""
-    lacking, used = {}, set()
+    probed: dict[str, str] = {}
+    excused: dict[str, str] = {}
+    used: set[str] = set()
     for cell in digest.cells():
         if cell.linker != linker or cell.slots or digest.case(cell.case).get("pairs_tools"):
             continue
         if cell.phase is not Phase.PROBE:
             used.update(digest.case(cell.case).get("needs", ()))
         for result in cell.results:
-            if result.outcome is Outcome.UNSUPPORTED and result.message.startswith(f"{linker} does not "):
-                lacking[result.cause] = result.message.removeprefix(f"{linker} does not ")
-    return {feature: what for feature, what in sorted(lacking.items()) if feature not in used}
+            if result.outcome is not Outcome.UNSUPPORTED:
+                continue
+            if cell.phase is Phase.PROBE and result.message.startswith(f"{linker} does not "):
+                probed[result.cause] = result.message.removeprefix(f"{linker} does not ")
+            elif not cell.phase and (feature := digest.rule(result.rule).get("feature")):
+                excused.setdefault(feature, f"have what the rule {result.rule} needs")
+    return dict(sorted((excused | {feature: what for feature, what in probed.items() if feature not in used}).items()))

@@ -9,7 +9,6 @@ from typing import Any
 from conformance import errors
 from conformance.model.records import Measurement, Run
 from conformance.report.digest import Digest
-from conformance.report.escape import printable
 
 _SUBJECT_LABELS = ("benchmark", "consumer", "compiler", "form", "at")
 FAILURES = {
@@ -54,6 +53,8 @@ class Trial:
     name: str
     run: Run
     measurements: list[Measurement] = field(default_factory=list)
+    read: list[Measurement] = field(default_factory=list, repr=False)
+    """Those that were asked for, so that a page can say where its figures are from."""
 
     @property
     def parameters(self) -> dict[str, str]:
@@ -65,7 +66,9 @@ class Trial:
 
     def named(self, name: str, **labels: Any) -> list[Measurement]:
         found = (m for m in self.measurements if m.name == name and m.value is not None)
-        return [m for m in found if all(m.labels.get(key) == value for key, value in labels.items())]
+        chosen = [m for m in found if all(m.labels.get(key) == value for key, value in labels.items())]
+        self.read += chosen
+        return chosen
 
     def gaps(self, *names: str) -> Blocks:
         """Why the study, or the named parts of it, gave no value."""
@@ -86,9 +89,27 @@ def last_trial(digest: Digest, name: str) -> Trial | None:
     return None
 
 
+def shown_trial(digest: Digest, name: str) -> Trial | None:
+    """The last one, with the parts that it lacks from the reference measurement."""
+    borrowed = [m for m in digest.measurements if m.run in digest.references and m.name.startswith(f"{name}.")]
+    reference = next((run for run in digest.references.values() if name in run.settings.get("studies", {})), None)
+    own = last_trial(digest, name) or (Trial(name, reference) if reference else None)
+    if own is None:
+        return None
+    filled = {(m.name, m.labels.get("consumer")) for m in borrowed}
+    kept = [m for m in own.measurements if m.value is not None or (m.name, m.labels.get("consumer")) not in filled]
+    return Trial(name, own.run, kept + borrowed)
+
+
+def module_of(name: str) -> Any:
+    return importlib.import_module(f"conformance.report.areas.study_{name.replace('-', '_')}")
+
+
 def account(trial: Trial) -> Blocks:
-    module = importlib.import_module(f"conformance.report.areas.study_{trial.name.replace('-', '_')}")
+    module = module_of(trial.name)
     yield Heading(module.TITLE)
+    if text := module.answer(trial):
+        yield text
     yield from trial.gaps()
     for section in module.SECTIONS:
         yield from section(trial)
@@ -149,28 +170,5 @@ def listed(names: Iterable[object]) -> str:
 
 
 def show(digest: Digest, name: str, section: Callable[[Trial], Iterable[Block]]) -> None:
-    """One section in a notebook, whose Markdown cells have the headings."""
-    from conformance.report import notebook
-
-    trial = last_trial(digest, name)
-    blocks = [block for block in section(trial) if not isinstance(block, Heading)] if trial else []
-    if not blocks:
-        notebook.absent("measurements for this part of the study", f"elfconform study {name}", digest, name)
-    for block in blocks:
-        if isinstance(block, str):
-            notebook.say(block)
-        elif isinstance(block, Table):
-            notebook.table([title.replace("\n", ", ") for title in block.header], block.rows)
-        elif isinstance(block, Terms) and block.meanings:
-            notebook.show_html(_terms_html(block))
-
-
-def _terms_html(terms: Terms) -> str:
-    from markupsafe import Markup
-
-    item = Markup("<li><b>{}</b>: {}</li>")
-    items = Markup().join(item.format(printable(term), printable(text)) for term, text in terms.meanings.items())
-    frame = (
-        "<details><summary>What the tools printed</summary><ul>{}</ul></details>" if terms.verbose else "<ul>{}</ul>"
-    )
-    return Markup(frame).format(items)
+    """The notebooks of release 0.1.0 call this."""
+    importlib.import_module("conformance.report.study_page").show(digest, name, section)

@@ -1,6 +1,7 @@
 """Chooses the tools of a run: those that the user named, or the pinned ones and the host's."""
 
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Sequence
@@ -57,6 +58,15 @@ def choose_tools(
         except UserError as error:
             chosen.missing.append(str(error))
     return chosen
+
+
+def newest_pinned(role: str, target: Target) -> list[str]:
+    """The name of each product's last default release for a target. Of assemblers, only the very last."""
+    toolchains = [one for one in pinned_toolchains().values() if one.default and one.serves(target.name)]
+    names = [name for one in toolchains for name in _programs(one, role)]
+    # Releases are listed in order, under names that differ only from the number on.
+    newest = list({re.sub(r"-\d.*", "", name): name for name in names}.values())
+    return newest if role == "linker" else newest[-1:]
 
 
 def tools_of(toolchain: PinnedToolchain, role: str) -> list[Tool]:

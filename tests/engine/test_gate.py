@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conformance import read_results
 from conformance.engine.recorded import _PathIndex
 from conformance.errors import UserError
 from conformance.model.expectations import Expectation
 from conformance.model.records import Result, Subject
-from conformance.model.results_file import read_results
 from conformance.model.vocabulary import Level, Outcome
 from conformance.report.changes import compare
 from tests.support import elfconform, pinned

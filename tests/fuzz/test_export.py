@@ -80,4 +80,4 @@ def test_peers_are_compared_on_the_same_mutants(tmp_path, monkeypatch):
     shown = []
     monkeypatch.setattr(notebook.notebook, "show_html", shown.append)
     notebook.show_caught(digest)
-    assert "100%" in shown[-1]
+    assert "elfconform 100%" in shown[-1]

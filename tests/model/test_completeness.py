@@ -12,7 +12,7 @@ import zipfile
 import pytest
 import zstandard
 
-from conformance.model.results_file import read_results
+from conformance import read_results
 from tests.support import elfconform, json_lines, pinned, program
 from tests.support.wrappers import FAITHFUL, RETAIN_CASE, run_wrapper, script
 

@@ -39,10 +39,8 @@ def test_one_bug_is_one_fault_however_many_cells_show_it(mold):
     assert found["mold-r-drops-retain"]["tools"] == ["mold-2.40.4"]
     assert found.keys() <= known_faults().keys()
     assert [line["level"] for line in found.values()] == sorted(line["level"] for line in found.values())
-    assert [line.split()[1] for line in printed.splitlines() if line.startswith("error ")] == [
-        f"{name}:" for name, line in found.items() if line["level"] == "error"
-    ]
-    assert len(printed.splitlines()) < 25
+    assert re.findall(r"mold-[a-z][a-z-]+(?=: )", printed) == list(found)
+    assert len(printed.splitlines()) < 60
 
 
 def test_upstream_is_the_tools_own():

@@ -38,7 +38,7 @@ def cases():
 
 def affected(fault):
     """Newest first."""
-    return [history().tool(fault.product, release) for release in reversed(history().affected(fault))]
+    return history().tools(fault)[::-1]
 
 
 def run_case(fault, tool):

@@ -2,15 +2,17 @@
 
 import html
 import json
+import os
 import re
 import subprocess
 from urllib.parse import urlsplit
 
 import nbformat
 import pytest
+from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
 
-from conformance.places import NOTEBOOKS
+from conformance.report.execution import report_notebooks
 from tests.support import elfconform, pinned, program
 from tests.support.wrappers import DROPS_RETAINED, FAITHFUL, RETAIN_CASE, SWALLOWS_GC, on_partial_input, script
 
@@ -38,7 +40,17 @@ def run_cases(folder, name, dev):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("report")
+    """Made once, however many workers share this file's tests."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "report"
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "site").exists():
+            folder.mkdir(exist_ok=True)
+            write_site(folder)
+    return folder / "site"
+
+
+def write_site(folder):
     pinned("lld-22")
     run_cases(folder, "old.jsonl", FAITHFUL)
     tools = run_cases(folder, "cases.jsonl", DROPS_RETAINED)
@@ -61,7 +73,6 @@ def site(tmp_path_factory):
     results = ("cases.jsonl", "mine.jsonl", "files.jsonl", "mold.jsonl")
     done = elfconform("report", *results, "--baseline", "old.jsonl", "-o", "site", cwd=folder)
     assert (done.returncode, done.stderr) == (0, "")
-    return folder / "site"
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +104,7 @@ def visible_cases(page):
 def test_every_page_keeps_text_as_text_and_fits_a_narrow_screen(site, page):
     page.set_viewport_size({"width": 390, "height": 700})
     pages = sorted(site.rglob("*.html"))
-    assert {path.stem for path in pages} >= {path.stem for path in NOTEBOOKS.glob("*.ipynb")} | {"index", "mine"}
+    assert {path.stem for path in pages} >= {path.stem for path in report_notebooks()} | {"index", "mine"}
     for path in (one for one in pages if one.parent.name != "faults" or "retain" in one.name):
         page.goto(path.as_uri())
         assert page.title() != "owned"
@@ -212,13 +223,15 @@ def test_cell_opens_to_its_evidence_and_a_working_reproducer(site, page, tmp_pat
 
 
 def test_notebooks_are_executed_and_say_what_is_absent(site):
-    for source in NOTEBOOKS.glob("*.ipynb"):
+    for source in report_notebooks():
         stored, executed = (nbformat.read(path, 4) for path in (source, site / source.name))
         assert not any(cell.get("outputs") for cell in stored.cells)
         outputs = [output for cell in executed.cells for output in cell.get("outputs", ())]
         assert outputs
         assert not [output for output in outputs if output.output_type in ("error", "stream")], source.name
+        assert 'class="answer"' in outputs[0].data["text/html"], source.name
     assert "These results hold no" in (site / "buildid.html").read_text()
+    assert "reference measurement of" in (site / "jumplabel.html").read_text()
 
 
 def test_a_hundred_thousand_findings_stay_usable(tmp_path, page):

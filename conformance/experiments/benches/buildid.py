@@ -56,7 +56,7 @@ def link_time(bench: Bench) -> Iterator[Measurement]:
     """Link time for each build-id style, against the size of the output."""
     prober = Prober(bench.limits)
     toolchains = _toolchains(bench, prober)
-    sizes, repeats = ((1, 4, 16), 1) if bench.quick else ((1, 4, 16, 64, 128), 5)
+    sizes, repeats = ((2, 16), 5) if bench.quick else ((1, 4, 16, 64), 7)
     for mebibytes in sizes:
         source = _object_of(bench, toolchains[0], mebibytes)
         for toolchain in toolchains:

@@ -18,9 +18,9 @@ from conformance.fuzz.mutation import Seed
 from conformance.fuzz.witnesses import cell_of
 from conformance.jobs.run.matrix import judge_cell
 from conformance.jobs.run.plan import Settings
+from conformance.model.completeness import saved_records
 from conformance.model.options import Options
 from conformance.model.records import Measurement, Subject
-from conformance.model.results_file import read_results
 from conformance.model.roles import Role
 from conformance.model.vocabulary import Blame, Level
 from conformance.toolchains.find import host_target
@@ -107,7 +107,7 @@ def _accused_by_link(cell: Cell, folder: Path) -> tuple[Accusations, list[bytes]
                     break
         except CannotRun as reason:
             raise CannotMeasure(str(reason)) from None
-        subjects = read_results(results).subjects
+        subjects = [one for one in saved_records([results]) if isinstance(one, Subject)]
         return _accusations(subjects), [file.elf.contents.whole() for file in builder.build.files.values()]
 
 

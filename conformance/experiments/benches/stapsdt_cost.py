@@ -1,6 +1,7 @@
 """What one hit of a probe costs, for each form of site."""
 
 import errno
+import math
 import os
 import shutil
 import statistics
@@ -10,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from conformance.experiments.bench import Bench, CannotMeasure, benchmark, median_of
+from conformance.experiments.bench import Bench, CannotMeasure, benchmark, median_of, processor
 from conformance.model.records import Measurement
 from conformance.toolchains.process import run_tool
 
@@ -38,7 +39,7 @@ def uprobe_cost(bench: Bench) -> Iterator[Measurement]:
     if done.status:
         raise CannotMeasure(f"the test program exited with status {done.status}")
     idle, probed = _parsed(done.output)
-    labels: dict[str, Any] = {"kernel": os.uname().release, "processor": _processor(), "rounds": rounds}
+    labels: dict[str, Any] = {"kernel": os.uname().release, "processor": processor(), "rounds": rounds}
     for form, samples in idle.items():
         yield median_of("uprobe-cost", samples, "ns", form=form, attached=False, **labels)
     for (form, step), uprobe in probed.items():
@@ -46,7 +47,10 @@ def uprobe_cost(bench: Bench) -> Iterator[Measurement]:
         if uprobe.problem:
             yield Measurement("uprobe-cost", None, "ns", described, note=f"not measured: {uprobe.problem}")
         else:
-            ratio = round(statistics.median(_ratios(uprobe, probed[_BASELINE]) or [0]), 3)
+            ratio = round(
+                statistics.median(uprobe.nanoseconds) / statistics.median(probed[_BASELINE].nanoseconds or [math.inf]),
+                3,
+            )
             yield median_of("uprobe-cost", uprobe.nanoseconds, "ns", ratio_to_nop1=ratio, **described)
 
 
@@ -116,8 +120,3 @@ def _described(form: str, step: int, uprobe: _Uprobe) -> dict[str, Any]:
 def _ratios(uprobe: _Uprobe, baseline: _Uprobe) -> list[float]:
     """Round by round, so that a slow spell of the machine cancels out."""
     return [time / base for time, base in zip(uprobe.nanoseconds, baseline.nanoseconds, strict=False) if base]
-
-
-def _processor() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    return next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "")

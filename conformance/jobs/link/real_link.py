@@ -49,6 +49,8 @@ class RealLink:
         self.command: LinkCommand = parse_link_command(self.words)
         self.inputs = LinkInputs()
         """Known once it is judged."""
+        self.followed: Link | None = None
+        """The same, if its output could be held against its inputs."""
 
     @property
     def is_question(self) -> bool:
@@ -119,7 +121,7 @@ class RealLink:
             skipped = [verdict(rule, Outcome.NOT_CHECKED, reason, cause="opaque") for rule in first_of_area.values()]
             subject.results, subject.coverage = judge_file(selection.rules(File), output) + skipped, no_coverage(why)
             return
-        link = self.as_link(output)
+        link = self.followed = self.as_link(output)
         subject.results = judge_file(selection.rules(File), output)
         for result in subject.results if self.inputs.doubts else ():
             if result.blame is Blame.LINKER:

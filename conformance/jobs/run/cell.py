@@ -66,7 +66,7 @@ class CellRunner:
         self._selection = selection
         self._rules = named_rules(cell, selection)
         self._builder = Builder(cell, folder, prober, options, shared)
-        self._build = self._builder.build
+        self.build = self._builder.build
         self._twins: list[Step] = []
         self._must_be_refused: list[Step] = []
         self._phase = Phase.PROBE
@@ -156,7 +156,7 @@ class CellRunner:
         if not isinstance(step, Link):
             outcome = Outcome.UNSUPPORTED if step.role is Role.AS else Outcome.NOT_CHECKED
             return [self._verdict(outcome, f"{step.tool} refused its input: {step.complaint}", cause="refused")]
-        results = judge_link(self._scoped(Link), step) + judge_build(self._scoped(Build), self._build)
+        results = judge_link(self._scoped(Link), step) + judge_build(self._scoped(Build), self.build)
         if any(result.outcome is not Outcome.PASS for result in results):
             return results
         # The case's `refusal` speaks for its first rule only.
@@ -170,14 +170,14 @@ class CellRunner:
     def _products(self) -> list[File]:
         """The files that the case says to judge; by default, those from which nothing else is made."""
         if names := self._cell.case.judge:
-            return [file for name, file in self._build.files.items() if name in names]
-        steps = [step for step in self._build.steps if step.role is not Role.RUN]
+            return [file for name, file in self.build.files.items() if name in names]
+        steps = [step for step in self.build.steps if step.role is not Role.RUN]
         used = {file for step in steps for file in step.inputs} | {twin.output for twin in self._twins}
-        return [file for file in self._build.files.values() if file not in used]
+        return [file for file in self.build.files.values() if file not in used]
 
     def _final_links(self) -> list[Link]:
         """Every link but a twin, and but a `-r` whose output goes on into another link."""
-        links = [link for link in self._build.links if link not in self._twins]
+        links = [link for link in self.build.links if link not in self._twins]
         linked_again = {file for link in links if link.role is Role.LD for file in link.inputs}
         judged = self._cell.case.judge
         return [
@@ -189,9 +189,9 @@ class CellRunner:
 
     def _judge(self) -> list[Result]:
         for statement in self._cell.case.statements:
-            if statement.file not in self._build.files:
+            if statement.file not in self.build.files:
                 raise UserError(f"a statement is about {statement.file}, which no step makes")
-        results = judge_build(self._scoped(Build), self._build)
+        results = judge_build(self._scoped(Build), self.build)
         for file in self._products():
             found = judge_file(self._scoped(File), file)
             results += [_about(file.name, result) for result in found]
@@ -204,7 +204,7 @@ class CellRunner:
                 results.append(Result(self._rules[0].id, Outcome.PASS, self._rules[0].level, examined=1))
         if runs_as_stated not in self._rules and all(result.outcome is Outcome.PASS for result in results):
             # A program that fails is never a pass, whatever rules were named.
-            results += [one for one in judge_build([runs_as_stated], self._build) if one.outcome is not Outcome.PASS]
+            results += [one for one in judge_build([runs_as_stated], self.build) if one.outcome is not Outcome.PASS]
         return _merged(without_repeated_damage(results))
 
     def _general_findings(self) -> list[Result]:
@@ -245,8 +245,8 @@ class CellRunner:
             rule = catalogue()[result.rule]
             if result.outcome is not Outcome.PASS:
                 heading.append(f"{result.outcome}: {result.message} [{rule.id}; {rule.source.citation}]")
-                name = result.evidence.get("file") or next(reversed(self._build.files), "")
-                if rule.show and self._finished and name in self._build.files:
+                name = result.evidence.get("file") or next(reversed(self.build.files), "")
+                if rule.show and self._finished and name in self.build.files:
                     inspections.append(rule.show.replace("{}", shlex.quote(name)))
         return self._builder.script.text(heading, dict.fromkeys(inspections))
 

@@ -39,7 +39,7 @@ def run_matrix(
     work = work or Work()
     started = time.monotonic()
     cells = [cell for cell in plan.cells if work.shard.takes(cell.case.id)]
-    run = _opening_record(plan, cells, settings, work.shard)
+    run = opening_record(plan, cells, settings, work.shard)
     if work.earlier:
         work.earlier.refuse_another_job(run)
     yield run
@@ -110,14 +110,14 @@ class _SecondLook:
         return ""
 
 
-def _opening_record(plan: Plan, cells: list[Cell], settings: Settings, shard: Shard) -> Run:
+def opening_record(plan: Plan, cells: list[Cell], settings: Settings, shard: Shard | None = None) -> Run:
     rules = {rule for cell in cells for rule in named_rules(cell, settings.selection)}
     run = new_run(rule for rule in catalogue().values() if rule in rules or settings.selection.wants(rule))
     run.missing = plan.missing
     run.tools = [tool.to_json() for tool in plan.tools]
     names = digest_of([cell_subject(cell).subject for cell in plan.cells])
     run.settings = describe_settings(
-        settings.options, settings.selection, tools=run.tools, cells=names, shard=str(shard)
+        settings.options, settings.selection, tools=run.tools, cells=names, shard=str(shard or Shard())
     )
     run.cases = {cell.case.id: _describe_case(cell.case) for cell in cells}
     assemblers: dict[tuple[object, ...], Tool] = {}

@@ -1,1 +1,1 @@
-"""What each area's notebook calls. These read results and judge nothing."""
+"""For each notebook: its answer, and the frames that its cells select from, pivot and plot."""

@@ -1,14 +1,16 @@
-"""Tables and charts for the build-id notebook."""
+"""The build-id notebook: who can read each id, and what it costs."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from conformance.model.records import Measurement, Result
-from conformance.report import charts, notebook
+import pandas as pd
+
+from conformance.model.records import Result
+from conformance.report import frames, notebook, plots
+from conformance.report.areas.shared import faults_sentence, from_reference
 from conformance.report.digest import Digest
 from conformance.report.tally import counted
 
-_BENCHMARK = "buildid-link-time"
+TIMES = "buildid-link-time"
 _READERS = {
     "gdb": "gdb",
     "elfutils": "elfutils, file",
@@ -16,8 +18,18 @@ _READERS = {
     "core": "elfutils, core",
     "kernel": "kernel",
 }
-_STYLES = ("none", "md5", "sha1", "sha256", "fast", "tree")
-_CHART_COLUMNS = 4
+
+
+def answer(digest: Digest) -> str:
+    sentences = [faults_sentence(digest, "buildid")]
+    if len(lost := readers(digest)):
+        sentences.append(f"In {counted(lost.case.nunique(), 'case')}, some reader loses the id or reads another one.")
+    if len(added := added_time(frames.measured(digest, TIMES))):
+        dearest = added.sort_values("added (ms)").iloc[-1]
+        cost = f"the dearest id ({dearest['style']} on {dearest['linker']}) adds {dearest['added (ms)']:.0f} ms"
+        cost = cost if not dearest["difference"] else "no id costs more than the noise"
+        sentences.append(f"At {dearest['MiB']:g} MiB of output, {cost}{from_reference(digest, TIMES)}")
+    return " ".join(sentences)
 
 
 def _views(results: Iterable[Result]) -> tuple[str, ...] | None:
@@ -39,90 +51,51 @@ def _views(results: Iterable[Result]) -> tuple[str, ...] | None:
     return tuple(map(view, _READERS))
 
 
+def readers(digest: Digest) -> pd.DataFrame:
+    """A row for each cell in which some reader loses the id, with what each gets."""
+    rows = (
+        {"case": cell.case, "linker": cell.linker} | dict(zip(_READERS.values(), views, strict=True))
+        for cell in digest.cells("buildid")
+        if cell.linker and (views := _views(cell.results))
+    )
+    return frames.frame(rows, ("case", "linker", *_READERS.values()))
+
+
+def readers_of_files(digest: Digest) -> pd.DataFrame:
+    """The same for checked files, each under its gravest finding."""
+    gravest_last = sorted(digest.findings, key=lambda finding: finding[1].level.rank)
+    rows = {
+        file: {"file": file, "rule": result.rule} | dict(zip(_READERS.values(), views, strict=True))
+        for file, result in gravest_last
+        if result.area == "buildid" and (views := _views([result]))
+    }
+    return frames.frame(rows.values(), ("file", "rule", *_READERS.values()))
+
+
+def added_time(times: pd.DataFrame) -> pd.DataFrame:
+    """What each style adds to a link with no id, at the largest size. The recipe is the hash that was really used."""
+    largest = [] if times.empty else list(times[times.mebibytes == times.mebibytes.max()].itertuples())
+    without = {one.linker: one for one in largest if one.style == "none"}
+    rows = (
+        {"linker": one.linker, "style": one.style, "recipe": one.recipe, "MiB": one.mebibytes}
+        | frames.against(one, without[one.linker], "added (ms)", 1000)
+        for one in largest
+        if one.style != "none" and one.linker in without
+    )
+    return frames.frame(rows, ("linker", "style", "recipe", "MiB", "added (ms)", "difference"))
+
+
+# The notebooks of release 0.1.0 call these.
 def show_readers(digest: Digest) -> None:
-    cells = [cell for cell in digest.cells("buildid") if cell.linker]
-    if not cells:
-        return notebook.absent("buildid cell", "elfconform run --only buildid")
-    linkers: dict[tuple[str, tuple[str, ...]], dict[str, None]] = defaultdict(dict)
-    for cell in cells:
-        if views := _views(cell.results):
-            linkers[(cell.case or "").rpartition("/")[2], views][cell.linker or ""] = None
-    if not linkers:
-        return notebook.say(f"No rule found a reader that loses the id in any of {counted(len(cells), 'cell')}.")
-    affected = sum(_views(cell.results) is not None for cell in cells)
-    notebook.say(f"In {affected} of {counted(len(cells), 'cell')}, a reader loses the id or reads another one.")
-    rows = [(case, ", ".join(names), *views) for (case, views), names in sorted(linkers.items())]
-    return notebook.table(("case", "linkers", *_READERS.values()), rows)
+    notebook.show(readers(digest))
 
 
 def show_readers_of_files(digest: Digest) -> None:
-    with_id = digest.outcomes_by_rule.get("buildid.single-id", Counter()).total()
-    if not with_id:
-        return notebook.absent("checked file with a build-id", "elfconform check PATH")
-    groups: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
-    # A file is listed once, under its gravest finding.
-    gravest = sorted(digest.findings, key=lambda finding: finding[1].level.rank)
-    by_file = {name: (r.rule, views) for name, r in gravest if r.area == "buildid" and (views := _views([r]))}
-    for name, key in by_file.items():
-        groups[key].append(name)
-    affected = len(by_file)
-    notebook.say(f"Of {counted(with_id, 'checked file')} with an id, {affected:,} hide it from some reader.")
-    rows = [(rule, len(names), *views, names[0].rpartition("/")[2]) for (rule, views), names in sorted(groups.items())]
-    return notebook.table(("rule", "files", *_READERS.values(), "example"), rows) if rows else None
-
-
-def _timings(digest: Digest) -> dict[str, dict[str, dict[float, Measurement]]]:
-    """By linker, style and MiB of output."""
-    timings: dict[str, dict[str, dict[float, Measurement]]] = defaultdict(lambda: defaultdict(dict))
-    for measured in digest.measured(_BENCHMARK):
-        labels = measured.labels
-        timings[str(labels["linker"])][str(labels["style"])][float(labels["mebibytes"])] = measured
-    return timings
-
-
-def _milliseconds(measured: Measurement) -> float:
-    return 1000 * float(measured.value or 0)
+    notebook.show(readers_of_files(digest))
 
 
 def show_link_time(digest: Digest) -> None:
-    timings = _timings(digest)
-    if not timings:
-        return notebook.absent("link times", f"elfconform bench {_BENCHMARK}", digest, _BENCHMARK)
-    columns = min(len(timings), _CHART_COLUMNS)
-    rows = -(-len(timings) // columns)
-    title = "Link time by build-id style and output size"
-    figure, axes = charts.new_figure(
-        title, columns, rows, width=11, height=0.5 + 2.7 * rows, sharey=True, squeeze=False
+    times = notebook.measured(digest, TIMES)
+    notebook.show(
+        plots.lines(times, "Link time by build-id style", "seconds", "mebibytes", "style", "linker"), added_time(times)
     )
-    for panel in axes.flat[len(timings) :]:
-        panel.set_visible(False)
-    for panel, (linker, by_style) in zip(axes.flat, timings.items(), strict=False):
-        for index, style in enumerate(_STYLES):
-            if sizes := sorted(by_style.get(style, ())):
-                times = [_milliseconds(by_style[style][size]) for size in sizes]
-                look = {"color": charts.COLOURS[index], "marker": charts.MARKERS[index], "markersize": 4}
-                panel.plot(sizes, times, label=style, linestyle="--" if style == "none" else "-", **look)
-        panel.set(title=charts.label(linker), xlabel="output (MiB)")
-        panel.legend(loc="upper left")
-    axes[0][0].set_ylim(bottom=0)
-    for row in axes:
-        row[0].set_ylabel("wall time (ms)")
-    notebook.chart(figure)
-    return _show_costs(timings)
-
-
-def _show_costs(timings: dict[str, dict[str, dict[float, Measurement]]]) -> None:
-    largest = max(size for by_style in timings.values() for by_size in by_style.values() for size in by_size)
-    rows = []
-    single_runs = False
-    for linker, by_style in timings.items():
-        at_largest = {style: by_size[largest] for style, by_size in by_style.items() if largest in by_size}
-        baseline = at_largest.pop("none", None)
-        for style, measured in at_largest.items() if baseline else ():
-            assert baseline is not None
-            single_runs |= len(set(measured.spread)) < 2
-            time, added = _milliseconds(measured), _milliseconds(measured) - _milliseconds(baseline)
-            rows.append((linker, style, measured.labels.get("recipe", ""), f"{time:.0f}", f"{added:+.0f}"))
-    caveat = " These are single runs, so small differences are noise." * single_runs
-    notebook.say(f"At {largest:g} MiB, against `--build-id=none`. The recipe is the hash that was really used.{caveat}")
-    notebook.table(("linker", "style", "recipe", "link (ms)", "added by the id (ms)"), rows)

@@ -1,121 +1,91 @@
-"""Tables and charts for the jump-label notebook."""
+"""The jump-label notebook."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+import pandas as pd
 
-from conformance.model.records import Measurement
-from conformance.model.vocabulary import Outcome
-from conformance.report import charts, notebook
+from conformance.model.vocabulary import Blame, Outcome
+from conformance.report import frames, notebook, plots
+from conformance.report.areas.shared import faults_sentence, from_reference
 from conformance.report.digest import Digest
-from conformance.report.tally import counted
 
-_COST, _PATCH_COST = "jump-label-cost", "jump-label-patch-cost"
-_CENSUS, _PATCHING = "kernel-census", "kernel-patching"
-_CENSUS_COLUMNS = ("records", "keys", "NOPs", "jumps", "modules with a table", "module records", "errors", "warnings")
-
-Series = dict[tuple[str, ...], dict[int, float]]
+COST, PATCH_COST = "jump-label-cost", "jump-label-patch-cost"
+CENSUS, PATCHING = "kernel-census", "kernel-patching"
 
 
+def answer(digest: Digest) -> str:
+    sentences = []
+    if len(savings := saving(frames.measured(digest, COST))):
+        most = savings[savings.sites == savings.sites.max()]
+        parts = (
+            f"with a {one.cache} cache, "
+            + ("a difference within the noise" if one.difference else f"{one.saved:.2g} ns a site")
+            for one in frames.each_row(most)
+        )
+        listed = "; ".join(parts)
+        sentences.append(
+            f"At {most.sites.max():,} disabled sites, a jump label saves over a flag test: "
+            f"{listed}{from_reference(digest, COST)}"
+        )
+    if len(stages := frames.measured(digest, PATCHING)):
+        compared, wrong = (stages.value[stages.what == what].sum() for what in ("compared", "mispredicted"))
+        sentences.append(
+            f"In booted kernels, {wrong:,} of {compared:,} live sites differ from the "
+            f"prediction{from_reference(digest, PATCHING)}"
+        )
+    return " ".join([*sentences, faults_sentence(digest, "jumplabel")])
+
+
+def saving(costs: pd.DataFrame) -> pd.DataFrame:
+    """For each number of disabled sites and state of the cache: the ns that a flag test costs more than a jump label."""
+    disabled = [] if costs.empty else frames.each_row(costs[costs.state == "disabled"])
+    labels = {(one.sites, one.cache): one for one in disabled if one.method == "jump label"}
+    rows = (
+        {"sites": one.sites, "cache": one.cache} | frames.against(one, labels[one.sites, one.cache], "saved")
+        for one in disabled
+        if one.method == "flag test" and (one.sites, one.cache) in labels
+    )
+    return frames.frame(rows, ("sites", "cache", "saved", "difference"))
+
+
+def traps(digest: Digest) -> pd.DataFrame:
+    """A row for each failure that the author of the input could have avoided, with the remedy."""
+    rows = (
+        {
+            "case": cell.case,
+            "finding": result.cause,
+            "remedy": result.remedy or digest.rule(result.rule)["remedy"],
+            "linker": cell.linker,
+        }
+        for cell in digest.cells("jumplabel")
+        for result in cell.results
+        if result.outcome is Outcome.FAIL and result.blame is Blame.PRODUCER
+    )
+    return frames.frame(rows, ("case", "finding", "remedy", "linker"))
+
+
+# The notebooks of release 0.1.0 call these.
 def show_hazards(digest: Digest) -> None:
-    """Each failure that is not the linker's, with the linkers that expose it."""
-    linkers: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
-    for cell in digest.cells("jumplabel"):
-        for result in cell.results:
-            if result.outcome is Outcome.FAIL and result.blame == "producer":
-                remedy = result.remedy or digest.rule(result.rule)["remedy"]
-                what = f"{result.rule.partition('.')[2]}: {result.cause}"
-                linkers[(cell.case or "").rpartition("/")[2], what, remedy][cell.linker or ""] = None
-    if linkers:
-        rows = [(case, what, ", ".join(names), remedy) for (case, what, remedy), names in sorted(linkers.items())]
-        notebook.table(("case", "finding", "exposed by", "remedy"), rows)
-    elif digest.cells("jumplabel"):
-        notebook.say("No linker in these results exposes a hazard.")
-
-
-def _series(measurements: Iterable[Measurement], *labels: str) -> Series:
-    """Values by the number of sites, for each combination of labels."""
-    series: Series = defaultdict(dict)
-    for found in measurements:
-        sites = found.labels.get("sites")
-        if isinstance(sites, int) and sites > 0 and isinstance(found.value, int | float):
-            series[tuple(str(found.labels.get(label)) for label in labels)][sites] = found.value
-    return {key: dict(sorted(values.items())) for key, values in series.items()}
-
-
-def _plot(panel: Any, values: dict[int, float], name: str, number: int, *, dashed: bool = False) -> None:
-    style = {"color": charts.COLOURS[number % 8], "marker": charts.MARKERS[number % 8], "ls": "--" if dashed else "-"}
-    panel.plot(list(values), list(values.values()), label=charts.label(name), mfc="white" if dashed else None, **style)
+    notebook.show(traps(digest))
 
 
 def show_cost(digest: Digest) -> None:
-    series = _series(digest.measured(_COST), "state", "method", "cache")
-    if not series:
-        return notebook.absent("tracepoint costs", f"elfconform bench {_COST}", digest, _COST)
-    figure, panels = charts.new_figure("What one tracepoint adds to the code around it", 2, sharey=True)
-    for panel, state in zip(panels, ("disabled", "enabled"), strict=True):
-        for (_, method, cache), values in (item for item in series.items() if item[0][0] == state):
-            _plot(panel, values, f"{method}, {cache} data cache", method == "flag test", dashed=cache == "cold")
-        panel.set(title=state, xscale="log", xlabel="sites on the path")
-        panel.set_yscale("symlog", linthresh=1)
-        panel.yaxis.set_major_formatter("{x:g}")
-        panel.axhline(0, color="#999", lw=0.5)
-    panels[0].set_ylabel("ns per site (linear below 1)")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    notebook.chart(figure)
-    for cache in ("warm", "cold"):
-        flag, label = (series.get(("disabled", method, cache), {}) for method in ("flag test", "jump label"))
-        if shared := sorted(flag.keys() & label.keys()):
-            ends = [f"{flag[n]:.2f} and {label[n]:.2f} ns with {counted(n, 'site')}" for n in (shared[0], shared[-1])]
-            notebook.say(
-                f"Disabled, with a {cache} data cache, a flag test and a jump label add {', and '.join(ends)}."
-            )
-    return None
+    costs = notebook.measured(digest, COST)
+    notebook.show(
+        plots.lines(
+            costs, "What one tracepoint adds", "ns per site", "sites", ["method", "cache"], "state", xscale="log"
+        )
+    )
 
 
 def show_patch_cost(digest: Digest) -> None:
-    series = _series(digest.measured(_PATCH_COST), "how")
-    if not series:
-        return notebook.absent("patching costs", f"elfconform bench {_COST}", digest, _COST)
-    figure, panel = charts.new_figure("What it costs to flip a site", width=7, height=3.4)
-    for number, ((how,), values) in enumerate(series.items()):
-        _plot(panel, values, how, (1, 0, 2)[number % 3])
-    panel.set(xscale="log", yscale="log", xlabel="sites in the program", ylabel="ns per site")
-    figure.legend(loc="outside lower center", ncols=3)
-    return notebook.chart(figure)
-
-
-def _pivot(measurements: Iterable[Measurement], *labels: str) -> dict[tuple[str, ...], dict[str, int]]:
-    rows: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
-    for found in measurements:
-        if isinstance(found.value, int | float):
-            rows[tuple(str(found.labels.get(label)) for label in labels)][str(found.labels.get("what"))] = int(
-                found.value
-            )
-    return rows
-
-
-def _cells(counts: dict[str, int], columns: Iterable[str]) -> list[str]:
-    return [f"{counts[column]:,}" if column in counts else "not read" for column in columns]
+    costs = notebook.measured(digest, PATCH_COST)
+    notebook.show(
+        plots.lines(costs, "What it costs to flip a site", "ns per site", "sites", "how", xscale="log", yscale="log")
+    )
 
 
 def show_census(digest: Digest) -> None:
-    kernels = _pivot(digest.measured(_CENSUS), "kernel")
-    if not kernels:
-        return notebook.absent("census of kernels", f"elfconform bench {_CENSUS}", digest, _CENSUS)
-    records = sum(counts.get("records", 0) + counts.get("module records", 0) for counts in kernels.values())
-    errors = sum(counts.get("errors", 0) for counts in kernels.values())
-    notebook.say(f"In {counted(records, 'record')} of {counted(len(kernels), 'kernel')}: {counted(errors, 'error')}.")
-    rows = [(*kernel, *_cells(counts, _CENSUS_COLUMNS)) for kernel, counts in kernels.items()]
-    return notebook.table(("kernel", *_CENSUS_COLUMNS), rows)
+    notebook.show(notebook.measured(digest, CENSUS))
 
 
 def show_prediction(digest: Digest) -> None:
-    stages = _pivot(digest.measured(_PATCHING), "kernel", "stage")
-    if not stages:
-        return notebook.absent("booted kernel", f"elfconform bench {_PATCHING}", digest, _PATCHING)
-    columns = ("compared", "changed", "mispredicted")
-    compared, _, wrong = (sum(counts.get(column, 0) for counts in stages.values()) for column in columns)
-    notebook.say(f"In {counted(compared, 'comparison')} of a live site with its prediction, {wrong:,} differ.")
-    rows = [(*stage, *_cells(counts, columns)) for stage, counts in stages.items()]
-    return notebook.table(("kernel", "stage", "sites compared", "changed since the last stage", "mispredicted"), rows)
+    notebook.show(notebook.measured(digest, PATCHING))

@@ -1,46 +1,53 @@
-"""The overview notebook: scores, disagreements and checked files."""
+"""The overview notebook: faults, scores and checked files."""
 
 from collections import Counter
 
-from conformance.model.vocabulary import Outcome
-from conformance.report import notebook
+import pandas as pd
+
+from conformance.model.products import title_of
+from conformance.model.vocabulary import Blame, Level
+from conformance.report import frames, notebook
+from conformance.report.areas.shared import lacking
 from conformance.report.digest import Digest
-from conformance.report.matrix import Matrix, matrix_of
+from conformance.report.faults import by_level, faults_in, faults_of
+from conformance.report.matrix import matrix_of
 from conformance.report.scores import scores_of
 from conformance.report.tally import counted
 
 
-def show_scores(digest: Digest) -> None:
-    from conformance.report.charts import outcomes_chart
-
+def answer(digest: Digest) -> str:
     if not digest.linkers:
-        return notebook.absent("linker's cells", "elfconform run")
-    sizes = counted(len(digest.cases), "case"), counted(len(digest.linkers), "linker")
-    notebook.say(f"{sizes[0]} on {sizes[1]} gave {counted(len(digest.cells()), 'cell')}.")
-    notebook.chart(outcomes_chart(digest))
-    rows = ((name, str(score), len(score.failed), len(score.not_shown)) for name, score in scores_of(digest).items())
-    return notebook.table(("linker", "clauses met", "failed", "not shown"), rows)
+        return lacking("linker's cells", "elfconform run")
+    own = [fault for fault in faults_in(digest) if fault.blame is Blame.LINKER]
+    errors = Counter(title_of(fault.product) for fault in own if fault.level is Level.ERROR)
+    listed = ", ".join(f"{count} in {product}" for product, count in errors.most_common())
+    releases = counted(len(digest.linkers), "linker")
+    return f"The {releases} of this run show {counted(len(own), 'distinct fault')}" + (
+        f". The errors are {listed}." if listed else ", and no error."
+    )
+
+
+def standings(digest: Digest) -> pd.DataFrame:
+    """A row for each linker: its faults by level, and its score."""
+    faults = faults_in(digest)
+    rows = (
+        {"linker": linker}
+        | {f"{level}s": by_level(faults_of(linker, faults))[level] for level in Level}
+        | {"clauses met": len(score.met), "failed": len(score.failed), "not shown": len(score.not_shown)}
+        for linker, score in scores_of(digest).items()
+    )
+    return frames.frame(rows, ("linker", "errors", "warnings", "notes", "clauses met", "failed", "not shown"))
+
+
+# The notebooks of release 0.1.0 call these.
+def show_scores(digest: Digest) -> None:
+    notebook.show(answer(digest), standings(digest))
 
 
 def show_lone_failures(digest: Digest) -> None:
     whole = matrix_of(digest, digest.cells())
-    if len(whole.columns) < 2:
-        return notebook.absent("second linker to compare with", "elfconform run")
-    lone = [row for row in whole.rows if whole.fails_alone(row)]
-    disagreeing = sum(row.disagrees for row in whole.rows)
-    notebook.say(f"The linkers disagree in {disagreeing} of {len(whole.rows)} rows. In {len(lone)}, one fails alone.")
-    return notebook.show_matrix(Matrix(whole.columns, lone)) if lone else None
+    notebook.show_matrix(whole.where(whole.fails_alone))
 
 
 def show_files(digest: Digest) -> None:
-    if not digest.file_kinds:
-        return notebook.absent("checked file", "elfconform check PATH")
-    levels = Counter(result.level.value for _, result in digest.findings if result.outcome.is_finding)
-    found = ", ".join(counted(levels[level], level) for level in ("error", "warning", "note"))
-    notebook.say(f"{counted(digest.file_kinds.total(), 'file')} gave {found}. The rules that did not always pass:")
-    rows = [
-        (rule, digest.examined_by_rule[rule], seen[Outcome.PASS], seen[Outcome.FAIL], seen[Outcome.NOT_CHECKED])
-        for rule, seen in sorted(digest.outcomes_by_rule.items())
-        if set(seen) != {Outcome.PASS}
-    ]
-    return notebook.table(("rule", "items examined", "files passed", "failed", "not checked"), rows)
+    notebook.show(frames.findings(digest).value_counts(["rule", "level"]).reset_index(name="files"))

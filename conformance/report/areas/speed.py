@@ -1,44 +1,33 @@
-"""The speed notebook."""
+"""The notebook on the suite's own speed."""
 
-from conformance.report import notebook
+from conformance.report import frames, notebook, plots
+from conformance.report.areas.shared import lacking
 from conformance.report.digest import Digest
+from conformance.report.tally import counted
 
-_COMMAND = "elfconform bench speed-start speed speed-growth"
+RATIO = "speed.ratio"
 
 
+def answer(digest: Digest) -> str:
+    ratios = frames.measured(digest, RATIO)
+    if ratios.empty:
+        return lacking("speed measurement", "elfconform bench speed-start speed speed-growth")
+    missed = ratios[ratios.value > ratios.target]
+    listed = "; ".join(
+        f"{one.work} takes {one.value:.3g} times {one.against}, not {one.target:g}" for one in frames.each_row(missed)
+    )
+    met = f"{len(ratios) - len(missed)} of {counted(len(ratios), 'ratio')} meet their targets"
+    borrowed = " Some are from the reference measurement." if digest.borrowed(digest.measured(RATIO)) else ""
+    return f"{met}.{f' Missed: {listed}.' if listed else ''}{borrowed}"
+
+
+# The notebooks of release 0.1.0 call these.
 def show_ratios(digest: Digest) -> None:
-    from conformance.report.charts import label, new_figure
-
-    ratios = list({(m.labels["work"], m.labels["against"]): m for m in digest.measured("speed.ratio")}.values())
-    if not ratios:
-        notebook.absent("speed measurement", _COMMAND, digest, "speed-start")
-        return
-    values = [float(ratio.value or 0) for ratio in ratios]
-    targets = [ratio.labels["target"] for ratio in ratios]
-    met = [value <= target for value, target in zip(values, targets, strict=True)]
-    notebook.say(f"{sum(met)} of the {len(ratios)} measured ratios meet their targets.")
-    figure, axes = new_figure("Wall time against the peer", height=1.5 + 0.42 * len(ratios))
-    places = range(len(ratios))
-    axes.barh(places, values, height=0.55, label="measured")
-    for place, value, target in zip(places, values, targets, strict=True):
-        # Past the target's mark where the two would collide.
-        end = target if 0 < target - value < max(*values, *targets) / 18 else value
-        axes.annotate(f"{value:.2g}", (end, place), (4, 0), textcoords="offset points", va="center")
-    axes.scatter(targets, places, marker="|", s=380, color="black", label="target", zorder=3)
-    axes.set_yticks(places, [f"{label(m.labels['work'])}\nagainst {label(m.labels['against'])}" for m in ratios])
-    axes.set_xlabel("our time ÷ the peer's (lower is better)")
-    axes.invert_yaxis()
-    figure.legend(loc="outside lower center", ncols=2)
-    notebook.chart(figure)
-    keys = ("work", "against", "our_seconds", "their_seconds", "target")
-    rows = ([*(ratio.labels[key] for key in keys), ratio.value, ok] for ratio, ok in zip(ratios, met, strict=True))
-    notebook.table(("work", "against", "ours (s)", "theirs (s)", "target", "ratio", "met"), rows)
+    ratios = notebook.measured(digest, RATIO)
+    notebook.show(
+        plots.bars(ratios, "Wall time against the peer", "times", ["work", "against"], marks="target"), ratios
+    )
 
 
 def show_totals(digest: Digest) -> None:
-    rows = [(f"run on {m.labels['linker']}, two processes", m.value, m.unit) for m in digest.measured("speed.run")]
-    rows += [(f"largest process, {m.labels['work']}", m.value, m.unit) for m in digest.measured("speed.memory")]
-    if rows:
-        notebook.table(("work", "value", "unit"), rows)
-    else:
-        notebook.absent("measurement of a whole scan or run", _COMMAND, digest, "speed")
+    notebook.show(notebook.measured(digest, "speed.run"), notebook.measured(digest, "speed.memory"))

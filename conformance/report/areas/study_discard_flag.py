@@ -7,6 +7,7 @@ from conformance.report.study import FAILURES, Blocks, Heading, Table, Trial, by
 from conformance.report.tally import counted
 
 TITLE = "SHF_OS_NONCONFORMING_DISCARD on real linkers"
+THREAD = "the proposal on the generic-abi list", "https://groups.google.com/g/generic-abi/c/3ZMVJDF79g8"
 
 _OS_TYPES = range(0x60000000, 0x70000000)
 _FATES = {
@@ -26,6 +27,26 @@ _SITUATIONS = {
     "GC": "--gc-sections",
     "/DISCARD/": "/DISCARD/ of code",
 }
+
+
+def answer(trial: Trial) -> str:
+    before, flagged = trial.of("marking", marking="no flag"), trial.of("marking", marking="new flag")
+    if not before:
+        return ""
+    changed = sum(old.value != new.value for old, new in zip(before, flagged, strict=True))
+    failing = [at for at, cell in enumerate(before) if _failed(cell)]
+
+    def after(marking: str) -> list[int]:
+        return _fates([trial.of("marking", marking=marking)[at] for at in failing])
+
+    linkers = listed(before[at].labels["linker"] for at in failing)
+    return (
+        f"On today's linkers the flag changes {changed} of {sum(cell.value != 'n/a' for cell in before)} links. "
+        f"Without it {len(failing)} fail ({linkers}). A linker that knew it would cure "
+        f"{after('new flag, model')[1]} of "
+        f"those, at the cost of the table; SHF_EXCLUDE cures {after('EXCLUDE')[1]} in the same way today. Groups with "
+        f"SHF_LINK_ORDER cure {after('groups, LINK_ORDER')[0]} and keep the table."
+    )
 
 
 def deployed(trial: Trial) -> Blocks:

@@ -3,12 +3,35 @@
 from collections.abc import Sequence
 
 from conformance.model.records import Measurement
+from conformance.report import frames
+from conformance.report.areas import stapsdt
 from conformance.report.study import Blocks, Heading, Table, Terms, Trial, each, listed
 
 TITLE = "Flags in stapsdt notes, and the nop combo that they would mark"
+THREAD = "the patches on the bpf list", "https://lore.kernel.org/bpf/20251117083551.517393-1-jolsa@kernel.org"
 
 _SUITE = "elfconform"
-_CONTROL = "no flag"
+
+
+def answer(trial: Trial) -> str:
+    sentences = []
+    if cells := [cell for cell in trial.of("encoding") if cell.labels["consumer"] != _SUITE]:
+        sentences.append(
+            f"Flags that leave all {len(each(cells, 'consumer'))} consumers as they are: {_harmless(cells)}."
+        )
+    if combos := trial.of("combos"):
+        sites, alike, entered = _counts(combos)
+        sentences.append(
+            f"Going by the bytes is {'not ' * bool(entered)}safe: in code written to provoke it, {alike} of {sites} "
+            f"stock probes look like a combo, and a branch enters {entered} of those."
+        )
+    if cost := stapsdt.gain(frames.measurements_frame(trial.of("cost-host"))):
+        sentences.append(f"{cost}.")
+    return " ".join(sentences)
+
+
+def _harmless(cells: Sequence[Measurement]) -> str:
+    return listed(f'"{name}"' for name in stapsdt.harmless(frames.measurements_frame(cells)))
 
 
 def encodings(trial: Trial) -> Blocks:
@@ -32,13 +55,7 @@ def encodings(trial: Trial) -> Blocks:
         rows = [[name, *(marks.get((name, consumer), "-") for consumer in consumers)] for name in names]
         yield Table(("encoding", *consumers), rows)
         yield Terms({mark: str(fault) for fault, mark in faults.items()})
-        harmless = [
-            name
-            for name in names
-            if not name.startswith(_CONTROL)
-            and all(marks.get((name, c)) == marks.get((_CONTROL, c)) for c in consumers)
-        ]
-        quoted = listed(f'"{name}"' for name in harmless)
+        quoted = _harmless(cells)
         yield f"Flags that leave all {len(consumers)} consumers as they are without one: {quoted}."
         versions = {f"{cell.labels['consumer']} {cell.labels.get('version', '')}".strip(): 1 for cell in cells}
         yield f"The consumers are {listed(versions)}. Newer releases may differ."
@@ -86,7 +103,7 @@ def gain(trial: Trial) -> Blocks:
         )
         yield f"Sites that this kernel optimises: {fast}. Only they show what a combo can gain."
         yield (
-            "The ratio is the median of each round's own. It belongs to this processor and kernel: virtualisation and "
+            "The ratio is of the medians. It belongs to this processor and kernel: virtualisation and "
             "mitigations change the costs of a trap and of a system call, so it does not refute figures from elsewhere."
         )
     if idle := [float(cell.value or 0) for cell in trial.of("cost-host", attached=False)]:

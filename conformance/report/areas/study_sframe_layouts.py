@@ -14,15 +14,18 @@ from conformance.report.study import (
     Trial,
     by_linker,
     each,
-    last_trial,
     legend,
     listed,
     messages,
 )
 
 TITLE = "Linker-friendly SFrame layouts on real linkers"
+THREAD = (
+    'the thread "GNU Tools Cauldron SFrame talk notes", in the archive of the binutils list',
+    "https://sourceware.org/pipermail/binutils/2025-October/thread.html",
+)
 
-_VERDICTS = {
+VERDICTS = {
     "ok": "one index in address order; each linked function has exactly its original rows; nothing else is listed",
     "unsorted": "one index, but not in address order, so it cannot be bisected",
     "unmerged": "several indices, each with a header of its own",
@@ -37,6 +40,46 @@ _VERDICTS = {
     "pins": "code is kept that the same link without SFrame removes",
     **FAILURES,
 }
+
+
+def answer(trial: Trial) -> str:
+    cells = [cell for cell in trial.of("link") if cell.value != "n/a"]
+    if not cells:
+        return ""
+    linkers, layouts = each(cells, "linker"), each(cells, "layout")
+    broken = {(cell.labels["layout"], cell.labels["linker"]) for cell in cells if cell.value != "ok"}
+    tried = {(cell.labels["layout"], cell.labels["linker"]) for cell in cells}
+    works = {layout: [name for name in linkers if (layout, name) in tried - broken] for layout in layouts}
+    most = max(map(len, works.values()))
+    if not most:
+        return "No: no layout gives one sorted, right table in every link on any of these linkers."
+    best = [layout for layout in layouts if len(works[layout]) == most]
+    best = [layout for layout in best if works[layout] == works[best[0]]]
+    hopeless = [name for name in linkers if not any(name in names for names in works.values())]
+    verdict = "Yes" if most == len(linkers) else "No"
+    sentences = [
+        f"{verdict}: {listed(best)} give{'s' * (len(best) == 1)} one sorted, right table in every "
+        f"link on {listed(works[best[0]])}."
+    ]
+    sentences += [f"No layout does on {listed(hopeless)}."] if hopeless else []
+    if "today" in works:
+        sentences.append(f"Today's layout does on {listed(works['today'])}.")
+    return " ".join([*sentences, *_cost_of(trial, best)])
+
+
+def _cost_of(trial: Trial, layouts: Sequence[str]) -> list[str]:
+    """Of the smallest of them, against today's, in the largest program."""
+    scaled = [cell for cell in trial.of("scale") if "mean-reads" in cell.labels]
+    largest = [cell for cell in scaled if cell.labels["functions"] == max(one.labels["functions"] for one in scaled)]
+    today = min((cell for cell in largest if cell.labels["layout"] == "today"), key=_size, default=None)
+    best = min((cell for cell in largest if cell.labels["layout"] in layouts), key=_size, default=None)
+    if today is None or best is None:
+        return []
+    growth = best.labels["object-bytes"] / today.labels["object-bytes"]
+    return [
+        f"At {best.labels['functions']:,} functions, {best.labels['layout']} costs {_size(best):.1f} bytes a function "
+        f"against today's {_size(today):.1f}, and its objects are {growth:.2f} times as large."
+    ]
 
 
 def encodings(trial: Trial) -> Blocks:
@@ -70,7 +113,7 @@ def links(trial: Trial) -> Blocks:
         alike.setdefault(tuple(cell.value for cell in trial.of("link", layout=layout)), []).append(layout)
     for layouts in alike.values():
         yield by_linker("\n".join(layouts), trial.of("link", layout=layouts[0]), "scenario")
-    yield legend(_VERDICTS, cells)
+    yield legend(VERDICTS, cells)
     today = trial.of("link", layout="today", scenario="plain")
     if len(assemblers := each(today, "assembler")) > 1:
         pairs = {
@@ -168,32 +211,30 @@ def mixed_versions(trial: Trial) -> Blocks:
         return f"{cell.value} {100 * found // live}%" if found and live else str(cell.value)
 
     yield by_linker("objects", _mapped(cells, shown))
-    yield legend(_VERDICTS, cells)
+    yield legend(VERDICTS, cells)
 
 
 SECTIONS = (encodings, links, headers, bpf, scaling, mixed_versions)
 
 
 def show_chart(digest: Digest) -> None:
-    from conformance.report import charts, notebook
+    """The notebook of release 0.1.0 calls this."""
+    from conformance.report import notebook, plots, study_page
 
-    trial = last_trial(digest, "sframe-layouts")
-    cells = [cell for cell in trial.of("scale") if "mean-reads" in cell.labels] if trial else []
-    if not cells:
-        return
-    figure, panels = charts.new_figure("Size and lookup cost by layout", 2, width=10, height=5.5)
-    lines = _series(cells, lambda cell: f"{_size(cell):.1f} {_reads(cell):.1f}")
-    measures = {"SFrame bytes per function": _size, "records read per lookup": _reads}
-    for panel, (unit, measure) in zip(panels, measures.items(), strict=True):
-        for position, (name, points) in enumerate(lines.items()):
-            style = {"marker": charts.MARKERS[position % 8], "linestyle": "--" if position >= 8 else "-"}
-            sizes = [point.labels["functions"] for point in points]
-            panel.plot(sizes, list(map(measure, points)), label=charts.label(name.replace("\n", " ")), **style)
-        panel.set(xscale="log", xlabel="functions in the program", ylabel=unit)
-    panels[0].set_ylim(bottom=0)
-    panels[1].set_yscale("log")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    notebook.chart(figure)
+    scale = study_page.measured(digest, "sframe-layouts", "scale")
+    notebook.show(
+        plots.lines(
+            scale,
+            "Lookup cost",
+            "reads",
+            "functions",
+            "layout",
+            "linker",
+            value="mean-reads",
+            xscale="log",
+            yscale="log",
+        )
+    )
 
 
 def _mapped(cells: Iterable[Measurement], shown: Callable[[Measurement], str]) -> list[Measurement]:

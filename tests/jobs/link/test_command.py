@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from conformance import read_results
 from conformance.experiments.packages import debian
 from conformance.formats.link_command import parse_link_command
 from conformance.formats.response_files import expand_response_files
 from conformance.linkmodel.files import follow_inputs
 from conformance.model.options import Options
-from conformance.model.results_file import read_results
 from tests.support import ROOT, elfconform, failures, missing, output_of, pinned, program, sdt_header
 
 SOURCES = {

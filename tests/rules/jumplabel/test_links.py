@@ -44,9 +44,9 @@ def test_each_remedy_works(case, linker):
     assert result_of(results, "program-follows-keys").outcome == "pass"
 
 
-def test_a_preemptible_key_is_the_producers_hazard():
-    hazard = result_of(run_cell("jumplabel/shared-preemptible-key").results, "no-dynamic-relocation")
-    assert (hazard.outcome, hazard.blame) == ("fail", "producer")
+def test_a_linker_that_passes_a_preemptible_key_on_is_warned():
+    found = result_of(run_cell("jumplabel/shared-preemptible-key").results, "no-dynamic-relocation")
+    assert (found.outcome, found.level, found.blame) == ("fail", "warning", "linker")
 
 
 @pytest.mark.parametrize(("linker", "outcome"), [("lld-22", "pass"), ("mold-2.40.4", "observed")])

@@ -78,6 +78,21 @@ def reverse_unknown_sections(edit: Edit) -> None:
     edit.write(_at(edit, "<ODD-A>"), b"<ODD-B><ODD-A>")
 
 
+@mutator("gabi.unlike-sections-kept-apart", Seed("gabi/unknown-types-share-a-name"))
+def join_unknown_types(edit: Edit) -> None:
+    """Sections of two unknown types become one."""
+    first, second = sorted(edit.elf.sections_named(".odd"), key=lambda section: section.offset)
+    edit.set_section(first, "sh_size", second.offset + second.size - first.offset)
+    edit.set_section(second, "sh_size", 0)
+
+
+@mutator("gabi.info-link-renumbered", Seed("gabi/unknown-type-info-link"))
+def leave_info_link_stale(edit: Edit) -> None:
+    """An unknown section keeps SHF_INFO_LINK, with the index of another section than before."""
+    edit.set_section(edit.section(".odd"), "sh_flags", c.SHF_INFO_LINK)
+    edit.set_section(edit.section(".odd"), "sh_info", edit.section(".text").index)
+
+
 @mutator("gabi.unrecognized-padding-zero", Seed("gabi/unknown-type-alignment"))
 def fill_padding(edit: Edit) -> None:
     """A byte between two sections of unknown type is not zero."""

@@ -279,7 +279,7 @@ def partial_link_keeps_groups(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.linkonce-deduplicated",
     Level.WARNING,
-    practice("GNU ld, gold and mold keep one of the sections named .gnu.linkonce.*, which came before groups"),
+    practice("GNU ld and gold keep one of the sections named .gnu.linkonce.*, which came before groups"),
     breaks="objects from before section groups, such as old i386 start files, define their symbols twice",
     feature="linkonce",
     show=SHOW_MARKERS,

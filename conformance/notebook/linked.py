@@ -1,0 +1,48 @@
+"""What `conformance.link` returns."""
+
+import subprocess
+from collections.abc import Sequence
+from functools import cached_property
+
+from conformance.engine.runs import new_run
+from conformance.engine.selection import Selection
+from conformance.errors import UserError
+from conformance.jobs.link.real_link import RealLink
+from conformance.linkmodel.model import model_of
+from conformance.linkmodel.section_map import section_map
+from conformance.model.options import Options
+from conformance.model.records import End
+from conformance.notebook.picture import LinkPicture
+from conformance.notebook.progress import Progress
+from conformance.notebook.results import Results
+from conformance.rules import find_rule
+from conformance.toolchains.find import pinned_tool
+
+
+class LinkResults(Results):
+    def __init__(self, argv: Sequence[str], selection: Selection) -> None:
+        if not argv:
+            raise UserError("the link command is empty")
+        pinned = pinned_tool("linker", argv[0])
+        argv = [*pinned.argv, *argv[1:]] if pinned else argv
+        with Progress("linking, then judging") as progress:
+            try:
+                done = subprocess.run(
+                    argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
+                )
+            except OSError as error:
+                raise UserError(f"linker {argv[0]}: does not start: {error.strerror}") from None
+            progress(1, 2)
+            self.status, self.messages = done.returncode, done.stdout.decode(errors="backslashreplace")
+            self._link = RealLink(argv, self.status, self.messages)
+            subject = self._link.judge(Options(), selection)
+        run = new_run(find_rule(result.rule) for result in subject.not_passed)
+        run.tools, subject.run = [self._link.linker.to_json()], run.run
+        super().__init__([run, subject, End(run=run.run)])
+
+    @cached_property
+    def picture(self) -> LinkPicture:
+        """Raises `UserError` if the link failed, or its inputs could not be followed."""
+        if self._link.followed is None:
+            raise UserError(f"there is no picture: {self.subjects[0].coverage.get('unfollowed')}")
+        return LinkPicture(self._link.command.output, section_map(model_of(self._link.followed)))

@@ -1,0 +1,223 @@
+"""The `%%case` magic: links a cell's assembly on every linker, and shows what each did."""
+
+import functools
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import tomli_w
+from IPython.core.error import UsageError
+from IPython.core.magic import no_var_expand
+
+from conformance.cases.builder import Cell, Translations
+from conformance.cases.case import Case, parse_case
+from conformance.engine.executor import default_jobs
+from conformance.errors import UserError
+from conformance.formats.cursor import Malformed
+from conformance.jobs.run.cell import CellRunner, JudgedCell
+from conformance.jobs.run.matrix import opening_record
+from conformance.jobs.run.plan import Settings
+from conformance.jobs.run.preparing import plan_run, targets_named
+from conformance.linkmodel.model import model_of
+from conformance.linkmodel.section_map import section_map
+from conformance.model.records import End, Subject
+from conformance.model.subjects import Build
+from conformance.model.vocabulary import Phase
+from conformance.notebook.picture import LinkPicture
+from conformance.notebook.results import Results
+from conformance.outputs import has_contents, replace_file
+from conformance.report.escape import printable
+from conformance.report.html import render
+from conformance.toolchains.find import newest_pinned
+from conformance.toolchains.probing import Prober
+
+if TYPE_CHECKING:
+    from elftools.elf.elffile import ELFFile
+    from pandas import DataFrame
+
+NAME = "snippet"
+_OPTIONS = ("--linker", "--assembler", "--target")
+_USAGE = "%%case [--linker NAME]... [--assembler NAME] [--target NAME] ld ARGUMENT... -o OUTPUT [; ld ...]"
+
+
+@dataclass(frozen=True, repr=False)
+class Output:
+    """What one linker wrote. The file lasts as long as this process."""
+
+    path: Path
+    picture: LinkPicture
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def __repr__(self) -> str:
+        return f"<Output {self.path.name}: {self.picture.counts}>"
+
+    def _repr_html_(self) -> str:
+        return self.picture._repr_html_()
+
+    @property
+    def elftools(self) -> "ELFFile":
+        import io
+
+        from elftools.elf.elffile import ELFFile
+
+        return ELFFile(io.BytesIO(self.path.read_bytes()))
+
+    @property
+    def lief(self) -> Any:
+        import lief
+
+        return lief.ELF.parse(os.fspath(self.path))
+
+
+class CaseResults(Results):
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
+        """The case, as its file would be."""
+        self.outputs: dict[str, Output] = {}
+        """By linker: what its last link wrote. One that refused has none."""
+        self.messages: dict[str, str] = {}
+        """By linker: what its links printed."""
+
+    def fates(self) -> "DataFrame":
+        """A row for each input section, and a column for each linker."""
+        from conformance.report.frames import frame
+
+        rows = (
+            {"section": label} | {name: one.fate.value for name, one in fates.items()} for label, fates in self._rows()
+        )
+        return frame(rows, ["section", *self.outputs]).set_index("section")
+
+    def save(self, path: str | os.PathLike[str], title: str = "") -> Path:
+        """As a case for `elfconform run --cases`. Only a case is replaced."""
+        file = Path(path)
+        text = self.text
+        if title:
+            text = re.sub(r"(?m)^# title = .*\n", lambda _: f"# {tomli_w.dumps({'title': title})}", text, count=1)
+        if file.is_dir() or (has_contents(file) and b"# /// case" not in file.read_bytes()):
+            raise UserError(f"{file}: not a case, so it is left alone")
+        replace_file(file, text.encode())
+        return file
+
+    def _rows(self) -> list[tuple[str, dict[str, Any]]]:
+        rows: dict[tuple[str, int], dict[str, Any]] = {}
+        for linker, output in self.outputs.items():
+            for one in output.picture.sections:
+                rows.setdefault((one.label, one.index), {})[linker] = one
+        return [(label, fates) for (label, _), fates in rows.items()]
+
+    def _repr_html_(self) -> str:
+        verdicts: dict[str, list[Subject]] = {}
+        for subject in self.subjects:
+            verdicts.setdefault(subject.linker or subject.assembler or "", []).append(subject)
+        known = {id(one.result): fault for fault in self.faults if fault.known for one in fault.sightings}
+        return render("inline/case.html", results=self, rows=self._rows(), verdicts=verdicts, known=known, key=id)
+
+
+def case_text(line: Sequence[str], body: str) -> str:
+    """A whole case stays as it is. Otherwise the line gives the steps, parted by `;`."""
+    if re.search(r"(?m)^# /// case", body):
+        if line:
+            raise UserError("the cell has a header with its steps, so its first line may name only tools")
+        return body
+    if not line:
+        raise UserError(f"the first line needs a link command: {_USAGE}")
+    steps = [step.strip() for step in shlex.join(line).split(" ';' ")]
+    header = tomli_w.dumps({"title": f"What linkers do with {steps[-1]}", "steps": steps, "refusal": "observed"})
+    sources = body if re.match(r"\s*#--- ", body) else f"#--- main.s\n{body}"
+    return "".join(f"# {text}\n" for text in ("/// case", *header.splitlines(), "///")) + sources.lstrip("\n")
+
+
+def _parsed_line(line: str) -> tuple[dict[str, list[str]], list[str]]:
+    words = shlex.shlex(line, posix=True, punctuation_chars=";")
+    words.whitespace_split = True
+    try:
+        rest = list(words)
+    except ValueError as error:
+        raise UserError(f"the first line: {str(error).lower()}") from None
+    options: dict[str, list[str]] = {option: [] for option in _OPTIONS}
+    while rest and rest[0].startswith("-"):
+        option, equals, value = rest.pop(0).partition("=")
+        if option not in options or not (equals or rest):
+            raise UserError(f"{option}: {_USAGE}")
+        options[option].append(value if equals else rest.pop(0))
+    return options, rest
+
+
+@functools.cache
+def _scratch() -> "tempfile.TemporaryDirectory[str]":
+    return tempfile.TemporaryDirectory(prefix="elfconform-")
+
+
+def try_case(line: str, body: str) -> CaseResults:
+    """Raises `UserError` for a mistake in the cell, with the assembler's own message if it is one of assembly."""
+    options, words = _parsed_line(line)
+    results = CaseResults(case_text(words, body))
+    [target] = targets_named(options["--target"][-1:])
+    case = parse_case(results.text, NAME, Path("the cell"))
+    if options["--target"] and not words and target.name not in case.targets:
+        raise UserError(f"the case's header does not list the target {target.name}")
+    if words:
+        results.text = results.text.replace("# ///\n", f'# targets = ["{target.name}"]\n# ///\n', 1)
+        case = replace(case, targets=(target.name,))
+    named = {role: options[f"--{role}"] or newest_pinned(role, target) for role in ("linker", "assembler")}
+    if case.needs and not options["--assembler"]:
+        named["assembler"] = []
+    settings = Settings()
+    plan = plan_run([case], named, [target], settings)
+    if plan.errors or not plan.cells:
+        raise UserError(plan.errors[0] if plan.errors else f"the case is not for {target.name}; name one with --target")
+    results.add(opening_record(plan, plan.cells, settings))
+    build = functools.partial(_build, settings, Prober(settings.limits), {})
+    with ThreadPoolExecutor(default_jobs()) as pool:
+        for judged, built in pool.map(build, plan.cells):
+            _take(results, case, judged, built)
+    results.add(End())
+    return results
+
+
+def _build(settings: Settings, prober: Prober, shared: Translations, cell: Cell) -> tuple[JudgedCell, Build]:
+    folder = Path(tempfile.mkdtemp(dir=_scratch().name))
+    runner = CellRunner(cell, folder, prober, settings.options, settings.selection, shared)
+    return runner.run(), runner.build
+
+
+def _take(results: CaseResults, case: Case, judged: JudgedCell, build: Build) -> None:
+    cell = judged.subject
+    if cell.phase is Phase.TRANSLATE and case.links and build.steps and build.steps[-1].refused:
+        raise UserError(build.steps[-1].diagnostics.strip())
+    for subject in (cell, *judged.habits):
+        results.add(subject)
+    if not cell.linker or not build.links:
+        return
+    link = build.links[-1]
+    results.messages[cell.linker] = "".join(one.diagnostics for one in build.links).strip()
+    if link.output and link.output.path and not cell.phase:
+        try:
+            sections = section_map(model_of(link))
+        except Malformed:
+            sections = []
+        results.outputs[cell.linker] = Output(link.output.path, LinkPicture(cell.linker, sections))
+
+
+@no_var_expand
+def case_magic(line: str, cell: str) -> CaseResults:
+    """Links the cell on the newest release of each linker: `%%case ld --gc-sections main.o -o out`.
+
+    The cell is `main.s`, unless lines such as `#--- a.s` name its files, or it is a whole case with its header.
+    `;` parts several steps. `--linker NAME`, `--assembler NAME` and `--target NAME` may come first.
+    The result is the cell's value, so `_` has it in the next cell.
+    """
+    try:
+        return try_case(line, cell)
+    except UserError as error:
+        # IPython prints this one without a traceback.
+        raise UsageError(printable(str(error), lines=True)) from None
