@@ -2,9 +2,7 @@
 
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import nox
 
@@ -17,7 +15,20 @@ RESULTS = Path("reports/results")
 SITE = Path("reports/site")
 # Exit status 1 means findings: the suite did its job.
 JUDGED = [0, 1]
-MEASURED: dict[str, Any] = {"success_codes": [0, 1, 2], "silent": True}
+# Status 2 means that the host allows no such measurement, which the notebooks say.
+MEASURED = [0, 1, 2]
+# `study all` repeats the other quick benchmarks, and one quantity is to have one figure.
+QUICK = "buildid-link-time jump-label-cost mutants-and-peers sframe-size speed-start unwind unwind-pac-sizes unwind-registers"
+REFERENCE = {
+    "quick": "bench buildid-link-time jump-label-cost sframe-size unwind unwind-pac-sizes unwind-registers",
+    "studies": "study all --param kernels=both",
+    "mutants": "bench mutants-and-peers",
+    "fuzz": "fuzz --seed 1 --time 60",
+    **{
+        name: f"bench {name}"
+        for name in ["link-options", "kernel-census", "kernel-patching", "unwind-pac", "injected-bugs", "damaged-inputs", "link-proof", "link-proof-faults", "link-proof-cost", "speed-start", "speed", "speed-run", "speed-growth"]
+    },
+}
 HOST_SAMPLE = 400
 # Tests often wait for a tool or a browser, so one more worker than cores keeps the cores busy.
 IN_PARALLEL = ["-n", str(len(os.sched_getaffinity(0)) + 1), "--dist", "worksteal", "-q"]
@@ -43,27 +54,29 @@ def host_binaries() -> list[str]:
     return found[:: max(1, len(found) // HOST_SAMPLE)]
 
 
+def quietly(session: nox.Session, name: str, *words: str, success_codes: list[int], folder: Path = RESULTS) -> None:
+    """Saves a command's results. What it prints is shown only if it fails."""
+    results = folder / f"{name}.jsonl"
+    session.log(f"elfconform {words[0]} -o {results}")
+    session.run("elfconform", *words, "-o", results, success_codes=success_codes, silent=True, log=False)
+
+
 def write_site(session: nox.Session) -> None:
     shutil.rmtree(SITE, ignore_errors=True)
-    session.run("elfconform", "report", *sorted(RESULTS.glob("*.jsonl")), "-o", SITE)
+    session.log(f"elfconform report -o {SITE}")
+    session.run("elfconform", "report", *sorted(RESULTS.glob("*.jsonl")), "-o", SITE, log=False)
 
 
 @nox.session
 def report(session: nox.Session) -> None:
     """The main job: run the cases, check some host binaries, and write reports/site. Arguments go to `run`."""
     install(session)
-    session.run("elfconform", "run", "-o", RESULTS / "cases.jsonl", *session.posargs, success_codes=JUDGED)
+    quietly(session, "cases", "run", *session.posargs, success_codes=JUDGED)
     if sample := host_binaries():
-        session.log(f"elfconform check {len(sample)} of the host's binaries")
-        session.run("elfconform", "check", "-o", RESULTS / "host.jsonl", *sample, success_codes=JUDGED, log=False)
-    # Each of these two uses one core. Status 2 means that the host allows no measurement, which the notebooks say.
-    with ThreadPoolExecutor() as pool:
-        jobs = [
-            pool.submit(session.run, "elfconform", *words, "--quick", "-o", RESULTS / f"{words[0]}.jsonl", **MEASURED)
-            for words in (("bench",), ("study", "all"))
-        ]
-    for job in jobs:
-        job.result()
+        quietly(session, "host", "check", *sample, success_codes=JUDGED)
+    # One after the other, because both take timings.
+    quietly(session, "bench", "bench", "--quick", *QUICK.split(), success_codes=MEASURED)
+    quietly(session, "study", "study", "all", "--quick", success_codes=MEASURED)
     write_site(session)
 
 
@@ -114,6 +127,17 @@ def measure(session: nox.Session) -> None:
 
 
 @nox.session
+def reference(session: nox.Session) -> None:
+    """Take the reference measurements again: those named, or all, which takes an hour on an otherwise idle machine."""
+    install(session)
+    if strange := set(session.posargs) - REFERENCE.keys():
+        session.error(f"no reference measurement {min(strange)}; there are: {', '.join(REFERENCE)}")
+    for name in session.posargs or REFERENCE:
+        quietly(session, name, *REFERENCE[name].split(), success_codes=JUDGED, folder=RESULTS / "reference")
+        session.run("python", "-m", "conformance.experiments.reference", RESULTS / "reference" / f"{name}.jsonl")
+
+
+@nox.session
 def corpus(session: nox.Session) -> None:
     """Check the real binaries of corpus/real, and compare the counts. `-- --update` pins new counts."""
     install(session)
@@ -139,10 +163,12 @@ def lint(session: nox.Session) -> None:
 
 @nox.session
 def lab(session: nox.Session) -> None:
-    """JupyterLab on the notebooks, with the results of the last report."""
+    """JupyterLab, open at the workbench. The other notebooks read the last report's results. Arguments go to it."""
     install(session, extras="[lab]")
     environment = {"ELFCONFORM_RESULTS": str(RESULTS.absolute())}
-    session.run("jupyter", "lab", "--ip=127.0.0.1", "--notebook-dir=notebooks", *session.posargs, env=environment)
+    options = ["--ip=127.0.0.1", "--notebook-dir=notebooks", "--LabApp.default_url=/lab/tree/workbench.ipynb"]
+    options += ["--allow-root"] * (os.getuid() == 0)
+    session.run("jupyter", "lab", *options, *session.posargs, env=environment)
 
 
 @nox.session
@@ -171,6 +197,8 @@ def docs(session: nox.Session) -> None:
         session.run("elfconform", "rules", "--format", "markdown", stdout=page)
     with open("docs/clauses.md", "w") as page:
         session.run("elfconform", "rules", "--clauses", stdout=page)
+    with open("docs/figures.md", "w") as page:
+        session.run("python", "-m", "conformance.report.figures", stdout=page)
     with open("docs/results.schema.json", "w") as page:
         session.run("python", "-m", "conformance.model.schema", stdout=page)
     for name in ("summary.md", "outcomes.svg"):

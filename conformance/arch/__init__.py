@@ -4,7 +4,7 @@ import functools
 from typing import Protocol
 
 from conformance.arch.base import Architecture, DataRelocation, Target
-from conformance.discovery import declared_in
+from conformance.discovery import declared_in_each
 
 __all__ = [
     "Architecture",
@@ -40,7 +40,7 @@ class _HasMachine(Protocol):
 @functools.cache
 def architectures() -> dict[int, Architecture]:
     """By e_machine."""
-    return {found.machine: found for found in declared_in(__name__, Architecture, skipping=["relocations"])}
+    return {found.machine: found for found in declared_in_each(__name__, "machine", Architecture)}
 
 
 def architecture_of(elf: _HasMachine) -> Architecture | None:

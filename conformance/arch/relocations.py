@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 from typing import Any, NamedTuple, Protocol
 
 from conformance.constants import ByteOrder
-from conformance.discovery import declared_in
+from conformance.discovery import declared_in_each
 
 ALL_BITS = -1
 
@@ -248,4 +248,7 @@ def above_thread_pointer(gap: int, bias: int = 0) -> Callable[[int, int, int], i
 @functools.cache
 def relocators() -> dict[tuple[int, int], Relocator]:
     """By e_machine and word size."""
-    return {(found.machine, found.word_size): found for found in declared_in("conformance.arch", Relocator)}
+    return {
+        (found.machine, found.word_size): found
+        for found in declared_in_each("conformance.arch", "relocations", Relocator)
+    }

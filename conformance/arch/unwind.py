@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from conformance.discovery import declared_in
+from conformance.discovery import declared_in_each
 
 ABI_NONE, ABI_32, ABI_64 = 0, 1, 2
 
@@ -40,7 +40,7 @@ class BadRegisterBlock(ValueError):
 @functools.cache
 def perf_register_tables() -> dict[tuple[int, int], PerfRegisters]:
     """By the kernel's e_machine and the sample's ABI."""
-    tables = declared_in("conformance.arch", PerfRegisters)
+    tables = declared_in_each("conformance.arch", "unwind", PerfRegisters)
     return {(kernel, table.abi): table for table in tables for kernel in table.kernels}
 
 

@@ -5,7 +5,7 @@ import click
 
 from conformance.cli import complain
 from conformance.engine.executor import default_jobs
-from conformance.outputs import OutputFolder
+from conformance.output_folder import OutputFolder
 from conformance.report.digest import Digest
 
 _MARKS = {".html": " · elfconform</title>", ".ipynb": '"papermill"', ".md": "# Conformance summary"}

@@ -40,10 +40,16 @@ def wall_seconds(argv: Argv, folder: Path) -> float:
     return time.perf_counter() - started
 
 
-def ratio(bench: Bench, work: str, ours: Argv, peer: str, theirs: Argv, target: float, repeats: int) -> Measurement:
-    """The two take turns, so that a busy moment hits both. A first turn warms the caches and is not counted."""
+def ratio(
+    bench: Bench, quantity: str, work: str, ours: Argv, peer: str, theirs: Argv, target: float, repeats: int
+) -> Measurement:
+    """The two take turns, so that a busy moment hits both. A first turn warms the caches and is not counted.
+
+    `quantity` names the ratio whatever the size of the work, which differs between hosts.
+    """
     turns = [(wall_seconds(ours, bench.folder), wall_seconds(theirs, bench.folder)) for _ in range(repeats + 1)][1:]
     seconds = [round(statistics.median(side), 4) for side in zip(*turns, strict=True)]
     ratios = [mine / other for mine, other in turns]
-    labels = {"work": work, "against": peer, "target": target, "our_seconds": seconds[0], "their_seconds": seconds[1]}
+    labels = {"quantity": quantity, "work": work, "against": peer, "target": target}
+    labels |= {"our_seconds": seconds[0], "their_seconds": seconds[1]}
     return Measurement("speed.ratio", statistics.median(ratios), "x", labels, [min(ratios), max(ratios)])

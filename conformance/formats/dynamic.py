@@ -78,6 +78,10 @@ class RelocationTable(NamedTuple):
     entries: bytes
     explicit: bool
 
+    def relative_count(self, elf: Elf) -> int:
+        """How many of its first entries the dynamic section counts as relative."""
+        return dynamic_tags(elf).get({Tag.RELA: Tag.RELACOUNT, Tag.REL: Tag.RELCOUNT}.get(self.tag, -1), 0)
+
 
 class Version(NamedTuple):
     name: str

@@ -14,7 +14,8 @@ from conformance.fuzz.witnesses import file_mutators, judge_bytes, seed_bytes, s
 from conformance.model.options import Options
 from conformance.model.records import Result
 from conformance.model.vocabulary import Outcome
-from conformance.outputs import OutputFolder, replace_file
+from conformance.output_folder import OutputFolder
+from conformance.outputs import replace_file
 from conformance.rules import catalogue
 from conformance.version import __version__
 

@@ -15,7 +15,7 @@ from conformance.fuzz.shrinking import shrink
 from conformance.fuzz.trials import Judge, Round, Symptom, Trial, case_of
 from conformance.model.records import Result, Subject
 from conformance.model.vocabulary import Outcome
-from conformance.outputs import OutputFolder
+from conformance.output_folder import OutputFolder
 from conformance.report.escape import printable
 from conformance.rules import catalogue
 from conformance.toolchains.tool import Toolchain

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from textwrap import dedent
 from typing import Any, Generic, TypedDict, TypeVar, Unpack
 
 from conformance.model.finding import Finding
@@ -70,6 +69,8 @@ class Rule:
 
     @property
     def explanation(self) -> str:
+        from textwrap import dedent
+
         return dedent((self.judge.__doc__ or "").strip().partition("\n")[2]).strip()
 
     @property

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.formats.cfi import ExpressionError, evaluate, frame_table
+from conformance.formats.cfi import frame_table
+from conformance.formats.cfi.expression import ExpressionError, evaluate
 from conformance.formats.cfi.table import searched_fde
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf

@@ -2,7 +2,7 @@
 
 import time
 
-from conformance.formats.stamps import command_stamp
+from conformance.toolchains.stamps import command_stamp
 
 
 def test_a_change_of_status_counts_unless_the_tool_is_pinned(tmp_path):

@@ -175,6 +175,13 @@ def link_proof_cost(bench: Bench) -> Iterator[Measurement]:
     big = [*words, "--unresolved-symbols=ignore-all", "-o", "big"]
     wall_seconds((*linker.argv, *big), bench.folder)
     yield ratio(
-        bench, "judging a link of all of LLVM", (*judge, *big), f"{linker.name} linking it", (*linker.argv, *big), 2, 3
+        bench,
+        "link",
+        "judging a link of all of LLVM",
+        (*judge, *big),
+        f"{linker.name} linking it",
+        (*linker.argv, *big),
+        2,
+        3,
     )
     yield Measurement("link-proof.memory", peak_memory((*judge, *big), bench.folder), "MiB", {"target": 1430})

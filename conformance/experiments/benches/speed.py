@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from conformance.constants import ELF_MAGIC
+from conformance.engine.releases import earlier_releases
 from conformance.errors import UserError
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.inputs.synthetic import SOURCES
@@ -43,7 +44,7 @@ def _pinned(role: str, name: str) -> str:
 
 
 def _build(bench: Bench, kind: str, count: int) -> str:
-    """Rows and probes are judged in a linked file; sections and groups in an object."""
+    """Rows, probes and relocations are judged in a linked file; sections and groups in an object."""
     name = f"{kind}{count}"
     (bench.folder / f"{name}.s").write_text(SOURCES[kind](count))
     flags = ["--gsframe"] * (kind == "rows")
@@ -68,12 +69,12 @@ def _system_files() -> list[str]:
 def start(bench: Bench) -> Iterator[Measurement]:
     """`check` of one small file, against starting Python."""
     ours, bare = (*OURS, "check", _build(bench, "probes", 1)), (sys.executable, "-c", "pass")
-    yield ratio(bench, "one small file", ours, "python -c pass", bare, 12, 3 if bench.quick else 21)
+    yield ratio(bench, "start", "one small file", ours, "python -c pass", bare, 6, 7 if bench.quick else 21)
 
 
 @benchmark("speed", slow=True)
 def against_peers(bench: Bench) -> Iterator[Measurement]:
-    """A system scan, a million SFrame rows and a run on one linker, against their peers."""
+    """A system scan and a million SFrame rows, against their peers."""
     repeats = 1 if bench.quick else 5
     elfutils = pinned_toolchains()["elfutils-0.194"]
     for reason in provision([elfutils]).values():
@@ -81,36 +82,59 @@ def against_peers(bench: Bench) -> Iterator[Measurement]:
     files = _system_files()[:: 10 if bench.quick else 1]
     scan, work = (*OURS, "check", "-j2", *files), f"system scan, {len(files):,} files"
     elflint: Argv = (elfutils.prefix / "bin/eu-elflint", "--gnu-ld", "-q", *files)
-    yield ratio(bench, work, scan, "eu-elflint --gnu-ld -q", elflint, 3, repeats)
-    yield ratio(bench, work, scan, "pyelftools listing", (sys.executable, "-c", _PYELFTOOLS_LOOP, *files), 1, repeats)
+    first = earlier_releases()[0]
+    earlier = (*scan, *(f"--only={rule}" for rule in sorted(first.rules)))
+    peer, listing = "eu-elflint --gnu-ld -q", (sys.executable, "-c", _PYELFTOOLS_LOOP, *files)
+    yield ratio(bench, "scan-first", f"{work}, rules of {first.name}", earlier, peer, elflint, 2.5, repeats)
+    yield ratio(bench, "scan", work, scan, peer, elflint, 6, repeats)
+    yield ratio(bench, "scan-pyelftools", work, scan, "pyelftools listing", listing, 1, min(repeats, 2))
     yield Measurement("speed.memory", peak_memory(scan, bench.folder), "MiB", {"work": work})
 
     rows = 10_000 if bench.quick else 1_000_000
     program = _build(bench, "rows", rows)
     readelf = (find_utility("readelf", host_target()) or "readelf", "--sframe", "-wF", program)
-    yield ratio(bench, f"{rows:,} SFrame rows", (*OURS, "check", program), "readelf --sframe -wF", readelf, 1, repeats)
+    ours = (*OURS, "check", program)
+    yield ratio(bench, "rows", f"{rows:,} SFrame rows", ours, "readelf --sframe -wF", readelf, 0.7, repeats)
 
+
+@benchmark("speed-run", slow=True)
+def whole_run(bench: Bench) -> Iterator[Measurement]:
+    """A run of all cases on one linker, and the suite's own share of it."""
     for linker in bench.linker_commands or ("gnu-ld-2.46.1", "lld-22"):
         run = ("run", "--linker", linker, *("--only", "buildid") * bench.quick)
         whole = wall_seconds((sys.executable, "-c", _RUN_AND_TELL_TOOL_TIME, *run, "-j1"), bench.folder)
         in_tools = float((bench.folder / "tool-seconds").read_text())
         seconds = {"our_seconds": round(whole - in_tools, 3), "their_seconds": round(in_tools, 3)}
-        labels = {"work": f"run on {linker}, own overhead", "against": "time in the tools", "target": 1, **seconds}
+        labels = {
+            "quantity": f"run-{linker}",
+            "work": f"run on {linker}, own overhead",
+            "against": "time in the tools",
+            "target": 1,
+            **seconds,
+        }
         yield Measurement("speed.ratio", (whole - in_tools) / in_tools, "x", labels)
         yield Measurement("speed.run", wall_seconds((*OURS, *run, "-j2"), bench.folder), "s", {"linker": linker})
 
 
 @benchmark("speed-growth", slow=True)
 def growth(bench: Bench) -> Iterator[Measurement]:
-    """The time and memory for ten times the files, rows, probes, sections and groups."""
+    """The time and memory for ten times the files, rows, probes, relocations, sections and groups."""
     scale = 1 if bench.quick else 20
-    for kind, base in {"files": 250, "rows": 5000, "probes": 250, "sections": 250, "groups": 250}.items():
+    bases = {"files": 100, "rows": 5000, "probes": 250, "relocations": 2500, "sections": 250, "groups": 250}
+    for kind, base in bases.items():
         small, large = (_input(bench, kind, base * scale * factor) for factor in (1, 10))
         work = f"{base * scale * 10:,} {kind}"
-        yield ratio(bench, work, (*OURS, "check", large), "a tenth of them", (*OURS, "check", small), 12, 2)
+        yield ratio(bench, f"growth-{kind}", work, _judge(kind, large), "a tenth of them", _judge(kind, small), 12, 2)
         for count, name in ((base * scale, small), (base * scale * 10, large)) if kind == "files" else ():
             peak = peak_memory((*OURS, "check", name), bench.folder)
             yield Measurement("speed.memory", peak, "MiB", {"work": f"{count:,} files"})
+
+
+def _judge(kind: str, name: str) -> Argv:
+    """Relocations are proved in a link. That is done already, so `true` stands in for the linker."""
+    if kind == "relocations":
+        return (*OURS, "link", "--", "true", "--eh-frame-hdr", f"{name}.o", "-o", name)
+    return (*OURS, "check", name)
 
 
 def _input(bench: Bench, kind: str, count: int) -> str:

@@ -33,6 +33,10 @@ def _probes(count: int) -> str:
     )
 
 
+def _relocations(count: int) -> str:
+    return _START + "".join(f".text\nt{n}: lea d{n}(%rip),%rax\n.data\nd{n}: .quad t{n}\n" for n in range(count // 2))
+
+
 def _sections(count: int) -> str:
     return _START + "".join(f'.section .data.d{n},"aw",@progbits\nd{n}: .quad d{n // 2}\n' for n in range(count))
 
@@ -43,4 +47,10 @@ def _groups(count: int) -> str:
     )
 
 
-SOURCES: dict[str, Callable[[int], str]] = {"rows": _rows, "probes": _probes, "sections": _sections, "groups": _groups}
+SOURCES: dict[str, Callable[[int], str]] = {
+    "rows": _rows,
+    "probes": _probes,
+    "relocations": _relocations,
+    "sections": _sections,
+    "groups": _groups,
+}

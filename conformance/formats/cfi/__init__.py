@@ -5,25 +5,22 @@
     fde.start, fde.end, fde.lsda, fde.cie.signal_frame, fde.cie.return_address
     state = fde.state_at(address)       # or every row: fde.rows()
     state.cfa, state.registers.get(6), state.ra_signed
-    evaluate(state.cfa.expression, read_register, read_memory)
+    expression.evaluate(state.cfa.expression, read_register, read_memory)
 
 Damaged entries and instructions raise `Malformed`.
 """
 
 from conformance.formats.cfi.entries import Cie, Fde, Row
-from conformance.formats.cfi.expression import ExpressionError, evaluate
 from conformance.formats.cfi.state import Cfa, FrameState, Saved
 from conformance.formats.cfi.table import FrameTable, frame_table
 
 __all__ = [
     "Cfa",
     "Cie",
-    "ExpressionError",
     "Fde",
     "FrameState",
     "FrameTable",
     "Row",
     "Saved",
-    "evaluate",
     "frame_table",
 ]

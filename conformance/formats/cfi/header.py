@@ -1,6 +1,8 @@
 """`.eh_frame_hdr`, through which unwinders find FDEs."""
 
-from typing import NamedTuple
+import struct
+from dataclasses import dataclass
+from functools import cached_property
 
 from conformance import constants as c
 from conformance.formats.cfi.pointers import OMITTED, read_number, read_pointer
@@ -12,13 +14,28 @@ _SEARCHABLE = 0x3B
 """Signed four-byte offsets from the header, the one encoding that unwinders bisect."""
 
 
-class Header(NamedTuple):
+@dataclass
+class Header:
     address: int
     frames: int
     """The address of `.eh_frame`."""
-    starts: tuple[int, ...] | None
-    """Those of the search table, from `address`. None if there is no table."""
-    fdes: tuple[int, ...] = ()
+    count: int | None = None
+    """Of the entries of the search table. None if there is no table."""
+    entries: bytes = b""
+    struct_prefix: str = "<"
+
+    @cached_property
+    def starts(self) -> tuple[int, ...]:
+        """From `address`, as `fdes` are."""
+        return self._words[::2]
+
+    @cached_property
+    def fdes(self) -> tuple[int, ...]:
+        return self._words[1::2]
+
+    @cached_property
+    def _words(self) -> tuple[int, ...]:
+        return struct.unpack(f"{self.struct_prefix}{len(self.entries) // 4}i", self.entries)
 
 
 @memoised
@@ -33,9 +50,8 @@ def frame_header(elf: Elf) -> Header | None:
         raise Malformed(f"{what} has version {version}, not 1", segment.offset)
     frames = read_pointer(cursor, pointer_encoding, elf.word_size, segment.address)
     if count_encoding == OMITTED or entry_encoding != _SEARCHABLE:
-        return Header(segment.address, frames, None)
+        return Header(segment.address, frames)
     count = read_number(cursor, count_encoding, elf.word_size)
     if not 0 <= count <= cursor.remaining // 8:
         raise Malformed(f"{what} claims {count} entries, for which it has no room", segment.offset + 8)
-    entries = cursor.unpack(f"{2 * count}i")
-    return Header(segment.address, frames, entries[::2], entries[1::2])
+    return Header(segment.address, frames, count, cursor.take(8 * count), elf.struct_prefix)

@@ -3,6 +3,7 @@
 import contextlib
 import struct
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 
@@ -19,9 +20,7 @@ class FrameTable:
     def __init__(self, fdes: list[Fde], header: Header | None = None) -> None:
         self.written = fdes
         """In file order."""
-        self.fdes = (
-            _without_stale(fdes, header) if header and header.starts and len(header.starts) < len(fdes) else fdes
-        )
+        self.fdes = _without_stale(fdes, header) if header and header.count and header.count < len(fdes) else fdes
         """The same, less those that the search table passes over for another."""
 
     def at(self, address: int, section: Section | None = None) -> Fde | None:
@@ -46,10 +45,10 @@ def frame_table(elf: Elf) -> FrameTable:
     fdes: list[Fde] = []
     for section in elf.sections_named(".eh_frame"):
         relocations = relocations_at(elf, section) if elf.relocatable else None
-        fdes += _Reader(elf, elf.data(section), section.offset, section.address, relocations).fdes()
+        fdes += Reader(elf, elf.data(section), section.offset, section.address, relocations).fdes()
     if not elf.sections and (extent := _extent_from_header(elf)):
         address, offset, size = extent
-        fdes = _Reader(elf, elf.read(offset, size, ".eh_frame"), offset, address, None).fdes(until_terminator=True)
+        fdes = Reader(elf, elf.read(offset, size, ".eh_frame"), offset, address, None).fdes(until_terminator=True)
     with contextlib.suppress(Malformed):
         return FrameTable(fdes, frame_header(elf))
     return FrameTable(fdes)
@@ -69,7 +68,7 @@ def searched_fde(elf: Elf, address: int) -> Fde | None:
     """
     try:
         header = frame_header(elf)
-        if not header or not header.starts or not (reader := _reader_of(elf)):
+        if not header or not header.starts or not (reader := reader_of(elf)):
             return None
         index = bisect_right(header.starts, address - header.address) - 1
         fde = reader.fde_at(header.address + header.fdes[index] - reader.address) if index >= 0 else None
@@ -79,9 +78,9 @@ def searched_fde(elf: Elf, address: int) -> Fde | None:
 
 
 @memoised
-def _reader_of(elf: Elf) -> "_Reader | None":
+def reader_of(elf: Elf) -> "Reader | None":
     frames = elf.section(".eh_frame")
-    return _Reader(elf, elf.data(frames), frames.offset, frames.address, None) if frames else None
+    return Reader(elf, elf.data(frames), frames.offset, frames.address, None) if frames else None
 
 
 def _extent_from_header(elf: Elf) -> tuple[int, int, int] | None:
@@ -93,8 +92,8 @@ def _extent_from_header(elf: Elf) -> tuple[int, int, int] | None:
         raise Malformed(f".eh_frame_hdr points at {header.frames:#x}, which is not in the file", elf.phoff)
     end = load.address + load.file_size
     # Only the start files add a terminator, so the last FDE of the search table is the surer end.
-    if header.starts is not None:
-        if not header.fdes:
+    if header.count is not None:
+        if not header.count:
             return None
         last = header.address + max(header.fdes)
         if length := elf.read_at(last, 4):
@@ -102,7 +101,7 @@ def _extent_from_header(elf: Elf) -> tuple[int, int, int] | None:
     return header.frames, header.frames - load.address + load.offset, max(end - header.frames, 0)
 
 
-class _Reader:
+class Reader:
     def __init__(
         self, elf: Elf, data: bytes, offset: int, address: int, relocations: dict[int, list[Relocation]] | None
     ) -> None:
@@ -144,6 +143,19 @@ class _Reader:
                 break
             position = end
         return fdes
+
+    def cies_in(self, gaps: Iterable[tuple[int, int]]) -> dict[int, Cie]:
+        """By position. The gaps must hold nothing but CIEs and terminators."""
+        cies = {}
+        for position, gap_end in gaps:
+            while position < gap_end:
+                cursor, end = self._entry(position)
+                if end > gap_end or (end > position + 4 and cursor.unsigned(4)):
+                    raise Malformed("the search table leaves out an FDE", self.offset + position)
+                if end > position + 4:
+                    cies[position] = self._cie(cursor)
+                position = end
+        return cies
 
     def fde_at(self, position: int) -> Fde:
         cursor, _ = self._entry(position)

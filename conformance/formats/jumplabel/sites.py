@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 from conformance.arch.jumplabel import Branch, Form, SiteEncoding
-from conformance.discovery import declared_in
+from conformance.discovery import declared_in_each
 from conformance.formats.code.disassembly import code_is_big_endian
 from conformance.formats.elf import Elf
 from conformance.formats.jumplabel.layouts import DYNAMIC_FLAG, STATIC_KEYS, Layout
@@ -26,7 +26,7 @@ class Site(NamedTuple):
 @functools.cache
 def site_encodings() -> dict[int, SiteEncoding]:
     """By e_machine."""
-    return {found.machine: found for found in declared_in("conformance.arch", SiteEncoding)}
+    return {found.machine: found for found in declared_in_each("conformance.arch", "jumplabel", SiteEncoding)}
 
 
 class SiteDecoder:

@@ -4,7 +4,7 @@ import functools
 import re
 
 from conformance.arch.stapsdt import ProbeDialect
-from conformance.discovery import declared_in
+from conformance.discovery import declared_in_each
 from conformance.formats.elf import Elf
 
 _NUMBER = r"[-+]?\d+"
@@ -25,4 +25,4 @@ def compiled(pattern: str, registers: str) -> re.Pattern[str]:
 
 @functools.cache
 def _dialects() -> dict[int, ProbeDialect]:
-    return {dialect.machine: dialect for dialect in declared_in("conformance.arch", ProbeDialect)}
+    return {dialect.machine: dialect for dialect in declared_in_each("conformance.arch", "stapsdt", ProbeDialect)}

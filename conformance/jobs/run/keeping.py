@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from conformance.model.records import Subject
-from conformance.outputs import OutputFolder
+from conformance.output_folder import OutputFolder
 
 
 def keep_cell(cell: Subject, built: Path, parent: Path) -> None:

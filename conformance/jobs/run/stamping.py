@@ -4,13 +4,14 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 
 from conformance.cases.builder import Cell
-from conformance.formats.stamps import command_stamp, stamp_of
+from conformance.formats.stamps import stamp_of
 from conformance.jobs.run.cell import JudgedCell, cell_subject
 from conformance.model.records import Stamp, Subject, from_json
 from conformance.model.roles import Role
 from conformance.places import toolchains_folder
 from conformance.toolchains.others import command_for
 from conformance.toolchains.process import Limits
+from conformance.toolchains.stamps import command_stamp
 
 _HABITS = "habits"
 _WITHOUT_A_PROGRAM = (Role.AS, Role.LD, Role.PATCH)

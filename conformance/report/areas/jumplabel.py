@@ -35,7 +35,7 @@ def answer(digest: Digest) -> str:
 
 
 def saving(costs: pd.DataFrame) -> pd.DataFrame:
-    """For each number of disabled sites and state of the cache: the ns that a flag test costs more than a jump label."""
+    """For each number of disabled sites and state of the cache: the ns by which a flag test exceeds a jump label."""
     disabled = [] if costs.empty else frames.each_row(costs[costs.state == "disabled"])
     labels = {(one.sites, one.cache): one for one in disabled if one.method == "jump label"}
     rows = (

@@ -1,7 +1,9 @@
 """The search table of `.eh_frame_hdr` against the FDEs."""
 
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
+from conformance.formats import bulk
 from conformance.formats.cfi import Fde, frame_table
 from conformance.formats.cfi.header import frame_header
 from conformance.formats.elf import Elf
@@ -13,6 +15,9 @@ from conformance.model.vocabulary import Level
 from conformance.rules.citations import inferred_from
 from conformance.rules.ehframe._sources import LSB, SHOW_FRAMES
 
+if TYPE_CHECKING:
+    from conformance.formats.bulk.frames import FdeColumns
+
 _BREAKS = "an exception or a stack trace that passes through the function, for which no FDE or another's is found"
 
 
@@ -23,8 +28,16 @@ def _entries(elf: Elf) -> list[tuple[int, Fde | None]]:
     assert header
     wrap = (1 << 8 * elf.word_size) - 1
     by_address = {fde.address: fde for fde in frame_table(elf).written}
-    pairs = zip(header.starts or (), header.fdes, strict=True)
+    pairs = zip(header.starts, header.fdes, strict=True)
     return [(header.address + start & wrap, by_address.get(header.address + fde & wrap)) for start, fde in pairs]
+
+
+def _columns(elf: Elf, count: int) -> "FdeColumns | None":
+    if not bulk.pays(count):
+        return None
+    from conformance.formats.bulk.frames import listed_fdes
+
+    return listed_fdes(elf)
 
 
 def _is_code(elf: Elf, fde: Fde) -> bool:
@@ -54,7 +67,10 @@ def search_table_right(file: File) -> Findings:
         yield fail(
             f".eh_frame_hdr points at {header.frames:#x}, but {frames} is at {frames.address:#x}", cause="pointer"
         )
-    if header.starts is None:
+    if header.count is None:
+        return
+    if _columns(elf, header.count):
+        yield ok(header.count)
         return
     entries = _entries(elf)
     if unsorted := [at for at, (one, following) in enumerate(pairwise(header.starts), 1) if following < one]:
@@ -83,7 +99,10 @@ def no_fde_hidden(file: File) -> Findings:
     an empty or shorter FDE hides the rest of one that starts at or before it. Not flagged: equal FDEs for folded code.
     """
     elf = file.elf
-    if not elf.section(".eh_frame") or not (header := frame_header(elf)) or not header.starts:
+    if not elf.section(".eh_frame") or not (header := frame_header(elf)) or not header.count:
+        return
+    if (columns := _columns(elf, header.count)) and not columns.any_nested():
+        yield ok(header.count)
         return
     fdes = [fde for _, fde in _entries(elf) if fde]
     hiding = [

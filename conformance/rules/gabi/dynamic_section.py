@@ -5,10 +5,10 @@ from bisect import bisect_left
 from itertools import compress
 
 from conformance import constants as c
-from conformance.formats import dynamic
+from conformance.formats import bulk, dynamic
 from conformance.formats.dynamic import Tag, dynamic_entries, dynamic_tags, table_at
 from conformance.formats.elf import Elf
-from conformance.formats.hash_tables import elf_hash, gnu_table, sysv_table
+from conformance.formats.hash_tables import GnuTable, SysvTable, elf_hash
 from conformance.formats.symbols import symbol_entries
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import Source, file_rule
@@ -173,19 +173,28 @@ def hash_finds_every_symbol(file: File) -> Findings:
     tables = elf.sections_of_type(c.SHT_DYNSYM) if _is_dynamic(elf) else []
     if not tables or not tables[0].size:
         return
-    tags, (entries, names) = dynamic_tags(elf), symbol_entries(elf, tables[0])
-    lookups = {Tag.GNU_HASH: gnu_table(elf, len(entries))} if Tag.GNU_HASH in tags else {}
+    tags, count = dynamic_tags(elf), tables[0].size // (8 + 2 * elf.word_size)
+    hashed: dict[Tag, GnuTable | SysvTable] = {Tag.GNU_HASH: GnuTable.read(elf, count)} if Tag.GNU_HASH in tags else {}
     if Tag.HASH in tags:
-        length, lookups[Tag.HASH] = sysv_table(elf)
-        if length != len(entries):
-            yield fail(f"nchain is {length}, but there are {len(entries)} dynamic symbols", cause="count")
+        sysv = hashed[Tag.HASH] = SysvTable.read(elf)
+        if sysv.length != count:
+            yield fail(f"nchain is {sysv.length}, but there are {count} dynamic symbols", cause="count")
     canonical = elf.type == c.ET_EXEC and elf.machine in _CANONICAL
+    if bulk.pays(count):
+        from conformance.formats.bulk.hashes import Exports
+
+        exports = Exports(elf, tables[0], canonical)
+        if all(map(exports.all_found, hashed.values())):
+            yield from (ok(len(exports.indices)) for _ in hashed)
+            return
+    entries, names = symbol_entries(elf, tables[0])
     wanted = [
         (names.raw(name), index)
         for index, (name, info, other, shndx, value, _) in enumerate(entries)
         if info >> 4 != c.STB_LOCAL and name and other & 3 in _VISIBLE and (shndx or (value and canonical))
     ]
-    for tag, finds in lookups.items():
+    for tag, table in hashed.items():
+        finds = table.lookup(elf)
         lost = [name for name, index in wanted if not finds(name, index)]
         yield ok(len(wanted) - len(lost))
         for name in lost:
@@ -234,7 +243,7 @@ def version_tables_consistent(file: File) -> Findings:
         elif listed and listed[0].size != 2 * count:
             yield fail(f"{listed[0]} has {listed[0].size // 2} entries for {count} symbols", cause="table")
         elif strange := {
-            index & ~dynamic.HIDDEN_VERSION for index in table_at(elf, Tag.VERSYM, 2 * count).unpack(f"{count}H")
+            index & ~dynamic.HIDDEN_VERSION for index in set(table_at(elf, Tag.VERSYM, 2 * count).unpack(f"{count}H"))
         } - {0, 1, *versions}:
             yield fail(f"a symbol has the version index {min(strange)}, which nothing defines or needs", cause="index")
 
@@ -258,6 +267,14 @@ def dynamic_relocations_writable(file: File) -> Findings:
     tags, tables, [segment, *_] = dynamic_tags(elf), dynamic.relocation_tables(elf), elf.segments_of_type(c.PT_DYNAMIC)
     flagged = Tag.TEXTREL in tags or tags.get(Tag.FLAGS, 0) & dynamic.DF_TEXTREL
     places = dynamic.relr_addresses(elf)
+    dynamic_end = segment.address + len(dynamic_entries(elf)) * 2 * elf.word_size
+    if bulk.pays(sum(len(table.entries) for table in tables) // (16 * elf.word_size)):
+        from conformance.formats.bulk.relocations import count_if_writable
+
+        if count := count_if_writable(elf, tables, places, range(segment.address, dynamic_end)):
+            yield ok(count)
+            yield from _unnamed_tables(elf, tables)
+            return
     for table in tables:
         width = 3 if table.explicit else 2
         count = len(table.entries) // (width * elf.word_size)
@@ -266,7 +283,7 @@ def dynamic_relocations_writable(file: File) -> Findings:
         )
         infos = words[1::width]
         places += compress(words[::width], infos)
-        relative = tags.get({Tag.RELA: Tag.RELACOUNT, Tag.REL: Tag.RELCOUNT}.get(table.tag, -1), 0)
+        relative = table.relative_count(elf)
         if len(set(infos[:relative])) > 1:
             yield fail(
                 f"the first {relative} entries of {table.tag} are counted as relative, but are not all", cause="count"
@@ -292,16 +309,14 @@ def dynamic_relocations_writable(file: File) -> Findings:
             cause="unmapped",
             count=len(places) - sum(within),
         )
-    if bisect_left(places, segment.address) < bisect_left(
-        places, segment.address + len(dynamic_entries(elf)) * 2 * elf.word_size
-    ):
+    if bisect_left(places, segment.address) < bisect_left(places, dynamic_end):
         yield fail("a relocation writes to the dynamic section", cause="dynamic")
-    yield from _unnamed_tables(elf)
+    yield from _unnamed_tables(elf, tables)
 
 
-def _unnamed_tables(elf: Elf) -> Findings:
+def _unnamed_tables(elf: Elf, tables: list[dynamic.RelocationTable]) -> Findings:
     """Under a script, one section may hold two tables."""
-    spans = sorted((one.address, one.address + len(one.entries)) for one in dynamic.relocation_tables(elf))
+    spans = sorted((one.address, one.address + len(one.entries)) for one in tables)
     for section in elf.sections_of_type(c.SHT_REL, c.SHT_RELA):
         if not section.allocated or "iplt" in section.name:
             continue

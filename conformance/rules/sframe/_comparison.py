@@ -7,7 +7,8 @@ from operator import attrgetter
 
 from conformance import constants as c
 from conformance.arch import Architecture
-from conformance.formats.cfi import ExpressionError, Fde, FrameState
+from conformance.formats.cfi import Fde, FrameState
+from conformance.formats.cfi.expression import ExpressionError
 from conformance.formats.code import Instruction
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Section

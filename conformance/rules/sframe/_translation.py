@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from conformance.arch import Architecture
-from conformance.formats.cfi import Cie, FrameState, Saved, evaluate
+from conformance.formats.cfi import Cie, FrameState, Saved
+from conformance.formats.cfi.expression import evaluate
 from conformance.formats.sframe import Frame, Recovery
 from conformance.formats.sframe.frames import OUTERMOST
 

@@ -21,9 +21,8 @@ from conformance.formats.stapsdt.dialects import dialect_of
 from conformance.formats.stapsdt.nops import Nop, nop_at, x86_nop_size
 from conformance.formats.stapsdt.notes import Probe, probes
 from conformance.formats.stapsdt.regions import gap_at, labels
-from conformance.model.subjects import File
+from conformance.model.subjects import File, Link
 from conformance.rules.stapsdt._common import has_notes, link_behind
-from conformance.rules.stapsdt._provenance import Provenance, provenance
 
 _X86 = (c.EM_X86_64, c.EM_386)
 _LONGEST_PADDING = 64
@@ -55,18 +54,26 @@ class Site:
         return self.fault is None or self.fault.kind == "unread"
 
 
+def _seen_in(link: Link) -> tuple[set[object], set[object], set[object], bool]:
+    """The notes that are stale, moved or have a wrong semaphore, and whether any probe's code may be gone."""
+    # A file alone needs no model of a link, whose import takes longer than the check.
+    from conformance.rules.stapsdt._provenance import provenance
+
+    known = provenance(link)
+    # A tool after the linker writes new notes, so they are matched by what they say.
+    stale, moved, semaphores = (
+        set[object]((probe.strings, probe.pc.value) for probe in notes)
+        for notes in (known.stale, known.wrong_pc, known.wrong_semaphore)
+    )
+    return stale, moved, semaphores, not link.complete or known.inherits_stale or bool(known.discardable)
+
+
 @memoised
 def sites_of(file: File) -> list[Site]:
     if not has_notes(file):
         return []
     link = link_behind(file)
-    known = provenance(link) if link else Provenance()
-    # A tool after the linker writes new notes, so they are matched by what they say.
-    stale, moved, semaphores = (
-        {(probe.strings, probe.pc.value) for probe in notes}
-        for notes in (known.stale, known.wrong_pc, known.wrong_semaphore)
-    )
-    dropped = not link or not link.complete or known.inherits_stale or bool(known.discardable)
+    stale, moved, semaphores, dropped = _seen_in(link) if link else (set(), set(), set(), True)
     found = []
     for probe in probes(file.elf):
         site, key = _located(file.elf, probe), (probe.strings, probe.pc.value)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from conformance.formats.stapsdt import ON_LIBBPF
 from conformance.model.evaluation import failures
@@ -13,17 +14,26 @@ from conformance.model.subjects import Build, File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import consumer
 from conformance.rules.stapsdt._common import LIBBPF, SHOW_CODE, probe_fails
-from conformance.rules.stapsdt._tracing import Seen, traced_sites
 from conformance.rules.stapsdt.sites import sites_are_distinct
+
+if TYPE_CHECKING:
+    from conformance.rules.stapsdt._tracing import Seen
 
 _KERNEL = consumer("Linux uprobes, through perf_event_open")
 _SKIPS_RED_ZONE_AND_CALLS = bytes.fromhex("488d642480e8")
 
 
+def _traced(build: Build, file: File, step: int) -> "list[Seen] | str":
+    # `check` imports this file too, and traces nothing.
+    from conformance.rules.stapsdt._tracing import traced_sites
+
+    return traced_sites(build, file, step)
+
+
 def _each_site(build: Build, step: int, judge: Callable[[File, "Seen"], Iterator[Finding]]) -> Findings:
     for name in dict.fromkeys(run.words[0] for run in build.steps if run.role is Role.RUN):
         file = build.files.get(name)
-        found = traced_sites(build, file, step) if file else []
+        found = _traced(build, file, step) if file else []
         if isinstance(found, str):
             yield not_checked(found, cause="cannot-trace")
             continue
@@ -51,7 +61,7 @@ def live_hits_are_as_declared(build: Build) -> Findings:
     arguments. Without CAP_SYS_ADMIN or uprobes in the kernel, the outcome is `not-checked`.
     """
 
-    def judge(file: File, seen: Seen) -> Findings:
+    def judge(file: File, seen: "Seen") -> Findings:
         probe = seen.site.probe
         if not (declared := re.search(r"_x(\d{1,9})$", probe.name)):
             return
@@ -89,8 +99,8 @@ def live_combo_counts_agree(build: Build) -> Findings:
     The program runs once with each. This is what `stapsdt.combo-has-one-entry` predicts from the code.
     """
 
-    def judge(file: File, moved: Seen) -> Findings:
-        plain = traced_sites(build, file, 0)
+    def judge(file: File, moved: "Seen") -> Findings:
+        plain = _traced(build, file, 0)
         hits = None if isinstance(plain, str) else next(seen.hits for seen in plain if seen.site is moved.site)
         if not isinstance(hits, int):
             yield not_checked(f"{moved.site.probe} could not be traced at its own address", cause="cannot-trace")
@@ -111,7 +121,7 @@ def live_combo_patch(build: Build) -> Findings:
     behind a step past the red zone, since 7.3. The kernel chooses, so this is only observed.
     """
 
-    def judge(file: File, seen: Seen) -> Findings:
+    def judge(file: File, seen: "Seen") -> Findings:
         form, written = seen.site.nop.name if seen.site.nop else "", seen.code[1:]
         if not written:
             yield not_checked(f"the memory at {seen.site.probe} could not be read", cause="unreadable")
