@@ -18,16 +18,15 @@ JUDGED = [0, 1]
 # Status 2 means that the host allows no such measurement, which the notebooks say.
 MEASURED = [0, 1, 2]
 # `study all` repeats the other quick benchmarks, and one quantity is to have one figure.
-QUICK = "buildid-link-time jump-label-cost mutants-and-peers sframe-size speed-start unwind unwind-pac-sizes unwind-registers"
+QUICK = ["buildid-link-time", "jump-label-cost", "sframe-size", "unwind", "unwind-pac-sizes", "unwind-registers"]
+ALONE = ["mutants-and-peers", "link-options", "kernel-census", "kernel-patching", "unwind-pac", "injected-bugs"]
+ALONE += ["damaged-inputs", "link-proof", "link-proof-faults", "link-proof-cost"]
+ALONE += ["speed-start", "speed", "speed-run", "speed-growth"]
 REFERENCE = {
-    "quick": "bench buildid-link-time jump-label-cost sframe-size unwind unwind-pac-sizes unwind-registers",
-    "studies": "study all --param kernels=both",
-    "mutants": "bench mutants-and-peers",
-    "fuzz": "fuzz --seed 1 --time 60",
-    **{
-        name: f"bench {name}"
-        for name in ["link-options", "kernel-census", "kernel-patching", "unwind-pac", "injected-bugs", "damaged-inputs", "link-proof", "link-proof-faults", "link-proof-cost", "speed-start", "speed", "speed-run", "speed-growth"]
-    },
+    "quick": ["bench", *QUICK],
+    "studies": ["study", "all", "--param", "kernels=both"],
+    "fuzz": ["fuzz", "--seed", "1", "--time", "60"],
+    **{name: ["bench", name] for name in ALONE},
 }
 HOST_SAMPLE = 400
 # Tests often wait for a tool or a browser, so one more worker than cores keeps the cores busy.
@@ -75,7 +74,7 @@ def report(session: nox.Session) -> None:
     if sample := host_binaries():
         quietly(session, "host", "check", *sample, success_codes=JUDGED)
     # One after the other, because both take timings.
-    quietly(session, "bench", "bench", "--quick", *QUICK.split(), success_codes=MEASURED)
+    quietly(session, "bench", "bench", "--quick", *QUICK, "mutants-and-peers", "speed-start", success_codes=MEASURED)
     quietly(session, "study", "study", "all", "--quick", success_codes=MEASURED)
     write_site(session)
 
@@ -133,7 +132,7 @@ def reference(session: nox.Session) -> None:
     if strange := set(session.posargs) - REFERENCE.keys():
         session.error(f"no reference measurement {min(strange)}; there are: {', '.join(REFERENCE)}")
     for name in session.posargs or REFERENCE:
-        quietly(session, name, *REFERENCE[name].split(), success_codes=JUDGED, folder=RESULTS / "reference")
+        quietly(session, name, *REFERENCE[name], success_codes=JUDGED, folder=RESULTS / "reference")
         session.run("python", "-m", "conformance.experiments.reference", RESULTS / "reference" / f"{name}.jsonl")
 
 
@@ -166,7 +165,8 @@ def lab(session: nox.Session) -> None:
     """JupyterLab, open at the workbench. The other notebooks read the last report's results. Arguments go to it."""
     install(session, extras="[lab]")
     environment = {"ELFCONFORM_RESULTS": str(RESULTS.absolute())}
-    options = ["--ip=127.0.0.1", "--notebook-dir=notebooks", "--LabApp.default_url=/lab/tree/workbench.ipynb"]
+    folder = os.environ.get("ELFCONFORM_NOTEBOOKS", "notebooks")
+    options = ["--ip=127.0.0.1", f"--notebook-dir={folder}", "--LabApp.default_url=/lab/tree/workbench.ipynb"]
     options += ["--allow-root"] * (os.getuid() == 0)
     session.run("jupyter", "lab", *options, *session.posargs, env=environment)
 

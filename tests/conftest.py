@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import binutil, output_of, pinned
+from tests.support import binutil, output_of, pinned, program
 
 pytest_plugins = ["tests.support.buildid_fixtures", "tests.support.unwind_fixtures"]
 
@@ -39,3 +39,14 @@ def pool(workshop):
     good = workshop.link(workshop.assemble(".globl _start\n_start: ret"), "--build-id", name="good")
     (workshop.folder / "bad").write_bytes(good.read_bytes()[:4200])
     return workshop.folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield chromium
+        chromium.close()

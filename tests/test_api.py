@@ -79,5 +79,7 @@ def test_checking_a_plain_file_imports_nothing_heavy(workshop):
     code = "import sys, conformance.cli.check, conformance; conformance.check(sys.argv[1]); print(*sys.modules)"
     program = workshop.link(workshop.assemble(".globl _start\n_start: ret"), "--build-id")
     loaded = subprocess.check_output([sys.executable, "-c", code, program], cwd=ROOT, text=True).split()
-    assert not {"numpy", "capstone", "unicorn", "lief", "elftools", "rich", "hypothesis", "rattler"} & set(loaded)
+    assert not {"numpy", "pandas", "capstone", "unicorn", "lief", "elftools", "rich", "hypothesis", "rattler"} & set(
+        loaded
+    )
     assert not [name for name in loaded if name.startswith(("conformance.rules.sframe.", "conformance.linkmodel"))]

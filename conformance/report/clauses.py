@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from conformance.places import CORPUS
+from conformance.report.catalogue import link_to
 
 _CASES_SHOWN = 3
 SCOPE = (
@@ -43,7 +44,7 @@ def clauses_page(cases_by_rule: Mapping[str, Iterable[str]]) -> str:
     lines = ["# Clause index", "", "Generated from `corpus/clauses.toml` by `./nox -s docs`.", "", headline(), SCOPE]
     lines += ["", "| Section | Requirement | Rules, or why there is none | Cases |", "|---|---|---|---|"]
     for clause in clauses():
-        rules = ", ".join(f"[{rule}](rules.md#{rule.replace('.', '')})" for rule in clause.rules)
+        rules = ", ".join(link_to(rule, "rules.md") for rule in clause.rules)
         cases = [f"`{case}`" for case in clause.cases(cases_by_rule)]
         more = [f"{len(cases) - _CASES_SHOWN} more"] * (len(cases) > _CASES_SHOWN)
         shown = ", ".join(cases[:_CASES_SHOWN] + more)

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 import nbformat
 import pytest
 from filelock import FileLock
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from conformance.report.execution import report_notebooks
-from tests.support import elfconform, pinned, program
+from tests.support import elfconform, pinned
 from tests.support.wrappers import DROPS_RETAINED, FAITHFUL, RETAIN_CASE, SWALLOWS_GC, on_partial_input, script
 
 HTML = '<img src=x onerror="document.title=`owned`"><script>document.title="owned"</script>$x^{$'
@@ -73,15 +73,6 @@ def write_site(folder):
     results = ("cases.jsonl", "mine.jsonl", "files.jsonl", "mold.jsonl")
     done = elfconform("report", *results, "--baseline", "old.jsonl", "-o", "site", cwd=folder)
     assert (done.returncode, done.stderr) == (0, "")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = program("chromium")
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
-        yield chromium
-        chromium.close()
 
 
 @pytest.fixture

@@ -1,0 +1,80 @@
+"""The `%%case` magic, in an IPython shell."""
+
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+
+import conformance
+from tests.support import ROOT, pinned
+
+LINKERS = ["gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4"]
+SOURCE = """
+    .globl _start
+_start: ret
+    .section .text.unused,"ax"
+    .ascii "<UNUSED>"
+"""
+
+
+@pytest.fixture
+def cell(tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    for linker in LINKERS:
+        pinned(linker)
+    shell = InteractiveShell.instance()
+    shell.run_line_magic("reload_ext", "conformance")
+    yield lambda text: shell.run_cell(text).result
+    InteractiveShell.clear_instance()
+
+
+def test_each_linker_gets_a_column_and_an_output(cell):
+    tried = cell("%%case ld --gc-sections main.o -o out" + SOURCE)
+    assert sorted(tried.outputs) == LINKERS
+    assert set(tried.fates().loc["main.o(.text.unused)"]) == {"collected"}
+    for linker, output in tried.outputs.items():
+        assert output.path.read_bytes()[:4] == b"\x7fELF"
+        assert output.elftools["e_entry"] == output.lief.entrypoint != 0
+        assert linker in tried._repr_html_()
+
+
+def test_it_saves_as_a_case_and_replaces_nothing_else(cell, tmp_path):
+    tried = cell("%%case --linker lld-22 ld main.o -o out" + SOURCE)
+    again = conformance.run(linkers=["lld-22"], cases=[tried.save("mine.s", title='A "quoted" title')], jobs=1)
+    assert (again.errors, [one.outcome for one in again.cells]) == ([], [tried.cells[0].outcome])
+    (tmp_path / "notes.s").write_text("nop\n")
+    with pytest.raises(conformance.UserError, match="left alone"):
+        tried.save("notes.s")
+
+
+def test_several_files_and_steps(cell):
+    files = "\n#--- a.s\n.globl _start\n_start: call f\n#--- b.s\n.globl f\nf: ret\n"
+    tried = cell("%%case --linker lld-22 ld -r a.o b.o -o both.o; ld both.o -o out" + files)
+    assert tried.outputs["lld-22"].elftools["e_type"] == "ET_EXEC"
+
+
+def test_a_whole_case_shows_its_verdicts(cell):
+    tried = cell("%%case\n" + (ROOT / "corpus/cases/gabi/retain-through-partial-link.s").read_text())
+    assert "mold-2.40.4" in {one.linker for one in tried.cells if one.outcome == "fail"}
+    assert "gabi.retained-section-survives" in tried._repr_html_()
+
+
+def test_a_refusal_is_shown_as_text(cell):
+    tried = cell('%%case --linker lld-22 ld main.o -o out\n.globl _start\n_start: call "<img src=x>"')
+    assert not tried.outputs
+    assert "undefined symbol: &lt;img src=x&gt;" in tried._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("%%case ld main.o -o out\nnop\nmvo %eax,%ebx", "main.s:2: Error: no such instruction"),
+        ("%%case\nnop", "needs a link command"),
+        ("%%case --linker lld-222 ld main.o -o out\nnop", "lld-222"),
+        ("%%case ld 'main.o -o out\nnop", "no closing quotation"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_no_traceback(cell, capsys, text, message):
+    assert cell(text) is None
+    printed = "".join(capsys.readouterr())
+    assert message in printed
+    assert "Traceback" not in printed
