@@ -9,6 +9,7 @@ import pytest
 
 from conformance.cli import elfconform as root_command
 from conformance.report.clauses import clauses
+from conformance.report.figures import figures_page
 from conformance.rules import areas, catalogue
 from tests.support import ROOT, elfconform, pinned
 
@@ -26,6 +27,10 @@ def test_clause_index_is_current():
     assert (ROOT / "docs/clauses.md").read_text() == elfconform("rules", "--clauses").stdout, "./nox -s docs"
 
 
+def test_figures_are_current():
+    assert (ROOT / "docs/figures.md").read_text() == figures_page(), "./nox -s docs"
+
+
 def test_each_clause_has_rules_or_a_reason():
     assert [clause.text for clause in clauses() if bool(clause.rules) == bool(clause.reason)] == []
     assert {rule for clause in clauses() for rule in clause.rules} <= catalogue().keys()
@@ -40,6 +45,9 @@ def test_readme_lists_every_page():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((\w+\.md|docs/\w+\.md)#([^)]+)", page.read_text()):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
+        assert anchor in {re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings}
 
 
 @each_page

@@ -84,6 +84,10 @@ def each_row(table: pd.DataFrame) -> list[Any]:
     return list(table.itertuples())
 
 
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
 def names(column: "pd.Series[Any]") -> str:
     """For `groupby(...).agg(names)`: the distinct values, in one line."""
     return ", ".join(dict.fromkeys(map(str, column)))

@@ -47,13 +47,9 @@ def _frame_html(table: pd.DataFrame) -> str:
         return '<p class="muted">These results hold none.</p>'
     numbered = pd.api.types.is_integer_dtype(table.index) and table.index.name is None
     html = table.to_html(
-        index=not numbered, na_rep="", float_format=_number, justify="left", border=0, max_rows=_MOST_ROWS
+        index=not numbered, na_rep="", float_format=frames.number, justify="left", border=0, max_rows=_MOST_ROWS
     )
     return f'<div class="scroll">{html}</div>'
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def answer(text: str) -> None:

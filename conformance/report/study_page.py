@@ -1,10 +1,11 @@
 """A study in a notebook: its answer, its measurements as frames, and the text for a mail."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import pandas as pd
 from markupsafe import Markup
 
+from conformance.model.records import Measurement
 from conformance.report import frames, notebook
 from conformance.report.digest import Digest
 from conformance.report.escape import printable
@@ -32,7 +33,7 @@ def measured(digest: Digest, name: str, part: str) -> pd.DataFrame:
     """One part of the study as a tidy frame."""
     trial = shown_trial(digest, name)
     found = trial.of(part) if trial else []
-    notebook.mark_borrowed(digest, found)
+    _mark_part(digest, trial, found)
     return frames.measurements_frame(found).drop(columns="name")
 
 
@@ -43,7 +44,7 @@ def show(digest: Digest, name: str, section: Callable[[Trial], Iterable[Block]])
     if trial is None or not blocks:
         notebook.absent("measurements for this part of the study", f"elfconform study {name}", digest, name)
         return
-    notebook.mark_borrowed(digest, trial.read)
+    _mark_part(digest, trial, trial.read)
     for block in blocks:
         if isinstance(block, str):
             notebook.say(block)
@@ -51,6 +52,12 @@ def show(digest: Digest, name: str, section: Callable[[Trial], Iterable[Block]])
             notebook.table([title.replace("\n", ", ") for title in block.header], block.rows)
         elif isinstance(block, Terms) and block.meanings:
             notebook.show_html(_terms_html(block))
+
+
+def _mark_part(digest: Digest, trial: Trial | None, found: Sequence[Measurement]) -> None:
+    """If all of the study is borrowed, its opening has said so."""
+    if trial and any(one.run not in digest.references for one in trial.measurements):
+        notebook.mark_borrowed(digest, found)
 
 
 def _terms_html(terms: Terms) -> str:

@@ -17,11 +17,15 @@ def answer(digest: Digest) -> str:
     if complete.empty:
         return lacking("unwound recording", "elfconform bench unwind")
     spans = complete.groupby("method", sort=False).percent.agg(["min", "max"])
-    listed = ", ".join(f"{method} for {low:.0f}% to {high:.0f}%" for method, low, high in spans.itertuples())
+    listed = ", ".join(f"{method} for {_span(low, high)}" for method, low, high in spans.itertuples())
     wrong = len(disagreements(digest))
     agreement = f"disagree in {counted(wrong, 'way')}" if wrong else "disagree at no sampled frame"
     recordings = counted(complete.recording.nunique(), "recording")
     return f"Over {recordings}, whole stacks come from {listed} of the samples. SFrame and `.eh_frame` {agreement}."
+
+
+def _span(low: float, high: float) -> str:
+    return " to ".join(dict.fromkeys((f"{low:.0f}%", f"{high:.0f}%")))
 
 
 def of_recordings(digest: Digest, name: str, *, every_mask: bool = False) -> pd.DataFrame:
