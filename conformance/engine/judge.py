@@ -116,6 +116,8 @@ def judge(rule: Rule, subject: object, options: Options, default_blame: Blame | 
     findings = evaluate(rule, subject)
     if not findings:
         return []
+    if len(findings) == 1 and (only := findings[0]).outcome is Outcome.PASS:
+        return [Result(rule.id, only.outcome, rule.level, examined=only.count)] if only.count else []
     if not is_damage(findings):
         return fold(rule, findings, options, default_blame)
     damage = verdict(contents_readable, Outcome.FAIL, findings[0].message)

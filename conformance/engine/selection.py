@@ -1,7 +1,7 @@
 """`--only` and `--ignore`: choosing by area, rule or case."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -41,7 +41,9 @@ class Selection:
 
 
 def names_a_rule(pattern: str) -> bool:
-    """Or an area. A plain name imports only its own area."""
+    """Or an area. A plain name imports no more than its own area."""
+    if (area := areas().get(pattern.partition(".")[0])) and pattern in area.spelt_ids:
+        return True
     return pattern in areas() or bool(rule_named(pattern)) or _matches((*areas(), *catalogue()), [pattern])
 
 
@@ -61,5 +63,12 @@ def _case_names(case_id: str) -> tuple[str, ...]:
     return tuple(name for one in ids for name in (one, one.rpartition("/")[2])) if case_id else ()
 
 
-def _matches(names: Iterable[str], patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
+def _matches(names: Sequence[str], patterns: Iterable[str]) -> bool:
+    plain, globs = _parted(tuple(patterns))
+    return not plain.isdisjoint(names) or any(fnmatchcase(name, glob) for glob in globs for name in names)
+
+
+@functools.cache
+def _parted(patterns: tuple[str, ...]) -> tuple[frozenset[str], list[str]]:
+    """A gate may list hundreds of rules, and each pattern would become a regular expression."""
+    return frozenset(patterns), [pattern for pattern in patterns if not set("*?[").isdisjoint(pattern)]

@@ -1,5 +1,6 @@
 """The dynamic section and the tables that it points at, read as a loader reads them."""
 
+import contextlib
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -106,8 +107,8 @@ def dynamic_tags(elf: Elf) -> dict[int, int]:
     return dict(dynamic_entries(elf))
 
 
-def table_at(elf: Elf, tag: Tag, size: int | None = None) -> Cursor:
-    """What a tag points at; with no size, up to the end of its segment."""
+def table_at(elf: Elf, tag: Tag, size: int | None = None, most: int = 1 << 20) -> Cursor:
+    """What a tag points at; with no size, `most` bytes or up to the end of its segment."""
     address = dynamic_tags(elf)[tag]
     load = elf.load_at(address)
     if size == 0:
@@ -115,7 +116,7 @@ def table_at(elf: Elf, tag: Tag, size: int | None = None) -> Cursor:
     if load is None or not load.backs(address, size or 1):
         raise Malformed(f"{tag} points at {address:#x}, where the file has no such table", elf.phoff)
     offset, room = address - load.address + load.offset, load.address + load.file_size - address
-    return Cursor(elf.read(offset, size or min(room, 1 << 20), str(tag)), elf.order, offset, f"the table of {tag}")
+    return Cursor(elf.read(offset, size or min(room, most), str(tag)), elf.order, offset, f"the table of {tag}")
 
 
 @memoised
@@ -175,14 +176,21 @@ def relr_addresses(elf: Elf) -> list[int]:
 @memoised
 def versions(elf: Elf) -> dict[int, Version]:
     """Those defined and those needed, by the index that DT_VERSYM uses."""
+    # No tag gives the size of these tables, and nearly all are small.
+    with contextlib.suppress(Malformed):
+        return _versions(elf, 1 << 13)
+    return _versions(elf, 1 << 20)
+
+
+def _versions(elf: Elf, most: int) -> dict[int, Version]:
     tags, found = dynamic_tags(elf), {}
     if Tag.VERDEF in tags:
-        table = table_at(elf, Tag.VERDEF)
+        table = table_at(elf, Tag.VERDEF, most=most)
         for position, (_, _, index, _, digest, first, _) in _chain(table, 0, "HHHHIII"):
             table.seek(position + first)
             found[index] = Version(dynamic_strings(elf)[table.unsigned(4)], digest, "")
     if Tag.VERNEED in tags:
-        table, strings = table_at(elf, Tag.VERNEED), dynamic_strings(elf)
+        table, strings = table_at(elf, Tag.VERNEED, most=most), dynamic_strings(elf)
         for position, (_, _, library, first, _) in _chain(table, 0, "HHIII"):
             for _, (digest, _, index, name, _) in _chain(table, position + first, "IHHII"):
                 found[index & ~HIDDEN_VERSION] = Version(strings[name], digest, strings[library])

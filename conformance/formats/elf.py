@@ -205,7 +205,8 @@ class Elf:
 
     def section(self, name: str) -> Section | None:
         """The first section of that name."""
-        return next(iter(self.sections_named(name)), None)
+        found = self.sections_named(name)
+        return found[0] if found else None
 
     def may_have_section(self, part: str) -> bool:
         """False if no section's name holds that text. Unlike `sections`, this makes no object for each."""
@@ -256,7 +257,10 @@ class Elf:
         return next((section for section in self._addressed_sections if section.holds(address)), None)
 
     def load_at(self, address: int) -> Segment | None:
-        return next((segment for segment in self.loads if segment.holds(address)), None)
+        for segment in self.loads:
+            if 0 <= address - segment.address < segment.memory_size:
+                return segment
+        return None
 
     def file_offset(self, address: int, size: int = 1) -> int | None:
         """Where the loader finds that range, or None if it has no bytes in the file."""

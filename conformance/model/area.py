@@ -1,9 +1,12 @@
 """An area: the rules of one folder under `rules/`, imported only when they are needed."""
 
 import functools
+import re
+import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from conformance.discovery import declared_in
@@ -19,9 +22,15 @@ class Area:
     concerns: Callable[[File], bool] = lambda _: True
     """Whether any of its rules could have something to say about a file. If not, none is asked."""
 
-    @property
+    @functools.cached_property
     def name(self) -> str:
         return self.package.rpartition(".")[2]
+
+    @functools.cached_property
+    def spelt_ids(self) -> set[str]:
+        """Those that its source spells out, which tells that a rule exists without importing the link model."""
+        sources = Path(sys.modules[self.package].__path__[0]).rglob("*.py")
+        return {one.decode() for path in sources for one in re.findall(rb'_rule\(\s*"([\w.-]+)"', path.read_bytes())}
 
     @functools.cache  # noqa: B019  # areas live as long as the process
     def declared(self, kind: type[T], links: bool = True) -> list[T]:

@@ -8,6 +8,8 @@ from conformance.model.vocabulary import Outcome
 
 DAMAGED = "damaged"
 _OVER_LIMIT = "over-limit"
+# Looking up a member of an enum takes as long as a call.
+_PASS = Outcome.PASS
 
 
 def evaluate(rule: Rule, subject: object) -> list[Finding]:
@@ -56,10 +58,12 @@ def own_fault(error: Exception) -> Finding:
 def _collect(rule: Rule, subject: object) -> list[Finding]:
     """Plain passes become one for each subject named, because there may be millions."""
     findings = []
-    passes: dict[str, int] = {}
+    passes: dict[str, Finding] = {}
     for finding in rule.judge(subject):
-        if finding.outcome is Outcome.PASS and not finding.message:
-            passes[finding.subject] = passes.get(finding.subject, 0) + finding.count
-        else:
+        if finding.message or finding.outcome is not _PASS:
             findings.append(finding)
-    return findings + [ok(count, subject=name) for name, count in passes.items()] if passes else findings
+        elif first := passes.get(finding.subject):
+            first.count += finding.count
+        else:
+            passes[finding.subject] = ok(finding.count, subject=finding.subject)
+    return [*findings, *passes.values()]

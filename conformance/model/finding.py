@@ -22,11 +22,13 @@ class Finding:
 
 
 Findings = Iterator[Finding]
+_PASS = Outcome.PASS
 
 
 def ok(count: int = 1, *, subject: str = "") -> Finding:
     """`count` things were examined and are right. With a count of 0 this gives no result."""
-    return Finding(Outcome.PASS, count=count, subject=subject)
+    # By position, because this is the commonest call of a scan.
+    return Finding(_PASS, "", count, "", None, None, None, "", subject, {})
 
 
 def fail(

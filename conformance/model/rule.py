@@ -1,5 +1,6 @@
 """Declaring a rule. docs/extending.md has a worked example."""
 
+import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypedDict, TypeVar, Unpack
@@ -58,7 +59,7 @@ class Rule:
     deep: bool = False
     after: "tuple[Rule, ...]" = ()
 
-    @property
+    @functools.cached_property
     def area(self) -> str:
         return self.id.partition(".")[0]
 

@@ -15,7 +15,7 @@ from conformance.formats.memo import memoised
 
 Integers = NDArray[np.int64]
 _LAYOUT = (("length", "u4"), ("back", "u4"), ("start", "i4"), ("size", "u4"), ("augmentation_size", "u1"))
-_FIELDS = 17
+FIELDS_SIZE = 17
 """The bytes of an FDE up to its augmentation data."""
 
 
@@ -44,18 +44,18 @@ def listed_fdes(elf: Elf) -> FdeColumns | None:
         return None
     data, address = reader.data, reader.address
     # Far from both ends of the address space, no sum wraps around.
-    if len(data) < _FIELDS or max(address, header.address) >> 8 * elf.word_size - 2:
+    if len(data) < FIELDS_SIZE or max(address, header.address) >> 8 * elf.word_size - 2:
         return None
     listed, position = np.frombuffer(header.entries, elf.struct_prefix + "i4").reshape(-1, 2).T.astype(np.int64)
     position = position + (header.address - address)
-    if position.min() < 0 or position.max() > len(data) - _FIELDS or (listed[1:] < listed[:-1]).any():
+    if position.min() < 0 or position.max() > len(data) - FIELDS_SIZE or (listed[1:] < listed[:-1]).any():
         return None
     record = np.dtype([(name, elf.struct_prefix + kind) for name, kind in _LAYOUT])
-    fields = np.ndarray(len(data) - _FIELDS + 1, f"V{_FIELDS}", data, strides=(1,))[position].view(record)
+    fields = np.ndarray(len(data) - FIELDS_SIZE + 1, f"V{FIELDS_SIZE}", data, strides=(1,))[position].view(record)
     length, back, stored, size, augmentation_size = (fields[name].astype(np.int64) for name, _ in _LAYOUT)
     start, end, cie_position = address + position + 8 + stored, position + 4 + length, position + 4 - back
     sound = (start == header.address + listed) & (start > 0) & (stored != 0) & (back > 4) & (augmentation_size < 128)
-    if not (sound & (position + _FIELDS + augmentation_size <= end)).all():
+    if not (sound & (position + FIELDS_SIZE + augmentation_size <= end)).all():
         return None
     gap_starts, gap_ends = np.append(0, np.sort(end)), np.append(np.sort(position), len(data))
     if (gap_starts > gap_ends).any():

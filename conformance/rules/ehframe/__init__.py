@@ -2,4 +2,4 @@
 
 from conformance.model.area import Area
 
-AREA = Area(__name__, concerns=lambda file: bool(file.elf.section(".eh_frame") or file.elf.linked))
+AREA = Area(__name__, concerns=lambda file: file.elf.linked or bool(file.elf.section(".eh_frame")))

@@ -9,6 +9,7 @@ from conformance.formats import bulk, dynamic
 from conformance.formats.dynamic import Tag, dynamic_entries, dynamic_tags, table_at
 from conformance.formats.elf import Elf
 from conformance.formats.hash_tables import GnuTable, SysvTable, elf_hash
+from conformance.formats.memo import memoised
 from conformance.formats.symbols import symbol_entries
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import Source, file_rule
@@ -42,6 +43,7 @@ _VERSIONING = Source(
 )
 
 
+@memoised
 def _is_dynamic(elf: Elf) -> bool:
     return (
         elf.linked

@@ -4,10 +4,15 @@ from conformance.formats.elf import Elf
 from conformance.formats.sframe import Container, Table
 from conformance.formats.sframe_presence import has_sframe
 from conformance.model.subjects import File
-from conformance.rules.sframe._analysis import Analysis, analyse
+from conformance.rules.sframe._analysis import Analysis, analyse, analyse_what_remains
 
 
 def analysis_of(file: File) -> Analysis | None:
+    """What a link wrote is analysed whole, because the link's rules follow each function."""
+    return whole_analysis_of(file) if file.made_by or not has_sframe(file.elf) else analyse_what_remains(file.elf)
+
+
+def whole_analysis_of(file: File) -> Analysis | None:
     return analyse(file.elf) if has_sframe(file.elf) else None
 
 

@@ -29,12 +29,21 @@ class Decoded(NamedTuple):
     end: int
 
 
+class Acquitted(NamedTuple):
+    """What an analysis leaves out, because it is proved to break no rule."""
+
+    functions: int = 0
+    rows: int = 0
+    code_size: int = 0
+
+
 class Analysis:
     def __init__(self, elf: Elf) -> None:
         # The file holds this object, and a cycle would keep the file open until the next collection.
         self._elf = weakref.ref(elf)
         self.sframe = sframe_of(elf)
         self.eh_frame_damage = ""
+        self.acquitted = Acquitted()
         self.memo: dict[object, Any] = {}
 
     @property
@@ -56,6 +65,13 @@ class Analysis:
     @cached_property
     def functions(self) -> list[Function]:
         return [function for table in self.tables for function in table.functions]
+
+    @property
+    def function_count(self) -> int:
+        return len(self.functions) + self.acquitted.functions
+
+    def functions_of(self, table: Table) -> list[Function]:
+        return self.functions if self.acquitted.functions else table.functions
 
     @cached_property
     def eh_frame(self) -> FrameTable:
@@ -90,7 +106,7 @@ class Analysis:
     def stubs(self) -> set[Function]:
         """The functions that describe the linker's own code."""
         # Only a linker that merges writes any. In a copied table, an FDE that lands in the PLT has a wrong address.
-        merged = [f for table in self.tables if _was_merged(table) for f in table.functions]
+        merged = [f for table in self.tables if _was_merged(table) for f in self.functions_of(table)]
         if self.elf.sections:
             spans = [(section.address, section.address + section.size) for section in self.plt_sections]
             return {f for low, high in spans for f in merged if low <= f.start < high}
@@ -104,11 +120,15 @@ class Analysis:
         """In a large table, the functions proved in bulk to break no rule about rows, with where their rows end."""
         cleared: dict[Function, int] = {}
         for table in self.tables:
-            if min(table.header.row_count, len(table.row_area) // 2) >= BULK_ROWS:
+            if _is_large(table) and not self.acquitted.functions:
                 from conformance.rules.sframe._bulk import clear
 
                 cleared |= clear(table, self.twins, self.stubs)
         return cleared
+
+    @property
+    def cleared_count(self) -> int:
+        return len(self.cleared) + self.acquitted.functions
 
     @cached_property
     def _read(self) -> tuple[list[Decoded], list[tuple[Function, Undecodable]], int]:
@@ -116,7 +136,7 @@ class Analysis:
         cleared = self.cleared
         for table in self.tables:
             budget = _ROWS_PER_BYTE * table.size
-            for function in [function for function in table.functions if function not in cleared]:
+            for function in [function for function in self.functions_of(table) if function not in cleared]:
                 if budget < 0:
                     unread += 1
                     continue
@@ -167,6 +187,10 @@ class Analysis:
         return found
 
 
+def _is_large(table: Table) -> bool:
+    return min(table.header.row_count, len(table.row_area) // 2) >= BULK_ROWS
+
+
 def _was_merged(table: Table) -> bool:
     return table.header.sorted or any(function.repeats for function in table.functions)
 
@@ -174,3 +198,22 @@ def _was_merged(table: Table) -> bool:
 @memoised
 def analyse(elf: Elf) -> Analysis:
     return Analysis(elf)
+
+
+@memoised
+def analyse_what_remains(elf: Elf) -> Analysis:
+    """For rules about one file. In a large linked table, the functions that are proved right are only counted."""
+    whole = analyse(elf)
+    tables = whole.sframe.tables
+    if not (elf.linked and len(tables) == 1 and _is_large(table := tables[0]) and table.header.sorted and whole.tables):
+        return whole
+    from conformance.rules.sframe._acquittal import what_remains
+
+    if not (remains := what_remains(elf, table, whole.plt_sections)):
+        return whole
+    rest = Analysis(elf)
+    rest.functions, fdes, code_size = remains
+    rest.eh_frame = FrameTable(fdes)
+    rows = table.header.row_count - sum(function.row_count for function in rest.functions)
+    rest.acquitted = Acquitted(table.header.function_count - len(rest.functions), rows, code_size)
+    return rest

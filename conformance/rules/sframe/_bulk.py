@@ -28,11 +28,54 @@ Integers = NDArray[np.int64]
 # Arrays of a much larger batch leave the cache, and each is mapped afresh.
 _FEWEST, _MOST = 64, 8192
 _BATCH_ROWS = 1 << 17
+_CACHE_BITS, _SCATTER = 16, 0x61C8864680B583EB
 _FAR = (1 << 32) - 1
 _BODY_SIZE = np.array(BODY_SIZE)
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(8)], dtype=np.int64)
 # Frame numbers that equal no other, for each of the two tables.
 _ODD_ROW, _ODD_STATE = -1, -2
+NOT_CLEARED = -1
+
+
+class Columns(NamedTuple):
+    """Fields of `Function`, and where the instructions of its twin are in some bytes."""
+
+    size: Integers
+    rows_at: Integers
+    row_count: Integers
+    info: Integers
+    program: Integers
+    program_size: Integers
+
+
+class Prover:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.frames: dict[Frame, int] = {}
+        self.rows = _Rows(table, self.frames)
+        self.room = len(table.row_area)
+
+    def row_ends(self, cie: Cie, every: Columns, programs: Integers) -> Integers:
+        """Where the rows of each function end, or NOT_CLEARED. `programs` are the `words_at` of the instructions."""
+        found = np.full(len(every.size), NOT_CLEARED)
+        if len(found) <= _FEWEST or cie.signal_frame or cie.code_alignment > 256:
+            return found
+        key = layout.B_KEY if cie.b_key and self.table.abi.name.startswith("aarch64") else 0
+        plain = (every.info >= key) & (every.info <= key + 2)
+        for lengths in (every.row_count, every.program_size):
+            plain &= lengths <= np.partition(lengths, -_FEWEST)[-_FEWEST]
+        self.room -= every.row_count[plain].sum()
+        if self.room < 0:
+            return found
+        waiting = np.flatnonzero(plain)[np.argsort(-every.row_count[plain], kind="stable")]
+        with contextlib.suppress(Malformed):
+            states = _States(cie, self.table, self.frames, programs)
+            while len(waiting):
+                size = np.clip(_BATCH_ROWS // every.row_count[waiting[0]], _FEWEST, _MOST)
+                chosen, waiting = waiting[:size], waiting[size:]
+                right, ends = _judge(Columns(*(column[chosen] for column in every)), self.rows, states)
+                found[chosen[right]] = ends[right]
+        return found
 
 
 def clear(table: Table, twins: Mapping[Function, Fde], stubs: Collection[Function]) -> dict[Function, int]:
@@ -43,51 +86,25 @@ def clear(table: Table, twins: Mapping[Function, Fde], stubs: Collection[Functio
             functions, programs = groups[fde.cie]
             functions.append(function)
             programs.append(fde.instructions)
-    frames: dict[Frame, int] = {}
-    rows = _Rows(table, frames)
+    prover = Prover(table)
     cleared: dict[Function, int] = {}
-    room = len(table.row_area)
     for cie, (functions, programs) in groups.items():
-        if len(functions) <= _FEWEST or cie.signal_frame or cie.code_alignment > 256:
-            continue
-        columns = np.array([np.fromiter(map(attrgetter(name), functions), np.int64) for name in _Batch._fields])
-        every, lengths = _Batch(*columns), np.fromiter(map(len, programs), np.int64)
-        key = layout.B_KEY if cie.b_key and table.abi.name.startswith("aarch64") else 0
-        plain = (every.info >= key) & (every.info <= key + 2)
-        plain &= (every.row_count <= np.sort(every.row_count)[-_FEWEST]) & (lengths <= np.sort(lengths)[-_FEWEST])
-        if (room := room - every.row_count[plain].sum()) < 0:
-            break
-        waiting = np.flatnonzero(plain)[np.argsort(-every.row_count[plain], kind="stable")]
-        with contextlib.suppress(Malformed):
-            states = _States(cie, table, frames)
-            while len(waiting):
-                size = np.clip(_BATCH_ROWS // every.row_count[waiting[0]], _FEWEST, _MOST)
-                chosen, waiting = waiting[:size], waiting[size:]
-                batch = _Batch(*columns[:, chosen])
-                right, ends = _judge(batch, list(map(programs.__getitem__, chosen.tolist())), rows, states)
-                cleared.update(
-                    zip(map(functions.__getitem__, chosen[right].tolist()), ends[right].tolist(), strict=True)
-                )
+        fields = (np.fromiter(map(attrgetter(name), functions), np.int64) for name in Columns._fields[:4])
+        lengths = np.fromiter(map(len, programs), np.int64)
+        every = Columns._make((*fields, np.cumsum(lengths) - lengths, lengths))
+        ends = prover.row_ends(cie, every, words_at(b"".join(programs))).tolist()
+        cleared.update((function, end) for function, end in zip(functions, ends, strict=True) if end != NOT_CLEARED)
     return cleared
 
 
-class _Batch(NamedTuple):
-    """Fields of `Function`, as columns."""
-
-    size: Integers
-    rows_at: Integers
-    row_count: Integers
-    info: Integers
-
-
-def _judge(batch: _Batch, programs: list[bytes], rows: "_Rows", states: "_States") -> tuple[Integers, Integers]:
+def _judge(batch: Columns, rows: "_Rows", states: "_States") -> tuple[Integers, Integers]:
     """Which functions are right, and where the rows of each end."""
     sizes = batch.size
     owner, offset, frame, ends = rows.read(batch)
     bad = ends > rows.size
     first = np.append(True, owner[1:] != owner[:-1])
     bad[owner[np.where(first, offset != 0, offset <= np.roll(offset, 1)) | (offset >= sizes[owner])]] = True
-    their_owner, their_offset, their_frame, odd = states.read(programs)
+    their_owner, their_offset, their_frame, odd = states.read(batch)
     bad[odd] = True
     # Both lists are ordered by (function, offset). They agree if they do wherever either begins a row.
     ours, theirs = owner << 32 | offset, their_owner << 32 | their_offset
@@ -108,14 +125,23 @@ class _Remembered(dict[int, int]):
 
     def __init__(self, function: Callable[[int], int]) -> None:
         self.function = function
+        # A direct-mapped cache in front of the dictionary. No value is negative.
+        self.cached_values, self.cached_results = np.full((2, 1 << _CACHE_BITS), -1)
 
     def __missing__(self, value: int) -> int:
         result = self[value] = self.function(value)
         return result
 
     def apply(self, values: Integers) -> Integers:
-        distinct, which = np.unique(values, return_inverse=True)
-        return np.fromiter(map(self.__getitem__, distinct.tolist()), np.int64, len(distinct))[which]
+        slots = values * _SCATTER >> 64 - _CACHE_BITS & (1 << _CACHE_BITS) - 1
+        results: Integers = self.cached_results[slots]
+        if len(missed := np.flatnonzero(self.cached_values[slots] != values)):
+            distinct, which = np.unique(values[missed], return_inverse=True)
+            results[missed] = np.fromiter(map(self.__getitem__, distinct.tolist()), np.int64, len(distinct))[which]
+            # Of several values with one slot, the same one must end up in both arrays.
+            taken, first = np.unique(slots[missed], return_index=True)
+            self.cached_values[taken], self.cached_results[taken] = values[missed[first]], results[missed[first]]
+        return results
 
 
 class _Rows:
@@ -125,10 +151,10 @@ class _Rows:
         self.table = table
         self.frames = frames
         self.size = len(table.row_area)
-        self.words = _words(table.row_area)
+        self.words = words_at(table.row_area)
         self.numbers = _Remembered(self._number)
 
-    def read(self, batch: _Batch) -> tuple[Integers, Integers, Integers, Integers]:
+    def read(self, batch: Columns) -> tuple[Integers, Integers, Integers, Integers]:
         """Each row's function, offset and frame number, and where each function ends. The longest must come first."""
         counts, at = batch.row_count, batch.rows_at.copy()
         widths = 1 << (batch.info & layout.OFFSET_WIDTH)
@@ -161,7 +187,8 @@ class _States:
     What an instruction means is left to the interpreter, which is asked once for each distinct state and instruction.
     """
 
-    def __init__(self, cie: Cie, table: Table, frames: dict[Frame, int]) -> None:
+    def __init__(self, cie: Cie, table: Table, frames: dict[Frame, int], programs: Integers) -> None:
+        self.words = programs
         self.cie = cie
         self.frames = frames
         self.architecture = table.abi.architecture
@@ -169,15 +196,13 @@ class _States:
         self.numbers: list[int] = []
         self.transitions = _Remembered(self._follow)
 
-    def read(self, programs: list[bytes]) -> tuple[Integers, Integers, Integers, Integers]:
+    def read(self, batch: Columns) -> tuple[Integers, Integers, Integers, Integers]:
         """Each row's function, offset and frame number, and the functions with instructions that were not followed."""
-        words = _words(b"".join(programs))
-        end = np.cumsum(np.fromiter(map(len, programs), np.int64, len(programs)))
-        at, owner = np.append(0, end[:-1]), np.arange(len(programs))
+        at, end, owner = batch.program, batch.program + batch.program_size, np.arange(len(batch.program))
         offset, node = np.zeros_like(at), np.full_like(at, self.interpreter.initial.number)
         rows, odd = [], [owner[:0]]
         while len(at):
-            word = words[at]
+            word = self.words[at]
             opcode = word & 0xFF
             length = _instruction_lengths()[opcode << 4 | (word >> 15 & 0x01010101) * 0x01020408 >> 24 & 15]
             done = (length == 0) | (at + length > end)
@@ -227,7 +252,7 @@ def _instruction_lengths() -> Integers:
     return np.array(lengths)
 
 
-def _words(data: bytes) -> Integers:
+def words_at(data: bytes) -> Integers:
     """The eight bytes at every position, as one little-endian number. Zeros follow the data."""
     return np.ndarray(len(data) + 9, "<i8", data + bytes(16), strides=(1,))
 

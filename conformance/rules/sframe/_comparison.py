@@ -62,7 +62,7 @@ class _Comparer:
             if finding.level is not Level.WARNING
         }
         followed = cfa_offsets(analysis.elf, analysis.stubs - skipped) if analysis.elf.machine == c.EM_X86_64 else {}
-        right = sum(map(attrgetter("row_count"), analysis.cleared))
+        right = analysis.acquitted.rows + sum(map(attrgetter("row_count"), analysis.cleared))
         alone = 0
         doubted: list[tuple[Function, Finding]] = []
         vouched: set[tuple[Section | None, int]] = set()
@@ -94,7 +94,7 @@ class _Comparer:
         if alone and analysis.eh_frame_damage:
             findings.append(not_checked(f".eh_frame cannot be read: {analysis.eh_frame_damage}", cause="eh-frame"))
         elif alone:
-            reason = f"{alone:,} of {len(analysis.functions):,} functions have no .eh_frame to be compared with"
+            reason = f"{alone:,} of {analysis.function_count:,} functions have no .eh_frame to be compared with"
             findings.append(not_checked(reason, cause="no-eh-frame", count=alone))
         return self.result
 

@@ -48,15 +48,15 @@ def measure(analysis: Analysis) -> Coverage:
     excluded = wrong | analysis.stubs | {function for function, _ in analysis.undecodable}
     twins = analysis.twins
     if not excluded and len(twins) == len(analysis.functions) == len(analysis.eh_frame.fdes) == len({*twins.values()}):
-        size = sum(map(attrgetter("size"), twins))
-        return Coverage(size, size, len(twins), [])
+        size = analysis.acquitted.code_size + sum(map(attrgetter("size"), twins))
+        return Coverage(size, size, analysis.function_count, [])
     own = [function for function in analysis.functions if function not in excluded]
     whole = {twins[function] for function in own if function in twins}
     parts: dict[Section | None, list[tuple[int, int]]] = {}
     for function in sorted((function for function in own if function not in twins), key=attrgetter("start")):
         parts.setdefault(function.section, []).append((function.start, function.end))
     plt = {analysis.eh_frame.at(function.start) for function in analysis.stubs}
-    total = covered = 0
+    total = covered = analysis.acquitted.code_size
     gaps = []
     for section, fdes in analysis.eh_frame.by_section.items():
         if section is None and analysis.elf.relocatable:
@@ -71,7 +71,7 @@ def measure(analysis: Analysis) -> Coverage:
                 gaps.append(fde)
             total += fde.size
             covered += share
-    return Coverage(total, covered, len(own), gaps)
+    return Coverage(total, covered, len(own) + analysis.acquitted.functions, gaps)
 
 
 def _covered_bytes(fde: Fde, parts: list[tuple[int, int]]) -> int:

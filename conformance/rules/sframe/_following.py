@@ -7,7 +7,7 @@ from conformance.formats.elf import Section
 from conformance.formats.sframe import Function
 from conformance.linkmodel.model import Placed, Unknown, model_of
 from conformance.model.subjects import File, Link
-from conformance.rules.sframe._access import analysis_of
+from conformance.rules.sframe._access import whole_analysis_of
 
 
 class InputFunction(NamedTuple):
@@ -23,10 +23,10 @@ def follow(link: Link) -> tuple[dict[tuple[Section | None, int], list[InputFunct
     model = model_of(link)
     placed = defaultdict(list)
     unfollowed = 0
-    all_described = link.complete and all(map(analysis_of, model.inputs.files))
+    all_described = link.complete and all(map(whole_analysis_of, model.inputs.files))
     for file in link.inputs:
         # The table to go by is the one that this link was given, even if `-r` made it.
-        analysis = analysis_of(file) if file.elf.relocatable else None
+        analysis = whole_analysis_of(file) if file.elf.relocatable else None
         for function in analysis.functions if analysis else ():
             if not function.size or function.section is None:
                 continue

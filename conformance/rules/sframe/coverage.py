@@ -46,7 +46,7 @@ def table_covers_code(file: File) -> Findings:
         return
     coverage = measure(analysis)
     evidence: dict[str, Any] = {"percent": round(coverage.percent, 2), "bytes": coverage.total}
-    if coverage.total and analysis.stubs and len(analysis.stubs) == len(analysis.functions):
+    if coverage.total and analysis.stubs and len(analysis.stubs) == analysis.function_count:
         message = f"the table describes only the PLT, and none of the {coverage.total:,} bytes of code with .eh_frame"
         if "sframe" not in file.options.required:
             yield fail(message, cause="plt-only", level=Level.NOTE if linker_warned(file) else None, **evidence)
@@ -140,7 +140,7 @@ def _judge(file: File, least: float | None) -> Finding | None:
     percent = round(coverage.percent, 2)
     if not coverage.functions and not coverage.total:
         return None
-    if analysis.stubs and len(analysis.stubs) == len(analysis.functions):
+    if analysis.stubs and len(analysis.stubs) == analysis.function_count:
         message = f"the table describes only the PLT: probably {_SKEW}"
         return fail(message, cause="plt-only", remedy=_SAME_RELEASE, percent=0)
     if not coverage.functions or coverage.percent < (least or 0):

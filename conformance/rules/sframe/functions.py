@@ -38,7 +38,7 @@ def function_addresses_right(file: File) -> Findings:
     if analysis := analysis_of(file):
         yield from (excuse_for(file) or finding for finding in misplaced_functions(analysis).values())
         placed = [f for f in analysis.functions if f.section] if file.elf.relocatable else analysis.functions
-        yield ok(len(placed) - len(misplaced_functions(analysis)))
+        yield ok(len(placed) + analysis.acquitted.functions - len(misplaced_functions(analysis)))
 
 
 @file_rule(
@@ -62,9 +62,9 @@ def functions_sorted(file: File) -> Findings:
         return
     misplaced = misplaced_functions(analysis)
     for table in analysis.tables:
-        starts = [function.start for function in table.functions if function not in misplaced]
+        starts = [function.start for function in analysis.functions_of(table) if function not in misplaced]
         if table.header.sorted and all(map(le, starts, starts[1:])):
-            yield ok(len(starts))
+            yield ok(len(starts) + analysis.acquitted.functions)
         elif table.header.sorted:
             first, second = next((a, b) for a, b in pairwise(starts) if a > b)
             message = f"the table is marked as sorted, but the FDE for {second:#x} follows that for {first:#x}"
@@ -93,7 +93,7 @@ def functions_distinct(file: File) -> Findings:
     if not analysis:
         return
     if file.elf.linked and not misplaced_functions(analysis) and _follow_each_other(analysis.functions):
-        yield ok(len(analysis.functions))
+        yield ok(analysis.function_count)
         return
     faults, misplaced = 0, misplaced_functions(analysis)
     for functions in analysis.sframe.by_section.values():

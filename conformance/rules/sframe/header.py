@@ -93,6 +93,8 @@ def areas_tile_section(file: File) -> Findings:
                 side = f"{gap} bytes after" if gap > 0 else f"{-gap} bytes before"
                 message = f"{place}: its rows begin {side} the end of its {header.function_count} FDEs"
                 yield fail(message, cause="gap" if gap > 0 else "overlap", offset=table.offset)
+            elif analysis and analysis.acquitted.functions:
+                yield ok()  # or none would have been acquitted
             elif (rows := sum(function.row_count for function in table.functions)) == header.row_count:
                 yield ok()
             elif analysis and not analysis.undecodable:

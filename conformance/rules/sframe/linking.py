@@ -9,7 +9,7 @@ from conformance.model.rule import link_rule
 from conformance.model.subjects import Link
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import practice
-from conformance.rules.sframe._access import analysis_of, tables_of
+from conformance.rules.sframe._access import tables_of, whole_analysis_of
 from conformance.rules.sframe._comparison import compare
 from conformance.rules.sframe._following import InputFunction, follow
 from conformance.rules.sframe._inputs import first_flaw, merges, objects_with_sframe, relocations_astray
@@ -40,7 +40,7 @@ def link_keeps_functions(link: Link) -> Findings:
     objects = objects_with_sframe(link)
     if not objects or link.output is None:
         return
-    after = analysis_of(link.output)
+    after = whole_analysis_of(link.output)
     if flaw := first_flaw(link):
         if not after or len(after.tables) < 2:
             yield not_checked(f"the input {flaw}", cause="flawed-input")

@@ -40,7 +40,7 @@ def rows_decode(file: File) -> Findings:
                 yield fail(f"{analysis.where(function)}: its rows repeat, but the block size is 0", cause="block-size")
             else:
                 yield ok()
-        yield ok(len(analysis.cleared))
+        yield ok(analysis.cleared_count)
         if analysis.unread:
             reason = f"{analysis.unread:,} FDEs were not read: they claim many times more rows than the table has bytes"
             yield not_checked(reason, cause="too-large", count=analysis.unread)
@@ -75,7 +75,7 @@ def rows_ascend(file: File) -> Findings:
                 offset = next(a for a, b in pairwise(offsets) if a == b)
                 message = f"{analysis.where(function)}: two rows begin at offset {offset:#x}"
                 yield fail(message, cause="same-offset", level=Level.WARNING)
-        yield ok(len(analysis.cleared))
+        yield ok(analysis.cleared_count)
 
 
 @file_rule(
@@ -113,7 +113,7 @@ def rows_span_function(file: File) -> Findings:
                 yield fail(message, cause="partial-block", consumers=())
             else:
                 yield ok()
-        yield ok(len(analysis.cleared))
+        yield ok(analysis.cleared_count)
 
 
 @file_rule(
@@ -131,6 +131,9 @@ def rows_fill_area(file: File) -> Findings:
     """
     analysis = analysis_of(file)
     if not analysis or analysis.undecodable or analysis.unread:
+        return
+    if analysis.acquitted.functions:
+        yield ok(analysis.function_count)  # or none would have been acquitted
         return
     ends = {decoded.function: decoded.end for decoded in analysis.decoded}
     ends.update(analysis.cleared)
@@ -173,4 +176,4 @@ def unused_bits_zero(file: File) -> Findings:
                 yield fail(f"{analysis.where(function)}: {field} should be zero", cause="unused-bits")
             else:
                 yield ok()
-        yield ok(len(analysis.cleared))
+        yield ok(analysis.cleared_count)

@@ -33,9 +33,10 @@ _start:
 def image(request, workshop):
     if request.param == "x86_64":
         fdes = frame_table(Elf.open(host_file("/usr/lib/x86_64-linux-gnu/libc.so.6"))).fdes[::12]
-        return workshop.link("-shared", workshop.assemble("".join(replay(fdes)), "--gsframe")).read_bytes()
+        program = workshop.assemble("".join(replay(fdes)) + "\ncall elsewhere@PLT", "--gsframe")
+        return workshop.link("-shared", "--eh-frame-hdr", program).read_bytes()
     (workshop.folder / "a.s").write_text(AARCH64)
-    for tool, *words in (("as", "--gsframe", "a.s", "-o", "a.o"), ("ld.bfd", "a.o", "-o", "out")):
+    for tool, *words in (("as", "--gsframe", "a.s", "-o", "a.o"), ("ld.bfd", "--eh-frame-hdr", "a.o", "-o", "out")):
         output_of(binutil(tool, "binutils-aarch64-2.45.1"), "-EB", *words, cwd=workshop.folder)
     return (workshop.folder / "out").read_bytes()
 
@@ -48,13 +49,18 @@ def test_bulk_and_row_by_row_agree(image, monkeypatch):
     monkeypatch.setattr(_analysis, "BULK_ROWS", 1)
     elf = Elf(image)
     assert len(_analysis.analyse(elf).cleared) > len(_analysis.analyse(elf).functions) / 2
+    assert _analysis.analyse_what_remains(elf).acquitted.functions == len(_analysis.analyse(elf).cleared)
+    assert verdicts(image, 1) == verdicts(image, 1 << 40)
     sections = elf.section(".sframe"), elf.section(".eh_frame")
 
-    @settings(max_examples=30)
+    @settings(max_examples=40)
     @given(st.randoms(use_true_random=True))
     def damaged(random):
         data = bytearray(image)
-        for section in random.choices(sections, k=8):
+        # One flip often leaves the table orderly, so that most functions are still set aside.
+        section = random.choice(sections)
+        data[section.offset + random.randrange(section.size)] ^= 1 << random.randrange(8)
+        for section in random.choices(sections, k=random.choice((0, 0, 8))):
             # Most of a table's second half is rows, where damage leaves the rest readable.
             data[section.offset + random.randrange(section.size // 2, section.size)] ^= 1 << random.randrange(8)
         assert verdicts(bytes(data), 1) == verdicts(bytes(data), 1 << 40)
