@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import conformance
+from conformance.rules import areas, catalogue
 from tests.support import ROOT
 
 FLOORS = {"cli": 6, "api": 6, "notebook": 6, "experiments": 5, "fuzz": 5, "jobs": 4, "engine": 3}
@@ -17,6 +18,10 @@ FLOORS |= dict.fromkeys(("model", "formats", "arch", "toolchains"), 1)
 
 def test_public_names_exist():
     assert all(getattr(conformance, name) for name in conformance.__all__)
+
+
+def test_each_id_that_a_source_spells_is_a_rule():
+    assert {one for area in areas().values() for one in area.spelt_ids} <= catalogue().keys()
 
 
 def test_check(workshop):

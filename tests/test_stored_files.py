@@ -7,6 +7,7 @@ import nbformat
 import pytest
 
 from conformance import read_results
+from conformance.model.faults import known_faults, read_catalogue
 from conformance.model.results_file import encode
 from conformance.model.schema import json_schema
 from conformance.report.execution import execute, private_kernel
@@ -45,6 +46,12 @@ def test_the_notebooks_of_the_first_release_still_execute(tmp_path):
     with private_kernel() as scratch:
         run, _ = execute(tmp_path / "all.ipynb", scratch, {"results": [str(stored / "results.jsonl")]}, scratch)
     assert run.error == ""
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("tests/stored/*/faults.toml")), ids=lambda path: path.parent.name)
+def test_fault_catalogues_open_and_their_ids_stay(path):
+    assert len(stored := read_catalogue(path)) > 100
+    assert stored.keys() <= known_faults().keys()
 
 
 @each_version

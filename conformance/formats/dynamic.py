@@ -69,7 +69,7 @@ class Tag(IntEnum):
         return f"DT_{self.name}"
 
 
-DF_SYMBOLIC, DF_TEXTREL, DF_BIND_NOW, DF_STATIC_TLS = 2, 4, 8, 16
+DF_SYMBOLIC, DF_TEXTREL, DF_BIND_NOW = 2, 4, 8
 DF_1_NOW, DF_1_PIE = 1, 0x8000000
 
 

@@ -93,13 +93,6 @@ def evaluate_field(relocations: Sequence[Relocation], stored: int) -> FieldValue
     return FieldValue(first, None, 0 if first else stored)
 
 
-def loaded_pointer(elf: Elf, address: int, stored: int) -> int | None:
-    """What the loader makes of a word in a linked file, less the load base. None if that takes a symbol lookup."""
-    for entry in relocations_at(elf, None).get(address, ()):
-        return entry.addend if entry.form and entry.form.kind == "relative" else None
-    return stored
-
-
 @memoised
 def relocations_in(elf: Elf, table: Section) -> list[Relocation]:
     data, explicit = plain_entries(elf, table)

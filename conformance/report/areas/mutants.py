@@ -43,10 +43,6 @@ def show_false_alarms(digest: Digest) -> None:
     notebook.show(notebook.measured(digest, "mutants.clean-files-flagged"))
 
 
-def show_injected_bugs(digest: Digest) -> None:
-    notebook.show(notebook.measured(digest, BUGS))
-
-
 def show_damage(digest: Digest) -> None:
     notebook.show(notebook.measured(digest, "damaged-inputs"))
 
