@@ -23,7 +23,9 @@ def family_of(version: str, name: str) -> str:
 
 
 def release_of(version: str) -> str:
-    found = _RELEASE.search(re.sub(r"\((?!GNU Binutils \d).*?\)", "", version))
+    """gold's own number, 1.16 for years, says less than that of the binutils before it."""
+    of_binutils = re.match(r"GNU gold \(.* (\d+\.\d[\d.]*)\S*\)", version)
+    found = _RELEASE.search(of_binutils[1] if of_binutils else re.sub(r"\(.*?\)", "", version))
     return found[0] if found else ""
 
 

@@ -20,7 +20,7 @@ from conformance.cases.case import Case, parse_case
 from conformance.engine.executor import default_jobs
 from conformance.errors import UserError
 from conformance.formats.cursor import Malformed
-from conformance.jobs.run.cell import CellRunner, JudgedCell
+from conformance.jobs.run.cell import CellRunner, JudgedCell, input_errors
 from conformance.jobs.run.matrix import opening_record
 from conformance.jobs.run.plan import Settings
 from conformance.jobs.run.preparing import plan_run, targets_named
@@ -86,6 +86,8 @@ class CaseResults(Results):
         """By linker: what its last link wrote. One that refused has none."""
         self.messages: dict[str, str] = {}
         """By linker: what its links printed."""
+        self.invalid: dict[str, Subject] = {}
+        """By name: the inputs that break a rule themselves, for which no linker is accused."""
 
     def fates(self) -> "DataFrame":
         """A row for each input section, and a column for each linker."""
@@ -116,7 +118,7 @@ class CaseResults(Results):
 
     def _repr_html_(self) -> str:
         verdicts: dict[str, list[Subject]] = {}
-        for subject in self.subjects:
+        for subject in filter(lambda subject: subject.linker or subject.assembler, self.subjects):
             verdicts.setdefault(subject.linker or subject.assembler or "", []).append(subject)
         known = {id(one.result): fault for fault in self.faults if fault.known for one in fault.sightings}
         return render("inline/case.html", results=self, rows=self._rows(), verdicts=verdicts, known=known, key=id)
@@ -176,7 +178,7 @@ def try_case(line: str, body: str) -> CaseResults:
     if plan.errors or not plan.cells:
         raise UserError(plan.errors[0] if plan.errors else f"the case is not for {target.name}; name one with --target")
     results.add(opening_record(plan, plan.cells, settings))
-    build = functools.partial(_build, settings, Prober(settings.limits), {})
+    build = functools.partial(_build, _scratch().name, settings, Prober(settings.limits), {})
     with ThreadPoolExecutor(default_jobs()) as pool:
         for judged, built in pool.map(build, plan.cells):
             _take(results, case, judged, built)
@@ -184,8 +186,10 @@ def try_case(line: str, body: str) -> CaseResults:
     return results
 
 
-def _build(settings: Settings, prober: Prober, shared: Translations, cell: Cell) -> tuple[JudgedCell, Build]:
-    folder = Path(tempfile.mkdtemp(dir=_scratch().name))
+def _build(
+    scratch: str, settings: Settings, prober: Prober, shared: Translations, cell: Cell
+) -> tuple[JudgedCell, Build]:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
     runner = CellRunner(cell, folder, prober, settings.options, settings.selection, shared)
     return runner.run(), runner.build
 
@@ -199,6 +203,9 @@ def _take(results: CaseResults, case: Case, judged: JudgedCell, build: Build) ->
     if not cell.linker or not build.links:
         return
     link = build.links[-1]
+    for source in [] if case.names_rules else input_errors(link):
+        if results.invalid.setdefault(source.subject, source) is source:
+            results.add(source)
     results.messages[cell.linker] = "".join(one.diagnostics for one in build.links).strip()
     if link.output and link.output.path and not cell.phase:
         try:

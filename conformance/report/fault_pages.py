@@ -60,14 +60,14 @@ class FaultPages:
 
     def _own_choices(self, tool: ToolPage) -> list[Row]:
         """Where no rule decides, and every other product does otherwise."""
-        rows = []
+        rows: dict[tuple[str, object], Row] = {}
         for row in self._matrix.rows:
             mine = row.entries.get(tool.name)
             others = [one for name, one in row.entries.items() if self._matrix.products[name] != tool.product]
             judged = {one.position for one in others if one.column not in ("unsupported", "not-checked")}
             if mine and mine.column == "observed" and judged and mine.position not in judged:
-                rows.append(row)
-        return rows
+                rows.setdefault((row.case, mine.position), row)
+        return list(rows.values())
 
     def _fault_page(self, fault: Fault) -> str:
         states = history().states(fault.known) if fault.known else {}

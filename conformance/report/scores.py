@@ -103,5 +103,5 @@ def lacking_features(digest: Digest, linker: str) -> dict[str, str]:
             if cell.phase is Phase.PROBE and result.message.startswith(f"{linker} does not "):
                 probed[result.cause] = result.message.removeprefix(f"{linker} does not ")
             elif not cell.phase and (feature := digest.rule(result.rule).get("feature")):
-                excused.setdefault(feature, f"have what the rule {result.rule} needs")
+                excused.setdefault(feature, f"do what `{result.rule}` checks")
     return dict(sorted((excused | {feature: what for feature, what in probed.items() if feature not in used}).items()))

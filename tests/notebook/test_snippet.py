@@ -58,6 +58,25 @@ def test_a_whole_case_shows_its_verdicts(cell):
     assert "gabi.retained-section-survives" in tried._repr_html_()
 
 
+GROUP = """
+    .globl _start{helper}
+_start: call helper
+    .section .text.helper,"axG",%progbits,helper,comdat
+helper: ret
+    .section .data.table,"awG",%progbits,helper,comdat
+    .ascii "<TABLE>"
+"""
+
+
+def test_a_lost_section_is_a_fault_unless_the_input_is_invalid(cell):
+    line = "%%case --linker mold-2.40.4 ld --gc-sections main.o -o out"
+    valid, invalid = (cell(line + GROUP.format(helper=helper)) for helper in (", helper", ""))
+    assert "gabi.group-is-one-unit" in valid._repr_html_()
+    assert (len(valid.faults), len(invalid.faults)) == (1, 0)
+    assert "gabi.group-locals-stay-inside" in invalid._repr_html_()
+    assert ">pass<" not in invalid._repr_html_()
+
+
 def test_a_refusal_is_shown_as_text(cell):
     tried = cell('%%case --linker lld-22 ld main.o -o out\n.globl _start\n_start: call "<img src=x>"')
     assert not tried.outputs

@@ -8,7 +8,7 @@ import pytest
 from conformance.errors import UserError
 from conformance.model.faults import known_faults, read_catalogue
 from conformance.model.history import history
-from conformance.model.products import family_of
+from conformance.model.products import family_of, release_of
 from conformance.report.digest import Digest
 from conformance.report.scores import scores_of
 from conformance.report.summary import summary_of
@@ -149,3 +149,16 @@ def test_a_mistake_in_a_catalogue_names_its_place(tmp_path):
     (tmp_path / "faults.toml").write_text('format = 1\n[[defect]]\nname = "x"\n')
     with pytest.raises(UserError, match=r"faults.toml: .*`title`.*defect\[0\]"):
         read_catalogue(tmp_path / "faults.toml")
+
+
+@pytest.mark.parametrize(
+    ("version", "release"),
+    [
+        ("GNU gold (GNU Binutils for Debian 2.40) 1.16", "2.40"),
+        ("GNU gold (crosstool-NG 1.24.0.133_b0863d8_dirty 2.31.1) 1.16", "2.31.1"),
+        ("GNU ld (crosstool-NG 1.24.0.133_b0863d8_dirty) 2.31.1", "2.31.1"),
+        ("LLD 22.1.6 (compatible with GNU linkers)", "22.1.6"),
+    ],
+)
+def test_a_release_is_read_from_a_version(version, release):
+    assert release_of(version) == release

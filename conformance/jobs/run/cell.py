@@ -220,7 +220,7 @@ class CellRunner:
                 found = judge_file([rule for rule in others if rule.scope is File], link.output)
                 found += judge_link([rule for rule in others if rule.scope is Link], link)
                 found = [_about(link.output.name, result) for result in found if _counts_as_habit(result)]
-                results += found if found and self._inputs_are_valid(link) else []
+                results += found if found and not input_errors(link) else []
         return results
 
     def _habit(self, result: Result) -> Subject:
@@ -228,12 +228,6 @@ class CellRunner:
         assert toolchain.linker
         linker, target, script = toolchain.linker.name, toolchain.target.name, self._reproducer([result])
         return Subject(linker, [result], linker=linker, target=target, seen_in=self._cell.case.id, reproducer=script)
-
-    def _inputs_are_valid(self, link: Link) -> bool:
-        rules = [rule for rule in Selection().rules(File) if rule.level is Level.ERROR]
-        # The start files and libraries are taken on trust.
-        results = [result for source in link.sources if source.made_by for result in judge_file(rules, source)]
-        return not any(result.outcome is Outcome.FAIL and result.level is Level.ERROR for result in results)
 
     def _reproducer(self, results: list[Result]) -> str:
         if not self._builder.script.has_commands:
@@ -249,6 +243,17 @@ class CellRunner:
                 if rule.show and self._finished and name in self.build.files:
                     inspections.append(rule.show.replace("{}", shlex.quote(name)))
         return self._builder.script.text(heading, dict.fromkeys(inspections))
+
+
+def input_errors(link: Link) -> list[Subject]:
+    """The inputs that break a rule themselves. The start files and libraries are taken on trust."""
+    rules = [rule for rule in Selection().rules(File) if rule.level is Level.ERROR]
+    subjects = []
+    for source in filter(lambda source: source.made_by, link.sources):
+        failures = (result for result in judge_file(rules, source) if result.outcome is Outcome.FAIL)
+        if errors := [result for result in failures if result.level is Level.ERROR]:
+            subjects.append(Subject(source.name, errors))
+    return subjects
 
 
 def _about(name: str, result: Result) -> Result:

@@ -64,7 +64,7 @@ def verdicts(digest: Digest) -> pd.DataFrame:
         {"clause": clause_of(digest, row.rules[0]), "case": row.case, "linker": linker, "failed": linker in row.failing}
         for row in direct_links(digest).rows
         for linker, entry in row.entries.items()
-        if entry.column in ("pass", "fail", "crash")
+        if entry.column in ("pass", "fail", "crash") and clause_of(digest, row.rules[0]) != _OTHER_SOURCES["open"]
     )
     return frames.frame(rows, ("clause", "case", "linker", "failed"))
 

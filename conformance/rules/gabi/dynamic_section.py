@@ -1,6 +1,5 @@
 """The dynamic section and its tags."""
 
-
 from conformance import constants as c
 from conformance.formats import dynamic
 from conformance.formats.dynamic import Tag, dynamic_entries, dynamic_tags
