@@ -50,11 +50,13 @@ def test_only_a_branch_past_a_probe_enters_its_padding(bench):
 
 def test_the_notebook_shows_the_table_and_the_chart(bench, tmp_path):
     program("cc")
-    assert elfconform("report", bench, "-o", tmp_path, "--notebook", "stapsdt").returncode == 0
-    executed = next(tmp_path.rglob("stapsdt.ipynb")).read_text()
-    assert "extra NUL after the arguments" in executed
-    assert "Cost of a probe" in executed
-    assert "no measurement of an older kernel" in executed
+    pages = ("--notebook", "stapsdt", "--notebook", "study-probe-flags")
+    assert elfconform("report", bench, "-o", tmp_path, *pages).returncode == 0
+    assert "extra NUL after the arguments" in (tmp_path / "study-probe-flags.html").read_text()
+    page = (tmp_path / "stapsdt.html").read_text()
+    assert "Cost of a hit" in page
+    # The older kernel was not measured here.
+    assert "from the reference measurement" in page
 
 
 @pytest.mark.slow

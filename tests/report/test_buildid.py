@@ -13,5 +13,6 @@ def test_notebook_shows_the_readers_and_the_link_times(tmp_path):
     done = elfconform("report", *tmp_path.glob("*.jsonl"), "-o", tmp_path / "site", "--notebook", "buildid")
     assert done.returncode == 0, done.stderr
     page = next((tmp_path / "site").rglob("buildid.html")).read_text()
-    for words in ("✗ lost", "Link time by build-id style", "hold no checked file"):
+    for words in ("✗ lost", "Link time by build-id style", "hold none"):
         assert words in page
+    assert "reference measurement" not in page

@@ -16,4 +16,4 @@ def test_the_notebook_shows_the_grid_and_the_sizes(tmp_path):
     for sentence in ("1 of 4 pairs", "Blocking adoption: lld-22", ".plt.got at", "V3 takes"):
         assert sentence in page
     # The assembler that crashes on the last case writes no row, right or wrong.
-    assert "0 through an assembler" in page
+    assert "cfi-signal-frame-skipped" not in page.partition("Rows that are wrong")[2].partition("<h2")[0]

@@ -79,7 +79,9 @@ def test_the_notebooks_run(quick_run, tmp_path, present):
     assert done.returncode == 0, done.stderr
     for name in STUDIES:
         page = next((tmp_path / "site").rglob(f"study-{name}.html")).read_text()
-        assert ("<table>" in page, "These results hold no" in page) == (present, not present)
+        assert "<table>" in page
+        opening = page.partition("The discussion:")[0]
+        assert ("Not measured in this run" in opening) != present
 
 
 WORDS = st.text(max_size=90)
