@@ -33,11 +33,14 @@ def _bare(run: Run) -> Run:
 
 
 def _records(paths: Sequence[Path]) -> Iterator[Record]:
-    """A run takes the place of the recorded one with the same command."""
+    """A run takes the place of the recorded one with the same command, quick or not."""
     fresh, recorded = Digest.load(paths, files=False), Digest.load([PATH] if PATH.stat().st_size else [])
     if fresh.warnings:
         raise UserError(fresh.warnings[0])
-    runs = {tuple(run.command): run for run in (*recorded.runs, *map(_bare, fresh.runs))}
+    runs = {
+        tuple(word for word in run.command if word != "--quick"): run
+        for run in (*recorded.runs, *map(_bare, fresh.runs))
+    }
     by_run = {one.run: digest for digest in (recorded, fresh) for one in digest.measurements}
     for _, run in sorted(runs.items()):
         yield run

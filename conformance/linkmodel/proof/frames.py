@@ -105,7 +105,7 @@ class Frames:
         computed = (pair >= 0) & (pair + 1 < self.end[records])
         high, low = (
             at(inputs.symbols.value, inputs.relocations.symbol[one], 0) + inputs.relocations.addend[one]
-            for one in (pair, pair + 1)
+            for one in (pair, pair + computed)
         )
         holds: Mask = np.where(computed, high != low, words_of(inputs.data)[sizes] & 0xFFFFFFFF != 0)
         return holds

@@ -256,3 +256,18 @@ def test_a_zero_that_is_no_slot_does_not_stand_for_a_weak_symbol(workshop, secti
     data[text.offset + 3 : text.offset + 7] = (zero - text.address - 7).to_bytes(4, "little")
     results = judge_link(PROOF.rules(Link), link.as_link(File("out", Elf(bytes(data)))))
     assert any(cause in result.message for result in results)
+
+
+def test_an_fde_whose_size_has_the_last_relocation(workshop):
+    source = """
+    .globl _start
+    _start: ret
+    .section .eh_frame,"a",@unwind
+    cie: .long 16, 0; .byte 1; .asciz "zR"; .byte 1, 0x78, 16, 1, 0x1b, 0x0c, 7, 8
+    .long 16, 24, _start - ., size; .byte 0, 0, 0, 0
+    """
+    command = (pinned("lld-22"), "--defsym=size=1", workshop.assemble(source), "-o", "out")
+    done = elfconform("link", "--format", "json", "--", *command, cwd=workshop.folder)
+    outcomes = {result["outcome"] for line in json_lines(done.stdout, "subject") for result in line["results"]}
+    assert "pass" in outcomes
+    assert "internal-error" not in outcomes
