@@ -1,4 +1,5 @@
 import functools
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -40,6 +41,8 @@ def command(
         from conformance.formats.jumplabel.layouts import parse_table_option
 
         parse_table_option(jump_table)
+    # Nothing here multiplies matrices, and the threads that numpy would start for that spin beside our workers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     judging = Judging(**shared)
     options = judging.options(required=dict(map(_requirement, require)), recompute=recompute, jump_table=jump_table)
     bar = ProgressBar("checking")

@@ -11,6 +11,8 @@ from conformance.formats.elf import Elf, Section
 from conformance.formats.hash_tables import GnuTable, SysvTable
 
 _Array = NDArray[Any]
+_ROW = 4096
+"""A power is the product of two from small tables, so no table is as long as the names."""
 _SYMBOL = {
     8: {"names": ["name", "info", "other", "section", "value"], "offsets": [0, 4, 5, 6, 8], "itemsize": 24},
     4: {"names": ["name", "info", "other", "section", "value"], "offsets": [0, 12, 13, 14, 4], "itemsize": 16},
@@ -61,12 +63,16 @@ class Exports:
 
     def _gnu_hashes(self) -> _Array:
         """The hash is a polynomial in 33, which has an inverse modulo 2**32. So one running sum serves all names."""
-        powers, inverses = _powers(1 << len(self.text).bit_length())
-        sums = np.zeros(len(self.text) + 1, np.uint32)
-        np.multiply(self.text, inverses[1 : len(sums)], out=sums[1:])
-        np.cumsum(sums, out=sums)
-        hashes: _Array = (sums[self.ends] - sums[self.starts]) * powers[self.ends]
-        hashes += powers[self.ends - self.starts] * np.uint32(5381)
+        inverse, rows = pow(33, -1, 1 << 32), len(self.text) // _ROW + 1
+        sums = np.zeros((rows, _ROW), np.uint32)
+        flat = sums.reshape(-1)
+        flat[1 : len(self.text) + 1] = self.text
+        sums *= _row_of_powers(inverse)
+        sums *= _powers(pow(inverse, _ROW, 1 << 32), rows)[:, None]
+        np.cumsum(flat, out=flat)
+        low, high = _row_of_powers(33), _powers(pow(33, _ROW, 1 << 32), rows)
+        at_end, of_length = (high[one // _ROW] * low[one % _ROW] for one in (self.ends, self.ends - self.starts))
+        hashes: _Array = (flat[self.ends] - flat[self.starts]) * at_end + of_length * np.uint32(5381)
         return hashes
 
     def _in_sysv(self, table: SysvTable) -> bool:
@@ -95,10 +101,12 @@ class Exports:
         return hashes
 
 
-@functools.lru_cache(maxsize=32)
-def _powers(count: int) -> tuple[_Array, _Array]:
-    """Of 33 and of its inverse."""
-    factors = np.empty((2, count), np.uint32)
-    factors[0], factors[1], factors[:, 0] = 33, pow(33, -1, 1 << 32), 1
-    powers, inverses = np.cumprod(factors, axis=1, out=factors)
-    return powers, inverses
+def _powers(base: int, count: int) -> _Array:
+    factors = np.full(count, base, np.uint32)
+    factors[0] = 1
+    return np.cumprod(factors, out=factors)
+
+
+@functools.cache
+def _row_of_powers(base: int) -> _Array:
+    return _powers(base, _ROW)
