@@ -64,6 +64,11 @@ def write_site(session: nox.Session) -> None:
     shutil.rmtree(SITE, ignore_errors=True)
     session.log(f"elfconform report -o {SITE}")
     session.run("elfconform", "report", *sorted(RESULTS.glob("*.jsonl")), "-o", SITE, log=False)
+    # The summary's first table, less the wide columns.
+    tables = [part for part in (SITE / "summary.md").read_text().split("\n\n") if part.startswith("| Linker")]
+    for row in tables[0].splitlines() if tables else ():
+        linker, _, *counts, _ = row[2:-2].split(" | ")
+        print(f"{linker:24}", *(f"{count:>11}" for count in counts))
 
 
 @nox.session

@@ -141,11 +141,11 @@ def _text(value: Any) -> str:
     if isinstance(value, int | float):
         # Three digits would turn 99.96% into 100%.
         return "" if pd.isna(value) else f"{value:.4g}" if 90 < value < 100 else frames.number(value)
-    return str(value)
+    return str(value).removesuffix(" (reference)")
 
 
 def _section(digest: Digest, title: str, name: str, method: str, table: pd.DataFrame | None = None) -> Iterator[str]:
-    origins = " and ".join(map(reference.origin_of, digest.borrowed(digest.measured(name))))
+    origins = reference.origin_of(digest.borrowed(digest.measured(name)))
     yield f"## {title}"
     yield f"{method} From {origins}."
     if table is not None:

@@ -70,7 +70,7 @@ def mark_borrowed(digest: Digest, measurements: Sequence[Measurement]) -> None:
     runs = digest.borrowed(measurements)
     own = any(one.run not in digest.references for one in measurements)
     if runs:
-        origins = " and ".join(map(reference.origin_of, runs))
+        origins = reference.origin_of(runs)
         text = f"{'Partly' if own else 'Not'} measured in this run: {'the rest is ' if own else ''}from {origins}."
         show_html(Markup('<p class="reference">{}</p>').format(inline_code(text)))
 

@@ -1,5 +1,7 @@
 """Fills in what a set of results lacks from corpus/reference.jsonl, and gives each quantity one set of figures."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from conformance.model.records import Measurement, Run
@@ -52,8 +54,12 @@ def _quantity(one: Measurement) -> tuple[object, ...]:
     return one.name, one.labels.get("quantity"), one.labels.get("consumer")
 
 
-def origin_of(run: Run) -> str:
-    """Its date, machine and command."""
-    host = run.host
-    machine = ", ".join(filter(None, (f"{host.get('cpus')} CPUs", host.get("processor"), host.get("system"))))
-    return f"the reference measurement of {run.started[:10]} ({machine}), by `{' '.join(run.command)}`"
+def origin_of(runs: Iterable[Run]) -> str:
+    """Their dates, machines and commands."""
+    commands = defaultdict(list)
+    for run in runs:
+        host = run.host
+        machine = ", ".join(filter(None, (f"{host.get('cpus')} CPUs", host.get("processor"), host.get("system"))))
+        commands[f"{run.started[:10]} ({machine})"].append(f"`{' '.join(run.command)}`")
+    origins = (f"{when}, by {', '.join(listed)}" for when, listed in commands.items())
+    return f"the reference measurement of {', and of '.join(origins)}"
