@@ -1,5 +1,6 @@
 """Figures from tidy frames. A frame with `low` and `high` gets lines from the least to the most of its repeats."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -98,7 +99,7 @@ def bars(
                 panel.scatter(part[marks], places + offset, marker="|", s=260, color="#b8330b", label=marks, zorder=3)
         panel.set(title=label(side), xlabel=unit, xscale="log" if log else "linear")
         panel.margins(x=0 if stacked else 0.15)
-    axes[0][0].set_yticks(range(len(names)), [label(name)[:64] for name in names])
+    axes[0][0].set_yticks(range(len(names)), [textwrap.fill(label(name), 56) for name in names])
     axes[0][0].set_ylim(len(names) - 0.5, -0.5)
     return _finish(figure, axes, 5)
 

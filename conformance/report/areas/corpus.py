@@ -13,10 +13,11 @@ def answer(digest: Digest) -> str:
     if len(packages := frames.measured(digest, "corpus.files")):
         errors = frames.measured(digest, "corpus.errors")
         total, unconfirmed = errors.value.sum(), errors.value[errors.confirmation == ""].sum() if len(errors) else 0
+        confirmed = f"all but {unconfirmed}" if unconfirmed else "each"
         sentences.append(
             f"In {packages.value.sum():,} ELF files of {counted(len(packages), 'package')} the suite finds "
-            f"{counted(total, 'error')}, and another tool confirms all but "
-            f"{unconfirmed}{from_reference(digest, 'corpus.files')}"
+            f"{counted(total, 'error')}, and another tool confirms "
+            f"{confirmed}{from_reference(digest, 'corpus.files')}"
         )
     if files := digest.file_kinds.total():
         errors_here = (frames.findings(digest).level == "error").sum()
