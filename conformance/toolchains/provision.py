@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 import sys
+import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -47,7 +48,11 @@ def _try_install(toolchain: PinnedToolchain) -> str:
         # One lock for all, because the prefixes share a package cache.
         with FileLock(toolchain.prefix.parent / ".lock"):
             if not is_installed(toolchain):
-                _install(toolchain)
+                try:
+                    _install(toolchain)
+                finally:
+                    # rattler's thread needs the GIL once more after it answers, and aborts if Python is exiting.
+                    time.sleep(0.25)
     except OSError as error:
         return f"cannot write to the cache {cache_folder()}: {error.strerror or error}"
     except (exceptions.InstallerError, exceptions.IoError, exceptions.LinkError) as error:
