@@ -139,8 +139,8 @@ def _text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
-        # Three digits would turn 99.96% into 100%.
-        return "" if pd.isna(value) else f"{value:.4g}" if 90 < value < 100 else frames.number(value)
+        # Rounding would turn 99.996% into 100%.
+        return "" if pd.isna(value) else f"{min(value, 99.99):.4g}" if 97 < value < 100 else frames.number(value)
     return str(value).removesuffix(" (reference)")
 
 
