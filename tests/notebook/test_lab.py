@@ -66,6 +66,7 @@ def test_the_workbench_opens_first_and_runs(lab, browser, tmp_path):
     outputs = page.locator(".jp-Notebook .jp-OutputArea-output")
     table = outputs.locator("table", has_text=".text.unused").first
     expect(table).to_contain_text("collected", timeout=PATIENCE * 1000)
+    expect(table).not_to_contain_text("unknown")
     expect(table).to_contain_text("is in one group with the live")
     for linker in ("gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4"):
         expect(table).to_contain_text(linker)
