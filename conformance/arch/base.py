@@ -46,6 +46,30 @@ class FrameRegisters(NamedTuple):
     ra: int
 
 
+@dataclass(frozen=True, kw_only=True)
+class Properties:
+    """How a link merges the masks of `.note.gnu.property`."""
+
+    of_all: range
+    """The types whose bits hold only if they do for every object."""
+    of_any: range = range(0)
+    bits: Mapping[int, tuple[str, ...]]
+    """By type, the names of its bits from the lowest on."""
+    keywords: Mapping[str, tuple[int, int]]
+    """The type and the bits that each `-z` keyword overrules."""
+    also_stated_in: int = -1
+    """The type of a section that can say the same in another form."""
+
+    def named_bits(self, kind: int) -> int:
+        return (1 << len(self.bits.get(kind, ()))) - 1
+
+    def describe(self, kind: int, mask: int) -> str:
+        names = [name for bit, name in enumerate(self.bits.get(kind, ())) if mask >> bit & 1]
+        if others := mask & ~self.named_bits(kind):
+            names.append(f"the bits {others:#x} of property {kind:#x}")
+        return " and ".join(names)
+
+
 @dataclass(frozen=True)
 class Architecture:
     name: str
@@ -56,6 +80,7 @@ class Architecture:
     frame_registers: FrameRegisters
     register_names: Mapping[int, str] = field(default_factory=dict)
     """By DWARF number."""
+    properties: Properties | None = None
 
     def register_name(self, number: int) -> str:
         return self.register_names.get(number, f"r{number}")

@@ -233,6 +233,8 @@ class Relocator:
     """From st_other, how far into a function a direct call may go."""
     mode_bit: int = 0
     """The bit of a function's address that selects an instruction set."""
+    landing_pad: bytes = b""
+    """The instruction at which an indirect branch may arrive."""
     jump: Mapping[int, bytes] = field(default_factory=dict)
     """By relocation type, what stands before the field of a plain jump."""
 

@@ -1,6 +1,5 @@
 """Runs a case's steps with one toolchain, and records them as a `Build` and as a script."""
 
-import contextlib
 import functools
 import os
 import re
@@ -14,17 +13,18 @@ from conformance.cases.patch import plan_patch
 from conformance.cases.reproducer import Script
 from conformance.cases.steps import Command, output_name
 from conformance.constants import PT_INTERP, RELOCATION_TABLES
-from conformance.errors import OverLimit, UserError
+from conformance.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import linker_words, parse_link_command
 from conformance.formats.relocations import relocations_in
 from conformance.formats.response_files import expand_response_files
-from conformance.linkmodel.files import follow_inputs
+from conformance.linkmodel.inputs.files import read_input_files
+from conformance.linkmodel.stages import with_members
 from conformance.model.options import Options
 from conformance.model.roles import Role
-from conformance.model.subjects import Build, Execution, File, Link, Step
+from conformance.model.subjects import Build, Execution, File, InputFiles, Link, Step
 from conformance.toolchains.others import DRIVER_FOLDER, command_for, driver_words, loader_root, put_behind_driver
 from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
@@ -108,8 +108,8 @@ class Builder:
                 (self.build.folder / output).unlink(missing_ok=True)
             done = self._execute(command, step, output)
             step.status, step.diagnostics = done.status, _PROGRAM_FOLDER.sub("", done.output)
-        if isinstance(step, Link) and not step.complete:
-            self._follow(step, self._driver_words(step) if command.role is Role.CC_LD else None)
+        if isinstance(step, Link):
+            step = self._with_inputs(step, through_driver=command.role is Role.CC_LD)
         if output and not step.refused:
             step.output = self._files[output] = self._read(output, step)
         if command.role is Role.LIEF and step.output and step.output.elf.relocatable:
@@ -140,30 +140,18 @@ class Builder:
             features=features,
             command=parsed,
             options=self.build.options,
-            scripts=[self._sources[name] for name in parsed.values("script") if name in self._sources],
-            lists={name: self._sources[name] for _, name in parsed.items if name in self._sources},
-            complete=command.role is Role.LD
-            and len(inputs) == len(parsed.inputs)
-            and not parsed.values("library")
-            and not parsed.has("start-lib")
-            and all(file.elf.relocatable for file in inputs),
+            files=InputFiles(),
         )
 
-    def _driver_words(self, link: Link) -> list[str]:
-        if (words := driver_words(self.build.folder)) is None:
-            raise CannotRun(f"the compiler did not call the linker under test: {link.complaint}")
-        return words
-
-    def _follow(self, link: Link, from_driver: list[str] | None) -> None:
+    def _with_inputs(self, link: Link, *, through_driver: bool) -> Link:
         """Adds the start files, archive members and libraries that the step does not show."""
         folder, command = self.build.folder, link.command
-        with contextlib.suppress(Malformed, OSError, OverLimit):
-            if from_driver:
-                command = parse_link_command(expand_response_files(from_driver, folder))
-            inputs = follow_inputs(command, self.build.options, folder, self._files)
-            if not inputs.opaque:
-                link.command = command
-                inputs.describe(link)
+        if through_driver:
+            if (words := driver_words(folder)) is None:
+                raise CannotRun(f"the compiler did not call the linker under test: {link.complaint}")
+            command = parse_link_command(expand_response_files(words, folder))
+        files = read_input_files(command, self.build.options, folder, self._files)
+        return with_members(replace(link, command=command, files=files))
 
     def _run_program(self, command: Command) -> Step:
         """A program that this host cannot run is left out of the build, and `unrun` says why."""

@@ -43,7 +43,8 @@ def command(
     """Stand in for the linker in a real build, and judge that link.
 
     The link runs unchanged, and its messages and exit status are kept. Findings go to stderr, and -o appends,
-    so parallel links can share one results file. With --fail-on, findings also fail the link.
+    so parallel links can share one results file. With --fail-on, findings also fail the link, and it exits with 2
+    if nothing of the output could be held against the inputs.
     """
     judging = Judging(**shared)
     if judging.update_expectations:
@@ -66,6 +67,7 @@ def command(
     run.command, run.tools = ["elfconform", "link", "--", *link.linker.argv], [link.linker.to_json()]
     end.seconds = round(time.monotonic() - started, 3)
     subject.run = end.run = run.run
+    gates = context.get_parameter_source("fail_on") is not ParameterSource.DEFAULT
     records: list[Record] = [run, end] if end.errors else [run, subject, end]
     records = list(gate.apply(records)) if gate else records
     with _noting_errors(end):
@@ -73,15 +75,16 @@ def command(
             complain(f"the link is kept in {keep_link(link, keep)}")
     with _noting_errors(end):
         if judging.output:
-            judging.check_output([link.command.output, *link.command.inputs, *link.inputs.paths])
+            judging.check_output([link.command.output, *link.command.inputs, *link.files.paths])
             with contextlib.closing(ResultsWriter(judging.output, append=True)) as writer:
                 writer.write(*records)
     tally = _print(records, judging)
     if done.status:
         return _passed_on(done.status)
-    if context.get_parameter_source("fail_on") is ParameterSource.DEFAULT:
-        return int(any(result.rule == coverage_reached.id for result in subject.not_passed))
-    return tally.exit_status
+    if not gates:
+        return int(any(one.rule == coverage_reached.id and one.outcome.is_finding for one in subject.not_passed))
+    # A gate that could not have gone red is not green.
+    return tally.exit_status or (2 if link.left_elf and not link.followed else 0)
 
 
 @contextlib.contextmanager

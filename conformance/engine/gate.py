@@ -17,6 +17,7 @@ from conformance.model.records import End, Record, Result, Run, Subject
 from conformance.model.sharding import Shard
 from conformance.model.vocabulary import Level, Outcome
 from conformance.rules import catalogue, find_rule, rule_named
+from conformance.rules.reloc.coverage import coverage_reached
 from conformance.version import __version__
 
 
@@ -140,6 +141,9 @@ class Gate:
 
     def _why_ungated(self, subject: Subject, rule: str) -> str:
         """Empty unless the release that recorded the file could not have given this rule's verdict."""
+        if rule == coverage_reached.id:
+            # The user asks for it on the command line, whatever a file recorded.
+            return ""
         case = subject.case or subject.seen_in
         file = self._recorded.files.get(self._recorded.file_of(subject.linker))
         of_cases = bool(case or subject.linker)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from conformance.constants import SHT_LLVM_PART_EHDR
 from conformance.formats.cursor import Malformed
 from conformance.formats.memo import memoised
 from conformance.model.area import Area
@@ -76,6 +77,9 @@ def judge_file(rules: Sequence[Rule], file: File) -> list[Result]:
     headers = _file_results(headers_readable, file)
     if headers[0].outcome is not Outcome.PASS:
         return headers
+    if file.elf.linked and file.elf.sections_of_type(SHT_LLVM_PART_EHDR):
+        reason = "it holds several of LLD's partitions; llvm-objcopy --extract-main-partition makes it an ELF file"
+        return [verdict(headers_readable, Outcome.NOT_CHECKED, reason, cause="partitions")]
     concerned = {area.name for area in areas_concerned(file)}
     results = [result for rule in rules if rule.area in concerned for result in _file_results(rule, file)]
     return without_repeated_damage(results)

@@ -56,6 +56,8 @@ class Tag(IntEnum):
     ANDROID_RELR = 0x6FFFE000
     ANDROID_RELRSZ = 0x6FFFE001
     GNU_HASH = 0x6FFFFEF5
+    DEPAUDIT = 0x6FFFFEFB
+    AUDIT = 0x6FFFFEFC
     VERSYM = 0x6FFFFFF0
     RELACOUNT = 0x6FFFFFF9
     RELCOUNT = 0x6FFFFFFA
@@ -64,6 +66,8 @@ class Tag(IntEnum):
     VERDEFNUM = 0x6FFFFFFD
     VERNEED = 0x6FFFFFFE
     VERNEEDNUM = 0x6FFFFFFF
+    AUXILIARY = 0x7FFFFFFD
+    FILTER = 0x7FFFFFFF
 
     def __str__(self) -> str:
         return f"DT_{self.name}"
@@ -126,8 +130,12 @@ def dynamic_strings(elf: Elf) -> StringTable:
     return StringTable(elf, offset or 0, 0 if offset is None else tags.get(Tag.STRSZ, 0), "dynamic string")
 
 
+def tagged_strings(elf: Elf, *tags: Tag) -> list[str]:
+    return [dynamic_strings(elf)[value] for tag, value in dynamic_entries(elf) if tag in tags]
+
+
 def needed_libraries(elf: Elf) -> list[str]:
-    return [dynamic_strings(elf)[value] for tag, value in dynamic_entries(elf) if tag == Tag.NEEDED]
+    return tagged_strings(elf, Tag.NEEDED)
 
 
 def soname(elf: Elf) -> str | None:
@@ -136,8 +144,7 @@ def soname(elf: Elf) -> str | None:
 
 
 def run_path(elf: Elf) -> list[str]:
-    lists = [dynamic_strings(elf)[value] for tag, value in dynamic_entries(elf) if tag in (Tag.RPATH, Tag.RUNPATH)]
-    return [folder for one in lists for folder in one.split(":")]
+    return [folder for one in tagged_strings(elf, Tag.RPATH, Tag.RUNPATH) for folder in one.split(":")]
 
 
 def binds_now(elf: Elf) -> bool:

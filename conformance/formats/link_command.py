@@ -1,31 +1,12 @@
 """What a GNU-style linker command line asks for."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from conformance.formats.link_options import FOR_THE_COMPILER, SHORT_SWITCHES, SHORT_WITH_VALUE, SWITCHES, WITH_VALUE
+from conformance.formats.link_options import ALIASES, DOUBTED, MODELLED, NO_EFFECT, WITH_VALUE, is_listed
 
-_LONG_OPTIONS = WITH_VALUE | SWITCHES | {f"no-{name}" for name in WITH_VALUE | SWITCHES}
-_LONG_NAMES = {
-    "(": "start-group",
-    ")": "end-group",
-    "E": "export-dynamic",
-    "L": "library-path",
-    "S": "strip-debug",
-    "T": "script",
-    "Ur": "relocatable",
-    "Bshareable": "shared",
-    "e": "entry",
-    "i": "relocatable",
-    "l": "library",
-    "o": "output",
-    "pic-executable": "pie",
-    "q": "emit-relocs",
-    "r": "relocatable",
-    "s": "strip-all",
-    "u": "undefined",
-}
+_SPELLINGS = {name for name in (*MODELLED, *NO_EFFECT, *DOUBTED, *ALIASES) if len(name) > 1 and ":" not in name}
+_LONG_OPTIONS = _SPELLINGS | {f"no-{name}" for name in _SPELLINGS}
 INPUT = ""
 
 
@@ -33,6 +14,8 @@ INPUT = ""
 class LinkCommand:
     items: list[tuple[str, str | None]] = field(default_factory=list)
     """(long name, value) in command order. An input file has the name `INPUT`."""
+    spellings: list[list[str]] = field(default_factory=list)
+    """The words of each item."""
     unknown: list[str] = field(default_factory=list)
     """The options that no linker which we know has."""
 
@@ -43,10 +26,17 @@ class LinkCommand:
         values = self.values(name)
         return values[-1] if values else None
 
+    def last_of(self, *names: str) -> str | None:
+        """Which of some options that undo one another counts."""
+        return next((name for name, _ in reversed(self.items) if name in names), None)
+
+    def last_keyword(self, *keywords: str) -> str | None:
+        """The same for `-z`."""
+        return next((word for word in reversed(self.keywords) if word in keywords), None)
+
     def has(self, name: str) -> bool:
         """Whether a switch is on: given, and not undone by a later `--no-` form."""
-        given = [option for option, _ in self.items if option in (name, f"no-{name}")]
-        return bool(given) and given[-1] == name
+        return self.last_of(name, f"no-{name}") == name
 
     @property
     def inputs(self) -> list[str]:
@@ -70,13 +60,13 @@ class LinkCommand:
 
     @property
     def shared(self) -> bool:
-        return self.has("shared")
+        return self.last_of("shared", "pie") == "shared"
 
     @property
     def icf(self) -> str | None:
         """`all` or `safe`, if folding is on."""
         mode = self.last("icf")
-        return None if mode == "none" else mode
+        return mode if self.has("icf") and mode != "none" else None
 
     @property
     def keywords(self) -> list[str]:
@@ -104,25 +94,46 @@ class LinkCommand:
 def parse_link_command(words: Sequence[str]) -> LinkCommand:
     """Reads the arguments after the program's name. An unknown option is taken to have no separate value."""
     command = LinkCommand()
-    remaining = deque(words)
-    while remaining:
-        word = remaining.popleft()
-        if not word.startswith("-") or word == "-":
-            command.items.append((INPUT, word))
-            continue
-        written, equals, attached = word.lstrip("-").partition("=")
-        name, value = _long_name(word, written), attached if equals else None
-        takes_next = name in WITH_VALUE or (name == "threads" and bool(remaining) and remaining[0].isdigit())
-        if name is None and word[1] in SHORT_WITH_VALUE:
-            name, value, takes_next = word[1], word[2:] or None, True
-        elif name is None:
-            name = written
-            if name not in SHORT_SWITCHES and not name.startswith(FOR_THE_COMPILER):
-                command.unknown.append(word)
-        if takes_next and value is None and remaining:
-            value = remaining.popleft()
-        command.items.append((_LONG_NAMES.get(name, name), value))
+    position = 0
+    while position < len(words):
+        word = words[position]
+        following = words[position + 1] if position + 1 < len(words) else None
+        name, value = _option(word, following) if word.startswith("-") and word != "-" else (INPUT, word)
+        takes_following = value is None and following is not None and _takes(name, following)
+        if takes_following:
+            value = following
+        spelling = list(words[position : position + 1 + takes_following])
+        command.items.append((name, value))
+        command.spellings.append(spelling)
+        if name != INPUT and not is_listed(listed_name(name, value)):
+            command.unknown.append(" ".join(spelling))
+        position += len(spelling)
     return command
+
+
+def listed_name(name: str, value: str | None) -> str:
+    """How `link_options` lists an item."""
+    return f"z:{(value or '').partition('=')[0]}" if name == "z" else name
+
+
+def _option(word: str, following: str | None) -> tuple[str, str | None]:
+    """Its long name, and the value that is part of the word."""
+    if word == "-G" and not (following or "")[:1].isdigit():
+        return "shared", None
+    written, equals, attached = word.lstrip("-").partition("=")
+    if name := _long_name(word, written):
+        return ALIASES.get(name, name), attached if equals else None
+    if _is_short_with_value(word[1]):
+        return ALIASES.get(word[1], word[1]), word[2:] or None
+    return ALIASES.get(written, written), attached if equals else None
+
+
+def _takes(name: str, following: str) -> bool:
+    return name in WITH_VALUE or name == "z" or (name == "threads" and following.isdigit())
+
+
+def _is_short_with_value(letter: str) -> bool:
+    return ALIASES.get(letter, letter) in WITH_VALUE or letter == "z"
 
 
 def _long_name(word: str, written: str) -> str | None:
@@ -131,8 +142,10 @@ def _long_name(word: str, written: str) -> str | None:
         return None
     if written in _LONG_OPTIONS:
         return written
+    if _is_short_with_value(word[1]):
+        return None
     meant = [name for name in _LONG_OPTIONS if name.startswith(written)]
-    return meant[0] if len(meant) == 1 and word[1] not in SHORT_WITH_VALUE else None
+    return meant[0] if len(meant) == 1 else None
 
 
 def linker_words(driver_words: Sequence[str]) -> list[str]:

@@ -1,6 +1,6 @@
-"""One model of a link, for the rules of every area. docs/architecture.md describes it.
+"""One model of a link, in stages. docs/reloc.md follows a relocation through them, and has the glossary.
 
-`files` finds what the linker read, `tables` holds that as arrays, and `inputs` ties its sections together.
-`placement` finds each section in the output, `resolution` says which had to go, and `fates` which had to stay.
-Start at `model.model_of`.
+Each folder is a stage, and reads only those before it: `command`, `inputs`, `symbols`, `doubts`, `liveness`, `image`,
+`placement` and `verdicts`. The first five need no output. `proof` is the machinery that the last two are made with.
+Rules start at `view`.
 """

@@ -73,6 +73,18 @@ def first_by(keys: Ints, values: Ints, size: int) -> Ints:
     return found
 
 
+def least_by(keys: Ints, values: Ints, size: int, default: int) -> Ints:
+    """For each key below `size`, the least value that comes with it."""
+    found = np.full(size, default, np.int64)
+    np.minimum.at(found, keys, values)
+    return found
+
+
+def counts_of(keys: Ints, size: int) -> Ints:
+    """How often each key below `size` occurs."""
+    return np.bincount(keys, minlength=size)
+
+
 def joined(data: bytes | memoryview, starts: Ints, sizes: Ints) -> bytes:
     """Slices of `data`, end to end."""
     return b"".join(map(data.__getitem__, map(slice, starts.tolist(), (starts + sizes).tolist())))

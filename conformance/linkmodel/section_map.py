@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from conformance.linkmodel.inputs import InputSection
-from conformance.linkmodel.model import LinkModel, Placed
-from conformance.linkmodel.resolution import Drop
+from conformance.linkmodel.view import Drop, InputSection, LinkModel, Placed
 
 _DROPS = {
     Drop.COMDAT: "another copy of its COMDAT group prevails",
@@ -52,7 +50,7 @@ def section_map(model: LinkModel) -> list[MappedSection]:
         found = model.locate(section.file, section.section)
         place = found.place if isinstance(found, Placed) else None
         fate, why = _fate(model, section, place is not None)
-        if place and fate is Fate.KEPT and model.placement.foldable[section]:
+        if place and fate is Fate.KEPT and model.liveness.foldable[section]:
             leader = first_at.setdefault((place.section.index, place.offset), section)
             if leader is not section:
                 fate, why = Fate.FOLDED, f"it shares its address with {_label(leader)}"
@@ -65,15 +63,17 @@ def section_map(model: LinkModel) -> list[MappedSection]:
 
 
 def _fate(model: LinkModel, section: InputSection, is_placed: bool) -> tuple[Fate, str]:
-    is_needed = section.__index__() in model.fates.reasons
-    reason = f"it {model.reason(section)}" if is_needed else ""
-    if model.dropped[section] and not model.placed[section]:
-        return Fate.DISCARDED, _DROPS[Drop(model.dropped[section])]
-    if model.gone[section] and is_needed:
+    is_needed = model.fates.needed[section]
+    reason = f"it {model.fates.reason(section)}" if is_needed else ""
+    if model.fates.dropped[section] and not model.placed[section]:
+        return Fate.DISCARDED, _DROPS[Drop(model.fates.dropped[section])]
+    if model.placement.absent[section] and is_needed:
         return Fate.LOST, f"{reason}, but is not in the output"
-    if model.gone[section]:
-        return (Fate.COLLECTED, "nothing live needs it") if model.collects else (Fate.DISCARDED, "no rule keeps it")
-    if section.mergeable and not model.relocatable:
+    if model.placement.absent[section]:
+        return (
+            (Fate.COLLECTED, "nothing live needs it") if model.fates.collects else (Fate.DISCARDED, "no rule keeps it")
+        )
+    if section.mergeable and not model.request.relocatable:
         return Fate.MERGED, "it has SHF_MERGE, so equal elements may share a place"
     if is_placed:
         return Fate.KEPT, reason or "no rule needs it, and the linker chose to keep it"
@@ -86,7 +86,7 @@ def _label(section: InputSection) -> str:
 
 def _chain(model: LinkModel, section: InputSection) -> tuple[str, ...]:
     chain = []
-    link: InputSection | None = section if section.__index__() in model.fates.reasons else None
+    link: InputSection | None = section if model.fates.needed[section] else None
     while link is not None:
         chain.append(_label(link))
         link = model.inputs.get(model.fates.needed_by[link])

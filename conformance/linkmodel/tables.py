@@ -3,10 +3,10 @@
 A large link has millions of these, so none gets an object of its own.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import islice, repeat
+from itertools import compress, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from conformance import constants as c
 from conformance.formats.cursor import Malformed, decode_name
 from conformance.formats.elf import SECTION_FIELDS, SECTION_LAYOUT
 from conformance.formats.relocations import plain_entries, split_info
-from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, starts_of
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of, starts_of
 from conformance.model.subjects import File
 
 _SYMBOL = {
@@ -45,9 +45,12 @@ class Names:
     def number(self, text: str) -> int:
         return self._numbers.get(text, NONE)
 
-    def numbers(self, texts: Sequence[str] | set[str]) -> Ints:
+    def numbers(self, texts: Iterable[str]) -> Ints:
         """Of those that are known."""
         return ints(self._numbers[text] for text in texts if text in self._numbers)
+
+    def mask(self, texts: Iterable[str]) -> Mask:
+        return mask_of(self.numbers(texts), len(self))
 
     def where(self, test: Callable[[str], object]) -> Mask:
         return np.fromiter(map(bool, map(test, self.texts)), bool)
@@ -59,10 +62,15 @@ class Names:
         return len(self.texts)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Symbols:
     file: Ints
     name: Ints
+    """`f` for `f@@V` too, which answers to that. `f@V` is a name of its own."""
+    base: Ints
+    """The name without any version."""
+    version: Ints
+    """The number of the text after `@` or `@@`, or NONE."""
     value: Ints
     size: Ints
     binding: Ints
@@ -85,7 +93,7 @@ class Symbols:
         return self.other & 3
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Relocations:
     header: Ints
     """The row in `Tables.headers` of the section that it applies to."""
@@ -141,10 +149,10 @@ class Tables:
             parts[position] = data[: len(data) - len(data) % entry_size]
         return parts, ints(map(len, parts)) // entry_size
 
-    def entries(self, rows: Ints, fields: Sequence[str], layout: str) -> tuple[dict[str, Ints], Ints]:
+    def entries(self, rows: Ints, names: Sequence[str], layout: str) -> tuple[dict[str, Ints], Ints]:
         """The entries of some tables, and for each the position of its table."""
-        parts, counts = self.read(rows, self._dtype(fields, layout).itemsize)
-        return self._columns(b"".join(parts), fields, layout), np.repeat(np.arange(len(rows)), counts)
+        parts, counts = self.read(rows, self._dtype(names, layout).itemsize)
+        return self._columns(b"".join(parts), names, layout), np.repeat(np.arange(len(rows)), counts)
 
     def section_names(self, rows: Ints) -> list[str]:
         tables = self._name_tables[self.file[rows]]
@@ -152,22 +160,59 @@ class Tables:
 
     @cached_property
     def symbols(self) -> Symbols:
-        tables = self.of_type(self._symbol_table)
-        tables = tables[np.unique(self.file[tables], return_index=True)[1]]
-        columns, owners = self.entries(tables, *_SYMBOL[self.word_size])
-        files, shndx = self.file[tables][owners], columns["shndx"]
-        strings = self.rows(self.file[tables], self.headers["link"][tables])
-        self.refuse(tables[strings < 0], "has an sh_link that is no section")
-        texts = self._strings(strings[owners], columns["name"])
-        # A default version answers to the plain name.
-        name = self.names.add([text.partition("@@")[0] if "@" in text else text for text in texts])
+        columns, files, texts = self._symbol_entries()
+        shndx = columns["shndx"]
+        versioned = [row for row, text in enumerate(texts) if "@" in text]
+        parts = [texts[row].partition("@") for row in versioned]
+        for row, (plain, _, rest) in zip(versioned, parts, strict=True):
+            texts[row] = plain if rest.startswith("@") else texts[row]
+        name = self.names.add(texts)
+        base, version = name.copy(), np.full(len(name), NONE, np.int32)
+        base[versioned] = self.names.add([plain for plain, _, _ in parts])
+        version[versioned] = self.names.add([rest.lstrip("@") for _, _, rest in parts])
         indices = np.where(shndx < c.SHN_LORESERVE, shndx, 0)
         for table in self.of_type(c.SHT_SYMTAB_SHNDX):
             extended = self.entries(ints([table]), ["index"], "I")[0]["index"]
             own = np.flatnonzero(files == self.file[table])[: len(extended)]
             indices[own] = np.where(shndx[own] == c.SHN_XINDEX, extended[: len(own)], indices[own])
-        info, value, size, other = columns["info"], columns["value"], columns["size"], columns["other"]
-        return Symbols(files, name, value, size, info >> 4, info & 15, other, shndx, self.rows(files, indices))
+        return Symbols(
+            file=files,
+            name=name,
+            base=base,
+            version=version,
+            value=columns["value"],
+            size=columns["size"],
+            binding=(columns["info"] >> 4).astype(np.int8),
+            type=(columns["info"] & 15).astype(np.int8),
+            other=columns["other"],
+            shndx=shndx,
+            header=self.rows(files, indices),
+        )
+
+    @cached_property
+    def symbol_texts(self) -> list[str]:
+        """For messages about a name that `Names` may lack."""
+        return self._symbol_entries()[2]
+
+    def _symbol_entries(self) -> tuple[dict[str, Ints], Ints, list[str]]:
+        """The fields of each symbol, its file and its name."""
+        tables = self.of_type(self._symbol_table)
+        tables = tables[np.unique(self.file[tables], return_index=True)[1]]
+        columns, owners = self.entries(tables, *_SYMBOL[self.word_size])
+        strings = self.rows(self.file[tables], self.headers["link"][tables])
+        self.refuse(tables[strings < 0], "has an sh_link that is no section")
+        return columns, self.file[tables][owners], self._strings(strings[owners], columns["name"])
+
+    def only(self, files: Mask) -> "Tables":
+        """Those of some files, without decoding their names again."""
+        if files.all():
+            return self
+        some, symbols = Tables(list(compress(self.files, files)), self.names, self._symbol_table), self.symbols
+        kept = files[symbols.file]
+        some.symbols = Symbols(**{one.name: getattr(symbols, one.name)[kept] for one in fields(Symbols)})
+        some.symbols.file = (np.cumsum(files) - 1)[some.symbols.file]
+        some.symbols.header = some.rows(some.symbols.file, at(self.index, some.symbols.header, 0))
+        return some
 
     def symbol_rows(self, files: Ints, indices: Ints) -> Ints:
         first = np.searchsorted(self.symbols.file, np.arange(len(self.files) + 1))
@@ -189,10 +234,15 @@ class Tables:
             symbol = self.symbol_rows(self.file[tables[own]][owners], index)
             self.refuse(tables[own[owners[(symbol < 0) & (index != 0)]]], "names a symbol that does not exist")
             header = self.rows(self.file[tables[own]], self.headers["info"][tables[own]])[owners]
-            found.append((header, offset, types, symbol, addend, np.full(len(owners), not has_addends)))
+            implicit = np.full(len(owners), not has_addends)
+            found.append(
+                Relocations(header=header, offset=offset, type=types, symbol=symbol, addend=addend, implicit=implicit)
+            )
         parts.clear()
-        filled = [columns for columns in found if len(columns[0])] or found[:1]
-        return Relocations(*(filled[0] if len(filled) == 1 else map(np.concatenate, zip(*filled, strict=True))))
+        rela, rel = found
+        if not len(rel.offset) or not len(rela.offset):
+            return rel if len(rel.offset) else rela
+        return Relocations(**{name: np.append(column, vars(rel)[name]) for name, column in vars(rela).items()})
 
     def decode(self, tables: list[bytes], explicit: bool) -> tuple[Ints, Ints, Ints, Ints, Ints]:
         """The offsets, symbol indices, types and addends in REL or RELA tables, and each one's table."""
@@ -239,9 +289,9 @@ class Tables:
             return list(map(data.decode().__getitem__, slices))
         return [decode_name(data[one]) for one in slices]
 
-    def _dtype(self, fields: Sequence[str], layout: str) -> "np.dtype[Any]":
-        return np.dtype([(field, self._prefix + code) for field, code in zip(fields, layout, strict=True)])
+    def _dtype(self, names: Sequence[str], layout: str) -> "np.dtype[Any]":
+        return np.dtype([(name, self._prefix + code) for name, code in zip(names, layout, strict=True)])
 
-    def _columns(self, data: bytes, fields: Sequence[str], layout: str) -> dict[str, Ints]:
-        records = np.frombuffer(data, self._dtype(fields, layout))
-        return {field: records[field].astype(np.int64) for field in fields}
+    def _columns(self, data: bytes, names: Sequence[str], layout: str) -> dict[str, Ints]:
+        records = np.frombuffer(data, self._dtype(names, layout))
+        return {name: records[name].astype(np.int64) for name in names}

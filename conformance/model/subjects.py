@@ -1,7 +1,8 @@
 """What rules look at: a file, a link, a case's whole build, or the facts of a set of files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -97,23 +98,61 @@ class Statement:
     gone: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Input:
+    """One mention of an object, archive member or shared library in a link."""
+
+    file: File
+    position: int
+    """In the command. All of an archive or of a group have one."""
+    lazy: bool = False
+    """It is linked only if it defines something that is needed."""
+    archive: str = ""
+    as_needed: bool = False
+    spelt: str = ""
+    """What DT_NEEDED calls a library that has no DT_SONAME, if linkers agree on that."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unread:
+    """An input of which we do not know the sections and symbols."""
+
+    why: str
+    position: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputFiles:
+    """What a link's command and scripts name, in order."""
+
+    entries: tuple[Input, ...] = ()
+    unread: tuple[Unread, ...] = ()
+    scripts: tuple[tuple[str, str], ...] = ()
+    """The name and text of each linker script, but for those that only stand for libraries."""
+    lists: Mapping[str, str] = field(default_factory=dict)
+    """The text of each version script and dynamic list, by its name in the command."""
+    paths: tuple[Path, ...] = ()
+    """Every file that was read."""
+
+    @cached_property
+    def only_objects(self) -> bool:
+        """Whether there is no archive, no library, and nothing that could not be read."""
+        plain = (one.file.elf.relocatable and not one.lazy and not one.archive for one in self.entries)
+        return all(plain) and not self.unread
+
+
 @dataclass(eq=False, kw_only=True)
 class Link(Step):
+    """`inputs` are the objects and archive members that every linker must take."""
+
     command: LinkCommand
+    files: InputFiles
     options: Options = field(default_factory=Options)
-    scripts: list[str] = field(default_factory=list)
-    """The text of each linker script."""
-    complete: bool = True
-    """False if the linker also read code that is not in `inputs`, such as libraries and start files."""
-    candidates: list[File] = field(default_factory=list)
-    """Archive members that the linker may have taken, beside those in `inputs` that it must have."""
-    libraries: list[File] = field(default_factory=list)
-    """Shared ones."""
-    closed: bool = False
-    """Every file that the linker may have read is in one of these lists."""
-    lists: dict[str, str] = field(default_factory=dict)
-    """The text of each version script and dynamic list, by its name in the command."""
     memo: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def has_script(self) -> bool:
+        return bool(self.files.scripts)
 
     @property
     def sources(self) -> list[File]:

@@ -8,8 +8,8 @@ from conformance.engine.runs import new_run
 from conformance.engine.selection import Selection
 from conformance.errors import UserError
 from conformance.jobs.link.real_link import RealLink
-from conformance.linkmodel.model import model_of
 from conformance.linkmodel.section_map import section_map
+from conformance.linkmodel.view import model_of
 from conformance.model.options import Options
 from conformance.model.records import End
 from conformance.notebook.picture import LinkPicture

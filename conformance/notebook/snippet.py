@@ -24,8 +24,8 @@ from conformance.jobs.run.cell import CellRunner, JudgedCell, input_errors
 from conformance.jobs.run.matrix import opening_record
 from conformance.jobs.run.plan import Settings
 from conformance.jobs.run.preparing import plan_run, targets_named
-from conformance.linkmodel.model import model_of
 from conformance.linkmodel.section_map import section_map
+from conformance.linkmodel.view import model_of
 from conformance.model.records import End, Subject
 from conformance.model.subjects import Build
 from conformance.model.vocabulary import Phase

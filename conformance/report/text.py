@@ -15,6 +15,7 @@ from conformance.report.tables import text_table
 from conformance.report.tally import Tally
 
 _TOOLS_SHOWN = 8
+_DOUBTS_SHOWN = 4
 
 
 def tools_of(subject: Subject, *, with_assembler: bool = True) -> str:
@@ -24,20 +25,45 @@ def tools_of(subject: Subject, *, with_assembler: bool = True) -> str:
 
 
 def coverage_lines(link: Subject) -> list[str]:
-    """How much of a link was proved, and why not the rest."""
+    """How much of a link was proved, why not the rest, and where that is."""
     coverage = link.coverage
     sections, relocations = coverage.get("sections", {}), coverage.get("relocations", {})
     verified, total = relocations.get("verified", 0), relocations.get("total", 0)
     # Rounded down, so that 100% means all.
-    share = f" ({10_000 * verified // total / 100:g}%)" if total else ""
-    placed = f"{sections.get('placed', 0):,} of {sections.get('total', 0):,} sections placed"
-    lines = [f"{link.subject}: {verified:,} of {total:,} relocations proved{share}, {placed}"]
+    share = f" ({10_000 * verified // total / 100:g}%)" if total and "unread" not in coverage else ""
+    at_least = "at least " if "unread" in coverage else ""
+    placed = f"{sections.get('placed', 0):,} of {at_least}{sections.get('total', 0):,} sections placed"
+    lines = [f"{link.subject}: {verified:,} of {at_least}{total:,} relocations proved{share}, {placed}"]
     if refuted := coverage.get("refuted"):
         lines.append(f"{refuted:,} refuted")
-    lines += [f"{count:,} undecided: {reason}" for reason, count in coverage.get("undecided", {}).items()]
     if unfollowed := coverage.get("unfollowed"):
         lines.append(f"not followed: {unfollowed}")
-    return lines + [f"an input may be missing: {doubt}" for doubt in coverage.get("doubts", ())]
+    headings = {reason: f"{count:,} undecided: {reason}" for reason, count in coverage.get("undecided", {}).items()}
+    headings |= {doubt: f"not judged: {doubt}" for doubt in coverage.get("doubts", ())}
+    places = coverage.get("places", {})
+    for reason in headings | places:
+        lines += [headings.get(reason, f"not judged: {reason}"), *(f"    {one}" for one in places.get(reason, ()))]
+    return lines
+
+
+def not_judged_line(link: Subject) -> str:
+    """Empty if everything was judged."""
+    coverage = link.coverage
+    if any(result.cause == "refused" or result.outcome is Outcome.CRASH for result in link.not_passed):
+        return ""
+    if unfollowed := coverage.get("unfollowed"):
+        return f"{link.subject}: not judged: anything against the inputs ({unfollowed})"
+    parts = list(coverage.get("doubts", ()))
+    if undecided := coverage.get("undecided"):
+        total, (reason, *others) = coverage["relocations"]["total"], undecided
+        count = f"{sum(undecided.values()):,} of {total:,} relocations"
+        explained = any(reason in doubt for doubt in parts) or "unread" in coverage
+        parts.append(count if explained else f"{count} ({'mostly: ' if others else ''}{reason})")
+    elif unplaced := coverage["sections"]["total"] - coverage["sections"]["placed"]:
+        parts.append(f"{unplaced:,} of {coverage['sections']['total']:,} sections (they were not found)")
+    if len(parts) > _DOUBTS_SHOWN:
+        parts[_DOUBTS_SHOWN - 1 : -1] = [f"{len(parts) - _DOUBTS_SHOWN} more"]
+    return f"{link.subject}: not judged: {'; '.join(parts)}; -v lists the places" if parts else ""
 
 
 class TextStream(Stream):
@@ -95,6 +121,8 @@ class TextStream(Stream):
                     self._cell_findings.setdefault(key, []).append((record, result))
             if record.coverage and (self._verbose or self._coverage):
                 yield "\n    ".join(map(printable, coverage_lines(record))) + "\n"
+            elif record.coverage and (line := not_judged_line(record)):
+                yield printable(line) + "\n"
 
     def _can_wait(self, subject: Subject, result: Result) -> bool:
         """A link prints only as it goes, unless it is read back with others."""
@@ -162,6 +190,8 @@ class TextStream(Stream):
             yield f"    {self._ungated_others:,} new outcome(s) that are no failures (-v lists them)\n"
 
     def _is_shown(self, result: Result) -> bool:
+        if result.cause == "doubt":
+            return False  # It is printed with the link's coverage.
         wanted = self._verbose or result.rule == self._asked
         if wanted or result.outcome is Outcome.INTERNAL_ERROR or self.tally.counts_against(result):
             return True

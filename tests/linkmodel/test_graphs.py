@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conformance.linkmodel.script import Script
+from conformance.linkmodel.command.script import Script
 from conformance.linkmodel.search import MOST_HITS, find_all
 from tests.support import elfconform, json_lines, pinned
 from tests.support.gabi import random_case

@@ -1,7 +1,10 @@
 """Targets, data relocations and DWARF registers."""
 
-from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
+from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Properties, Target
 from conformance.constants import EM_AARCH64
+
+_FEATURE_1_AND = 0xC0000000
+_SHT_AARCH64_ATTRIBUTES = 0x70000003
 
 AARCH64 = Architecture(
     name="aarch64",
@@ -37,6 +40,12 @@ AARCH64 = Architecture(
         1027: DataRelocation("R_AARCH64_RELATIVE", "relative", 8),
     },
     instruction_alignment=4,
+    properties=Properties(
+        of_all=range(_FEATURE_1_AND, _FEATURE_1_AND + 1),
+        bits={_FEATURE_1_AND: ("BTI", "PAC", "GCS")},
+        keywords={"force-bti": (_FEATURE_1_AND, 1), "pac-plt": (_FEATURE_1_AND, 2), "gcs": (_FEATURE_1_AND, 4)},
+        also_stated_in=_SHT_AARCH64_ATTRIBUTES,
+    ),
     frame_registers=FrameRegisters(sp=31, fp=29, ra=30),
     register_names={number: f"x{number}" for number in range(31)} | {31: "sp"},
 )

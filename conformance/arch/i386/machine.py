@@ -1,5 +1,6 @@
 """Targets, data relocations and DWARF registers."""
 
+from conformance.arch._x86_properties import X86_PROPERTIES
 from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
 from conformance.constants import EM_386
 
@@ -14,6 +15,7 @@ I386 = Architecture(
         8: DataRelocation("R_386_RELATIVE", "relative", 4),
     },
     instruction_alignment=1,
+    properties=X86_PROPERTIES,
     frame_registers=FrameRegisters(sp=4, fp=5, ra=8),
     register_names=dict(enumerate(["eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip"])),
 )

@@ -1,7 +1,9 @@
 """Targets, data relocations and DWARF registers."""
 
-from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
+from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Properties, Target
 from conformance.constants import EM_RISCV
+
+_FEATURE_1_AND = 0xC0000000
 
 RISCV = Architecture(
     name="riscv",
@@ -30,6 +32,11 @@ RISCV = Architecture(
         57: DataRelocation("R_RISCV_32_PCREL", "pc-relative", 4),
     },
     instruction_alignment=2,
+    properties=Properties(
+        of_all=range(_FEATURE_1_AND, _FEATURE_1_AND + 1),
+        bits={_FEATURE_1_AND: ("CFI_LP_UNLABELED", "CFI_SS", "CFI_LP_FUNC_SIG")},
+        keywords={"zicfilp": (_FEATURE_1_AND, 0b101), "zicfiss": (_FEATURE_1_AND, 0b10)},
+    ),
     frame_registers=FrameRegisters(sp=2, fp=8, ra=1),
     register_names={number: f"x{number}" for number in range(32)} | {1: "ra", 2: "sp", 8: "s0"},
 )

@@ -1,5 +1,6 @@
 """Targets, data relocations and DWARF registers."""
 
+from conformance.arch._x86_properties import X86_PROPERTIES
 from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
 from conformance.constants import EM_X86_64
 
@@ -22,6 +23,7 @@ X86_64 = Architecture(
         24: DataRelocation("R_X86_64_PC64", "pc-relative", 8),
     },
     instruction_alignment=1,
+    properties=X86_PROPERTIES,
     frame_registers=FrameRegisters(sp=7, fp=6, ra=16),
     register_names=dict(enumerate(["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"])) | {16: "rip"},
 )

@@ -91,4 +91,5 @@ X86_64 = Relocator(
     lazy_index=partial(_x86.lazy_index, word_size=8),
     is_branch=_x86.is_branch,
     jump={4: b"\xe9"},
+    landing_pad=bytes.fromhex("f30f1efa"),
 )

@@ -21,7 +21,8 @@ from conformance.experiments.timing import OURS, peak_memory, ratio, wall_second
 from conformance.formats.elf import Elf
 from conformance.jobs.link.real_link import RealLink
 from conformance.linkmodel.arrays import find_sorted
-from conformance.linkmodel.model import model_of
+from conformance.linkmodel.inputs.files import read_input_files
+from conformance.linkmodel.view import OutputModel, model_of
 from conformance.model.options import Options
 from conformance.model.records import Measurement, Result, Subject
 from conformance.model.subjects import File, Link
@@ -103,19 +104,19 @@ def _is_serious(result: Result) -> bool:
 
 def relocated_bits(link: Link, dice: random.Random, count: int) -> list[int]:
     """Random bits of the output file, each in a field that a relocation filled and that the loader leaves alone."""
-    proof = model_of(link).proof
-    if proof is None:
+    model = model_of(link)
+    if not isinstance(model, OutputModel):
         return []
-    types, kinds = proof.inputs.types, proof.inputs.kind
-    read = proof.readings(np.flatnonzero(proof.relocations & (types.size[kinds] > 0)))
-    replaced = (find_sorted(proof.image.address, read.place) >= 0) & ~proof.inputs.relocations.implicit[read.row]
+    inputs, howtos, references = model.inputs, model.inputs.howtos, model.references
+    read = references.readings(np.flatnonzero(references.counted & (howtos.size[inputs.howto] > 0)))
+    replaced = (find_sorted(model.image.address, read.place) >= 0) & ~inputs.relocations.implicit[read.row]
     # Where a linker took an instruction out or put a nop in its place, there is no field.
-    read = read[~replaced & ~(read.rewritten & ((read.access == Access.HINT) | types.shrinks[kinds[read.row]]))]
+    read = read[~replaced & ~(read.rewritten & ((read.access == Access.HINT) | howtos.shrinks[inputs.howto[read.row]]))]
     bits = []
     for position in dice.choices(range(len(read)), k=count if len(read) else 0):
-        [home] = proof.output.sections_at(read.place[position : position + 1])
-        place = proof.output.place(home, read.place[position])
-        field = int.from_bytes(types.field_bytes(types.listed[kinds[read.row[position]]]), "little")
+        [home] = model.output.sections_at(read.place[position : position + 1])
+        place = model.output.place(home, read.place[position])
+        field = int.from_bytes(howtos.field_bytes(howtos.listed[inputs.howto[read.row[position]]]), "little")
         bit = dice.choice([bit for bit in range(64) if field >> bit & 1])
         bits.append(8 * (place.section.offset + place.offset) + bit)
     return bits
@@ -131,7 +132,7 @@ def _refuted(bench: Bench, count: int, real: RealProgram) -> list[bool]:
         return []
     clean = Path(real.argv[-1]).read_bytes()
     Path(real.argv[-1]).unlink()
-    link.follow(Options())
+    link.files = read_input_files(link.command, Options())
     sound = link.as_link(File("out", Elf(clean)))
     before, refuted = _errors(sound), []
     for bit in relocated_bits(sound, random.Random(f"{real.program} {real.linker}"), count):

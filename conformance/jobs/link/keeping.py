@@ -32,7 +32,7 @@ def keep_link(link: RealLink, parent: Path) -> Path:
         folder = Path(tempfile.mkdtemp(prefix=f"{Path(link.command.output).name}-", dir=parent))
         folder.chmod(0o755)
         others = (Path(value) for value in link.command.values(*_READS_A_FILE))
-        for path in (*link.inputs.paths, *filter(Path.is_file, others)):
+        for path in (*link.files.paths, *filter(Path.is_file, others)):
             shutil.copyfile(path, _mirrored(folder, path))
         _mirrored(folder, Path("replayed"))
         shutil.copy(link.command.output, folder / "output")
@@ -56,14 +56,15 @@ def _mirrored(folder: Path, path: Path) -> Path:
 
 def _script(link: RealLink) -> str:
     words = []
-    for name, value in link.command.items:
+    for (name, value), spelling in zip(link.command.items, link.command.spellings, strict=True):
         if name in _OF_THIS_MACHINE:
             continue
         if value and os.path.isabs(value) and name in (*_NAMES_FILES, *_READS_A_FILE):
-            value = os.path.relpath(value)
-        words += _spelt(name, value)
+            spelling = [*spelling[:-1], spelling[-1].removesuffix(value) + os.path.relpath(value)]
+        words += spelling
     # The libraries that the libraries need were not saved.
-    words += ["--allow-shlib-undefined"] if link.inputs.libraries else []
+    has_libraries = any(not one.file.elf.relocatable for one in link.files.entries)
+    words += ["--allow-shlib-undefined"] if has_libraries else []
     return _SCRIPT.format(
         linker=re.sub(r"[^\w .+-]", "?", link.linker.name),
         folder=shlex.quote(_inside(Path())),
@@ -71,11 +72,3 @@ def _script(link: RealLink) -> str:
         sysroot=shlex.quote(_inside(link.command.last("sysroot") or "/")),
         words=shlex.join(words),
     )
-
-
-def _spelt(name: str, value: str | None) -> list[str]:
-    if name == INPUT:
-        return [value or ""]
-    if value is None:
-        return [f"-{name}" if len(name) == 1 or name in ("EB", "EL") else f"--{name}"]
-    return [f"-{name}", value] if len(name) == 1 else [f"--{name}={value}"]

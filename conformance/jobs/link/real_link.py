@@ -9,21 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from conformance.arch import architecture_of
-from conformance.constants import ELF_MAGIC
+from conformance.constants import ELF_MAGIC, ET_EXEC, PT_INTERP
 from conformance.engine.judge import judge, judge_file, judge_link, unreadable_file, verdict
 from conformance.engine.selection import Selection
-from conformance.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
+from conformance.formats.dynamic import soname
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import LinkCommand, parse_link_command
 from conformance.formats.response_files import expand_response_files
-from conformance.linkmodel.files import LinkInputs, follow_inputs
-from conformance.linkmodel.model import model_of, no_coverage
+from conformance.linkmodel.inputs.files import read_input_files
+from conformance.linkmodel.stages import with_members
+from conformance.linkmodel.view import model_of, no_coverage
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
 from conformance.model.roles import Role
-from conformance.model.subjects import File, Link
+from conformance.model.subjects import File, InputFiles, Link
 from conformance.model.vocabulary import Blame, Outcome
 from conformance.rules.elf.readable import headers_readable
 from conformance.rules.reloc.coverage import CoverageGate, coverage_reached
@@ -47,8 +48,9 @@ class RealLink:
         self.linker = Tool("linker", " ".join(map(os.path.basename, program)), absolute)
         self.words = expand_response_files(argv[1 + len(more) :])
         self.command: LinkCommand = parse_link_command(self.words)
-        self.inputs = LinkInputs()
+        self.files = InputFiles()
         """Known once it is judged."""
+        self.left_elf = False
         self.followed: Link | None = None
         """The same, if its output could be held against its inputs."""
 
@@ -66,6 +68,7 @@ class RealLink:
             if self.status:
                 subject.results, subject.coverage = [self._failure()], no_coverage("the link failed")
             elif path.is_file() and (contents := Contents.of_path(path)).head(4) == ELF_MAGIC:
+                self.left_elf = True
                 self._judge(subject, File(str(path), Elf(contents), options, path), selection)
             else:
                 reason = "the linker left no ELF file there"
@@ -90,14 +93,9 @@ class RealLink:
         how = f"was ended by {signal_name(self.status)}" if self.status < 0 else f"exited with {self.status}"
         return verdict(headers_readable, Outcome.NOT_CHECKED, f"{self.linker.name} {how}: {said}", cause="refused")
 
-    def follow(self, options: Options) -> None:
-        try:
-            self.inputs = follow_inputs(self.command, options)
-        except (Malformed, OSError, UserError) as error:
-            self.inputs.opaque = f"an input cannot be read: {error}"
-
     def as_link(self, output: File) -> Link:
-        link = output.made_by = Link(
+        """With `files` as they were last read."""
+        link = Link(
             role=Role.LD,
             words=self.words,
             tool=self.linker.name,
@@ -105,30 +103,25 @@ class RealLink:
             diagnostics=self.diagnostics,
             features=functools.partial(self._feature, Prober(Limits(environment=dict(os.environ))), output.elf),
             command=self.command,
+            files=self.files,
             options=output.options,
         )
-        self.inputs.describe(link)
-        return link
+        output.made_by = with_members(link)
+        return output.made_by
 
     def _judge(self, subject: Subject, output: File, selection: Selection) -> None:
-        self.follow(output.options)
-        if not (self.command.inputs or self.command.values("library", "script")):
-            self.inputs.opaque = "the arguments name no input"
-        if self.inputs.opaque or output.name in self.command.inputs:
-            first_of_area = {rule.area: rule for rule in reversed(selection.rules(Link))}
-            why = self.inputs.opaque or "it replaced one of them"
-            reason = f"the output cannot be compared with the inputs: {why}"
-            skipped = [verdict(rule, Outcome.NOT_CHECKED, reason, cause="opaque") for rule in first_of_area.values()]
-            subject.results, subject.coverage = judge_file(selection.rules(File), output) + skipped, no_coverage(why)
-            return
-        link = self.followed = self.as_link(output)
+        self.files = read_input_files(self.command, output.options)
+        link = self.as_link(output)
         subject.results = judge_file(selection.rules(File), output)
-        for result in subject.results if self.inputs.doubts else ():
+        for result in subject.results if link.files.unread else ():
             if result.blame is Blame.LINKER:
                 # The fault may have come in with an object that we did not see.
                 result.blame = Blame.UNKNOWN
         subject.results += judge_link(selection.rules(Link), link)
-        subject.coverage = _coverage(link) | ({"doubts": self.inputs.doubts} if self.inputs.doubts else {})
+        subject.coverage = _coverage(link)
+        self.followed = None if "unfollowed" in subject.coverage else link
+        for doubt in subject.coverage.get("doubts", ()):
+            subject.results.append(verdict(coverage_reached, Outcome.NOT_CHECKED, doubt, cause="doubt"))
 
     def _feature(self, prober: Prober, output: Elf, name: str) -> bool | str:
         """Probes with the host's assembler, which is the one that the build most likely used."""
@@ -158,8 +151,16 @@ def _is_part_of_the_program(word: str) -> bool:
         return False
     if not os.path.isfile(word):
         return True
-    head = Contents.of_path(word).head(18)
-    is_program = (
-        head.startswith(ELF_MAGIC) and not word.endswith(".o") and ".so" not in word and os.access(word, os.X_OK)
-    )
+    contents = Contents.of_path(word)
+    head = contents.head(4)
+    is_program = head == ELF_MAGIC and os.access(word, os.X_OK) and _is_executable(contents)
     return is_program or head.startswith(b"#!") or word.endswith((".py", ".sh"))
+
+
+def _is_executable(contents: Contents) -> bool:
+    """The x bit does not tell: on some file systems every file has it."""
+    try:
+        elf = Elf(contents)
+        return elf.type == ET_EXEC or (bool(elf.segments_of_type(PT_INTERP)) and not soname(elf))
+    except Malformed:
+        return False

@@ -1,4 +1,4 @@
-"""Translation validation of a link: finds an address for each input section, and checks every relocation there.
+"""Translation validation of a link: finds an address for each input section, and reads every relocation there.
 
-A guess may place a section, but only what no placement can explain is refuted. docs/reloc.md has the method.
+A guess may place a section, but only what no placement can explain is refuted. Nothing outside the model uses this.
 """

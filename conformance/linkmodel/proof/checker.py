@@ -1,4 +1,4 @@
-"""Holds readings against the witness."""
+"""Holds readings against the placement."""
 
 from dataclasses import dataclass
 
@@ -6,25 +6,25 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Access, Origin
-from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, commonest_by, find_sorted, mask_of
+from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, commonest_by, find_sorted, ints, mask_of, signed
+from conformance.linkmodel.doubts.doubts import Aspect
+from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.proof.context import Context
-from conformance.linkmodel.proof.distances import judge_distances
-from conformance.linkmodel.proof.image import Form
+from conformance.linkmodel.proof.distances import DISTANCES, judge_distances
 from conformance.linkmodel.proof.imports import Imports
 from conformance.linkmodel.proof.merged import Elements
 from conformance.linkmodel.proof.readings import Readings
 from conformance.linkmodel.proof.stubs import MOST_HOPS
-from conformance.linkmodel.proof.targets import Kind, is_reserved
 from conformance.linkmodel.proof.tombstones import is_tombstone
-from conformance.linkmodel.proof.verdicts import REFUTED, Verdict
-from conformance.linkmodel.resolution import Drop
+from conformance.linkmodel.proof.verdict import REFUTED, Verdict
+from conformance.linkmodel.symbols.table import Resolution, is_reserved
 
-_SAYS_NOTHING = (Access.HINT, Access.PADDING, Access.SEQUENCE)
-_DISTANCES = (Access.ADD, Access.SUBTRACT, Access.SET)
-_BRANCHES = (Access.BRANCH, Access.CALL)
+SAYS_NOTHING = (Access.HINT, Access.PADDING, Access.SEQUENCE)
+_LISTED = 2
+"""A symbol table, or the command, counts as so many uses that agree on an address."""
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Uses:
     """Readings, with what each one's symbol stands for."""
 
@@ -37,27 +37,37 @@ class _Uses:
     """Whether the field is."""
 
     def __getitem__(self, which: Ints | Mask) -> "_Uses":
-        return _Uses(*(column[which] for column in vars(self).values()))
+        return _Uses(**{name: column[which] for name, column in vars(self).items()})
 
 
 class Checker:
     """With `written`, the readings are those of relocations that the output lists, which no stub or loader affects."""
 
-    def __init__(self, context: Context, needed: Mask, *, written: bool) -> None:
-        self._context, self._needed, self._written = context, needed, written
-        self._inputs, self._targets, self._witness = context.inputs, context.targets, context.witness
+    def __init__(self, context: Context, *, written: bool) -> None:
+        self._context, self._needed, self._written = context, context.fates.needed, written
+        self._inputs, self._symbols, self._placement = context.inputs, context.symbols, context.placement
+        self._copies = context.copies
         self._wrap = -1 if written else context.field_reader.wrap
         self._moves = context.image.moves and not written
         self.imports = Imports(context, written=written)
         self.elements = Elements(context, self.judge, written=written)
-        self._agreed: tuple[Ints, Ints, Ints] = commonest_by(np.zeros(0, np.int64), np.zeros(0, np.int64))
+        self.skipping = mask_of([], len(self._inputs.source))
+        """The branches that were seen to go where the jump at their target goes."""
+        self._agreed: tuple[Ints, Ints, Ints] = commonest_by(ints([]), ints([]))
+        request, doubts = context.request, context.doubts
+        constants = {name: value for name in request.definitions if (value := request.constant_of(name)) is not None}
+        self._constants = {self._inputs.names.number(name): signed(value) for name, value in constants.items()}
+        self._may_not_stay = doubts.sections(Aspect.SURVIVAL)
+        self._maybe_interposable = doubts.names(Aspect.EXPORT) & request.command.has("shared")
+        if self._maybe_interposable.any():
+            self._maybe_interposable &= ~self._symbols.with_visibility(self._inputs.linked, *c.NARROW_VISIBILITIES)
 
     def judge(self, read: Readings, hops: int = 0) -> Ints:
         verdicts = read.verdict.copy()
-        distances = among(read.access, *_DISTANCES)
+        distances = among(read.access, *DISTANCES)
         if distances.any():
-            verdicts[distances] = judge_distances(self._context, read[distances])
-        asked = np.flatnonzero((verdicts == 0) & ~distances & ~among(read.access, *_SAYS_NOTHING))
+            verdicts[distances] = judge_distances(self._context, read[distances], strict=False)
+        asked = np.flatnonzero((verdicts == 0) & ~distances & ~among(read.access, *SAYS_NOTHING))
         missing = np.flatnonzero(verdicts == Verdict.NOT_WRITTEN)
         verdicts[missing[self._may_be_dead(self._uses(read[missing]))]] = Verdict.DISCARDED_TARGET
         if len(asked):
@@ -68,93 +78,120 @@ class Checker:
     def settle_names(self, read: Readings) -> None:
         """Where no table lists a symbol of the linker's, most of its uses tell its address."""
         uses = self._uses(read)
-        unlisted = among(self._kinds(uses), Kind.NAMED, Kind.UNDEFINED) & ~self._context.listed.has_name[uses.name]
-        direct = (read.access == Access.ADDRESS) & (read.form <= Form.LINKED) & read.complete & (read.verdict == 0)
-        uses = uses[unlisted & direct & uses.loaded]
+        is_linkers = among(self._resolutions(uses), Resolution.LINKER_DEFINED, Resolution.UNDEFINED)
+        unlisted = is_linkers & ~self._context.listed.has_name[uses.name]
+        uses = uses[unlisted & read.is_address & uses.loaded]
         self._agreed = commonest_by(self._identities(uses), self._implied(uses))
 
     def expected(self, read: Readings) -> tuple[Ints, Mask]:
         """What some readings should be, where that is a known address."""
         uses = self._uses(read)
-        kinds, addresses = self._kinds(uses), np.zeros(len(read), np.int64)
-        known = (kinds == Kind.SECTION) & self._witness.is_decided(uses.name, uses.definition)
+        resolutions, addresses = self._resolutions(uses), np.zeros(len(read), np.int64)
+        known = (resolutions == Resolution.SECTION) & self._placement.is_decided(uses.name, uses.definition)
         addresses[known] = self._addresses(uses[known])
-        named = kinds == Kind.NAMED
-        addresses[named], support = self._named_addresses(uses[named])
-        known[named] = support > 0
+        linkers = resolutions == Resolution.LINKER_DEFINED
+        addresses[linkers], support = self._agreed_addresses(uses[linkers])
+        known[linkers] = support > 0
         return (addresses + read.addend) & self._wrap, known
+
+    def leads_into_another(self, read: Readings, verdicts: Ints) -> Mask:
+        """Whether a target that is not placed yet would be where some other section certainly is."""
+        placement, inputs = self._placement, self._inputs
+        asked = np.flatnonzero((verdicts == Verdict.TARGET_NOT_FOUND) & read.is_address)
+        uses = self._uses(read[asked])
+        has_own_place = inputs.whole & inputs.allocated & ~inputs.thread_local & ~self._context.liveness.foldable
+        is_plain = at(has_own_place & ~self._context.fixed.may_shrink, uses.target) & uses.loaded
+        is_plain &= (self._symbols.count[uses.name] <= 1) & ~self._context.doubted_names[uses.name]
+        is_plain &= at(inputs.symbols.type, uses.definition, 0) != c.STT_GNU_IFUNC
+        there = placement.occupants(self._implied(uses) - at(inputs.symbols.value, uses.definition, 0), 1)
+        is_another = at(self._copies.original, there, NONE) != at(self._copies.original, uses.target, NONE)
+        return mask_of(asked[is_plain & is_another & at(placement.certain, there)], len(read))
 
     def _uses(self, read: Readings) -> _Uses:
         inputs = self._inputs
-        symbols = (inputs.relocations.symbol if self._written else self._targets.symbol)[read.row]
-        names, definitions = self._witness.definitions(symbols)
-        targets = at(inputs.symbol_home, definitions, NONE)
-        # An archive member of which nothing was found was not taken.
-        absent = (
-            (names > 0)
-            & ~self._targets.surely_defined[names]
-            & at(self._targets.followed & ~self._witness.placed, targets)
+        symbols = (inputs.relocations.symbol if self._written else inputs.operand)[read.row]
+        names, definitions = self._placement.definitions(symbols)
+        in_member = np.flatnonzero((names > 0) & (definitions >= 0) & ~self._symbols.defined[names])
+        if len(in_member):
+            definitions[in_member[self._is_not_taken(read[in_member], definitions[in_member])]] = NONE
+        return _Uses(
+            read=read,
+            symbol=symbols,
+            name=names,
+            definition=definitions,
+            target=at(inputs.symbol_section, definitions, NONE),
+            loaded=inputs.allocated[inputs.source[read.row]],
         )
-        definitions[absent], targets[absent] = NONE, NONE
-        return _Uses(read, symbols, names, definitions, targets, inputs.allocated[inputs.source[read.row]])
 
-    def _kinds(self, uses: _Uses) -> Ints:
-        kinds = self._targets.kinds(uses.name, uses.definition)
+    def _is_not_taken(self, read: Readings, definitions: Ints) -> Mask:
+        """A member that may be linked defines a name only if the output shows something of it."""
+        inputs, found = self._inputs, self._placement.found
+        sections = inputs.symbol_section[definitions]
+        shows_file = mask_of(inputs.file[found], len(inputs.files))[inputs.symbols.file[definitions]]
+        is_listed = self._context.listed.has_name[inputs.symbols.name[definitions]]
+        is_nothing = self._agrees(read, 0) | (read.form == Form.IMPORT)
+        return np.where(at(inputs.whole, sections), ~at(found, sections), is_nothing & ~shows_file & ~is_listed)
+
+    def _resolutions(self, uses: _Uses) -> Ints:
+        found = self._symbols.resolutions(uses.name, uses.definition)
+        is_direct = uses.read.form != Form.IMPORT
+        found[(found == Resolution.IMPORTED) & is_direct & self._symbols.linkers_own[uses.name]] = Resolution.UNDEFINED
         own = self._context.listed.has_name[uses.name] | (uses.name == self._context.field_reader.base_name)
-        kinds[(kinds == Kind.UNDEFINED) & own] = Kind.NAMED
-        return kinds
+        found[(found == Resolution.UNDEFINED) & own] = Resolution.LINKER_DEFINED
+        return found
 
     def _judge(self, uses: _Uses) -> Ints:
-        read, kinds = uses.read, self._kinds(uses)
+        read, resolutions = uses.read, self._resolutions(uses)
         verdicts = np.zeros(len(read), np.int8)
         imports = np.flatnonzero(read.form == Form.IMPORT)
         own = read[imports]
-        verdicts[imports] = self.imports.judge(own, uses.name[imports], kinds[imports], uses.target[imports])
+        verdicts[imports] = self.imports.judge(own, uses.name[imports], resolutions[imports], uses.target[imports])
         read[imports] = own
         judges = {
-            Kind.SECTION: self._in_section,
-            Kind.MERGED: lambda some: self.elements.judge(some.read, some.definition),
-            Kind.ABSOLUTE: self._absolute,
-            Kind.NAMED: self._named,
-            Kind.IMPORTED: self._imported,
-            Kind.UNDEFINED: self._undefined,
+            Resolution.SECTION: self._in_section,
+            Resolution.MERGED: lambda some: self.elements.judge(some.read, some.definition),
+            Resolution.ABSOLUTE: self._absolute,
+            Resolution.LINKER_DEFINED: self._linker_defined,
+            Resolution.IMPORTED: self._imported,
+            Resolution.UNDEFINED: self._undefined,
         }
         direct = (read.form != Form.IMPORT) & (read.access != Access.SIZE)
-        for kind, judge in judges.items():
-            if len(which := np.flatnonzero(direct & (kinds == kind))):
+        for resolution, judge in judges.items():
+            if len(which := np.flatnonzero(direct & (resolutions == resolution))):
                 verdicts[which] = judge(uses[which])
         sizes = np.flatnonzero(read.access == Access.SIZE)
         right = self._agrees(read[sizes], at(self._inputs.symbols.size, uses.definition[sizes], 0))
-        sole = (uses.definition[sizes] >= 0) & (self._targets.candidate_count[uses.name[sizes]] <= 1)
+        sole = (uses.definition[sizes] >= 0) & (self._symbols.count[uses.name[sizes]] <= 1)
         verdicts[sizes] = np.select([right, sole], [0, Verdict.WRONG_ADDRESS], Verdict.UNKNOWN_DEFINITION)
         if not self._written:
-            self._check_forms(
-                uses, verdicts, np.flatnonzero(direct & uses.loaded & (verdicts == 0) & (kinds <= Kind.MERGED))
-            )
+            reaches_input = (verdicts == 0) & (resolutions <= Resolution.MERGED)
+            self._check_forms(uses, verdicts, np.flatnonzero(direct & uses.loaded & reaches_input))
         return verdicts
 
     def _agrees(self, read: Readings, addresses: Ints | int) -> Mask:
         covers = read.covers & self._wrap
         if bit := self._context.relocator.mode_bit:
-            covers = covers & np.where(among(read.access, *_BRANCHES), ~bit, -1)
+            covers = covers & np.where(read.is_branch, ~bit, -1)
         agrees: Mask = ((addresses + read.addend + read.rounding) ^ read.value) & covers == 0
         return agrees
 
+    def _origins(self, uses: _Uses) -> Ints:
+        return np.zeros_like(uses.target) if self._written else at(self._placement.origin, uses.target, 0)
+
     def _implied(self, uses: _Uses) -> Ints:
         """Where the readings put their symbols."""
-        origins = 0 if self._written else at(self._witness.origin, uses.target, 0)
-        return ((uses.read.whole - uses.read.addend) & self._wrap) + origins
+        return ((uses.read.whole - uses.read.addend) & self._wrap) + self._origins(uses)
 
     def _addresses(self, uses: _Uses) -> Ints:
-        return self._witness.addresses(uses.definition) - (0 if self._written else self._witness.origin[uses.target])
+        return self._placement.addresses(uses.definition) - self._origins(uses)
 
     def _in_section(self, uses: _Uses) -> Ints:
-        witness, read = self._witness, uses.read
-        decided, addresses = witness.is_decided(uses.name, uses.definition), self._addresses(uses)
+        read = uses.read
+        decided, addresses = self._placement.is_decided(uses.name, uses.definition), self._addresses(uses)
         right = self._agrees(read, addresses)
         if entry_offset := self._context.relocator.entry_offset:
             inside = addresses + entry_offset(self._inputs.symbols.other[uses.definition])
-            right |= among(read.access, *_BRANCHES) & self._agrees(read, inside)
+            right |= read.is_branch & self._agrees(read, inside)
         verdicts = np.zeros(len(read), np.int8)
         rest = np.flatnonzero(~(right & decided))
         verdicts[rest] = self._elsewhere(uses[rest], decided[rest])
@@ -162,221 +199,216 @@ class Checker:
 
     def _elsewhere(self, uses: _Uses, decided: Mask) -> Ints:
         """For readings that do not lead to where their target was placed, if it was."""
-        witness, read, target = self._witness, uses.read, uses.target
-        verdicts = np.full(len(read), Verdict.WRONG_ADDRESS, np.int8)
+        verdicts = np.full(len(decided), Verdict.WRONG_ADDRESS, np.int8)
         dead = self._may_be_dead(uses)
         buried = dead & ~uses.loaded
-        buried[buried] = is_tombstone(self._context, read[buried], uses.definition[buried], self._implied(uses[buried]))
+        some = uses[buried]
+        buried[buried] = is_tombstone(self._context, some.read, some.definition, self._implied(some))
         verdicts[buried] = Verdict.PROVED
-        loose = witness.provisional[target] & (self._targets.copy_count[target] == 1)
-        open_ = np.flatnonzero(~buried & (~decided | ~witness.sure[target] | loose))
-        some = uses[open_]
-        implied = witness.symbol_values(some.definition, self._implied(some), among(some.read.access, *_BRANCHES))
-        found = witness.fit(some.name, some.definition, implied)[0]
-        unknown = (witness.origin[some.target] == NONE) | ~self._context.fitter.verbatim[some.target]
-        forgotten = ((implied == 0) | (some.read.whole == 0)) & ~self._needed[some.target] & ~decided[open_]
-        verdicts[open_] = np.select(
-            [
-                ~some.read.complete,
-                forgotten,
-                (found >= 0) & decided[open_],
-                (found >= 0) | unknown,
-                ~some.loaded & dead[open_],
-            ],
-            [
-                Verdict.HALF_AN_ADDRESS,
-                Verdict.DISCARDED_TARGET,
-                Verdict.GUESSED,
-                Verdict.TARGET_NOT_FOUND,
-                Verdict.NO_TOMBSTONE,
-            ],
-            Verdict.WRONG_BYTES,
-        )
+        unsettled = np.flatnonzero(~buried & ~(decided & self._placement.located[uses.target]))
+        verdicts[unsettled] = self._wherever_they_lead(uses[unsettled], decided[unsettled], dead[unsettled])
         return verdicts
+
+    def _wherever_they_lead(self, uses: _Uses, decided: Mask, dead: Mask) -> Ints:
+        """The target's place is not known, but its bytes must be where a reference leads."""
+        placement, read = self._placement, uses.read
+        implied = placement.symbol_values(uses.definition, self._implied(uses), read.is_branch)
+        fits = placement.fit(uses.name, uses.definition, implied)[0] >= 0
+        cannot_tell = (placement.origin[uses.target] == NONE) | ~self._context.fixed.verbatim[uses.target]
+        is_zero = (implied == 0) | (read.whole == 0)
+        choices = {
+            Verdict.HALF_AN_ADDRESS: ~read.complete,
+            Verdict.DISCARDED_TARGET: is_zero & ~self._needed[uses.target] & ~decided,
+            Verdict.GUESSED: fits & decided,
+            Verdict.TARGET_NOT_FOUND: fits | cannot_tell,
+            Verdict.NO_TOMBSTONE: dead & ~uses.loaded,
+        }
+        return np.select(list(choices.values()), list(choices), Verdict.WRONG_BYTES)
 
     def _may_be_dead(self, uses: _Uses) -> Mask:
         """Whether a linker could rightly treat the target as removed."""
-        witness, target = self._witness, uses.target
-        live = at(witness.sure & (self._targets.copy_count == 1) & ~self._targets.is_constructor_list, target)
-        live |= at(self._inputs.mergeable & ~self._inputs.allocated & ~self._inputs.has_copies, target)
-        live |= at(self._inputs.mergeable, target, True) & uses.loaded
-        folded = at(self._context.model.placement.foldable, target) & live & ~uses.loaded
+        inputs, target = self._inputs, uses.target
+        is_only_copy = at(self._copies.count, target, 0) == 1
+        live = at(self._placement.located, target) & is_only_copy & ~at(inputs.is_constructor_list, target)
+        mergeable = at(inputs.mergeable, target)
+        live |= mergeable & ~at(inputs.allocated, target) & ~at(self._copies.has_copies, target)
+        live |= (mergeable | (target < 0)) & uses.loaded
+        folded = at(self._context.liveness.foldable, target) & live & ~uses.loaded
         if folded.any():
-            live &= ~(folded & (witness.shared() | ~self._needed)[target])
-        return ~live
+            live &= ~(folded & (self._placement.shared() | ~self._needed)[target])
+        dead: Mask = ~live
+        return dead
 
     def _absolute(self, uses: _Uses) -> Ints:
         read = uses.read
         right = self._agrees(read, at(self._inputs.symbols.value, uses.definition, 0))
         moved = self._is_rebased(read) & uses.loaded & (uses.name > 0)
-        doubtful = (self._targets.candidate_count[uses.name] > 1) | ((uses.symbol >= 0) & (uses.definition < 0))
-        return np.select(
-            [right & ~moved, doubtful, right],
-            [0, Verdict.UNKNOWN_DEFINITION, Verdict.NOT_REBASED],
-            Verdict.WRONG_ADDRESS,
-        )
+        in_member = (uses.name > 0) & ~self._symbols.defined[uses.name]
+        undefined_local = (uses.symbol >= 0) & (uses.definition < 0)
+        doubtful = (self._symbols.count[uses.name] > 1) | undefined_local | in_member
+        choices = {Verdict.PROVED: right & ~moved, Verdict.UNKNOWN_DEFINITION: doubtful, Verdict.NOT_REBASED: right}
+        return np.select(list(choices.values()), list(choices), Verdict.WRONG_ADDRESS)
 
     def _is_rebased(self, read: Readings) -> Mask:
         """Whether a value moves with the image although the code would have let it stay."""
-        absolute = (self._inputs.types.origin[self._inputs.kind[read.row]] == Origin.ZERO) & (read.covers == -1)
-        through_got = self._targets.access[read.row] == Access.GOT
-        holds: Mask = (
-            self._moves & (read.form == Form.LINKED) & (absolute | through_got) & ~among(read.access, *_BRANCHES)
-        )
+        inputs = self._inputs
+        absolute = (inputs.howtos.origin[inputs.howto[read.row]] == Origin.ZERO) & (read.covers == -1)
+        could_stay = (absolute | (inputs.access[read.row] == Access.GOT)) & ~read.is_branch
+        holds: Mask = self._moves & (read.form == Form.LINKED) & could_stay
         return holds
 
     def _identities(self, uses: _Uses) -> Ints:
         return np.where(uses.name > 0, uses.name, -1 - uses.symbol)
 
-    def _named_addresses(self, uses: _Uses) -> tuple[Ints, Ints]:
-        """With the number of uses that agree on each; a symbol table counts for two."""
+    def _agreed_addresses(self, uses: _Uses) -> tuple[Ints, Ints]:
+        """With the number of uses that agree on each."""
         listed, (identities, addresses, counts) = self._context.listed, self._agreed
         found, is_listed = find_sorted(identities, self._identities(uses)), listed.has_name[uses.name]
         address = np.where(is_listed, listed.address_of[uses.name], at(addresses, found, 0))
-        reader = self._context.field_reader
+        reader, known = self._context.field_reader, dict(self._constants)
         if reader.base is not None and not self._written:
-            address[uses.name == reader.base_name] = reader.base
-            is_listed |= uses.name == reader.base_name
-        return address - (0 if self._written else at(self._witness.origin, uses.target, 0)), np.where(
-            is_listed, 2, at(counts, found, 0)
-        )
+            known[reader.base_name] = reader.base
+        for name in known.keys() & set(uses.name.tolist()) if known else ():
+            address[uses.name == name] = known[name]
+            is_listed |= uses.name == name
+        return address - self._origins(uses), np.where(is_listed, _LISTED, at(counts, found, 0))
 
-    def _named(self, uses: _Uses) -> Ints:
-        addresses, support = self._named_addresses(uses)
-        right = self._agrees(uses.read, addresses)
+    def _linker_defined(self, uses: _Uses) -> Ints:
+        read = uses.read
+        addresses, support = self._agreed_addresses(uses)
+        right = self._agrees(read, addresses)
         # An offset into a section that the linker rebuilds need not keep its distance from another.
         rebuilt = (uses.name == 0) & (at(self._inputs.size, uses.target, 1) > 0)
-        unsure = (
-            rebuilt
-            | (~uses.loaded & ~self._context.listed.has_name[uses.name])
-            | (self._targets.candidate_count[uses.name] > 1)
-        )
-        unsure |= ~among(uses.read.access, Access.ADDRESS, *_BRANCHES) | (uses.read.form == Form.IFUNC)
+        only_in_debug_data = ~uses.loaded & ~self._context.listed.has_name[uses.name]
+        rivalled = (self._symbols.count[uses.name] > 1) & ~self._symbols.common[uses.name]
+        is_address = (read.is_branch | (read.access == Access.ADDRESS)) & (read.form != Form.IFUNC)
         # An input's own symbol with no bytes to find is placed by its use, like any other.
         low, high = self._context.image.extent
-        support += (uses.definition >= 0) & (support == 1) & (addresses >= low) & (addresses <= high)
-        buried = ~uses.loaded & is_tombstone(self._context, uses.read, uses.definition, self._implied(uses))
-        return np.select(
-            [right & (support > 1), buried, right | (support == 0), unsure],
-            [0, 0, Verdict.LONE_USE, Verdict.UNKNOWN_DEFINITION],
-            Verdict.WRONG_ADDRESS,
-        )
+        in_image = (addresses >= low) & (addresses <= high)
+        support += (uses.definition >= 0) & (support == 1) & in_image
+        buried = ~uses.loaded & is_tombstone(self._context, read, uses.definition, self._implied(uses))
+        choices = {
+            Verdict.PROVED: (right & (support >= _LISTED)) | buried,
+            Verdict.LONE_USE: right | (support == 0),
+            Verdict.UNKNOWN_DEFINITION: np.any([rebuilt, only_in_debug_data, rivalled, ~is_address], axis=0),
+        }
+        return np.select(list(choices.values()), list(choices), Verdict.WRONG_ADDRESS)
 
     def _is_weak(self, uses: _Uses) -> Mask:
         return np.equal(self._inputs.symbols.binding[uses.symbol], c.STB_WEAK)
 
     def _imported(self, uses: _Uses) -> Ints:
         read = uses.read
-        zero = self._agrees(read, 0) & (self._is_weak(uses) | ~uses.loaded)
+        choices = {
+            Verdict.PROVED: self._agrees(read, 0) & (self._is_weak(uses) | ~uses.loaded),
+            Verdict.UNKNOWN_DEFINITION: ~uses.loaded,
+            Verdict.HALF_AN_ADDRESS: ~read.complete,
+        }
         copied = self.imports.judge_copies(uses.name, self._implied(uses))
-        return np.select(
-            [zero, ~uses.loaded, ~read.complete], [0, Verdict.UNKNOWN_DEFINITION, Verdict.HALF_AN_ADDRESS], copied
-        )
+        return np.select(list(choices.values()), list(choices), copied)
 
     def _undefined(self, uses: _Uses) -> Ints:
-        read, types = uses.read, self._inputs.types
-        origins = types.origin[self._inputs.kind[read.row]]
-        zero, branches = self._agrees(read, 0), among(read.access, *_BRANCHES)
+        read, inputs, left_to_the_loader = uses.read, self._inputs, self.imports.left_to_the_loader[uses.name]
         # Some ABIs let a PC-relative reference stand for its own place, and a call for the next instruction.
-        stays = (
-            among(origins, Origin.PLACE, Origin.PAGE)
-            & (read.slot == NONE)
-            & (not self._context.relocator.addend_outside)
-        )
-        stays &= (
-            self._agrees(read, read.place)
-            | self._agrees(read, read.place + 4)
-            | self._agrees(read, read.place & ~0xFFF)
-        )
-        thread_local = among(read.access, Access.TP_OFFSET, Access.DTP_OFFSET)
-        verdicts = np.where(self._is_weak(uses) & ~branches & uses.loaded, Verdict.NOT_ZERO, Verdict.UNKNOWN_DEFINITION)
-        verdicts[self.imports.left_to_the_loader[uses.name] & branches] = Verdict.WRONG_ADDRESS
-        verdicts[self._targets.first_choice[uses.name] >= 0] = Verdict.UNKNOWN_DEFINITION
-        addresses, support = self._named_addresses(uses)
+        is_relative = among(inputs.howtos.origin[inputs.howto[read.row]], Origin.PLACE, Origin.PAGE)
+        may_stay = is_relative & (read.slot == NONE) & (not self._context.relocator.addend_outside)
+        places = (read.place, read.place + 4, read.place & ~0xFFF)
+        stays = may_stay & np.any([self._agrees(read, place) for place in places], axis=0)
+        is_weak = self._is_weak(uses)
+        verdicts = np.where(is_weak & ~read.is_branch & uses.loaded, Verdict.NOT_ZERO, Verdict.UNKNOWN_DEFINITION)
+        # No sound program makes such a call, so linkers send it where they like.
+        verdicts[is_weak & read.is_branch] = Verdict.FREE
+        verdicts[left_to_the_loader & read.is_branch] = Verdict.WRONG_ADDRESS
+        verdicts[self._symbols.count[uses.name] > 0] = Verdict.UNKNOWN_DEFINITION
+        addresses, support = self._agreed_addresses(uses)
         low, high = self._context.image.extent
-        possible = np.flatnonzero((support == 0) | ((addresses != 0) & (addresses >= low) & (addresses <= high)))
-        possible = possible[~self.imports.left_to_the_loader[uses.name[possible]]]
-        reserved = possible[[is_reserved(self._inputs.names.texts[name]) for name in uses.name[possible].tolist()]]
-        verdicts[reserved] = self._named(uses[reserved])
-        verdicts[(zero & ~self._is_rebased(read)) | stays | thread_local] = Verdict.PROVED
+        in_image = (addresses != 0) & (addresses >= low) & (addresses <= high)
+        possible = np.flatnonzero(((support == 0) | in_image) & ~left_to_the_loader & (verdicts != Verdict.FREE))
+        reserved = possible[[is_reserved(inputs.names.texts[name]) for name in uses.name[possible].tolist()]]
+        verdicts[reserved] = self._linker_defined(uses[reserved])
+        thread_local = among(read.access, Access.TP_OFFSET, Access.DTP_OFFSET)
+        verdicts[(self._agrees(read, 0) & ~self._is_rebased(read)) | stays | thread_local] = Verdict.PROVED
         return verdicts
 
     def _check_forms(self, uses: _Uses, verdicts: Ints, which: Ints) -> None:
         """The address is right at link time. It must be so when the program runs, too."""
-        form, access, rows = uses.read.form[which], uses.read.access[which], uses.read.row[which]
+        form, access, names = uses.read.form[which], uses.read.access[which], uses.name[which]
         is_ifunc = self._inputs.symbols.type[uses.definition[which]] == c.STT_GNU_IFUNC
-        if self._moves and not self._context.model.script.present:
+        if self._moves and not self._context.request.scripted:
             fixed = (form == Form.CONSTANT) & (access <= Access.CALL) & self._inputs.allocated[uses.target[which]]
             verdicts[which[fixed]] = Verdict.NOT_REBASED
-        verdicts[which[self.imports.must_be_interposable(rows, uses.name[which]) & ~is_ifunc]] = (
-            Verdict.NOT_INTERPOSABLE
-        )
+        bound_early = self.imports.could_be_looked_up(uses.read.row[which]) & ~is_ifunc
+        verdicts[which[bound_early & self._maybe_interposable[names] & (verdicts[which] == 0)]] = Verdict.IN_DOUBT
+        verdicts[which[bound_early & self._context.liveness.exports.interposable[names]]] = Verdict.NOT_INTERPOSABLE
         verdicts[which[is_ifunc != (form == Form.IFUNC)]] = Verdict.RESOLVER_ITSELF
 
     def _beyond_stubs(self, uses: _Uses, verdicts: Ints, hops: int) -> Ints:
         if self._written or hops >= MOST_HOPS:
             return verdicts
+        stubs = self._context.stubs
         failed = np.flatnonzero((verdicts != 0) & (uses.loaded | (uses.name > 0)) & (uses.read.access <= Access.CALL))
         some = uses[failed]
-        indirect = (some.definition < 0) | (self._inputs.symbols.type[some.definition] == c.STT_GNU_IFUNC)
-        branches = among(some.read.access, *_BRANCHES)
-        allowed = branches | indirect | self.imports.interposable[some.name]
-        failed, some, branches = failed[allowed], some[allowed], branches[allowed]
+        indirect = (some.definition < 0) | (at(self._inputs.symbols.type, some.definition, 0) == c.STT_GNU_IFUNC)
+        allowed = some.read.is_branch | indirect | self.imports.exported[some.name]
+        failed, some = failed[allowed], some[allowed]
         if not len(failed):
             return verdicts
+        branches = some.read.is_branch
         # Debug data holds link-time addresses, which no loader moves.
         some.read.form[~some.loaded] = Form.LINKED
-        followed, beyond = self._context.stubs.follow(some.read)
-        there, landings = self.judge(beyond, hops + 1), self._context.stubs.landings(some.read)
-        in_section = self._witness.occupants(landings, 1) >= 0
-        takes_address = (there == 0) & ~branches[followed] & some.loaded[followed] & (hops == 0)
+        followed, beyond = stubs.follow(some.read)
+        there, landings = self.judge(beyond, hops + 1), stubs.landings(some.read)
+        in_section = self._placement.occupants(landings, 1) >= 0
+        takes_address = (there == 0) & (~branches & some.loaded)[followed] & (hops == 0)
         there[takes_address & self.imports.is_not_canonical(beyond, landings[followed])] = Verdict.NOT_CANONICAL
         # What merely looks like a stub, at the start of some function, does not change what went wrong.
-        counts = (there == 0) | (~in_section[followed] & (verdicts[failed[followed]] != Verdict.UNKNOWN_DEFINITION))
+        was_open = among(verdicts[failed[followed]], Verdict.UNKNOWN_DEFINITION, Verdict.FREE)
+        counts = (there == 0) | (~in_section[followed] & ~was_open)
         verdicts[failed[followed[counts]]] = there[counts]
         stuck = ~mask_of(followed, len(failed)) & ~in_section & (verdicts[failed] >= REFUTED)
-        verdicts[failed[stuck & self._context.stubs.may_be_unknown(landings)]] = Verdict.UNKNOWN_STUB
-        skipping = np.flatnonzero(branches & (verdicts[failed] != 0) & (some.target >= 0) & ~some.read.rewritten)
-        verdicts[failed[skipping[self._skips_a_jump(some[skipping], hops)]]] = Verdict.PROVED
+        verdicts[failed[stuck & stubs.may_be_unknown(landings)]] = Verdict.UNKNOWN_STUB
+        plain_branch = branches & (some.target >= 0) & ~some.read.rewritten
+        skipping = np.flatnonzero(plain_branch & (verdicts[failed] != 0))
+        skipping = skipping[self._skips_a_jump(some[skipping], hops)]
+        verdicts[failed[skipping]], self.skipping[some.read.row[skipping]] = Verdict.PROVED, True
         return verdicts
 
     def _skips_a_jump(self, uses: _Uses, hops: int) -> Mask:
         """A branch to a jump may go straight to where that one goes."""
         inputs, relocator, read = self._inputs, self._context.relocator, uses.read
         skips = mask_of([], len(read))
-        entry = inputs.symbols.value[uses.definition] + read.addend
-        entry += inputs.types.size[inputs.kind[read.row]] if relocator.addend_outside else 0
-        for kind, opcode in relocator.jump.items():
-            jumps = find_sorted(inputs.relocation_key, inputs.key(uses.target, entry + len(opcode)))
-            which = np.flatnonzero(at(inputs.relocations.type, jumps, NONE) == kind)
-            which = which[
-                [inputs.data.startswith(opcode, at_) for at_ in (inputs.start[uses.target] + entry)[which].tolist()]
-            ]
+        # An instruction counts from its end. The addend of a distance in data is about where it counts from.
+        bias = inputs.howtos.size[inputs.howto[read.row]] * relocator.addend_outside
+        into_function = np.where(inputs.executable[inputs.source[read.row]], read.addend + bias, 0)
+        entry = inputs.symbols.value[uses.definition] + into_function
+        for number, opcode in relocator.jump.items():
+            jumps = find_sorted(inputs.relocation_key, inputs.place_key(uses.target, entry + len(opcode)))
+            which = np.flatnonzero(at(inputs.relocations.type, jumps, NONE) == number)
+            positions = (inputs.start[uses.target] + entry)[which].tolist()
+            which = which[[inputs.data.startswith(opcode, position) for position in positions]]
             onward = read[which]
-            onward.row, onward.addend = jumps[which], inputs.relocations.addend[jumps[which]]
+            onward.row = jumps[which]
+            onward.addend += inputs.relocations.addend[jumps[which]] + (bias - into_function)[which]
             skips[which] = self.judge(onward, hops + 1) == 0 if len(which) else False
         return skips
 
     def _excused(self, uses: _Uses, verdicts: Ints) -> Ints:
         """Nothing is refuted where the inputs leave open what is right."""
-        inputs, targets, model = self._inputs, self._targets, self._context.model
+        inputs, context, placement = self._inputs, self._context, self._placement
         which = np.flatnonzero(verdicts >= REFUTED)
         some = uses[which]
-        unclear = targets.unclear[some.name] | at(model.wrapped_at_home, some.symbol)
         group = at(inputs.group, some.target, NONE)
-        copies = at(
-            np.bincount(inputs.first_copy, minlength=len(inputs.first_copy)), at(inputs.first_copy, group, NONE), 1
-        )
-        outside = inputs.group[inputs.source[some.read.row]] != group
-        # Such a symbol is in some copies of its group only.
-        fragile = np.where(some.name == 0, outside, targets.candidate_count[some.name] < copies) & (copies > 1)
-        fragile &= ~at(self._witness.sure & ~self._witness.provisional, some.target)
-        removed = at((model.dropped != 0) & (model.dropped != Drop.COMDAT), some.target)
+        copies = at(self._copies.group_count, group, 1)
+        from_outside = inputs.group[inputs.source[some.read.row]] != group
+        in_some_copies = np.where(some.name == 0, from_outside, self._symbols.count[some.name] < copies) & (copies > 1)
+        may_be_gone = (in_some_copies & ~at(placement.certain, some.target)) | at(context.removed, some.target)
         # Linkers differ on whether debug data can count from the GOT.
-        based = (inputs.types.origin[inputs.kind[some.read.row]] == Origin.BASE) | (
-            some.name == self._context.field_reader.base_name
-        )
+        from_base = inputs.howtos.origin[inputs.howto[some.read.row]] == Origin.BASE
+        based = from_base | (some.name == context.field_reader.base_name)
         verdicts[which[based & ~some.loaded & (not self._written)]] = Verdict.UNKNOWN_BASE
-        verdicts[which[unclear]] = Verdict.UNKNOWN_DEFINITION
-        verdicts[which[(fragile & some.loaded) | (removed & some.loaded)]] = Verdict.DISCARDED_TARGET
+        verdicts[which[at(inputs.wrapped_at_home, some.symbol)]] = Verdict.UNKNOWN_DEFINITION
+        verdicts[which[may_be_gone & some.loaded]] = Verdict.DISCARDED_TARGET
+        may_not_stay = at(self._may_not_stay, some.target) & ~at(placement.located, some.target)
+        in_doubt = context.doubted_names[some.name] | at(placement.in_doubt, some.target) | may_not_stay
+        verdicts[which[in_doubt]] = Verdict.IN_DOUBT
         return verdicts

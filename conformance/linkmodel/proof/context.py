@@ -1,26 +1,39 @@
-"""The parts of a proof that every later step works with."""
+"""The stages and tools that every step of the proof works with."""
 
-from conformance.linkmodel.output import Output
-from conformance.linkmodel.proof.fitting import Fitter
-from conformance.linkmodel.proof.image import Image
-from conformance.linkmodel.proof.listed import Listed
+from conformance.linkmodel.doubts.doubts import Aspect
+from conformance.linkmodel.image.image import Image
+from conformance.linkmodel.image.listed import Listed
+from conformance.linkmodel.inputs.fixed import FixedBytes
+from conformance.linkmodel.liveness.fates import Fates, any_choice
+from conformance.linkmodel.liveness.liveness import Drop, Liveness
+from conformance.linkmodel.placement.draft import Draft
+from conformance.linkmodel.placement.fitting import Fitter
 from conformance.linkmodel.proof.reader import Reader
 from conformance.linkmodel.proof.stubs import Stubs
-from conformance.linkmodel.proof.targets import Targets
-from conformance.linkmodel.proof.witness import Witness
 from conformance.linkmodel.proof.written import WrittenReader
-from conformance.linkmodel.resolution import Resolution
 
 
 class Context:
-    def __init__(self, model: Resolution, output: Output) -> None:
-        self.model, self.inputs, self.output = model, model.inputs, output
-        self.relocator = model.inputs.types.relocator
-        self.targets = Targets(model)
-        self.fitter = Fitter(model, output, self.targets)
-        self.witness = Witness(model, output, self.targets, self.fitter)
-        self.listed = Listed(model, output, self.targets)
-        self.image = Image(output, self.relocator)
-        self.field_reader = Reader(model, self.targets, self.fitter, self.image)
-        self.stubs = Stubs(output, self.image, self.relocator, self.field_reader)
-        self.reader = self.field_reader if output.elf.linked else WrittenReader(model, self.targets, self.fitter)
+    def __init__(self, liveness: Liveness, fixed: FixedBytes, image: Image, listed: Listed) -> None:
+        self.liveness, self.fixed, self.image, self.listed = liveness, fixed, image, listed
+        request, inputs, output = self.request, self.inputs, self.output = (
+            liveness.request,
+            liveness.inputs,
+            image.output,
+        )
+        self.symbols, self.copies, self.doubts = liveness.symbols, liveness.symbols.copies, liveness.doubts
+        self.relocator = inputs.howtos.relocator
+        self.fates = Fates(liveness, any_choice(liveness))
+        """What must stay whatever the linker chose."""
+        shrunk_by_doubts = self.doubts.about(Aspect.SURVIVAL | Aspect.DEFINITION)
+        self.owed = Fates(liveness, any_choice(liveness, despite_doubts=True)) if shrunk_by_doubts else self.fates
+        """The same, if no doubt were to come true. This is what the totals count."""
+        self.removed = (liveness.dropped != 0) | (self.fates.dropped == Drop.SCRIPT)
+        """The sections that no sound linker keeps."""
+        self.doubted_names = self.doubts.names(Aspect.DEFINITION)
+        self.doubted_sources = self.doubts.sections(Aspect.CONTENTS | Aspect.REFERENCES)
+        self.fitter = Fitter(request, inputs, fixed, output)
+        self.placement = Draft(liveness, output, self.fitter)
+        self.field_reader = Reader(request, inputs, fixed, self.fitter, image)
+        self.stubs = Stubs(output, image, self.relocator, self.field_reader)
+        self.reader = self.field_reader if output.elf.linked else WrittenReader(inputs, self.fitter, output)

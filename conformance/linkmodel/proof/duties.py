@@ -1,29 +1,24 @@
-"""The sections that must be in the output, as far as the witness has shown which objects were linked."""
+"""The sections that must be in the output, as far as the placement has shown which objects were linked."""
 
-import numpy as np
-
-from conformance.linkmodel.arrays import NONE, Mask, at, mask_of
+from conformance.linkmodel.arrays import NONE, Mask, at
+from conformance.linkmodel.liveness.fates import Fates
 from conformance.linkmodel.proof.context import Context
-from conformance.linkmodel.resolution import Drop
 
 _KEPT_BY_NAME = (".init", ".fini")
 
 
-def duties(context: Context, reached: Mask) -> Mask:
-    """Of a section that has copies, one of them."""
-    model, inputs, targets, witness = context.model, context.inputs, context.targets, context.witness
-    evident = witness.sure & ~witness.provisional & inputs.allocated & ~inputs.is_note & ~model.placement.foldable
-    gave_something = mask_of(
-        inputs.file[evident | (reached & inputs.allocated & ~inputs.is_note & ~inputs.has_copies)], len(inputs.files)
-    )
-    linked = (inputs.sure_files | gave_something)[inputs.file]
-    ordinary = ~model.exempt | (targets.is_constructor_list & (not model.script.present))
-    ordinary &= linked & (inputs.describes < 0) & ((model.dropped == 0) | (model.dropped == Drop.COMDAT))
-    copies = np.bincount(inputs.first_copy, minlength=len(inputs.first_copy))[inputs.first_copy]
-    in_every_copy = (targets.copy_count == at(copies, inputs.group, 1)) & ~at(model.disputed, inputs.group)
-    if model.collects:
-        by_name = inputs.is_array | targets.is_constructor_list | inputs.named(_KEPT_BY_NAME.__contains__)
-        by_name &= not (model.script.present or model.relocatable)
-        ordinary &= (inputs.group < 0) & (by_name | (inputs.is_debug & gave_something[inputs.file]))
-    holds: Mask = (reached | (ordinary & (witness.origin != NONE))) & in_every_copy & targets.followed
-    return holds
+def duties(context: Context, fates: Fates) -> Mask:
+    """Of a section that has copies, any one will do, so all are named."""
+    request, inputs, copies, liveness = context.request, context.inputs, context.copies, context.liveness
+    telling = inputs.allocated & ~inputs.is_note
+    evident = context.placement.certain & ~liveness.foldable & ~copies.has_copies
+    gave_something = inputs.of_files(telling & (evident | (fates.needed & ~copies.has_copies)))
+    ordinary = ~liveness.exempt | (inputs.is_constructor_list & (not request.scripted))
+    ordinary &= inputs.linked[inputs.file] | gave_something
+    ordinary &= (inputs.describes < 0) & ~context.removed & (context.placement.origin != NONE)
+    if liveness.collects:
+        by_name = inputs.is_array | inputs.is_constructor_list | inputs.named(_KEPT_BY_NAME.__contains__)
+        by_name &= not (request.scripted or request.relocatable)
+        ordinary &= (inputs.group < 0) & (by_name | (inputs.is_debug & gave_something))
+    in_every_copy = copies.in_every_copy & ~at(copies.disputed, inputs.group)
+    return copies.any_copy_of((fates.needed | ordinary) & in_every_copy & inputs.whole) & inputs.whole

@@ -20,8 +20,9 @@ from conformance.linkmodel.arrays import (
     signed,
     spans,
 )
+from conformance.linkmodel.inputs.howtos import words_of
 from conformance.linkmodel.proof.context import Context
-from conformance.linkmodel.types import words_of
+from conformance.linkmodel.proof.readings import Fields
 
 _BODY = 8
 """A record's length and CIE pointer come before, and the linker sets them."""
@@ -35,13 +36,14 @@ class Frames:
         offsets = self.position - inputs.start[self.section]
         self._offset = offsets
         self.first, self.end = (
-            inputs.relocation_key.searchsorted(inputs.key(self.section, one)) for one in (offsets, offsets + self.size)
+            inputs.relocation_key.searchsorted(inputs.place_key(self.section, one))
+            for one in (offsets, offsets + self.size)
         )
         """The relocations of each record."""
         starts = np.where((self.cie >= 0) & (self.first < self.end), self.first, NONE)
         starts[at(inputs.relocations.offset, starts, 0) != offsets + _BODY] = NONE
         symbols = at(inputs.relocations.symbol, starts, NONE)
-        self.function = at(inputs.symbol_home, symbols, NONE)
+        self.function = at(inputs.symbol_section, symbols, NONE)
         """The section that an FDE describes."""
         self._entry = at(inputs.symbols.value, symbols, 0) + at(inputs.relocations.addend, starts, 0)
         self.counterpart = nones(len(self.position))
@@ -54,7 +56,7 @@ class Frames:
     def _records(self) -> tuple[Ints, Ints, Ints, Ints]:
         inputs = self._context.inputs
         rows = inputs.called(".eh_frame")
-        header, data = struct.Struct(">II" if inputs.types.big_endian else "<II").unpack_from, inputs.data
+        header, data = struct.Struct(">II" if inputs.howtos.big_endian else "<II").unpack_from, inputs.data
         found: list[int] = []
         for row, position, end in zip(
             rows.tolist(), inputs.start[rows].tolist(), inputs.start[rows + 1].tolist(), strict=True
@@ -71,12 +73,12 @@ class Frames:
         output = self._context.output
         self.fdes: list[Fde] = []
         self.readable = False
-        home = output.elf.section(".eh_frame")
+        output_section = output.elf.section(".eh_frame")
         with suppress(Malformed):
             if len(self.position) and len(output.elf.sections_named(".eh_frame")) <= 1:
                 self.fdes, self.readable = frame_table(output.elf).fdes, True
-        self._home = home.index if home else NONE
-        bias = signed(int(output.base[home.index]) - home.offset) if home else 0
+        self._output_section = output_section.index if output_section else NONE
+        bias = signed(int(output.base[output_section.index]) - output_section.offset) if output_section else 0
         starts = np.array([fde.start for fde in self.fdes], np.uint64).astype(np.int64)
         if not output.elf.linked:
             starts += at(output.base, ints(fde.section.index if fde.section else NONE for fde in self.fdes), 0)
@@ -89,18 +91,14 @@ class Frames:
 
     def entries(self, records: Ints) -> Ints:
         """The addresses at which the functions of some FDEs start."""
-        rows, context = self.function[records], self._context
-        found: Ints = context.witness.start[rows] + context.fitter.moved(
-            rows, context.witness.start[rows], self._entry[records]
-        )
-        return found
+        return self._context.placement.addresses_in(self.function[records], self._entry[records])
 
     def covers_something(self, records: Ints) -> Mask:
         """Linkers drop an FDE of no size. With the usual four-byte fields, the size follows the start."""
         inputs, first = self._context.inputs, self.first[records]
-        sizes = self.position[records] + _BODY + inputs.types.size[inputs.kind[first]]
+        sizes = self.position[records] + _BODY + inputs.howtos.size[inputs.howto[first]]
         # Where code may shrink, the size is the difference of two labels.
-        keys = inputs.key(self.section[records], sizes - inputs.start[self.section[records]])
+        keys = inputs.place_key(self.section[records], sizes - inputs.start[self.section[records]])
         pair = find_sorted(inputs.relocation_key, keys)
         computed = (pair >= 0) & (pair + 1 < self.end[records])
         high, low = (
@@ -110,12 +108,10 @@ class Frames:
         holds: Mask = np.where(computed, high != low, words_of(inputs.data)[sizes] & 0xFFFFFFFF != 0)
         return holds
 
-    def match(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
-        """For the FDEs of newly placed functions and their CIEs: the relocations, and for each the position of its
-        record, the output section, where its input section would start, and the function.
-        """
-        witness = self._context.witness
-        records = np.flatnonzero(at(witness.placed, self.function) & ~self._tried)
+    def match(self) -> Fields:
+        """The relocations in the FDEs of newly placed functions, and in their CIEs."""
+        placement = self._context.placement
+        records = np.flatnonzero(at(placement.found, self.function) & ~self._tried)
         self._tried[records] = True
         records = records[self.covers_something(records)]
         self.counterpart[records] = at(self._by_start, find_sorted(self._starts, self.entries(records)), NONE)
@@ -127,7 +123,7 @@ class Frames:
         self.alike[records] = same_cie[pair] & self._has_same_bytes(records, self.address[theirs])
         # Each CIE is read where its surest function leads.
         functions = self.function[records[first]]
-        ranked = np.argsort(witness.provisional[functions] | ~witness.sure[functions], kind="stable")
+        ranked = np.argsort(~placement.certain[functions], kind="stable")
         ranked = ranked[same_cie[ranked] & ~self._tried[cies[ranked]]]
         ranked = ranked[np.unique(cies[ranked], return_index=True)[1]]
         self._tried[cies[ranked]] = True
@@ -136,17 +132,18 @@ class Frames:
         starts = np.concatenate((self.address[theirs], cie_addresses[ranked])) - self._offset[chosen]
         anchors = np.concatenate((self.function[records], functions[ranked]))
         rows, owners = spans(self.first[chosen], self.end[chosen])
-        return rows, owners, np.full(len(rows), self._home), starts[owners], anchors[owners]
+        outputs = np.full(len(rows), self._output_section)
+        return Fields(rows=rows, owners=owners, outputs=outputs, starts=starts[owners], anchors=anchors[owners])
 
     def _has_same_bytes(self, records: Ints, addresses: Ints) -> Mask:
         context = self._context
         output = context.output
-        new = output.start[self._home] + addresses - output.base[self._home]
-        lengths = output.words[new].byteswap() >> 32 if context.inputs.types.big_endian else output.words[new]
+        new = output.start[self._output_section] + addresses - output.base[self._output_section]
+        lengths = output.words[new].byteswap() >> 32 if context.inputs.howtos.big_endian else output.words[new]
         old_sizes, new_sizes = self.size[records] - _BODY, (lengths & 0xFFFFFFFF) + 4 - _BODY
         old, new = self.position[records] + _BODY, new + _BODY
         sizes = np.clip(np.minimum(old_sizes, new_sizes), 0, len(output.data) - new)
-        same = context.model.placement.fixed.same_bytes(old, new, sizes)
+        same = context.fitter.same_bytes(old, new, sizes)
         for data, where, total in ((context.inputs.data, old, old_sizes), (output.data, new, new_sizes)):
             longer = np.flatnonzero(total > sizes)
             rests = zip((where + sizes)[longer].tolist(), (where + total)[longer].tolist(), strict=True)

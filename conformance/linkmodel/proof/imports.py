@@ -6,99 +6,86 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Access, Dynamic, Origin
-from conformance.formats import dynamic
-from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, ints, mask_of, numbered
+from conformance.formats.dynamic import needed_libraries
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of, numbered
+from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.proof.context import Context
-from conformance.linkmodel.proof.image import Form
 from conformance.linkmodel.proof.readings import Readings
-from conformance.linkmodel.proof.targets import Kind
-from conformance.linkmodel.proof.verdicts import Verdict
-
-_SYMBOLIC = ("Bsymbolic", "dynamic-list", "Bgroup")
+from conformance.linkmodel.proof.verdict import Verdict
+from conformance.linkmodel.symbols.table import Resolution
 
 
 class Imports:
     def __init__(self, context: Context, *, written: bool) -> None:
         self._context, self._written = context, written
-        self._libraries = context.model.libraries
+        self._inputs, self._symbols, self._libraries = context.inputs, context.symbols, context.inputs.libraries
         self._table = context.output.symbols if written else context.image.symbols
         self._addresses = context.output.symbol_address if written else context.listed.dynamic_address
 
     @functools.cached_property
-    def interposable(self) -> Mask:
-        """By name: what a shared object exports and must itself look up."""
-        command, table, inputs = self._context.model.link.command, self._context.image.symbols, self._context.inputs
-        tags = dynamic.dynamic_tags(self._context.output.elf)
-        symbolic = any(name.startswith(_SYMBOLIC) for name, _ in command.items)
-        symbolic |= dynamic.Tag.SYMBOLIC in tags or bool(tags.get(dynamic.Tag.FLAGS, 0) & dynamic.DF_SYMBOLIC)
-        exported = table.defined & ~table.local & (table.visibility == c.STV_DEFAULT) & (table.name > 0)
-        names = mask_of(table.name[exported & command.shared & (not symbolic)], len(inputs.names))
-        names[inputs.symbols.name[inputs.symbols.visibility != c.STV_DEFAULT]] = False
-        return names
+    def exported(self) -> Mask:
+        """By name: what a shared object exports, and so may look up itself."""
+        table = self._context.image.symbols
+        return self._names_in_shared_object(table.defined & ~table.local & (table.visibility == c.STV_DEFAULT))
 
     @functools.cached_property
     def left_to_the_loader(self) -> Mask:
         """By name: what a shared object lists as undefined."""
-        table, context = self._context.image.symbols, self._context
-        return mask_of(
-            table.name[~table.defined & (table.name > 0) & context.model.link.command.shared], len(context.inputs.names)
-        )
+        return self._names_in_shared_object(~self._context.image.symbols.defined)
 
-    def must_be_interposable(self, rows: Ints, names: Ints) -> Mask:
+    def _names_in_shared_object(self, which: Mask) -> Mask:
+        context, names = self._context, self._context.image.symbols.name
+        is_shared = context.request.command.has("shared")
+        found: Mask = mask_of(names[which & (names > 0) & is_shared], len(self._inputs.names))[self._symbols.base]
+        return found
+
+    def could_be_looked_up(self, rows: Ints) -> Mask:
         """A plain PC-relative reference leaves the linker no way to, and says that the compiler expected none."""
-        inputs = self._context.inputs
-        kinds, access = inputs.kind[rows], self._context.targets.access[rows]
-        is_word = (inputs.types.origin[kinds] == Origin.ZERO) & (
-            inputs.types.size[kinds] == self._context.image.elf.word_size
-        )
+        inputs = self._inputs
+        howto, access = inputs.howto[rows], inputs.access[rows]
+        is_word = inputs.howtos.size[howto] == self._context.image.elf.word_size
+        is_pointer = (access == Access.ADDRESS) & is_word & (inputs.howtos.origin[howto] == Origin.ZERO)
         through_slot = (access >= Access.GOT) & (access <= Access.TLS_DESCRIPTOR) & (access != Access.TLS_LD)
-        holds: Mask = self.interposable[names] & (
-            (access == Access.CALL) | through_slot | ((access == Access.ADDRESS) & is_word)
-        )
+        holds: Mask = (access == Access.CALL) | through_slot | is_pointer
         return holds
 
-    def judge(self, read: Readings, names: Ints, kinds: Ints, targets: Ints) -> Ints:
+    def judge(self, read: Readings, names: Ints, resolutions: Ints, targets: Ints) -> Ints:
         """A reading of another name that is bound to a known address becomes that address, to be judged as such."""
-        table, context = self._table, self._context
-        base_name, theirs = context.targets.base_name, table.name[read.symbol]
-        same = (base_name[theirs] == base_name[names]) & (names > 0)
+        table, context, symbols = self._table, self._context, self._symbols
+        same = (table.base[read.symbol] == symbols.base[names]) & (names > 0)
         wrap = -1 if self._written else context.field_reader.wrap
         verdicts = np.where((read.value - read.addend) & wrap == 0, 0, Verdict.WRONG_ADDRESS).astype(np.int8)
-        lost = (
-            same
-            & ~table.defined[read.symbol]
-            & at(context.witness.sure, targets)
-            & context.targets.surely_defined[names]
-        )
-        verdicts[~same | lost] = Verdict.WRONG_SYMBOL
-        verdicts[~same & context.targets.linker_defines[names]] = Verdict.UNKNOWN_DEFINITION
-        if not self._written:
-            versioned = np.flatnonzero((verdicts == 0) & (kinds == Kind.IMPORTED))
-            first, numbers = numbered(names[versioned], read.symbol[versioned])
-            pairs = zip(names[versioned[first]].tolist(), read.symbol[versioned[first]].tolist(), strict=True)
-            verdicts[versioned] = ints(self._judge_version(*pair) for pair in pairs)[numbers]
+        is_in_output = at(context.placement.located, targets) & symbols.defined[names]
+        verdicts[~same | (is_in_output & ~table.defined[read.symbol])] = Verdict.WRONG_SYMBOL
+        verdicts[~same & symbols.linker_defines[names]] = Verdict.UNKNOWN_DEFINITION
         if self._written:
             bound = names == 0
         else:
-            bound = (
-                (table.visibility[read.symbol] != 0)
-                | table.local[read.symbol]
-                | (not context.model.link.command.shared)
-            )
-        known = ~same & bound & table.defined[read.symbol] & (table.type[read.symbol] != c.STT_GNU_IFUNC)
+            imported = np.flatnonzero((verdicts == 0) & (resolutions == Resolution.IMPORTED))
+            first, numbers = numbered(names[imported], read.symbol[imported])
+            pairs = zip(names[imported[first]].tolist(), read.symbol[imported[first]].tolist(), strict=True)
+            verdicts[imported] = ints(self._judge_version(*pair) for pair in pairs)[numbers]
+            bound = (table.visibility[read.symbol] != 0) | table.local[read.symbol] | (not context.request.shared)
+        has_address = table.defined[read.symbol] & (table.type[read.symbol] != c.STT_GNU_IFUNC)
+        known = ~same & bound & has_address
         read.value[known] += self._addresses[read.symbol[known]]
         read.whole[known], read.form[known] = read.value[known] & wrap, Form.LINKED
         return verdicts
 
+    @functools.cached_property
+    def _needed(self) -> Mask:
+        return self._symbols.shared.named_by(needed_libraries(self._context.output.elf))
+
     def wanted_versions(self, name: int) -> list[str]:
         """Any one of these is right. Which library's definition counts may depend on `--as-needed`."""
-        text, libraries = self._context.inputs.names.texts[name], self._libraries
-        if "@" in text:
-            return [text.partition("@")[2]]
-        return [libraries.version(row) for row in libraries.definitions_of(name) if not libraries.hidden[row]]
+        if (version := self._symbols.version[name]) != NONE:
+            return [self._inputs.names.texts[version]]
+        providers = self._symbols.shared.providers(name)
+        needed = [row for row in providers if self._needed[self._libraries.symbols.file[row]]]
+        return [self._libraries.version(row).name for row in needed or providers]
 
     def _judge_version(self, name: int, symbol: int) -> int:
-        wanted, found = self.wanted_versions(name), self._context.image.dynamic_symbols.version(symbol)
+        wanted, found = self.wanted_versions(name), self._context.image.dynamic_symbols.version(symbol).name
         # A library that only weak references need may be left out, and its versions with it.
         optional = not found and self._table.binding[symbol] == c.STB_WEAK
         copied = self._table.defined[symbol] and not found
@@ -106,8 +93,7 @@ class Imports:
 
     def judge_copies(self, names: Ints, addresses: Ints) -> Ints:
         """For direct references to what a library defines."""
-        image = self._context.image
-        words = image.load(addresses)
+        words = self._context.image.load(addresses)
         verdicts = np.full(len(names), Verdict.WRONG_ADDRESS, np.int8)
         copies = np.flatnonzero((words.kind == Dynamic.COPY) & (words.symbol >= 0))
         first, numbers = numbered(names[copies], words.symbol[copies])
@@ -118,7 +104,7 @@ class Imports:
     def _judge_copy(self, name: int, copied: int, address: int) -> int:
         """The relocation may name an alias. The library finds the copy only if the name is exported there."""
         libraries, table, exports = self._libraries, self._table, self._context.image.dynamic_symbols
-        symbols, base = libraries.symbols, int(self._context.targets.base_name[name])
+        symbols, base = libraries.symbols, int(self._symbols.base[name])
         aliases = {(symbols.file[row], symbols.value[row]) for row in libraries.definitions_of(table.name[copied])}
         own = [row for row in libraries.definitions_of(base) if (symbols.file[row], symbols.value[row]) in aliases]
         if not own:
@@ -129,14 +115,12 @@ class Imports:
 
     def is_not_canonical(self, beyond: Readings, stubs: Ints) -> Mask:
         """Whether a stub stands for a function's address in an executable, but other modules are not told so."""
-        context, inputs = self._context, self._context.inputs
+        inputs, table = self._inputs, self._table
         symbols = np.where(beyond.form == Form.IMPORT, beyond.symbol, NONE)
-        told = at(self._table.value, symbols, 0) == stubs
-        strong = ~at(self._table.defined, symbols, True) & (at(self._table.binding, symbols, 0) != c.STB_WEAK)
+        values = at(table.value, symbols, 0)
+        strong = ~at(table.defined, symbols, True) & (at(table.binding, symbols, 0) != c.STB_WEAK)
         # Data may hold a distance to a stub only in order to jump there.
-        absolute = ~among(inputs.types.origin[inputs.kind[beyond.row]], Origin.PLACE) | (
-            at(self._table.value, symbols, 0) != 0
-        )
-        compared = inputs.copied[inputs.source[beyond.row]] & (not context.model.link.command.shared)
-        holds: Mask = np.logical_and(strong & ~told, absolute & compared)
+        is_address = (inputs.howtos.origin[inputs.howto[beyond.row]] != Origin.PLACE) | (values != 0)
+        compared = inputs.copied[inputs.source[beyond.row]] & (not self._context.request.command.has("shared"))
+        holds: Mask = (strong & (values != stubs)) & (is_address & compared)
         return holds

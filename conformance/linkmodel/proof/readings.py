@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from conformance.linkmodel.arrays import Ints, Mask, distinct, first_by, nones, numbered
-from conformance.linkmodel.proof.image import Form
+from conformance.arch.relocations import ALL_BITS, Access
+from conformance.linkmodel.arrays import Ints, Mask, among, distinct, first_by, nones, numbered
+from conformance.linkmodel.image.image import Form
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Readings:
     """A field is right if `value` is its symbol's address plus `addend`, in the bits that it `covers`."""
 
@@ -36,19 +37,31 @@ class Readings:
     """Set if the reading alone decides."""
 
     @classmethod
-    def blank(cls, rows: Ints, owners: Ints, places: Ints, access: Ints, addends: Ints) -> "Readings":
+    def blank(cls, *, rows: Ints, owners: Ints, places: Ints, access: Ints, addends: Ints) -> "Readings":
         size = len(rows)
-        value, whole = np.zeros(size, np.int64), np.zeros(size, np.int64)
-        rounding, verdict, form = np.zeros(size, np.int16), np.zeros(size, np.int8), np.full(size, Form.LINKED, np.int8)
-        flags = np.ones(size, bool), np.zeros(size, bool)
-        head = rows, owners, places, access, value, addends, nones(size), rounding, form, nones(size), whole
-        return cls(*head, *flags, nones(size), verdict)
+        return cls(
+            row=rows,
+            owner=owners,
+            place=places,
+            access=access,
+            value=np.zeros(size, np.int64),
+            addend=addends,
+            covers=np.full(size, ALL_BITS),
+            rounding=np.zeros(size, np.int16),
+            form=np.full(size, Form.LINKED, np.int8),
+            symbol=nones(size),
+            whole=np.zeros(size, np.int64),
+            complete=np.ones(size, bool),
+            rewritten=np.zeros(size, bool),
+            slot=nones(size),
+            verdict=np.zeros(size, np.int8),
+        )
 
     def __len__(self) -> int:
         return len(self.row)
 
     def __getitem__(self, which: Any) -> "Readings":
-        return Readings(*(column[which] for column in vars(self).values()))
+        return Readings(**{name: column[which] for name, column in vars(self).items()})
 
     def __setitem__(self, which: Any, others: "Readings") -> None:
         for name, column in vars(self).items():
@@ -56,7 +69,23 @@ class Readings:
 
     @classmethod
     def joined(cls, parts: list["Readings"]) -> "Readings":
-        return cls(*(np.concatenate([getattr(part, one.name) for part in parts]) for one in fields(cls)))
+        return cls(**{one.name: np.concatenate([getattr(part, one.name) for part in parts]) for one in fields(cls)})
+
+    @property
+    def usable(self) -> Mask:
+        """Those that give a whole value, and have no verdict yet."""
+        holds: Mask = self.complete & (self.verdict == 0)
+        return holds
+
+    @property
+    def is_address(self) -> Mask:
+        """Those that are a whole address, with no symbol lookup or resolver between."""
+        holds: Mask = self.usable & (self.access == Access.ADDRESS) & (self.form <= Form.LINKED)
+        return holds
+
+    @property
+    def is_branch(self) -> Mask:
+        return among(self.access, Access.BRANCH, Access.CALL)
 
     def join_parts(self, which: Ints, *keys: Ints) -> None:
         """Completes values that are split over fields, such as a page and an offset, from those with equal keys."""
@@ -70,3 +99,16 @@ class Readings:
             covered[taken] |= part
         newly = ~self.complete[which] & (covered == -1)
         self.whole[which[newly]], self.complete[which[newly]] = whole[newly], True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fields:
+    """Relocations that are to be read, and where their sections are."""
+
+    rows: Ints
+    owners: Ints
+    """As in `Readings`."""
+    outputs: Ints
+    starts: Ints
+    anchors: Ints
+    """The section on whose placement each rests: its own, or the function that its FDE describes."""

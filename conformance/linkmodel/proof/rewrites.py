@@ -7,13 +7,14 @@ import numpy as np
 from conformance.arch.relocations import UNCHANGED, Access, Meaning, Origin, Rereading, Site, Wrong
 from conformance.constants import STT_SECTION
 from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, mask_of, numbered, signed
-from conformance.linkmodel.proof.fitting import Fitter
-from conformance.linkmodel.proof.image import Form
+from conformance.linkmodel.image.image import Form
+from conformance.linkmodel.image.output import Output
+from conformance.linkmodel.inputs.fixed import FixedBytes
+from conformance.linkmodel.inputs.howtos import words_of
+from conformance.linkmodel.inputs.sections import Inputs
+from conformance.linkmodel.placement.shrinkage import Shrinkage
 from conformance.linkmodel.proof.readings import Readings
-from conformance.linkmodel.proof.targets import Targets
-from conformance.linkmodel.proof.verdicts import Verdict
-from conformance.linkmodel.resolution import Resolution
-from conformance.linkmodel.types import words_of
+from conformance.linkmodel.proof.verdict import Verdict
 
 _WORTH_A_SHAPE = 4
 _PROBES = (0x100, 0x1100)
@@ -23,24 +24,29 @@ class Rewrites:
     """Of one batch of readings, whose sections start at `starts` and at `positions` in the output's data."""
 
     def __init__(
-        self, model: Resolution, targets: Targets, fitter: Fitter, readings: Readings, starts: Ints, positions: Ints
+        self,
+        inputs: Inputs,
+        fixed: FixedBytes,
+        shrinkage: Shrinkage,
+        output: Output,
+        readings: Readings,
+        starts: Ints,
+        positions: Ints,
     ) -> None:
-        assert model.output
-        inputs, fixed = model.inputs, model.placement.fixed
-        self._inputs, self._output, self._targets, self._readings = inputs, model.output, targets, readings
-        self._relocator = inputs.types.relocator
-        source, kinds = inputs.source[readings.row], inputs.kind[readings.row]
-        own = self._at = np.flatnonzero(inputs.types.has_window[kinds] & inputs.executable[source])
-        self._rows, source, self._kinds = readings.row[own], source[own], kinds[own]
+        self._inputs, self._output, self._readings = inputs, output, readings
+        self._relocator = inputs.howtos.relocator
+        source, howto = inputs.source[readings.row], inputs.howto[readings.row]
+        own = self._at = np.flatnonzero(inputs.howtos.has_window[howto] & inputs.executable[source])
+        self._rows, source, self._howto = readings.row[own], source[own], howto[own]
         low, high = fixed.windows(self._rows)
         self._lead = inputs.relocations.offset[self._rows] - low
-        new_low, new_high = (fitter.moved(source, starts[own], offsets) for offsets in (low, high))
+        new_low, new_high = (shrinkage.moved(source, starts[own], offsets) for offsets in (low, high))
         self._old, self._old_size = inputs.start[source] + low, high - low
         self._new, self._new_size = positions[own] + new_low, new_high - new_low
         self._address = starts[own] + new_low
         self._before, self._after = words_of(inputs.data)[self._old], self._output.words[self._new]
         # A window that the start of its section cuts short begins later.
-        opcode = inputs.types.opcode_bits[self._kinds] >> 8 * (inputs.types.before[self._kinds] - self._lead)
+        opcode = inputs.howtos.opcode_bits[self._howto] >> 8 * (inputs.howtos.before[self._howto] - self._lead)
         self._changed: Mask = ((self._before ^ self._after) & opcode != 0) | (self._old_size != self._new_size)
         self._opcode = opcode
         self._consumed = mask_of(own[self._changed & fixed.has_call(self._rows)] + 1, len(readings) + 1)[:-1]
@@ -65,9 +71,9 @@ class Rewrites:
             based[one] = meaning.origin is Origin.BASE
         if self._relocator.addend_outside:
             # Beside a section symbol the addend is part of the target, which the new instruction does not tell apart.
-            symbols = self._targets.symbol[readings.row]
+            symbols = self._inputs.operand[readings.row]
             offset = at(self._inputs.symbols.type, symbols, 0) == STT_SECTION
-            offset &= among(self._targets.access[readings.row], Access.BRANCH, Access.CALL)
+            offset &= among(self._inputs.access[readings.row], Access.BRANCH, Access.CALL)
             readings.verdict[readings.rewritten & offset] = Verdict.UNKNOWN_CODE
             readings.addend[readings.rewritten] = 0
         readings.access[self._consumed], readings.rewritten[self._consumed] = Access.HINT, True
@@ -79,8 +85,10 @@ class Rewrites:
             yield from self._by_shape(waiting)
         if not waiting.any():
             return
-        _, group = numbered(self._readings.owner[self._at], self._targets.symbol[self._rows])
-        asked = mask_of(group[waiting], len(group))[group] & ~self._consumed[self._at] & (waiting | ~self._changed)
+        _, group = numbered(self._readings.owner[self._at], self._inputs.operand[self._rows])
+        beside_a_change = mask_of(group[waiting], len(group))[group]
+        understood = self._changed & ~waiting
+        asked = beside_a_change & ~self._consumed[self._at] & ~understood
         order = np.flatnonzero(asked)
         order = order[np.argsort(group[order], kind="stable")]
         sites, ends = self._sites(order), np.flatnonzero(np.diff(group[order], append=NONE)) + 1
@@ -98,11 +106,11 @@ class Rewrites:
 
     def _by_shape(self, waiting: Mask) -> Iterator[tuple[Ints, Rereading, Ints]]:
         """Sites that differ only in their fields are understood once, if the meaning follows the field."""
-        types = self._inputs.types
-        own = np.flatnonzero(waiting & among(types.access[self._kinds], Access.GOT, Access.GOT_TP_OFFSET))
-        fields = types.decode(self._kinds[own], self._after[own] >> 8 * self._lead[own])
+        howtos = self._inputs.howtos
+        own = np.flatnonzero(waiting & among(howtos.access[self._howto], Access.GOT, Access.GOT_TP_OFFSET))
+        fields = howtos.decode(self._howto[own], self._after[own] >> 8 * self._lead[own])
         opcodes = (words[own] & self._opcode[own] for words in (self._before, self._after))
-        first, shape = numbered(self._kinds[own], self._lead[own], *opcodes, fields >> 63)
+        first, shape = numbered(self._howto[own], self._lead[own], *opcodes, fields >> 63)
         for number in np.flatnonzero(np.bincount(shape) >= _WORTH_A_SHAPE).tolist():
             [site] = self._sites(own[first[number : number + 1]])
             probes = [probe if fields[first[number]] >= 0 else -probe for probe in _PROBES]
@@ -117,19 +125,27 @@ class Rewrites:
     def _sites(self, which: Ints) -> list[Site]:
         old, new, rows = self._inputs.data, self._output.data, self._rows[which]
         partners = np.full(len(which), NONE)
-        if self._targets.partner is not None:
+        if self._inputs.partner is not None:
             position = {one: nth for nth, one in enumerate(self._at[which].tolist())}
             wanted = np.where(
-                self._targets.partner[rows] >= 0, self._at[which] + self._targets.partner[rows] - rows, NONE
+                self._inputs.partner[rows] >= 0, self._at[which] + self._inputs.partner[rows] - rows, NONE
             )
             partners[:] = [position.get(one, NONE) for one in wanted.tolist()]
-        columns = self._old, self._old_size, self._new, self._new_size, self._changed, self._lead, self._address
+        places = zip(
+            *(one[which].tolist() for one in (self._old, self._old_size, self._new, self._new_size)), strict=True
+        )
+        facts = zip(*(one[which].tolist() for one in (self._changed, self._lead, self._address)), strict=True)
         return [
-            Site(kind, old[start : start + size], new[now : now + left], changed, lead, address, partner)
-            for kind, partner, start, size, now, left, changed, lead, address in zip(
-                self._inputs.relocations.type[rows].tolist(),
-                partners.tolist(),
-                *(column[which].tolist() for column in columns),
-                strict=True,
+            Site(
+                type=number,
+                old=old[start : start + size],
+                new=new[now : now + left],
+                changed=changed,
+                lead=lead,
+                address=address,
+                partner=partner,
+            )
+            for number, partner, (start, size, now, left), (changed, lead, address) in zip(
+                self._inputs.relocations.type[rows].tolist(), partners.tolist(), places, facts, strict=True
             )
         ]

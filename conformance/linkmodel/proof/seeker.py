@@ -12,7 +12,7 @@ from conformance.linkmodel.arrays import (
     Mask,
     among,
     at,
-    distinct,
+    counts_of,
     find_sorted,
     first_by,
     ints,
@@ -23,12 +23,13 @@ from conformance.linkmodel.arrays import (
     spans,
     starts_of,
 )
+from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.proof.checker import Checker
 from conformance.linkmodel.proof.context import Context
-from conformance.linkmodel.proof.image import Form
-from conformance.linkmodel.proof.targets import Kind
-from conformance.linkmodel.proof.verdicts import REFUTED, Verdict
+from conformance.linkmodel.proof.look_alikes import LookAlikes
+from conformance.linkmodel.proof.verdict import REFUTED, Verdict
 from conformance.linkmodel.search import find_all
+from conformance.linkmodel.symbols.table import Resolution
 
 _MADE_BY_THE_LINKER = (".eh_frame", ".gnu.hash", ".gnu.version", ".hash", ".dynamic")
 _MOST_PLACES = 512
@@ -59,46 +60,74 @@ class Candidates(NamedTuple):
 def trial(context: Context, checker: Checker, rows: Ints, starts: Ints) -> Scores:
     """How the relocations of some sections would fare at those addresses."""
     relocations, owners = context.inputs.relocations_in(rows)
-    read = context.reader.read(relocations, owners, context.fitter.homes(rows, starts)[owners], starts[owners])
-    telling = context.targets.access[relocations] > Access.PADDING
+    read = context.reader.read(
+        relocations, owners, context.fitter.output_sections(rows, starts)[owners], starts[owners]
+    )
+    telling = context.inputs.access[relocations] > Access.PADDING
     verdicts = checker.judge(read)
-    masks = [(verdicts == 0) & telling, verdicts >= REFUTED, verdicts == Verdict.GUESSED, verdicts != 0]
-    masks.append(verdicts == Verdict.TARGET_NOT_FOUND)
-    return Scores(*(np.bincount(owners[mask], minlength=len(rows)) for mask in masks))
+
+    def count(which: Mask) -> Ints:
+        return counts_of(owners[which], len(rows))
+
+    return Scores(
+        proved=count((verdicts == Verdict.PROVED) & telling),
+        refuted=count((verdicts >= REFUTED) | checker.leads_into_another(read, verdicts)),
+        doubted=count(verdicts == Verdict.GUESSED),
+        open=count(verdicts != Verdict.PROVED),
+        plausible=count(verdicts == Verdict.TARGET_NOT_FOUND),
+    )
 
 
 class Seeker:
-    def __init__(self, context: Context, checker: Checker, reached: Mask) -> None:
+    def __init__(self, context: Context, checker: Checker) -> None:
         self._context, self._checker = context, checker
-        self._indispensable = reached | context.inputs.is_array | (not context.model.collects)
+        self._foldable, self._original = context.liveness.foldable, context.copies.original
+        self._fixed, self._scripted = context.fixed, context.request.scripted
+        self._indispensable = context.fates.needed | context.inputs.is_array | (not context.liveness.collects)
         """No linker could think that these may go."""
-        self._inputs, self._witness, self._output = context.inputs, context.witness, context.output
+        self._inputs, self._placement, self._output = context.inputs, context.placement, context.output
         self._anchors: dict[int, tuple[int, bytes]] = {}
 
-    def seek(self, rows: Ints, *, guess: bool) -> tuple[Ints, Ints]:
+    def seek(self, rows: Ints, *, guess: bool, bound: Mask) -> tuple[Ints, Ints]:
         """Sections and their starts. Each of `rows`, or a copy of it, must be in the output.
 
-        Without `guess`, only those that can be nowhere else.
+        Without `guess`, only those that can be nowhere else. Those that are `bound` are surely there, unchanged.
         """
-        foldable = self._context.model.placement.foldable[rows]
+        foldable = self._foldable[rows]
         parts = [
             self._candidates(some, folds, guess) for folds in (False, True) if len(some := rows[foldable == folds])
         ]
         if not parts:
             return rows, rows
         found = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
-        units = self._context.targets.original[found.row]
+        units = self._original[found.row]
         cost = np.diff(self._inputs.first_relocation)[found.row]
         by_cost = np.argsort(np.bincount(units, cost)[units], kind="stable")
         skipped = mask_of(units[by_cost[np.cumsum(cost[by_cost]) > _MOST_TRIED]], len(self._inputs))
         found = Candidates._make(column[~skipped[units]] for column in found)
         scores = trial(self._context, self._checker, found.row, found.start)
         chosen = self._guessed(found, scores) if guess else self._forced(found, scores)
+        if not guess and not len(chosen):
+            chosen = self._among_look_alikes(found, scores, bound)
         return found.row[chosen], found.start[chosen]
+
+    def _among_look_alikes(self, found: Candidates, scores: Scores, bound: Mask) -> Ints:
+        """Notes those that have just enough places. Where there are too few, one goes to a place that shows why."""
+        size, units = len(self._inputs), self._original[found.row]
+        is_free = scores.refuted == 0
+        has_own_place = bound[found.row] & ~self._foldable[found.row] & ~mask_of(units[~found.all_places], size)[units]
+        alike = LookAlikes(units[is_free], found.start[is_free], has_own_place[is_free])
+        self._placement.look_alike = first_by(units[is_free], alike.family, size)[self._original]
+        crowded = first_by(units[is_free], alike.crowded, size)[units]
+        left = np.flatnonzero((crowded != NONE) & ~np.isin(found.start, found.start[is_free]))
+        left = left[np.lexsort((-scores.proved[left], scores.refuted[left]))]
+        left = left[ranks(crowded[left]) == 0]
+        chosen: Ints = left[ranks(found.start[left]) == 0]
+        return chosen
 
     def _forced(self, found: Candidates, scores: Scores) -> Ints:
         """The one place that nothing contradicts. If each is contradicted, the least so shows the fault."""
-        size, units = len(self._inputs), self._context.targets.original[found.row]
+        size, units = len(self._inputs), self._original[found.row]
         ranked = np.lexsort((found.start, found.row, -scores.proved, scores.refuted))
         best = first_by(units[ranked], ranked, size)
         # Where several are contradicted as little, any of them may be the true one.
@@ -111,13 +140,13 @@ class Seeker:
         # Debug data is never folded and keeps its order. If every place contradicts it, the first shows the fault.
         in_order = (scores.refuted[best] > 0) & ~self._inputs.allocated[found.row[best]]
         best = best[exhaustive[units[best]] & ((places[units[best]] <= 1) | in_order)]
-        fixed = ints(self._context.model.placement.fixed.of(row).count(0xFF) for row in found.row[best].tolist())
+        fixed = ints(self._fixed.of(row).count(0xFF) for row in found.row[best].tolist())
         convincing = (scores.proved[best] > scores.refuted[best]) | (fixed >= _CONVINCING)
         convincing |= self._indispensable[found.row[best]]
         best = best[(scores.refuted[best] == 0) | convincing]
         # Of sections that want one place, the least contradicted gets it, and the others are sought again.
         best = best[np.lexsort((-scores.proved[best], scores.refuted[best]))]
-        values: Ints = best[(ranks(found.start[best]) == 0) | self._context.model.placement.foldable[found.row[best]]]
+        values: Ints = best[(ranks(found.start[best]) == 0) | self._foldable[found.row[best]]]
         return values
 
     def _guessed(self, found: Candidates, scores: Scores) -> Ints:
@@ -126,7 +155,7 @@ class Seeker:
         fitting = fitting[
             np.lexsort((found.start[fitting], found.row[fitting], -(scores.proved + scores.plausible)[fitting]))
         ]
-        units, foldable = self._context.targets.original[found.row], self._context.model.placement.foldable[found.row]
+        units, foldable = self._original[found.row], self._foldable[found.row]
         done: set[int] = set()
         taken: set[int] = set()
         chosen = []
@@ -141,7 +170,7 @@ class Seeker:
         return ints(chosen)
 
     def _candidates(self, rows: Ints, folds: bool, guess: bool) -> Candidates:
-        inputs, witness, fitter = self._inputs, self._witness, self._context.fitter
+        inputs, placement, fitter = self._inputs, self._placement, self._context.fitter
         starts, ends = self._gaps(rows, folds)
         by_bytes, many = self._by_bytes(rows, starts, ends)
         by_value, probed = self._by_value(rows[many], starts, ends, guess)
@@ -156,59 +185,44 @@ class Seeker:
         own, where = own[fits], where[fits]
         first = numbered(own, where)[0]
         own, where = own[first], where[first]
-        homes = fitter.homes(own, where)
-        suits = self._suits(own, homes)
-        if not self._context.model.script.present:
+        outputs = fitter.output_sections(own, where)
+        suits = self._suits(own, outputs)
+        if not self._scripted:
             suits &= (where % inputs.alignment[own] == 0) | folds
-        there = witness.occupants(where, fitter.sizes(own, where))
-        suits &= (there < 0) | (folds & (at(witness.start, there, 0) == where))
+        there = placement.occupants(where, fitter.shrinkage.sizes(own, where))
+        suits &= (there < 0) | (folds & (at(placement.address, there, 0) == where))
         unsure = mask_of(rows[many], len(inputs)) & ~mask_of(probed, len(inputs))
-        unsure = mask_of(self._context.targets.original[unsure], len(inputs))[self._context.targets.original[own]]
+        unsure = mask_of(self._original[unsure], len(inputs))[self._original[own]]
         return Candidates(own[suits], where[suits], ~unsure[suits])
 
-    def _suits(self, rows: Ints, homes: Ints) -> Mask:
+    def _suits(self, rows: Ints, outputs: Ints) -> Mask:
         inputs, output = self._inputs, self._output
         needed = inputs.flags[rows] & (c.SHF_EXECINSTR | c.SHF_TLS)
-        suits = (output.flags[homes] & needed == needed) & (
-            inputs.allocated[rows] | (self._witness.origin[rows] == output.base[homes]) | (not output.elf.linked)
-        )
-        if not self._context.model.script.present:
-            suits &= ~inputs.has(c.SHF_WRITE)[rows] | (output.flags[homes] & c.SHF_WRITE != 0) | ~inputs.allocated[rows]
-            suits &= ~inputs.is_array[rows] | (output.type[homes] == inputs.type[rows])
-            lists = np.isin(homes, [one.index for one in output.sections if one.name in (".ctors", ".dtors")])
-            suits &= (
-                ~self._context.targets.is_constructor_list[rows]
-                | lists
-                | self._context.fitter.is_in_array(output.base[homes])
-            )
-        return np.asarray(suits, bool)
+        in_its_section = self._placement.origin[rows] == output.base[outputs]
+        suits: Mask = output.flags[outputs] & needed == needed
+        suits &= inputs.allocated[rows] | in_its_section | (not output.elf.linked)
+        if not self._scripted:
+            must_be_writable = (inputs.flags[rows] & c.SHF_WRITE != 0) & inputs.allocated[rows]
+            suits &= ~must_be_writable | (output.flags[outputs] & c.SHF_WRITE != 0)
+            suits &= ~inputs.is_array[rows] | (output.type[outputs] == inputs.type[rows])
+            is_list = np.isin(outputs, [one.index for one in output.sections if one.name in (".ctors", ".dtors")])
+            suits &= ~inputs.is_constructor_list[rows] | is_list | output.is_in_array(output.base[outputs])
+        return suits
 
     def _gaps(self, rows: Ints, whole: bool) -> tuple[Ints, Ints]:
         """The address ranges to search, each within one output section."""
         output, inputs = self._output, self._inputs
-        searched = self._context.model.placement.holds_inputs & output.has_bytes & (output.size > 0)
+        searched = output.may_hold_inputs & [not one.name.startswith(_MADE_BY_THE_LINKER) for one in output.sections]
         if output.elf.linked:
-            searched &= (output.loaded & inputs.allocated[rows].any()) | np.isin(
-                output.base, self._witness.origin[rows[~inputs.allocated[rows]]]
-            )
-        searched &= [not section.name.startswith(_MADE_BY_THE_LINKER) for section in output.sections]
+            holds_unloaded = np.isin(output.base, self._placement.origin[rows[~inputs.allocated[rows]]])
+            searched &= (output.loaded & inputs.allocated[rows].any()) | holds_unloaded
         if inputs.executable[rows].all():
             searched &= output.flags & c.SHF_EXECINSTR != 0
-        sections = np.flatnonzero(searched)
-        edges = [output.base[sections], output.base[sections] + output.size[sections]]
-        if not whole:
-            edges += self._witness.occupied[:2]
-        points = distinct(np.concatenate(edges))
-        starts, ends = points[:-1], points[1:]
-        homes = output.sections_at(starts)
-        free = at(searched, homes) & (ends <= (output.base + output.size)[homes])
-        if not whole:
-            free &= self._witness.occupants(starts, 1) < 0
-        return starts[free], ends[free]
+        return self._placement.gaps(np.flatnonzero(searched), self._placement.found & (not whole))
 
     def _by_bytes(self, rows: Ints, starts: Ints, ends: Ints) -> tuple[tuple[Ints, Ints, Ints], Mask]:
         """Where a run of each section's fixed bytes is. Also which sections have none, or too common a one."""
-        output, fixed = self._output, self._context.model.placement.fixed
+        output, fixed = self._output, self._fixed
         for row in rows.tolist():
             if row not in self._anchors:
                 self._anchors[row] = fixed.anchor(row)
@@ -228,8 +242,8 @@ class Seeker:
         probes = self._probes(rows)
         sources, nothing = inputs.source[probes], probes[:0]
         found, probed = [(nothing, nothing, nothing)], [nothing]
-        kinds = (column[sources] for column in (inputs.flags & ~c.SHF_GROUP, inputs.type, self._witness.origin))
-        first, group = numbered(inputs.kind[probes], self._context.targets.is_constructor_list[sources], *kinds)
+        kinds = (column[sources] for column in (inputs.flags & ~c.SHF_GROUP, inputs.type, self._placement.origin))
+        first, group = numbered(inputs.howto[probes], inputs.is_constructor_list[sources], *kinds)
         for number in range(len(first)):
             own = probes[group == number]
             wanted = self._wanted_values(own)
@@ -239,34 +253,34 @@ class Seeker:
             few = high - low < _MOST_PLACES
             # Where very many sections are alike, the nth is tried at the nth place.
             nth = low + ranks(numbered(wanted)[1])
-            hits, which = spans(np.where(few, low, nth), np.where(few, high, nth + (guess & (nth < high))))
+            tries_nth = guess & (nth < high)
+            hits, which = spans(np.where(few, low, nth), np.where(few, high, nth + tries_nth))
             found.append((inputs.source[own[which]], inputs.relocations.offset[own[which]], places[order[hits]]))
             probed.append(inputs.source[own[few & (high > low)]])
         sections, offsets, addresses = map(np.concatenate, zip(*found, strict=True))
-        return (sections, self._context.fitter.field_offsets(sections, addresses, offsets), addresses), np.concatenate(
-            probed
-        )
+        offsets = self._context.fitter.field_offsets(sections, addresses, offsets)
+        return (sections, offsets, addresses), np.concatenate(probed)
 
     def _fields(self, alike: Ints, wanted: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         """The places that may have one of the wanted values, and what each would mean under such a relocation."""
         context, inputs, output, example = self._context, self._inputs, self._output, alike[0]
-        kind, size = inputs.kind[example], inputs.types.size[inputs.kind[example]]
+        kind, size = inputs.howto[example], inputs.howtos.size[inputs.howto[example]]
         sources = np.full(len(starts), inputs.source[example])
-        homes = context.fitter.homes(sources, starts)
-        usable = (homes >= 0) & self._suits(sources, homes)
+        outputs = context.fitter.output_sections(sources, starts)
+        usable = (outputs >= 0) & self._suits(sources, outputs)
         step = np.gcd.reduce([size, *inputs.alignment[inputs.source[alike]], *inputs.relocations.offset[alike]])
         low, high = -(-starts[usable] // step), (ends[usable] - size) // step + 1
         places, owners = spans(low, np.maximum(low, high) if (high - low).sum() < _MOST_SCANNED else low)
-        places, homes = places * step, homes[usable][owners]
+        places, outputs = places * step, outputs[usable][owners]
         if output.elf.linked:
-            plain = inputs.types.listed[kind]
-            stored = inputs.types.decode_as(plain, output.words[output.start[homes] + places - output.base[homes]])
+            plain = inputs.howtos.listed[kind]
+            stored = inputs.howtos.decode_as(plain, output.words[output.start[outputs] + places - output.base[outputs]])
             stored = stored + (places if plain.origin is Origin.PLACE else 0) & context.reader.wrap
             likely = (find_sorted(np.sort(wanted), stored) >= 0) | (find_sorted(context.image.address, places) >= 0)
-            places, homes = places[likely], homes[likely]
+            places, outputs = places[likely], outputs[likely]
         rows = np.full(len(places), example)
         offsets = context.fitter.field_offsets(inputs.source[rows], places, inputs.relocations.offset[rows])
-        read = context.reader.read(rows, np.arange(len(places)), homes, places - offsets)
+        read = context.reader.read(rows, np.arange(len(places)), outputs, places - offsets)
         addresses = context.listed.dynamic_address if output.elf.linked else output.symbol_address
         return places, read.whole + np.where(read.form == Form.IMPORT, at(addresses, read.symbol, 0), 0)
 
@@ -275,12 +289,12 @@ class Seeker:
         inputs, fitter = self._inputs, self._context.fitter
         rows = rows[: _MOST_GUESSES // max(len(starts), 1)]
         own, gap = np.repeat(rows, len(starts)), np.tile(np.arange(len(starts)), len(rows))
-        homes = fitter.homes(own, starts[gap])
-        usable = (homes >= 0) & self._suits(own, homes)
+        outputs = fitter.output_sections(own, starts[gap])
+        usable = (outputs >= 0) & self._suits(own, outputs)
         own, gap = own[usable], gap[usable]
         # Code that may shrink is no shorter than a quarter.
-        least = np.where(self._context.model.placement.fixed.may_shrink[own], inputs.size[own] // 4, inputs.size[own])
-        step = np.where(self._context.model.script.present, 1, inputs.alignment[own])
+        least = np.where(self._fixed.may_shrink[own], inputs.size[own] // 4, inputs.size[own])
+        step = np.where(self._scripted, 1, inputs.alignment[own])
         low = -(-starts[gap] // step)
         high = np.maximum((ends[gap] - least) // step + 1, low)
         counts = np.bincount(own, high - low, len(inputs))[rows]
@@ -300,32 +314,29 @@ class Seeker:
 
     def _probes(self, rows: Ints) -> Ints:
         """For each section that has one, a plain relocation whose target is placed."""
-        context, inputs, types = self._context, self._inputs, self._inputs.types
-        relocations, owners = inputs.relocations_in(rows[~context.model.placement.fixed.may_shrink[rows]])
-        kinds = inputs.kind[relocations]
-        names, definitions = self._witness.definitions(inputs.relocations.symbol[relocations])
-        plain = among(types.access[kinds], Access.ADDRESS, Access.CALL) & (
-            types.covers[kinds] & 0xFFFFFFFF == 0xFFFFFFFF
-        )
-        plain &= among(types.origin[kinds], Origin.ZERO, Origin.PLACE)
-        plain &= (context.targets.kinds(names, definitions) == Kind.SECTION) & self._witness.is_decided(
-            names, definitions
-        )
-        plain &= (at(inputs.symbols.type, definitions, 0) != c.STT_GNU_IFUNC) & (types.size[kinds] >= 4)
-        target = at(inputs.symbol_home, definitions, NONE)
+        context, inputs, howtos = self._context, self._inputs, self._inputs.howtos
+        relocations, owners = inputs.relocations_in(rows[~self._fixed.may_shrink[rows]])
+        howto = inputs.howto[relocations]
+        names, definitions = self._placement.definitions(inputs.relocations.symbol[relocations])
+        is_word = (howtos.covers[howto] & 0xFFFFFFFF == 0xFFFFFFFF) & (howtos.size[howto] >= 4)
+        plain = is_word & among(howtos.access[howto], Access.ADDRESS, Access.CALL)
+        plain &= among(howtos.origin[howto], Origin.ZERO, Origin.PLACE)
+        plain &= context.symbols.resolutions(names, definitions) == Resolution.SECTION
+        plain &= self._placement.is_decided(names, definitions)
+        plain &= at(inputs.symbols.type, definitions, 0) != c.STT_GNU_IFUNC
+        target = at(inputs.symbol_section, definitions, NONE)
         # A reference from debug data to a copy may have become a tombstone.
-        plain &= (
-            inputs.allocated[inputs.source[relocations]] | ~at(inputs.allocated, target) | ~self._may_be_buried(target)
-        )
+        from_debug_data = ~inputs.allocated[inputs.source[relocations]] & at(inputs.allocated, target)
+        plain &= ~(from_debug_data & self._may_be_buried(target))
         best = first_by(owners[plain], relocations[plain], len(rows))
         return best[best >= 0]
 
     def _may_be_buried(self, rows: Ints) -> Mask:
-        return at((self._context.targets.copy_count > 1) | self._context.model.placement.foldable, rows, True)
+        return at((self._context.copies.count > 1) | self._foldable, rows, True)
 
     def _wanted_values(self, relocations: Ints) -> Ints:
-        inputs, witness = self._inputs, self._witness
-        definitions = witness.definitions(inputs.relocations.symbol[relocations])[1]
-        addresses = witness.addresses(definitions) - witness.origin[inputs.symbol_home[definitions]]
+        inputs, placement = self._inputs, self._placement
+        definitions = placement.definitions(inputs.relocations.symbol[relocations])[1]
+        addresses = placement.addresses(definitions) - placement.origin[inputs.symbol_section[definitions]]
         found: Ints = (addresses + inputs.relocations.addend[relocations]) & self._context.reader.wrap
         return found

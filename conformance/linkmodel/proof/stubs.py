@@ -5,11 +5,11 @@ import numpy as np
 from conformance import constants as c
 from conformance.arch.relocations import Relocator, Stub
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, signed
-from conformance.linkmodel.output import Output
-from conformance.linkmodel.proof.image import Form, Image
+from conformance.linkmodel.image.image import Form, Image
+from conformance.linkmodel.image.output import Output
 from conformance.linkmodel.proof.reader import Reader
 from conformance.linkmodel.proof.readings import Readings
-from conformance.linkmodel.proof.verdicts import Verdict
+from conformance.linkmodel.proof.verdict import Verdict
 
 MOST_HOPS = 4
 
@@ -52,14 +52,14 @@ class Stubs:
     def may_be_unknown(self, landings: Ints) -> Mask:
         """Whether code that no input brought, and that was not understood, could be a stub of another kind."""
         output, beyond = self._output, self._relocator.veneers_beyond
-        homes = output.sections_at(landings)
-        in_code: Mask = at(output.flags, homes, 0) & c.SHF_EXECINSTR != 0
+        outputs = output.sections_at(landings)
+        in_code: Mask = at(output.flags, outputs, 0) & c.SHF_EXECINSTR != 0
         if not self._relocator.follow_stub:
             return in_code
         low, high = self._image.extent
         is_table = ints("plt" in section.name for section in output.sections).astype(bool)
         unknown = np.where(
-            is_table[homes], ~np.isin(homes, list(self.tables)), beyond is not None and high - low > beyond
+            is_table[outputs], ~np.isin(outputs, list(self.tables)), beyond is not None and high - low > beyond
         )
         return in_code & unknown
 

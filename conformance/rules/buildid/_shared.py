@@ -52,7 +52,7 @@ def link_of(file: File) -> Link | None:
 def script_blame(file: File) -> Blame | None:
     """Where a linker script lays the file out, the note's place is its author's choice."""
     link = link_of(file)
-    return Blame.PRODUCER if link and link.scripts else None
+    return Blame.PRODUCER if link and link.has_script else None
 
 
 def losers(elf: Elf) -> list[Reader]:

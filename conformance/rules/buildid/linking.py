@@ -50,7 +50,7 @@ def style_honoured(link: Link) -> Findings:
     values = [note.descriptor for note in ids.id_notes(link.output.elf)]
     own = [value for value in values if value == chosen or value not in inherited]
     if style == "none":
-        if own and not link.complete:
+        if own and not link.files.only_objects:
             yield not_checked(f"the output has an id despite {option}, but it may come from an input that was not seen")
         else:
             yield fail(f"{option} gives the id {spelt(own[0])}", cause="id-despite-none") if own else ok()
@@ -84,7 +84,7 @@ def _missing_id(link: Link, style: str, feature: str) -> Finding:
         return unsupported(f"{link.tool} exits with status 0 but writes no id under {option}", cause="style-ignored")
     if link.command.relocatable:
         return unsupported(f"{link.tool} writes no id under -r {option}, as kernel modules need", cause="none-under-r")
-    if not link.scripts:
+    if not link.has_script:
         return fail(f"{option} is accepted, but the output has no id of its own", cause="no-id")
     if not elf.contents.count(ids.id_signature(elf.order)):
         return observed("discarded-by-script", f"under this script {option} gives no id", diagnostics=link.complaint)
@@ -121,5 +121,5 @@ def input_id_dropped(link: Link) -> Findings:
         if value not in values:
             yield ok()
         elif len(values) == 1:
-            blame = Blame.PRODUCER if link.scripts else None
+            blame = Blame.PRODUCER if link.has_script else None
             yield fail(f"the output's id {spelt(value)} is that of its input {source.name}", blame=blame)

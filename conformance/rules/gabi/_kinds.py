@@ -26,3 +26,6 @@ def discard_bit(options: Options) -> int:
     if bit <= 0 or bit.bit_count() != 1 or bit & 0xFF7:
         raise ValueError(text)
     return bit
+
+
+SHOW_DYNAMIC = "readelf -d --dyn-syms -W {}"

@@ -68,7 +68,7 @@ def segments_loadable(file: File) -> Findings:
             )
         elif _spoils_page(one, following):
             message = f"segment {following.index} is mapped over the last page of segment {one.index}, and changes it"
-            scripted = isinstance(file.made_by, Link) and bool(file.made_by.scripts)
+            scripted = isinstance(file.made_by, Link) and file.made_by.has_script
             yield fail(message, cause="shared-page", level=level, blame=Blame.PRODUCER if scripted else None)
     yield from _other_headers(elf)
 

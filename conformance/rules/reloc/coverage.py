@@ -23,14 +23,15 @@ class CoverageGate(NamedTuple):
 def coverage_reached(gate: CoverageGate) -> Findings:
     """At least the share of a link's relocations that `--min-coverage` asks for was proved.
 
-    The share is of all that must be in the output, found or not. A link that cannot be followed at all, as with
-    link-time optimisation, has none proved.
+    The share is of all that must be in the output, found or not. Of a link with an input that cannot be
+    read, as with link-time optimisation, no share is known, so none is reached. What a doubt covers is not proved;
+    `link` records each doubt under this rule as not checked.
     """
     verified, total = (gate.coverage["relocations"][key] for key in ("verified", "total"))
-    unfollowed = gate.percent > 0 and "unfollowed" in gate.coverage
-    if 100 * verified >= gate.percent * total and not unfollowed:
-        yield ok()
+    proved, wanted = f"{verified:,} of {total:,} relocations were proved", f"{gate.percent:g}%"
+    if 100 * verified < gate.percent * total or (gate.percent and "unfollowed" in gate.coverage):
+        yield fail(f"{proved}, which is less than {wanted}", cause="low")
+    elif gate.percent and "unread" in gate.coverage:
+        yield fail(f"{proved}, but an input was not read, so that may be less than {wanted}", cause="low")
     else:
-        yield fail(
-            f"{verified:,} of {total:,} relocations were proved, which is less than {gate.percent:g}%", cause="low"
-        )
+        yield ok()

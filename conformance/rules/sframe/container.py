@@ -1,7 +1,6 @@
 """The section and the segment that hold a table."""
 
 from conformance import constants as c
-from conformance.linkmodel.script import script_of
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
@@ -103,7 +102,7 @@ def segment_locates_table(file: File) -> Findings:
         message = "there is no PT_GNU_SFRAME, and the table is not marked as sorted: it was copied, not merged"
         yield fail(message, cause="not-merged", level=Level.WARNING, remedy=RELINK)
     elif not segments:
-        scripted = isinstance(file.made_by, Link) and "PHDRS" in script_of(file.made_by).words
+        scripted = isinstance(file.made_by, Link) and _chooses_segments(file.made_by)
         message = f"the table at {table.address:#x} has no PT_GNU_SFRAME"
         yield fail(message, cause="missing", blame=Blame.PRODUCER if scripted else None)
     elif len(segments) > 1:
@@ -161,3 +160,10 @@ def section_not_empty(file: File) -> Findings:
     """
     for container in containers_of(file):
         yield ok() if container.size else fail(f"{container} is there but has no bytes", cause="zero-bytes")
+
+
+def _chooses_segments(link: Link) -> bool:
+    # A file alone needs no model of a link, whose import takes longer than the check.
+    from conformance.linkmodel.view import request_of
+
+    return "PHDRS" in request_of(link).script.commands

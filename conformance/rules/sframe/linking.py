@@ -1,22 +1,29 @@
 """What a link does to its inputs' functions."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from conformance import constants as c
 from conformance.formats.sframe import Function
-from conformance.linkmodel.model import model_of
-from conformance.linkmodel.script import script_of
+from conformance.linkmodel.view import Join, model_of, request_of
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok, unsupported
 from conformance.model.rule import link_rule
-from conformance.model.subjects import Link
+from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import practice
 from conformance.rules.sframe._access import tables_of, whole_analysis_of
 from conformance.rules.sframe._comparison import compare
-from conformance.rules.sframe._following import InputFunction, follow
 from conformance.rules.sframe._inputs import first_flaw, merges, objects_with_sframe, relocations_astray
 from conformance.rules.sframe._placement import misplaced_functions
 from conformance.rules.sframe._sources import DUMP
 
 _GC_FIX = "https://gnu.googlesource.com/binutils-gdb/+/4b5ff658b4993fae1f347793bddd5c14b76167cd"
+
+
+class InputFunction(NamedTuple):
+    file: File
+    function: Function
+    name: str
 
 
 @link_rule(
@@ -45,44 +52,51 @@ def link_keeps_functions(link: Link) -> Findings:
         if not after or len(after.tables) < 2:
             yield not_checked(f"the input {flaw}", cause="flawed-input")
         return
-    if not (after and after.tables) and _asks_to_discard(link):
+    model = model_of(link)
+    if not (after and after.tables) and (link.command.has("discard-sframe") or model.may_discard(".sframe")):
         yield observed("discarded", "the output has no SFrame table, as the command or its script may ask")
         return
     if after and (after.sframe.damage or after.undecodable or relocations_astray(link.output)):
         return
-    placed, unfollowed = follow(link)
-    kept = (
-        {(function.section, function.start): function for function in after.functions if function.size} if after else {}
+    described = list(_input_functions(link))
+    join = Join(
+        described,
+        lambda one: model.locate(one.file, one.function.section, one.function.start),
+        (function for function in (after.functions if after else ()) if function.size),
+        lambda function: (function.section, function.start),
     )
-    reported = compare(after).wrong | misplaced_functions(after).keys() if after else set()
-    for place, origins in placed.items():
-        function = kept.get(place)
-        if (
-            function is None
-            and any(origin.certain for origin in origins)
-            and not (after and misplaced_functions(after))
-        ):
-            yield _lost(link, origins[0], whole=not (after and after.functions))
+    misplaced = misplaced_functions(after).keys() if after else set[Function]()
+    reported = compare(after).wrong | misplaced if after else set()
+    all_described = link.files.only_objects and all(map(whole_analysis_of, model.inputs.files))
+    for meeting in (meeting for meeting in join.at.values() if meeting.inputs):
+        # Another copy, or a twin that it was folded into, may come from an object that has no table.
+        certain = meeting.inputs if all_described else [] if link.command.icf else meeting.certain
+        origin, function = meeting.inputs[0], next(reversed(meeting.outputs), None)
+        if function is None and certain and not misplaced:
+            yield _lost(link, origin, whole=not (after and after.functions))
         elif function is None or function in reported:
             continue
-        elif any(_same_rows(origin.function, function) for origin in origins):
+        elif any(_same_rows(one.function, function) for one in meeting.inputs):
             yield ok()
-        elif all(origin.certain for origin in origins):
-            yield fail(f"the FDE of {origins[0].name} differs from that in {origins[0].file.name}", cause="changed")
-    if after and link.complete and not unfollowed:
+        elif len(certain) == len(meeting.inputs):
+            yield fail(f"the FDE of {origin.name} differs from that in {origin.file.name}", cause="changed")
+    if after and link.files.only_objects and not join.unknown:
         # An FDE that .eh_frame vouches for describes real code, wherever the linker got it from.
         explained = reported | after.stubs | after.twins.keys()
-        for place, function in kept.items():
-            has_place = function.section or not link.command.relocatable
-            if has_place and place not in placed and function not in explained:
+        for function in join.strays:
+            if (function.section or not link.command.relocatable) and function not in explained:
                 yield _stray(link, function, after.where(function))
-    if unfollowed and not placed:
+    if join.unknown and len(join.unknown) + len(join.gone) == len(described):
         yield not_checked("no function of the inputs can be found in the output by a symbol", cause="no-symbols")
 
 
-def _asks_to_discard(link: Link) -> bool:
-    script = script_of(link)
-    return link.command.has("discard-sframe") or not script.understood or script.discards(".sframe") is not False
+def _input_functions(link: Link) -> Iterator[InputFunction]:
+    """The table to go by is the one that this link was given, even if `-r` made it."""
+    for file in link.inputs:
+        analysis = whole_analysis_of(file)
+        for function in analysis.functions if analysis else ():
+            if analysis and function.size and function.section:
+                yield InputFunction(file, function, analysis.where(function))
 
 
 def _lost(link: Link, origin: InputFunction, whole: bool) -> Finding:
@@ -138,11 +152,11 @@ def table_keeps_no_code(link: Link) -> Findings:
     an older linker, has this effect; then the script is to blame.
     """
     command, objects = link.command, objects_with_sframe(link)
-    if not (objects and link.output and link.complete and command.gc_sections) or command.relocatable:
+    if not (objects and link.output and link.files.only_objects and command.gc_sections) or command.relocatable:
         return
     if link.output.elf.segments_of_type(c.PT_DYNAMIC) or command.has("gc-keep-exported") or command.icf:
         return
-    script = script_of(link)
+    script = request_of(link).script
     if script.entry or any(one.keeps and not one.patterns[0].startswith(".sframe") for one in script.descriptions):
         return
     model = model_of(link)
@@ -150,7 +164,7 @@ def table_keeps_no_code(link: Link) -> Findings:
     plain = (inputs.flags == c.SHF_ALLOC | c.SHF_EXECINSTR) & inputs.named(lambda name: name.startswith(".text."))
     described = model.referred_to(inputs.named(".sframe".__eq__))
     for code in inputs.select(unused & plain & described):
-        if model.gone[code]:
+        if model.placement.absent[code]:
             yield ok()
         elif model.placed[code] and tables_of(link.output) and link.features("gc-sections"):
             scripted = script.keeps(".sframe")

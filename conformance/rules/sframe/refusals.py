@@ -75,7 +75,7 @@ def tables_accepted(build: Build) -> Findings:
         elif foreign := [generation for generation in generations if not merges(link, generation)]:
             message = f"{link.tool} does not merge {' or '.join(foreign)}, and refuses the link: {link.complaint}"
             yield unsupported(message, cause="refused")
-        elif not link.scripts:
+        elif not link.has_script:
             yield fail(f"{link.tool} refuses a valid link: {link.complaint}", cause="refused")
     if build.links and not build.links[-1].refused:
         yield ok(sum(bool(objects_with_sframe(link)) for link in build.links))

@@ -1,20 +1,24 @@
-"""Follows each probe of a link's inputs to its output."""
+"""What became of each probe of a link's inputs, from the join of their notes with the output's."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from conformance import constants as c
-from conformance.formats.elf import Elf, Section
+from conformance.formats.elf import Elf
 from conformance.formats.groups import group_by_member
 from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import NOTES
 from conformance.formats.stapsdt.nops import nop_at
 from conformance.formats.stapsdt.notes import Field, Probe, probes
-from conformance.linkmodel.model import Placed, model_of
+from conformance.linkmodel.view import Join, Location, Placed, Position, Unknown, model_of
 from conformance.model.subjects import File, Link
 
 _Strings = tuple[str, str, str]
-Place = tuple[Section | None, int]
+
+
+class _Origin(NamedTuple):
+    source: File
+    probe: Probe
 
 
 class Loss(NamedTuple):
@@ -42,7 +46,7 @@ class Provenance:
 
 @memoised
 def provenance(link: Link) -> Provenance:
-    return _Follower(link, link.output.elf).follow() if link.output else Provenance()
+    return _Comparison(link, link.output.elf).result if link.output else Provenance()
 
 
 def tie_to_code(elf: Elf, probe: Probe) -> str | None:
@@ -54,92 +58,93 @@ def tie_to_code(elf: Elf, probe: Probe) -> str | None:
     return "link-order" if code and note.flags & c.SHF_LINK_ORDER and note.link == code.index else None
 
 
-def _place(address: Field) -> Place:
+def _position(address: Field) -> Position:
     return address.section, address.value
 
 
-def _text(place: Place) -> str:
-    return f"{place[0].name}+{place[1]:#x}" if place[0] else f"{place[1]:#x}"
+def _text(position: Position) -> str:
+    section, offset = position
+    return f"{section.name}+{offset:#x}" if section else f"{offset:#x}"
 
 
-class _Follower:
+class _Comparison:
     def __init__(self, link: Link, output: Elf) -> None:
-        self._link = link
-        self._output = output
-        self._result = Provenance()
+        self._link, self._output = link, output
+        self.result = Provenance()
         self._unclaimed: dict[_Strings, dict[Probe, None]] = {}
-        self._at: dict[Place, list[Probe]] = {}
-        for probe in probes(output):
-            self._unclaimed.setdefault(probe.strings, {})[probe] = None
-            self._at.setdefault(_place(probe.pc), []).append(probe)
+        for note in probes(output):
+            self._unclaimed.setdefault(note.strings, {})[note] = None
+        origins = [_Origin(source, probe) for source in dict.fromkeys(link.sources) for probe in self._probes(source)]
+        if origins:
+            self._compare(origins)
 
-    def follow(self) -> Provenance:
-        inputs = [(source, probe) for source in dict.fromkeys(self._link.sources) for probe in self._probes(source)]
-        if not inputs:
-            return self._result
-        astray: list[tuple[File, Probe, Place]] = []
-        unplaced: list[tuple[File, Probe]] = []
-        for source, probe in inputs:
-            located = self._locate(source, probe.pc)
-            if located is None:
-                unplaced.append((source, probe))
-                if self._can_be_dropped(probe):
-                    self._result.discardable.setdefault(probe.strings, []).append((source, probe))
-            elif not self._claim_at(source, probe, located):
-                astray.append((source, probe, located))
+    def _compare(self, origins: list[_Origin]) -> None:
+        join = Join(
+            origins,
+            lambda one: self._locate(one.source, one.probe.pc),
+            probes(self._output),
+            lambda note: _position(note.pc),
+        )
+        astray = [
+            (origin, position, meeting.outputs)
+            for position, meeting in join.at.items()
+            for origin in meeting.inputs
+            if not self._claim_among(origin, meeting.outputs)
+        ]
+        unplaced = [*join.unknown, *(origin for origin, _ in join.gone)]
+        droppable = [origin for origin in unplaced if self._can_be_dropped(origin.probe)]
+        for origin in droppable:
+            self.result.discardable.setdefault(origin.probe.strings, []).append(origin)
         self._mark_stale()
-        droppable = {probe for found in self._result.discardable.values() for _, probe in found}
         for source, probe in unplaced:
-            if probe in droppable or self._claim_any(probe):
+            if self._can_be_dropped(probe) or self._claim_any(probe):
                 continue
-            if self._link.complete:
+            if self._link.files.only_objects:
                 self._lose(source, probe, "lost", "its code is in the output, but no note with its strings is")
             else:
-                self._result.unknown += 1  # It may be from an archive's member that was not needed.
-        for source, probe, place in astray:
-            self._explain(source, probe, place)
+                self.result.unknown += 1  # Nothing shows that this link kept its code.
+        for origin, position, notes in astray:
+            self._explain(origin, position, notes)
         has_symbols = bool(self._output.sections_of_type(c.SHT_SYMTAB))
-        for probe in (probe for _, probe in unplaced if probe in droppable):
-            self._result.unknown += not self._claim_any(probe) and not has_symbols
-        return self._result
+        for origin in droppable:
+            self.result.unknown += not self._claim_any(origin.probe) and not has_symbols
 
-    def _locate(self, source: File, address: Field) -> Place | None:
+    def _locate(self, source: File, address: Field) -> Location:
         relocation = address.relocation
         if relocation is None or relocation.symbol is None:
-            return None
-        found = model_of(self._link).locate_symbol(source, relocation.symbol, relocation.addend)
-        # Which copy prevailed matters: another may have its probe elsewhere, or none.
-        return found.position if isinstance(found, Placed) and (found.certain or self._link.complete) else None
+            return Unknown("no relocation gives the address")
+        return model_of(self._link).locate_symbol(source, relocation.symbol, relocation.addend, exactly=True)
 
     def _probes(self, source: File) -> list[Probe]:
         elf = source.elf
-        if not elf.relocatable or not elf.section(NOTES):
+        if not elf.section(NOTES):
             return []
-        # The code of a fat LTO object may be compiled anew, with other operands.
-        recompiled = source not in model_of(self._link).inputs.files
-        self._result.inherits_stale |= any(not probe.pc.section for probe in probes(elf))
-        return [] if recompiled else [probe for probe in probes(elf) if probe.pc.section]
+        self.result.inherits_stale |= any(not probe.pc.section for probe in probes(elf))
+        return [probe for probe in probes(elf) if probe.pc.section]
 
     def _can_be_dropped(self, probe: Probe) -> bool:
         link, code = self._link, probe.pc.section
         assert code is not None
         optional = (code.flags | probe.home.flags) & (c.SHF_GROUP | c.SHF_EXCLUDE) or "linkonce" in code.name
-        return bool(optional or link.command.gc_sections or link.command.icf or link.command.has("script"))
+        return bool(optional or link.command.gc_sections or link.command.icf or link.has_script)
 
-    def _claim_at(self, source: File, probe: Probe, place: Place) -> bool:
+    def _claim_among(self, origin: _Origin, notes: list[Probe]) -> bool:
+        source, probe = origin
         unclaimed = self._unclaimed.get(probe.strings, {})
-        found = next((note for note in self._at.get(place, ()) if note in unclaimed), None)
+        found = next((note for note in notes if note in unclaimed), None)
         if found is None:
             return False
         del unclaimed[found]
-        semaphore = self._locate(source, probe.semaphore) if probe.semaphore.relocation else _place(probe.semaphore)
-        expected = semaphore[1] if semaphore else None
+        expected: int | None = probe.semaphore.value
+        if probe.semaphore.relocation:
+            semaphore = self._locate(source, probe.semaphore)
+            expected = semaphore.position[1] if isinstance(semaphore, Placed) else None
         if self._output.linked and expected not in (None, found.semaphore.value):
-            self._result.wrong_semaphore.add(found)
+            self.result.wrong_semaphore.add(found)
             problem = f"its note gives the semaphore as {found.semaphore.value:#x}, which should be {expected:#x}"
             self._lose(source, probe, "semaphore-moved", problem)
         else:
-            self._result.kept += 1
+            self.result.kept += 1
         return True
 
     def _claim_any(self, probe: Probe) -> bool:
@@ -147,7 +152,7 @@ class _Follower:
         if not found:
             return False
         found.popitem()
-        self._result.kept += 1
+        self.result.kept += 1
         return True
 
     def _mark_stale(self) -> None:
@@ -158,25 +163,26 @@ class _Follower:
         partial_links = set(self._link.inputs).difference(self._link.sources)
         merged = [probe for file in partial_links for probe in self._probes(file)]
         offsets: dict[_Strings, set[int]] = {}
-        for probe in merged + [probe for found in self._result.discardable.values() for _, probe in found]:
+        for probe in merged + [probe for found in self.result.discardable.values() for _, probe in found]:
             addend = probe.pc.relocation.addend if probe.pc.relocation else 0
             offsets.setdefault(probe.strings, set()).update({probe.pc.value, addend})
-        for strings in self._result.discardable:
+        for strings in self.result.discardable:
             unclaimed = self._unclaimed.get(strings, {})
             for note in [note for note in unclaimed if not note.pc.section and note.pc.value in offsets[strings]]:
-                self._result.stale.add(note)
+                self.result.stale.add(note)
                 del unclaimed[note]
 
-    def _explain(self, source: File, probe: Probe, place: Place) -> None:
+    def _explain(self, origin: _Origin, place: Position, notes: list[Probe]) -> None:
+        source, probe = origin
         if not nop_at(self._output, place[1], place[0]):
             # The code is not laid out as it was, or the input has no nop: its symbols say nothing of the site.
-            self._result.unknown += not self._claim_any(probe)
+            self.result.unknown += not self._claim_any(probe)
             return
-        changed = next((n for n in self._at.get(place, ()) if n in self._unclaimed[n.strings]), None)
+        changed = next((note for note in notes if note in self._unclaimed[note.strings]), None)
         if self._unclaimed.get(probe.strings):
             note, _ = self._unclaimed[probe.strings].popitem()
-            self._result.wrong_pc.add(note)
-            problem = f"its nop is at {_text(place)} in the output, but its note says {_text(_place(note.pc))}"
+            self.result.wrong_pc.add(note)
+            problem = f"its nop is at {_text(place)} in the output, but its note says {_text(_position(note.pc))}"
             self._lose(source, probe, "moved", problem)
         elif changed:
             problem = f"its strings {list(probe.strings)} became {list(changed.strings)} in the output"
@@ -185,4 +191,4 @@ class _Follower:
             self._lose(source, probe, "lost", f"its nop is at {_text(place)} in the output, but it has no note")
 
     def _lose(self, source: File, probe: Probe, cause: str, problem: str) -> None:
-        self._result.losses.append(Loss(source, probe, cause, problem))
+        self.result.losses.append(Loss(source, probe, cause, problem))

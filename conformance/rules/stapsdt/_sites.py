@@ -65,7 +65,7 @@ def _seen_in(link: Link) -> tuple[set[object], set[object], set[object], bool]:
         set[object]((probe.strings, probe.pc.value) for probe in notes)
         for notes in (known.stale, known.wrong_pc, known.wrong_semaphore)
     )
-    return stale, moved, semaphores, not link.complete or known.inherits_stale or bool(known.discardable)
+    return stale, moved, semaphores, not link.files.only_objects or known.inherits_stale or bool(known.discardable)
 
 
 @memoised

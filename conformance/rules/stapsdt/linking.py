@@ -3,7 +3,7 @@
 from collections import Counter
 
 from conformance.formats.stapsdt import NOTES, TRACERS
-from conformance.linkmodel.script import script_of
+from conformance.linkmodel.view import model_of
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import build_rule, link_rule
 from conformance.model.subjects import Build, Link
@@ -38,13 +38,14 @@ def link_keeps_probes(link: Link) -> Findings:
     if found.unknown:
         reason = "no symbol shows whether the code of a probe without a note was kept"
         yield not_checked(reason, cause="no-symbols", count=found.unknown)
-    scripted = not script_of(link).understood or script_of(link).mentions(NOTES)
+    model = model_of(link)
+    scripted = model.may_discard(NOTES) or bool(model.request.script.takers(NOTES))
     for loss in found.losses:
-        if scripted and loss.cause == "lost":
-            yield not_checked("the linker script may have discarded or renamed the notes", cause="script")
-        elif (option := link.command.drops_unloaded) and loss.cause == "lost":
+        if (option := link.command.drops_unloaded) and loss.cause == "lost":
             message = f"{loss.probe} of {loss.source.name}: {option} asks for its note to be left out"
             yield fail(message, cause="dropped-on-request", blame=Blame.PRODUCER, probe=loss.probe.label)
+        elif scripted and loss.cause == "lost":
+            yield not_checked("the linker script may have discarded or renamed the notes", cause="script")
         else:
             yield fail(f"{loss.probe} of {loss.source.name}: {loss.problem}", cause=loss.cause, probe=loss.probe.label)
 

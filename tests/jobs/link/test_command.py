@@ -10,10 +10,6 @@ import pytest
 
 from conformance import read_results
 from conformance.experiments.packages import debian
-from conformance.formats.link_command import parse_link_command
-from conformance.formats.response_files import expand_response_files
-from conformance.linkmodel.files import follow_inputs
-from conformance.model.options import Options
 from tests.support import ROOT, elfconform, failures, missing, output_of, pinned, program, sdt_header
 
 SOURCES = {
@@ -161,20 +157,6 @@ def test_findings_fail_the_link_only_when_asked(workshop):
     done = elfconform("link", *link, cwd=workshop.folder)
     assert (done.returncode, done.stdout, "elf.headers-readable" in done.stderr) == (0, "", True)
     assert elfconform("link", "--fail-on", "error", *link, cwd=workshop.folder).returncode == 1
-
-
-def test_members_that_we_follow_are_those_that_the_linker_traces(workshop, monkeypatch):
-    monkeypatch.chdir(workshop.folder)
-    bodies = {"main": "call a\n.weak w\ncall w", "a": ".globl a\na: call b", "b": ".globl b\nb:", "w": ".globl w\nw:"}
-    for name, body in bodies.items():
-        workshop.assemble(body, name=name)
-    workshop.binutil("ar", "rc", "libreal.a", "w.o", "b.o", "a.o")
-    Path("libscript.so").write_text("/* a script */ GROUP ( libreal.a )")
-    Path("words").write_text("'main.o' -L . -lscript")
-    inputs = follow_inputs(parse_link_command(expand_response_files(["@words"])), Options())
-    traced = output_of(pinned("lld-22"), "@words", "--trace").replace("(", "!").replace(")", "").split()
-    assert {Path(file.name).name for file in inputs.objects} == {Path(n).name for n in traced if n.endswith(".o")}
-    assert (len(inputs.objects), inputs.doubts, inputs.scripts) == (3, [], [])
 
 
 EMPTY_TABLES = {

@@ -81,7 +81,7 @@ def test_what_lld_may_do(words_of, tmp_path, options):
 @pytest.mark.parametrize("target", ["x86_64", "aarch64", "i386", "riscv64"])
 def test_one_bit_faults_are_refuted(words_of, tmp_path, target):
     link = linked("lld-22", words_of(target, "C", "PIE", "plain"), tmp_path / "out")
-    link.follow(Options())
+    assert_proved(link, 0.999)
     clean, refuted = (tmp_path / "out").read_bytes(), 0
     for bit in relocated_bits(link.as_link(File("out", Elf(clean))), random.Random(0), 20):
         damaged = bytearray(clean)

@@ -8,6 +8,7 @@ from conformance.fuzz.mutation import Edit, Seed, mutator
 _LIBRARY = Seed("gabi/loaded-image-of-library")
 _STARTS = Seed("gabi/loaded-image-of-program")
 _EXPORTS = Seed("gabi/exports-and-visibility")
+_ASKED = Seed("gabi/dynamic-section-as-asked")
 _IMPORTS = Seed("gabi/imports-and-needed-libraries")
 
 
@@ -107,6 +108,30 @@ def drop_needed_library(edit: Edit) -> None:
     """A library that is used is in no DT_NEEDED."""
     name = edit.pick(["libone.so.1", "libtwo.so"])
     edit.rewrite(lambda binary: binary.remove_library(name))
+
+
+@mutator("gabi.copy-keeps-aliases", Seed("gabi/copy-keeps-aliases", linker="lld-22"))
+def move_alias(edit: Edit) -> None:
+    """The name that the library uses is exported beside the copy."""
+    edit.add_to_number(_dynamic_symbol(edit, "inner_name") + 8, 8, edit.integer(1, 3))
+
+
+@mutator("gabi.dynamic-section-as-asked", _ASKED)
+def shorten_name(edit: Edit) -> None:
+    """The soname or the run path lacks its first characters."""
+    edit.add_to_number(edit.tag_value(edit.pick([Tag.SONAME, Tag.RUNPATH])), 8, edit.integer(1, 3))
+
+
+@mutator("gabi.dynamic-section-as-asked", _ASKED)
+def change_flag(edit: Edit) -> None:
+    """DT_FLAGS_1 lacks DF_1_NODELETE, or has DF_1_NOOPEN."""
+    edit.add_to_number(edit.tag_value(Tag.FLAGS_1), 8, edit.pick([-0x8, 0x40]))
+
+
+@mutator("gabi.properties-merged", Seed("gabi/properties-of-all-inputs"))
+def claim_feature(edit: Edit) -> None:
+    """The output claims IBT, which one object lacks."""
+    edit.add_to_number(edit.section(".note.gnu.property").offset + 24, 4, 1)
 
 
 @mutator("gabi.entry-is-the-entry-symbol", _STARTS)

@@ -1,7 +1,6 @@
 """The verdict on sections that had to stay."""
 
-from conformance.linkmodel.fates import Need
-from conformance.linkmodel.model import LinkModel
+from conformance.linkmodel.view import LinkModel, Need
 from conformance.model.finding import Findings, fail, not_checked, ok
 
 _ASSUME_NO_COLLECTION = (Need.REACHED, Need.UNKNOWN, Need.PLAIN_GROUP)
@@ -9,11 +8,14 @@ _ASSUME_NO_COLLECTION = (Need.REACHED, Need.UNKNOWN, Need.PLAIN_GROUP)
 
 def survival(model: LinkModel, need: Need) -> Findings:
     """For each section that one rule answers for."""
-    if model.collects_unasked and model.marked.any() and need in _ASSUME_NO_COLLECTION:
+    if model.liveness.collects_unasked and model.placement.marked.any() and need in _ASSUME_NO_COLLECTION:
         advice = "the linker collects garbage without being asked; add --no-gc-sections to its command"
         yield not_checked(advice, cause="collects-by-default")
-    owned = model.owner == need
-    found = model.seen | (model.proof.witness.sure if model.proof else False)
-    yield ok(int((owned & found).sum()))
-    for lost in model.inputs.select(owned & model.gone & ~found):
-        yield fail(f"{model.label(lost)} {model.reason(lost)}, but is not in the output", cause="lost")
+    owned = model.fates.owner == need
+    yield ok(int((owned & model.placement.found).sum()))
+    for lost in model.inputs.select(owned & model.placement.absent):
+        yield fail(f"{model.label(lost)} {model.fates.reason(lost)}, but is not in the output", cause="lost")
+
+
+def needs_every_definition(model: LinkModel) -> bool:
+    return not (model.link.command.has("shared") or model.request.tolerates_undefined)

@@ -4,10 +4,7 @@ import numpy as np
 
 from conformance.formats.section_kinds import DEFINED_FLAGS
 from conformance.linkmodel.arrays import Mask, at
-from conformance.linkmodel.model import LinkModel, modelled
-from conformance.linkmodel.references import references
-from conformance.linkmodel.refusals import grounds_for_refusal
-from conformance.linkmodel.resolution import Drop
+from conformance.linkmodel.view import Drop, LinkModel, modelled
 from conformance.model.finding import Findings, fail, observed
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -19,8 +16,8 @@ _OPEN = practice("The gABI leaves this open, and linkers differ")
 
 def _fate(model: LinkModel, which: Mask) -> Findings:
     names = {
-        verb: ", ".join(map(model.label, model.inputs.select(which & model.marked & fate)[:4]))
-        for verb, fate in (("keeps", model.seen), ("drops", model.gone))
+        verb: ", ".join(map(model.label, model.inputs.select(which & model.placement.marked & fate)[:4]))
+        for verb, fate in (("keeps", model.placement.found), ("drops", model.placement.absent))
     }
     message = "; ".join(f"{verb} {listed}" for verb, listed in names.items() if listed)
     if all(names.values()):
@@ -37,8 +34,8 @@ def collection_choice(model: LinkModel) -> Findings:
     The gABI names no roots. Linkers differ on unloaded sections, unused strings, names that are C
     identifiers, `__start_` references, what unloaded notes point at, and SHF_GNU_RETAIN without the GNU OS ABI.
     """
-    if model.collects and model.understood:
-        yield from _fate(model, model.free & ~model.needed)
+    if model.fates.collects:
+        yield from _fate(model, model.fates.free & ~model.fates.needed)
 
 
 @link_rule("gabi.undecided-section-choice", Level.NOTE, _OPEN, show=SHOW_MARKERS)
@@ -49,7 +46,7 @@ def undecided_section_choice(model: LinkModel) -> Findings:
     Such are: unassigned generic, processor and user types; SHF_EXCLUDE with SHF_ALLOC; a record outside
     the losing group of its target; and COMDAT groups with nameless signatures or unknown flags.
     """
-    return _fate(model, model.optional)
+    return _fate(model, model.fates.optional)
 
 
 @link_rule("gabi.undefined-flag-choice", Level.NOTE, _OPEN, show="readelf -tW {}")
@@ -63,7 +60,7 @@ def undefined_flag_choice(model: LinkModel) -> Findings:
     inputs = model.inputs
     for flagged in inputs.select(inputs.has(~DEFINED_FLAGS) | inputs.unrecognized):
         bits = flagged.section.flags & ~DEFINED_FLAGS or flagged.unknown_flags
-        if bits and model.gone[flagged]:
+        if bits and model.placement.absent[flagged]:
             yield observed("dropped", f"{model.label(flagged)}, with the flag {bits:#x}, is not in the output")
         elif bits and (place := model.place(flagged)):
             choice = "leaked" if place.section.flags & bits else "cleared"
@@ -84,12 +81,10 @@ def merge_choice(model: LinkModel) -> Findings:
     them is a note. A section whose entry size is 0 is faulty; a linker may leave it whole or split
     it into bytes.
     """
-    markers, marked = model.placement.markers, model.inputs.select(model.marked & model.inputs.mergeable)
-    if markers is None:
-        return
+    markers, marked = model.placement.markers, model.inputs.select(model.placement.marked & model.inputs.mergeable)
     for merged in marked:
-        if not merged.section.entry_size and not model.collects:
-            choice, fate = ("split", "was taken apart") if model.gone[merged] else ("unmerged", "is intact")
+        if not merged.section.entry_size and not model.fates.collects:
+            choice, fate = ("split", "was taken apart") if model.placement.absent[merged] else ("unmerged", "is intact")
             yield observed(choice, f"{model.label(merged)} has SHF_MERGE with an entry size of 0, and {fate}")
     writable = {model.marker(one) for one in marked if one.section.writable}
     for text in dict.fromkeys(map(model.marker, marked)):
@@ -116,16 +111,16 @@ def tombstone_choice(model: LinkModel) -> Findings:
     address. `kept-copy` points into the COMDAT copy that won.
     """
     inputs = model.inputs
-    unloaded = model.marked & ~inputs.allocated & model.free
-    for reference in references(model, unloaded[inputs.source] & at(model.gone, model.target)):
+    unloaded = model.placement.marked & ~inputs.allocated & model.fates.free
+    for reference in model.references_in(unloaded[inputs.source] & at(model.placement.absent, model.fates.target)):
         source, target = reference.source, reference.target
-        if model.gone[source]:
+        if model.placement.absent[source]:
             yield observed("section-dropped", f"{model.label(source)}, which refers to the removed {target}, goes too")
         elif target and (value := reference.stored()) is not None:
             names = {reference.truncated(reference.offset): "addend", 0: "zero", 1: "one"}
             names |= {reference.truncated(-1): "minus-one", reference.truncated(-2): "minus-two"}
             if (group := inputs.group[target]) >= 0:
-                for _, place in model.places(inputs.group == model.prevailing[group]):
+                for _, place in model.places(inputs.group == model.fates.choices.prevailing[group]):
                     names.setdefault(place.address + reference.offset, "kept-copy")
             message = f"{reference} refers to the removed {target}+{reference.offset:#x}, and holds {value:#x}"
             yield observed(names.get(value, "other"), message)
@@ -140,7 +135,10 @@ def per_object_table_choice(model: LinkModel) -> Findings:
     The choice is read from the output's size; whether the table is right is for the sframe rules.
     """
     inputs, tables = model.inputs, model.inputs.called(".sframe")
-    if model.output and at(model.dropped == Drop.COMDAT, model.target[np.isin(inputs.source, tables)]).any():
+    if (
+        model.output
+        and at(model.fates.dropped == Drop.COMDAT, model.fates.target[np.isin(inputs.source, tables)]).any()
+    ):
         given = inputs.size[tables].sum()
         size = sum(section.size for section in model.output.elf.sections_named(".sframe"))
         choice = "concatenated" if size >= given else "merged"
@@ -157,6 +155,6 @@ def refusal_choice(model: LinkModel) -> Findings:
     names this rule, so that a refusal with a ground is not held against the linker.
     """
     if model.link.refused:
-        for choice, message in grounds_for_refusal(model):
+        for choice, message in model.grounds_for_refusal():
             yield observed(choice, f"the link is refused; {message}")
             break

@@ -4,14 +4,12 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Access
-from conformance.linkmodel.arrays import ints, signed
-from conformance.linkmodel.fates import Need
-from conformance.linkmodel.model import LinkModel, modelled
-from conformance.linkmodel.proof.proof import Proof
+from conformance.linkmodel.arrays import Mask, ints, least_by, signed
+from conformance.linkmodel.view import Aspect, LinkModel, Need, OutputModel, Topic, modelled, with_output
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules._references import Sort, counted, verdicts_on
+from conformance.rules._references import counted, verdicts_on
 from conformance.rules.citations import gabi, inferred_from
 from conformance.rules.gabi._kinds import SHOW_LAYOUT, SHOW_MARKERS
 
@@ -23,39 +21,33 @@ from conformance.rules.gabi._kinds import SHOW_LAYOUT, SHOW_MARKERS
     breaks="the program, whose data is not what the object says",
     show=SHOW_MARKERS,
 )
-@modelled
-def contents_copied(model: LinkModel) -> Findings:
+@with_output
+def contents_copied(model: OutputModel) -> Findings:
     """A kept input section is in the output once, with every byte that no relocation touches unchanged.
 
     Linking concatenates sections. One that has no marker is judged where its symbols or references lead. Not
     judged: mergeable sections, and the bytes around a relocation that a linker may relax.
     """
-    markers = model.placement.markers
-    if markers is None:
-        return
-    if proof := model.proof:
-        yield from _unmarked_contents(model, proof)
-    for kept, place in model.places(model.marked & ~model.inputs.mergeable & model.placement.fixed.verbatim):
+    inputs, placement, markers = model.inputs, model.placement, model.placement.markers
+    changed = placement.first_change >= 0
+    unmarked = placement.located & ~placement.marked & inputs.has_bytes & model.fixed.verbatim
+    # Where code may shrink, it is located only if all its other bytes are there.
+    unmarked |= placement.located & ~placement.marked & model.fixed.may_shrink
+    yield ok(int((unmarked & ~changed).sum()))
+    for row, count in counted(np.flatnonzero(unmarked & changed).tolist()):
+        first, section = int(placement.first_change[row]), inputs[row]
+        old, new = section.data[first : first + 8], model.output.read_at(int(placement.address[row]) + first, 8)
+        message = f"+{first:#x} in {section} has the bytes {old.hex(' ')}, but the output has {new.hex(' ')}"
+        yield fail(message, cause="changed", count=count)
+    comparable = model.fixed.verbatim | model.fixed.only_plain_words
+    for kept, place in model.places(placement.marked & ~inputs.mergeable & comparable):
         text = model.marker(kept)
         if markers.occurrences(text) > markers.written[text]:
             yield fail(f"{model.label(kept)} is in the output {markers.occurrences(text)} times", cause="repeated")
-        elif not model.matches(kept, place):
+        elif changed[kept]:
             yield fail(f"the bytes at {place} are not those of {model.label(kept)}", cause="changed")
         else:
             yield ok()
-
-
-def _unmarked_contents(model: LinkModel, proof: Proof) -> Findings:
-    judged = proof.witness.sure & ~model.marked & model.inputs.has_bytes
-    yield ok(int((judged & ~proof.changed).sum()))
-    for row, count in counted(np.flatnonzero(judged & proof.changed & model.understood).tolist()):
-        start, section = int(proof.witness.start[row]), model.inputs[row]
-        offsets = proof.fitter.differences(row, start)
-        first = 0 if offsets is None else int(offsets[0])
-        old, new = section.data[first : first + 8].hex(" "), proof.output.read_at(start + first, 8).hex(" ")
-        yield fail(
-            f"+{first:#x} in {section} has the bytes {old}, but the output has {new}", cause="changed", count=count
-        )
 
 
 @link_rule(
@@ -65,35 +57,36 @@ def _unmarked_contents(model: LinkModel, proof: Proof) -> Findings:
     breaks="aligned loads fault, and tables that are walked in fixed steps are misread",
     show=SHOW_LAYOUT,
 )
-@modelled
-def input_alignment_honoured(model: LinkModel) -> Findings:
+@with_output
+def input_alignment_honoured(model: OutputModel) -> Findings:
     """Each input section keeps its alignment, and the section that it joins has at least that alignment.
 
     The gABI demands this for unrecognized sections, and sh_addralign means the same for all, also
     for one that is folded into another. Not judged:
     mergeable sections, and links with a script, which can override alignment.
     """
-    inputs, output, proof = model.inputs, model.output, model.proof
-    if not output or not proof or model.script.present or not model.understood:
-        return
-    witness, alignment = proof.witness, inputs.alignment.copy()
+    inputs, output, placement, original = model.inputs, model.output, model.placement, model.copies.original
     # The copy that was kept may ask for less.
-    np.minimum.at(alignment, proof.targets.original, inputs.alignment)
-    alignment = np.where(witness.provisional, alignment[proof.targets.original], inputs.alignment)
-    judged = witness.sure & (alignment > 1) & (alignment & (alignment - 1) == 0)
-    judged &= ~witness.provisional | (proof.targets.copy_count > 1)
-    misaligned = judged & (witness.start % alignment != 0)
-    given = ints(-1 if s.flags & c.SHF_COMPRESSED else signed(s.alignment) for s in output.sections)[witness.home]
-    too_low = judged & (given >= 0) & (given < alignment) & (inputs.unrecognized | model.relocatable)
+    least = least_by(original, inputs.alignment, len(inputs), 1 << 62)[original]
+    alignment = np.where(placement.certain, inputs.alignment, least)
+    is_power_of_two = (alignment > 1) & (alignment & (alignment - 1) == 0)
+    judged = placement.located & (placement.size > 0) & is_power_of_two
+    judged &= ~model.doubts.sections(Aspect.ADDRESS)
+    misaligned = judged & (placement.address % alignment != 0)
+    given = ints(-1 if s.flags & c.SHF_COMPRESSED else signed(s.alignment) for s in output.sections)[
+        placement.output_section
+    ]
+    passes_it_on = inputs.unrecognized | model.request.relocatable
+    too_low = judged & passes_it_on & (given >= 0) & (given < alignment)
     yield ok(int((judged & ~misaligned & ~too_low).sum()))
-    yield from _trimmed_padding(model, proof)
+    yield from _trimmed_padding(model, judged & placement.certain)
     template = max(output.tls.alignment, 1) if output.tls else 0
     for kept in inputs.select(judged & inputs.thread_local & (alignment > template) & bool(template)):
         yield fail(f"{kept} needs alignment {alignment[kept]}, but PT_TLS has p_align {template}", cause="template")
     for kept in inputs.select(misaligned | too_low):
-        place = output.place(witness.home[kept], witness.start[kept])
+        place = output.place(placement.output_section[kept], placement.address[kept])
         what, section = f"{model.label(kept)} needs alignment {alignment[kept]}", place.section
-        if misaligned[kept] and proof.shared[kept]:
+        if misaligned[kept] and model.references.shared[kept]:
             yield fail(f"{what}, but is folded onto {place.address:#x} ({place})", cause="folded")
         elif misaligned[kept]:
             yield fail(f"{what}, but is at {place.address:#x} ({place})", cause="misaligned")
@@ -102,19 +95,14 @@ def input_alignment_honoured(model: LinkModel) -> Findings:
             yield fail(f"{what}, but {gives} sh_addralign {section.alignment}", cause="output-alignment")
 
 
-def _trimmed_padding(model: LinkModel, proof: Proof) -> Findings:
+def _trimmed_padding(model: OutputModel, judged: Mask) -> Findings:
     """Where a linker takes bytes out of code, a relocation asks it to leave enough nops for an alignment."""
-    inputs, rows = model.inputs, model.placement.fixed.shrinkable
-    rows = rows[
-        (proof.targets.access[rows] == Access.PADDING)
-        & (proof.witness.sure & ~proof.witness.provisional)[inputs.source[rows]]
-    ]
+    inputs, rows = model.inputs, model.fixed.shrinkable
+    rows = rows[(inputs.access[rows] == Access.PADDING) & judged[inputs.source[rows]]]
     sections, sizes = inputs.source[rows], inputs.relocations.addend[rows]
-    starts, offsets = proof.witness.start[sections], inputs.relocations.offset[rows] + sizes
-    addresses, wanted = (
-        starts + proof.fitter.moved(sections, starts, offsets),
-        ints(1 << min(size.bit_length(), 62) for size in sizes.tolist()),
-    )
+    offsets = inputs.relocations.offset[rows] + sizes
+    addresses = model.placement.addresses_in(sections, offsets)
+    wanted = ints(1 << min(size.bit_length(), 62) for size in sizes.tolist())
     for one, count in counted(
         np.flatnonzero((addresses % wanted != 0) & (wanted <= inputs.alignment[sections])).tolist()
     ):
@@ -139,10 +127,10 @@ def compressed_input_expanded(model: LinkModel) -> Findings:
     The output may be compressed again, if its flag says so. A linker that cannot read even compressed
     debug sections is `unsupported`.
     """
-    for compressed in model.inputs.select(model.owner == Need.COMPRESSED):
-        if model.seen[compressed]:
+    for compressed in model.inputs.select(model.fates.owner == Need.COMPRESSED):
+        if model.placement.found[compressed]:
             yield ok()
-        elif model.gone[compressed] and model.output:
+        elif model.placement.absent[compressed] and model.output:
             output, packed = model.output.elf, compressed.elf.raw_data(compressed.section)[:32]
             plain = [s for s in output.sections_named(compressed.name) if not s.flags & c.SHF_COMPRESSED]
             if raw := [section for section in plain if packed in output.raw_data(section)]:
@@ -158,14 +146,14 @@ def compressed_input_expanded(model: LinkModel) -> Findings:
     breaks="the program follows a wrong pointer",
     show=SHOW_LAYOUT,
 )
-@modelled
-def references_resolve(model: LinkModel) -> Findings:
+@with_output
+def references_resolve(model: OutputModel) -> Findings:
     """A relocated data word in a kept section holds the address at which its target ended up.
 
     This applies to sections of unknown type too, and at every address at which the file may be loaded. A section
     that is folded into another must have its own words right there. The rules of `reloc` judge the other references.
     """
-    return verdicts_on(model, Sort.DATA)
+    return verdicts_on(model, Topic.DATA)
 
 
 @link_rule(
@@ -175,12 +163,12 @@ def references_resolve(model: LinkModel) -> Findings:
     breaks="the program reads another string or constant than the one that it named",
     show=SHOW_LAYOUT,
 )
-@modelled
-def merged_references_resolve(model: LinkModel) -> Findings:
+@with_output
+def merged_references_resolve(model: OutputModel) -> Findings:
     """A reference into a SHF_MERGE section leads to an equal element, merged or not.
 
     The reference, in code or data, is followed, and the bytes are compared up to the element's end. The element
     must be as aligned as it was. Elements with relocations are equal only if they are so after relocation.
     Whether anything is merged is the linker's choice.
     """
-    return verdicts_on(model, Sort.MERGED)
+    return verdicts_on(model, Topic.MERGED)

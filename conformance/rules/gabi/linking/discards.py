@@ -5,18 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from conformance import constants as c
-from conformance.linkmodel.fates import Need
-from conformance.linkmodel.inputs import InputSection
-from conformance.linkmodel.model import LinkModel, modelled
-from conformance.linkmodel.output import Place
-from conformance.linkmodel.references import references
-from conformance.linkmodel.resolution import Drop
+from conformance.linkmodel.view import Drop, InputSection, LinkModel, Need, Place, modelled
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import as_manual, ld_manual, practice
 from conformance.rules.gabi._kinds import PER_OBJECT_TABLES, SHOW_MARKERS
-from conformance.rules.gabi.linking._survival import survival
+from conformance.rules.gabi.linking._survival import needs_every_definition, survival
 
 _EXCLUDE = as_manual(".section flag e (SHF_EXCLUDE)")
 _DISCARD = ld_manual("Output Section Discarding", "Output-Section-Discarding")
@@ -58,7 +53,7 @@ def partial_link_keeps_excluded(model: LinkModel) -> Findings:
     """
     yield from survival(model, Need.EXCLUDED)
     inputs = model.inputs
-    if not model.relocatable or not model.free_layout:
+    if not model.request.relocatable or not model.free_layout:
         return
     for dropped, place in model.places(inputs.excluded & ~np.isin(inputs.name, inputs.name[~inputs.excluded])):
         if not place.section.flags & c.SHF_EXCLUDE:
@@ -68,7 +63,7 @@ def partial_link_keeps_excluded(model: LinkModel) -> Findings:
 def _scripted(model: LinkModel, named: bool) -> Iterator[tuple[InputSection, Place | None]]:
     """What the script discards by name, or else what goes with that."""
     for dropped, place in model.removal(Drop.SCRIPT):
-        if model.understood and bool(model.script.discards(dropped.name)) == named:
+        if bool(model.request.script.discards(dropped.name)) == named:
             yield dropped, place
 
 
@@ -107,7 +102,7 @@ def script_discard_takes_records(model: LinkModel) -> Findings:
     for dropped, place in _scripted(model, named=False):
         if not place:
             yield ok()
-        elif dropped.describes and model.gone[dropped.describes]:
+        elif dropped.describes and model.placement.absent[dropped.describes]:
             yield fail(
                 f"{model.label(dropped)} is at {place}, but its {dropped.describes.section} was discarded", cause="kept"
             )
@@ -127,8 +122,8 @@ def script_discarded_reference_refused(model: LinkModel) -> Findings:
 
     Not judged: weak symbols, `-r`, shared objects, and links that tolerate errors or undefined symbols.
     """
-    for use in references(model, model.uses_of_dropped(Drop.SCRIPT)):
+    for use in model.references_in(model.uses_of_dropped(Drop.SCRIPT)):
         tolerated = use.binding == c.STB_WEAK or use.source.name.startswith(PER_OBJECT_TABLES)
-        if model.needs_every_definition and not tolerated:
+        if needs_every_definition(model) and not tolerated:
             message = f"{model.label(use.source)} refers to {use.symbol}, which the script discards"
             yield ok() if model.link.refused else fail(f"{message}, but the link succeeds", cause="accepted")

@@ -6,19 +6,14 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.formats.groups import group_by_member
-from conformance.linkmodel.arrays import at, mask_of
-from conformance.linkmodel.fates import Need
-from conformance.linkmodel.inputs import InputSection
-from conformance.linkmodel.model import LinkModel, modelled
-from conformance.linkmodel.output import Place
-from conformance.linkmodel.references import references
-from conformance.linkmodel.resolution import Drop
+from conformance.linkmodel.arrays import NONE, at, mask_of
+from conformance.linkmodel.view import Aspect, Drop, InputSection, LinkModel, Need, Place, modelled
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi, inferred_from, practice
 from conformance.rules.gabi._kinds import PER_OBJECT_TABLES, SHOW_MARKERS
-from conformance.rules.gabi.linking._survival import survival
+from conformance.rules.gabi.linking._survival import needs_every_definition, survival
 
 _COMPILED_CONTENTS = (".text", ".rodata", ".data", ".bss", ".tdata", ".tbss", ".gcc_except_table")
 
@@ -39,20 +34,23 @@ def comdat_deduplicated(model: LinkModel) -> Findings:
     which linkers read in different ways.
     """
     inputs, markers = model.inputs, model.placement.markers
-    losers = model.dropped == Drop.COMDAT
-    yield ok(int((losers & model.gone).sum()))
-    for loser, place in model.places(losers):
-        kept = inputs.group_name(model.prevailing[inputs.group[loser]])
+    losers = model.fates.dropped == Drop.COMDAT
+    yield ok(int((losers & model.placement.absent).sum()))
+    # A copy at the place of the one that prevails is that one.
+    kept_at = at(model.placement.address, model.placement.placed_copy[model.copies.original], NONE)
+    is_other = model.placement.placed_copy[model.copies.original] != np.arange(len(inputs))
+    for loser, place in model.places(losers & ~(is_other & (kept_at == model.placement.address))):
+        kept = inputs.group_name(model.fates.choices.prevailing[inputs.group[loser]])
         level = Level.WARNING if loser.mergeable else None
         yield fail(f"{model.label(loser)} is at {place}, although {kept} was kept", cause="both-kept", level=level)
     # Copies may also be identical, down to their markers.
-    unplaced = np.flatnonzero(losers & model.marked & ~model.placed)
+    unplaced = np.flatnonzero(losers & model.placement.marked & ~model.placed)
     shared = Counter((model.marker(row), inputs.signature[inputs.group[row]]) for row in unplaced)
     for (text, signature), count in shared.items():
-        if markers and markers.occurrences(text) > markers.written[text] - count:
+        if markers.occurrences(text) > markers.written[text] - count:
             message = f"{text.decode()} of group {inputs.names.texts[signature]} is in the output"
             yield fail(f"{message} {markers.occurrences(text)} times", cause="both-kept")
-        elif markers and markers.occurrences(text):
+        elif markers.occurrences(text):
             yield ok(count)
 
 
@@ -70,13 +68,15 @@ def first_comdat_copy_wins(model: LinkModel) -> Findings:
     The gABI lets the linker keep any one. Only copies that markers tell apart are judged.
     """
     inputs = model.inputs
-    rivalled = inputs.has_copies & ~at(model.disputed, inputs.group)
-    told_apart = model.groups_with(rivalled & model.marked & model.placed & (model.dropped != Drop.COMDAT))
+    rivalled = model.copies.has_copies & ~at(model.copies.disputed, inputs.group)
+    told_apart = inputs.groups_with(
+        rivalled & model.placement.marked & model.placed & (model.fates.dropped != Drop.COMDAT)
+    )
     for group in np.flatnonzero(told_apart):
-        first = inputs.first_copy[group]
+        first = model.copies.first_group[group]
         if group == first:
             yield ok()
-        elif model.gone[inputs.members[first]].all():
+        elif model.placement.absent[inputs.members[first]].all():
             message = f"{inputs.group_name(group)} was kept, not the earlier {inputs.group_name(first)}"
             yield fail(message, cause="later-copy")
 
@@ -112,15 +112,15 @@ def group_is_one_unit(model: LinkModel) -> Findings:
     whose fate SHF_LINK_ORDER decides. It is only a warning when a compiler's ordinary code or data
     goes and the rest stays, because a compiler refers to such members wherever it needs them.
     """
-    inputs, owned = model.inputs, model.owner == Need.GROUP
-    yield ok(int((owned & model.seen).sum()))
-    for lost in inputs.select(owned & model.gone):
-        message = f"{model.label(lost)} {model.reason(lost)}, but is not in the output"
+    inputs, owned = model.inputs, model.fates.owner == Need.GROUP
+    yield ok(int((owned & model.placement.found).sum()))
+    for lost in inputs.select(owned & model.placement.absent):
+        message = f"{model.label(lost)} {model.fates.reason(lost)}, but is not in the output"
         yield fail(message, cause="member-lost", level=_gravity([lost]))
-    if not model.collects or not model.understood:
+    if not model.fates.collects:
         return
-    free = model.free & (inputs.describes < 0) & at(~model.groups_with(model.needed), inputs.group)
-    gone, kept = free & model.gone & ~inputs.mergeable & ~inputs.is_debug, free & model.placed
+    free = model.fates.free & (inputs.describes < 0) & at(~inputs.groups_with(model.fates.needed), inputs.group)
+    gone, kept = free & model.placement.absent & ~inputs.mergeable & ~inputs.is_debug, free & model.placed
     gone_count, kept_count = (np.bincount(inputs.group[some], minlength=len(inputs.signature)) for some in (gone, kept))
     split = (gone_count > 0) & (kept_count > 0)
     yield ok(int((~split & (gone_count + kept_count > 1)).sum()))
@@ -148,11 +148,11 @@ def _gravity(lost: list[InputSection]) -> Level | None:
 def discarded_global_is_undefined(model: LinkModel) -> Findings:
     """A global symbol that only a discarded COMDAT copy defines is undefined, so a live use of it fails the link.
 
-    Not judged: weak references, shared objects, `-r`, and links that tolerate undefined symbols or
-    read libraries, which may define it.
+    Not judged: weak references, shared objects, `-r`, links that tolerate undefined symbols, and a name
+    that a library defines.
     """
-    for use in references(model, model.uses_of_dropped(Drop.COMDAT)):
-        if use.binding == c.STB_GLOBAL and model.needs_every_definition:
+    for use in model.references_in(model.uses_of_dropped(Drop.COMDAT)):
+        if use.binding == c.STB_GLOBAL and needs_every_definition(model):
             message = f"{use.source} refers to {use.symbol}, which only a discarded copy defines, but the link succeeds"
             yield ok() if model.link.refused else fail(message, cause="accepted")
 
@@ -173,8 +173,8 @@ def discarded_local_reference_refused(model: LinkModel) -> Findings:
     a missing diagnostic. Not flagged: a linker that points the word into the kept copy, and the per-object
     tables that `gabi.group-locals-stay-inside` tolerates.
     """
-    for use in references(model, model.uses_of_dropped(Drop.COMDAT)):
-        tolerated = use.source.name.startswith(PER_OBJECT_TABLES) or model.inputs.option("noinhibit-exec")
+    for use in model.references_in(model.uses_of_dropped(Drop.COMDAT)):
+        tolerated = use.source.name.startswith(PER_OBJECT_TABLES) or model.request.given("noinhibit-exec")
         if use.binding != c.STB_LOCAL or tolerated:
             continue
         if model.link.refused:
@@ -198,16 +198,16 @@ def discarded_group_symbols_removed(model: LinkModel) -> Findings:
     Only names that no other input defines are judged, and only when all the inputs are known.
     """
     inputs, symbols = model.inputs, model.inputs.symbols
-    if not model.output or not inputs.complete or not model.output.symbols.defined.any():
+    if not model.output or not model.link.files.only_objects or not model.output.symbols.defined.any():
         return
-    removed = (model.dropped == Drop.COMDAT) & model.gone & ~inputs.excluded
+    removed = (model.fates.dropped == Drop.COMDAT) & model.placement.absent & ~inputs.excluded
     unique = np.bincount(symbols.name[symbols.defined], minlength=len(inputs.names)) == 1
-    unique[inputs.names.numbers(model.redirected)] = False
-    doomed = np.flatnonzero(inputs.is_label & at(removed, inputs.symbol_home) & unique[symbols.name])
+    unique &= ~model.symbols.redirected
+    doomed = np.flatnonzero(inputs.is_label & at(removed, inputs.symbol_section) & unique[symbols.name])
     left = doomed[np.isin(symbols.name[doomed], model.output.symbols.name[model.output.symbols.defined])]
     yield ok(len(doomed) - len(left))
     for symbol in left:
-        kind, home = "local" if symbols.local[symbol] else "global", inputs[inputs.symbol_home[symbol]]
+        kind, home = "local" if symbols.local[symbol] else "global", inputs[inputs.symbol_section[symbol]]
         yield fail(f"the output defines the {kind} {inputs.symbol_name(symbol)}, from the discarded {home}", cause=kind)
 
 
@@ -225,15 +225,26 @@ def discarded_group_leaves_undefined(model: LinkModel) -> Findings:
     members a later link takes, so this is advice. Final links are not judged.
     """
     inputs = model.inputs
-    if not model.output or not model.relocatable or model.collects or inputs.option("strip-all"):
+    if (
+        not model.output
+        or not model.request.relocatable
+        or model.fates.collects
+        or model.doubts.about(Aspect.DEFINITION)
+        or model.request.given("strip-all")
+    ):
         return
-    removed = (model.dropped == Drop.COMDAT) & model.gone
-    uses = references(model, removed[inputs.source] & at(~inputs.symbols.defined, inputs.relocations.symbol))
+    removed = (model.fates.dropped == Drop.COMDAT) & model.placement.absent
+    uses = model.references_in(removed[inputs.source] & at(~inputs.symbols.defined, inputs.relocations.symbol))
     listed = mask_of(model.output.symbols.name, len(inputs.names))
     for name, user in {use.symbol: use.source for use in uses}.items():
-        if not len(inputs.definitions_of(name)) and name not in model.redirected and "@" not in name:
+        if not len(inputs.definitions_of(name)) and _is_plain(model, name):
             message = f"the undefined {name}, used by the discarded {user}, is not in the symbol table"
             yield ok() if listed[inputs.names.number(name)] else fail(message, cause="removed")
+
+
+def _is_plain(model: LinkModel, name: str) -> bool:
+    number = model.inputs.names.number(name)
+    return not model.symbols.redirected[number] and model.symbols.base[number] == number
 
 
 @link_rule(
@@ -251,12 +262,17 @@ def partial_link_keeps_groups(model: LinkModel) -> Findings:
     script or `--force-group-allocation`, and mergeable members.
     """
     inputs, output = model.inputs, model.output
-    if not output or not model.relocatable or not model.free_layout or inputs.option("force-group-allocation"):
+    if (
+        not output
+        or not model.request.relocatable
+        or not model.free_layout
+        or model.request.given("force-group-allocation")
+    ):
         return
     homes = group_by_member(output.elf)
     placed: dict[int, list[tuple[InputSection, Place]]] = {}
     for member, place in model.places(
-        at(~model.disputed, inputs.group) & ~inputs.mergeable & (model.dropped != Drop.COMDAT)
+        at(~model.copies.disputed, inputs.group) & ~inputs.mergeable & (model.fates.dropped != Drop.COMDAT)
     ):
         placed.setdefault(inputs.group[member], []).append((member, place))
     for group, members in placed.items():
@@ -291,11 +307,15 @@ def linkonce_deduplicated(model: LinkModel) -> Findings:
     This is the forerunner of COMDAT groups. A linker that does not implement it is `unsupported`.
     """
     inputs = model.inputs
-    loose = inputs.named(lambda name: name.startswith(".gnu.linkonce.")) & (inputs.group < 0) & (not model.relocatable)
+    loose = (
+        inputs.named(lambda name: name.startswith(".gnu.linkonce."))
+        & (inputs.group < 0)
+        & (not model.request.relocatable)
+    )
     for name in np.unique(inputs.name[loose]):
         copies = loose & (inputs.name == name)
         kept = list({copy.file: copy for copy, _ in model.places(copies)}.values())
         if len(kept) > 1:
             yield fail(f"{model.label(kept[0])} and {model.label(kept[1])} are both in the output", cause="both-kept")
-        elif kept and model.gone[copies].any():
+        elif kept and model.placement.absent[copies].any():
             yield ok()

@@ -3,8 +3,8 @@
 import numpy as np
 
 from conformance import constants as c
-from conformance.linkmodel.arrays import ints
-from conformance.linkmodel.model import LinkModel, modelled
+from conformance.linkmodel.arrays import NONE, at
+from conformance.linkmodel.view import Aspect, LinkModel, OutputModel, modelled, with_output
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -20,21 +20,24 @@ _STACK_NOTE = ".note.GNU-stack"
     breaks="the program's start",
     show="readelf -hs {}",
 )
-@modelled
-def entry_is_the_entry_symbol(model: LinkModel) -> Findings:
+@with_output
+def entry_is_the_entry_symbol(model: OutputModel) -> Findings:
     """A program's e_entry is the address of its entry symbol.
 
     That is the one of `-e`, of the script's ENTRY, or `_start`. Not judged: an entry symbol that no input defines.
     """
-    proof, number = model.proof, model.inputs.names.number(model.entry)
-    if not proof or not model.understood or model.relocatable or model.link.command.shared or number <= 0:
+    inputs, placement, entry = model.inputs, model.placement, model.request.entry
+    number = inputs.names.number(inputs.aliases.get(entry, entry))
+    if model.request.relocatable or model.request.shared or model.doubts.about(Aspect.HEADERS) or number <= 0:
         return
-    definition = int(proof.witness.chosen[number])
-    home = model.inputs.symbol_home[definition] if definition >= 0 else -1
-    if home < 0 or not proof.witness.sure[home] or proof.targets.unclear[number]:
-        return
-    address, entry = int(proof.witness.addresses(ints([definition]))[0]) % (1 << 64), proof.output.elf.entry
-    yield ok() if address == entry else fail(f"e_entry is {entry:#x}, but {model.entry} is at {address:#x}")
+    definition = placement.chosen[number : number + 1]
+    sections = at(inputs.symbol_section, definition, NONE)
+    may_be_another = model.doubts.names(Aspect.DEFINITION)[number] or model.symbols.redirected[number]
+    if at(placement.located, sections).all() and not may_be_another:
+        # A section that is not loaded has its addresses from 0.
+        address, found = int((placement.addresses(definition) - placement.origin[sections])[0]), model.output.elf.entry
+        address %= 1 << 64
+        yield ok() if address == found else fail(f"e_entry is {found:#x}, but {entry} is at {address:#x}")
 
 
 @link_rule(
@@ -52,12 +55,17 @@ def stack_stays_unexecutable(model: LinkModel) -> Findings:
     PT_GNU_STACK without PF_X. Not judged: a linked file with no such segment, and links with a script.
     """
     inputs, output = model.inputs, model.output
-    if not output or not inputs.closed or model.script.present or "execstack" in model.link.command.keywords:
+    if (
+        not output
+        or not inputs.all_read
+        or model.doubts.about(Aspect.ADDRESS)
+        or "execstack" in model.link.command.keywords
+    ):
         return
     notes = inputs.called(_STACK_NOTE)
     if len(set(inputs.file[notes].tolist())) < len(inputs.files) or inputs.executable[notes].any() or not len(notes):
         return
-    if model.relocatable:
+    if model.request.relocatable:
         note = output.elf.section(_STACK_NOTE)
         kept = note and not note.flags & c.SHF_EXECINSTR
         yield ok() if kept else fail(f"each input has a plain {_STACK_NOTE}, but the output has none", cause="note")
@@ -72,25 +80,25 @@ def stack_stays_unexecutable(model: LinkModel) -> Findings:
     breaks="the program's hardening: tables of function pointers stay writable",
     show="readelf -lSW {}",
 )
-@modelled
-def relro_covers_its_data(model: LinkModel) -> Findings:
+@with_output
+def relro_covers_its_data(model: OutputModel) -> Findings:
     """Where there is a PT_GNU_RELRO, each writable `.data.rel.ro` and `.data.rel.ro.*` of the inputs lies within it.
 
     Not judged: links with a script.
     """
-    proof, inputs = model.proof, model.inputs
-    segments = proof.output.elf.segments_of_type(c.PT_GNU_RELRO) if proof else []
-    if not proof or not segments or not model.free_layout:
+    inputs, segments = model.inputs, model.output.elf.segments_of_type(c.PT_GNU_RELRO)
+    if not segments or not model.free_layout:
         return
-    witness = proof.witness
+    placement = model.placement
     named = inputs.named(lambda name: f"{name}.".startswith(".data.rel.ro."))
-    rows = np.flatnonzero(named & witness.sure & inputs.has(c.SHF_WRITE) & (inputs.size > 0) & ~proof.shared)
-    starts, inside = witness.start[rows], np.zeros(len(rows), bool)
+    has_own_room = placement.located & (placement.size > 0) & ~model.references.shared
+    rows = np.flatnonzero(named & inputs.has(c.SHF_WRITE) & has_own_room)
+    starts, inside = placement.address[rows], np.zeros(len(rows), bool)
     for segment in segments:
         inside |= (starts >= segment.address) & (starts + inputs.size[rows] <= segment.address + segment.memory_size)
     yield ok(int(inside.sum()))
     for row in rows[~inside][:1].tolist():
-        yield fail(f"{inputs[row]} is at {witness.start[row]:#x}, outside PT_GNU_RELRO", count=int((~inside).sum()))
+        yield fail(f"{inputs[row]} is at {placement.address[row]:#x}, outside PT_GNU_RELRO", count=int((~inside).sum()))
 
 
 @link_rule(
@@ -108,6 +116,11 @@ def symbol_table_kept(model: LinkModel) -> Findings:
     """
     command, output = model.link.command, model.output
     stripping = [name for name, _ in command.items if name in ("strip-all", "strip-debug", "retain-symbols-file")]
-    if output and model.understood and set(stripping) == {"strip-debug"} and len(model.inputs.definitions):
+    if (
+        output
+        and not model.doubts.about(Aspect.HEADERS)
+        and set(stripping) == {"strip-debug"}
+        and len(model.inputs.definitions)
+    ):
         has_table = output.elf.sections_of_type(c.SHT_SYMTAB)
         yield ok() if has_table else fail("only --strip-debug was given, but the output has no symbol table")

@@ -8,11 +8,7 @@ import numpy as np
 from conformance import constants as c
 from conformance.formats.elf import Section
 from conformance.linkmodel.arrays import at
-from conformance.linkmodel.fates import Need
-from conformance.linkmodel.inputs import InputSection
-from conformance.linkmodel.model import LinkModel, modelled
-from conformance.linkmodel.output import Place
-from conformance.linkmodel.refusals import grounds_for_refusal
+from conformance.linkmodel.view import Aspect, InputSection, LinkModel, Need, Place, modelled
 from conformance.model.finding import Findings, fail, observed, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -41,7 +37,7 @@ def link_order_sorted(model: LinkModel) -> Findings:
     Only targets that were combined with one another are compared. A link with a script, which may
     dictate another order, is not judged.
     """
-    if model.script.present:
+    if model.doubts.about(Aspect.ADDRESS):
         return
     tables: dict[tuple[Section, Section], list[tuple[int, int, InputSection]]] = {}
     for record, place, target in _placed_records(model):
@@ -70,21 +66,21 @@ def link_order_shares_fate(model: LinkModel) -> Findings:
     nothing else could have: no other reference, no group, no `__start_` name and no `-r`. GNU ld and LLD
     refuse on purpose a link that uses the record of a dead target, which is observed.
     """
-    inputs, owned = model.inputs, model.owner == Need.LINK_ORDER
-    if model.link.refused and model.collects:
+    inputs, owned = model.inputs, model.fates.owner == Need.LINK_ORDER
+    if model.link.refused and model.fates.collects:
         yield from _refusal(model)
-    yield ok(int((owned & model.seen).sum()))
-    for lost in inputs.select(owned & model.gone):
+    yield ok(int((owned & model.placement.found).sum()))
+    for lost in inputs.select(owned & model.placement.absent):
         cause = "record-lost" if model.fates.needed_by[lost] == inputs.describes[lost] else "target-lost"
-        yield fail(f"{model.label(lost)} {model.reason(lost)}, but is not in the output", cause=cause)
-    collectable = model.free & ~model.needed & model.collects & model.understood
+        yield fail(f"{model.label(lost)} {model.fates.reason(lost)}, but is not in the output", cause=cause)
+    collectable = model.fates.free & ~model.fates.needed & model.fates.collects
     for record in inputs.select(collectable & at(collectable & ~inputs.mergeable, inputs.describes)):
         target = inputs[inputs.describes[record]]
-        if model.gone[target] and model.placed[record]:
+        if model.placement.absent[target] and model.placed[record]:
             yield fail(f"{model.label(record)} is in the output, but its {target.section} is not", cause="orphan")
-        elif model.gone[target] and model.gone[record]:
+        elif model.placement.absent[target] and model.placement.absent[record]:
             yield ok()
-        elif model.placed[target] and model.gone[record] and not record.mergeable:
+        elif model.placed[target] and model.placement.absent[record] and not record.mergeable:
             message = f"{model.label(record)} describes {target.section}, which was kept, but is not in the output"
             yield fail(message, cause="record-lost")
         elif model.placed[target] and _only_records_hold(model, target):
@@ -95,15 +91,15 @@ def link_order_shares_fate(model: LinkModel) -> Findings:
 def _refusal(model: LinkModel) -> Findings:
     """A linker that collects a target but not its record then trips over the record, and refuses."""
     inputs = model.inputs
-    if not inputs.complete or any(grounds_for_refusal(model)):
+    if not model.link.files.only_objects or any(model.grounds_for_refusal()):
         return
-    for record in inputs.select((inputs.describes >= 0) & model.free):
+    for record in inputs.select((inputs.describes >= 0) & model.fates.free):
         target = inputs[inputs.describes[record]]
         # A refusal that names neither section may have any cause.
         if not any(name and name in model.link.diagnostics for name in (record.name, target.name)):
             continue
         revived = inputs.get(model.fates.needed_by[target]) is record
-        if revived or not (model.needed[target] or record.section.allocated):
+        if revived or not (model.fates.needed[target] or record.section.allocated):
             state = "is live only through" if revived else "is dead, as is"
             message = f"{target} {state} its record {record.section}, and the link is refused"
             message += f": {model.link.complaint}"
@@ -114,15 +110,15 @@ def _refusal(model: LinkModel) -> Findings:
 def _only_records_hold(model: LinkModel, target: InputSection) -> bool:
     inputs = model.inputs
     plain = target.name.startswith((".text.", ".data.", ".rodata.")) and target.section.type == c.SHT_PROGBITS
-    if not plain or model.via_partial_link or not model.free_layout or not model.link.features("gc-sections"):
+    if not plain or model.request.partial_commands or not model.free_layout or not model.link.features("gc-sections"):
         return False
     rooted = inputs.has(c.SHF_GNU_RETAIN) | inputs.has_c_name | inputs.is_note | inputs.is_array | (inputs.group >= 0)
-    visible = np.isin(np.arange(len(inputs)), inputs.symbol_home[inputs.definitions])
+    visible = np.isin(np.arange(len(inputs)), inputs.symbol_section[inputs.definitions])
     held_otherwise = rooted | visible | model.referred_to(np.ones(len(inputs), bool))
     chained = target.describes or any(record.records for record in target.records)
     if chained or any(held_otherwise[one] for one in (target, *target.records)):
         return False
-    return any(target.__index__() in model.target[inputs.relocations_of(record)] for record in target.records)
+    return any(target.__index__() in model.fates.target[inputs.relocations_of(record)] for record in target.records)
 
 
 @link_rule(
@@ -143,16 +139,20 @@ def link_order_target_named(model: LinkModel) -> Findings:
     targets: dict[Section, set[int]] = {}
     for _, place, target in records:
         targets.setdefault(place.section, set()).add(target.section.index)
-    unplaced = (model.inputs.has(c.SHF_LINK_ORDER) & ~model.gone & ~at(model.placed, model.inputs.describes)).any()
+    unplaced = (
+        model.inputs.has(c.SHF_LINK_ORDER) & ~model.placement.absent & ~at(model.placed, model.inputs.describes)
+    ).any()
     for record, place, target in records:
         section = place.section
         where = f"{section} holds {model.label(record)}, whose target is in {target.section}"
         if not section.flags & c.SHF_LINK_ORDER:
             message = f"{where}, but has lost SHF_LINK_ORDER"
-            yield fail(message, cause="flag-lost") if model.relocatable else observed("flag-removed", message)
-        elif section.link == target.section.index or (not model.relocatable and section.link in targets[section]):
+            yield fail(message, cause="flag-lost") if model.request.relocatable else observed("flag-removed", message)
+        elif section.link == target.section.index or (
+            not model.request.relocatable and section.link in targets[section]
+        ):
             yield ok()
-        elif model.relocatable or (not unplaced and section.name == record.name):
+        elif model.request.relocatable or (not unplaced and section.name == record.name):
             cause = "stale" if section.link else "zero"
             if section.link in targets[section]:
                 cause = "joined"

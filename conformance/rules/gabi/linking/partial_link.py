@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from conformance.linkmodel.model import model_of
+from conformance.linkmodel.view import model_of
 from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import build_rule
@@ -66,11 +66,11 @@ def _compare(direct: Link, indirect: Link) -> Findings:
         section = first.inputs[row]
         before, after, label = first.place(section), second.place(second.inputs[row]), first.label(section)
         lost = section.section.flags & before.section.flags & ~after.section.flags if before and after else 0
-        if before and second.gone[row]:
+        if before and second.placement.absent[row]:
             yield observed("drops-more", f"{label} is in the direct link, and may be left out, as it is after -r")
-        elif after and first.gone[row]:
+        elif after and first.placement.absent[row]:
             yield observed("keeps-more", f"{label} is left out of the direct link, but kept after -r")
         elif after and (lost := lost & ACCESS_FLAGS):
             yield fail(f"only after -r: {label} is in {after.section}, which lacks its flag {lost:#x}", cause="access")
-        elif first.seen[row] or first.gone[row]:
+        elif first.placement.found[row] or first.placement.absent[row]:
             yield ok()

@@ -3,9 +3,8 @@
 import numpy as np
 
 from conformance import constants as c
-from conformance.linkmodel.arrays import NONE, at, first_by, mask_of
-from conformance.linkmodel.model import LinkModel, modelled
-from conformance.linkmodel.proof.targets import is_reserved
+from conformance.linkmodel.arrays import NONE, at, counts_of, first_by, mask_of
+from conformance.linkmodel.view import Aspect, LinkModel, OutputModel, is_reserved, modelled, with_output
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -29,19 +28,17 @@ def duplicate_definition_refused(model: LinkModel) -> Findings:
     Not counted: COMDAT copies and other sections that are discarded first, absolute symbols, names with versions, and
     links that allow multiple definitions.
     """
-    inputs, symbols, command = model.inputs, model.inputs.symbols, model.link.command
-    if (
-        not model.understood
-        or inputs.option("allow-multiple-definition", "noinhibit-exec")
-        or "muldefs" in command.keywords
-    ):
+    inputs, symbols, table = model.inputs, model.inputs.symbols, model.symbols
+    if model.request.allows_duplicates:
         return
     rows = inputs.definitions[symbols.binding[inputs.definitions] == c.STB_GLOBAL]
-    rows = rows[at(model.free & ~inputs.has_copies, inputs.symbol_home[rows])]
-    counts = np.bincount(symbols.name[rows], minlength=len(inputs.names))
-    counts[[*model.versioned.values(), *inputs.names.numbers(model.redirected)]] = 0
+    alone = model.fates.free & ~model.copies.has_copies & inputs.linked[inputs.file]
+    rows = rows[at(alone, inputs.symbol_section[rows])]
+    counts = counts_of(symbols.name[rows], len(inputs.names))
+    counts[symbols.name[symbols.version != NONE]] = 0
+    counts[table.redirected | model.doubts.names(Aspect.DEFINITION)] = 0
     for name, count in counted(np.flatnonzero(counts > 1).tolist()):
-        first, second = (inputs[inputs.symbol_home[row]] for row in rows[symbols.name[rows] == name][:2])
+        first, second = (inputs[inputs.symbol_section[row]] for row in rows[symbols.name[rows] == name][:2])
         message = f"{inputs.names.texts[name]} is defined in {first} and in {second}, but the link succeeds"
         # An assembler lists a symbol that has a default version under both its names.
         yield ok() if model.link.refused or first.file is second.file else fail(message, cause="accepted", count=count)
@@ -62,25 +59,17 @@ def undefined_reference_refused(model: LinkModel) -> Findings:
     in the same link. The gABI states that half; the other is what every linker does. Not judged: names that a linker
     may define, and links that tolerate undefined symbols.
     """
-    inputs, symbols, command = model.inputs, model.inputs.symbols, model.link.command
-    lenient = inputs.option(
-        "noinhibit-exec",
-        "unresolved-symbols",
-        "warn-unresolved-symbols",
-        "weak-unresolved-symbols",
-        "ignore-unresolved-symbol",
-    )
-    if not model.understood or not inputs.closed or model.relocatable or lenient or "undefs" in command.keywords:
+    inputs, symbols, table, names = model.inputs, model.inputs.symbols, model.symbols, model.inputs.key
+    if model.request.relocatable or model.request.tolerates_undefined:
         return
-    names, size = model.bound_name, len(inputs.names)
-    defined = mask_of(symbols.name[inputs.definitions], size)
-    defined[[*model.versioned, *model.versioned.values(), *inputs.names.numbers(model.assigned)]] = True
+    defined = (table.count > 0) | table.assigned | model.doubts.names(Aspect.DEFINITION)
     own = symbols.visibility != c.STV_DEFAULT
-    lacking = ~symbols.defined & (symbols.binding == c.STB_GLOBAL) & ~defined[names] & (names > 0)
-    lacking &= own | ((model.libraries.first_definition[names] < 0) & (not command.shared))
-    live = model.needed & inputs.allocated & ~inputs.has_copies
+    left_to_the_loader = table.shared.defines[table.base[names]] | model.link.command.has("shared")
+    lacking = ~symbols.defined & (symbols.binding == c.STB_GLOBAL) & (names > 0)
+    lacking &= ~defined[names] & (own | ~left_to_the_loader)
+    live = model.fates.needed & inputs.allocated & ~model.copies.has_copies
     uses = np.flatnonzero(
-        at(lacking, inputs.relocations.symbol) & live[inputs.source] & (inputs.types.size[inputs.kind] > 0)
+        at(lacking, inputs.relocations.symbol) & live[inputs.source] & (inputs.howtos.size[inputs.howto] > 0)
     )
     uses = uses[np.unique(names[inputs.relocations.symbol[uses]], return_index=True)[1]]
     unexplained = [
@@ -100,24 +89,25 @@ def undefined_reference_refused(model: LinkModel) -> Findings:
     breaks="a program that tests for an optional part, and gets it unasked",
     show=_SHOW,
 )
-@modelled
-def weak_reference_takes_no_member(model: LinkModel) -> Findings:
+@with_output
+def weak_reference_takes_no_member(model: OutputModel) -> Findings:
     """No archive member is taken for a name to which there are only weak references.
 
     That a member is taken for a global reference, also if it defines the name weakly, is for the rules about lost
     sections and references.
     """
-    proof, inputs, symbols = model.proof, model.inputs, model.inputs.symbols
-    if not proof or not model.understood or not inputs.closed or inputs.complete:
+    inputs, symbols, table = model.inputs, model.inputs.symbols, model.symbols
+    if not any(entry.lazy for entry in model.link.files.entries):
         return
-    weak = mask_of(symbols.name[~symbols.defined & (symbols.binding == c.STB_WEAK)], len(inputs.names))
-    weak &= (proof.targets.first_choice < 0) & ~proof.targets.assigned & (model.libraries.first_definition < 0)
+    weak = mask_of(inputs.key[~symbols.defined & (symbols.binding == c.STB_WEAK)], len(inputs.names))
+    weak &= (table.count == 0) & ~table.assigned & ~table.shared.defines
+    weak &= ~model.doubts.names(Aspect.DEFINITION)
     for name in np.flatnonzero(weak).tolist():
         if not is_reserved(text := inputs.names.texts[name]):
             message = (
                 f"all references to {text} are weak, and no object that must be linked defines it, but the output does"
             )
-            yield fail(message, cause="taken") if proof.listed.has_name[name] else ok()
+            yield fail(message, cause="taken") if model.listed.has_name[name] else ok()
 
 
 @link_rule(
@@ -127,39 +117,33 @@ def weak_reference_takes_no_member(model: LinkModel) -> Findings:
     breaks="the program, whose variable is too small, misaligned or shared with another",
     show=_SHOW,
 )
-@modelled
-def common_symbols_allocated(model: LinkModel) -> Findings:
+@with_output
+def common_symbols_allocated(model: OutputModel) -> Findings:
     """Common symbols of one name become one zeroed variable, as large and as aligned as any of them asks.
 
     A global definition takes their place, and they take that of a weak one. None stays common in a linked file.
     Not judged: a name that an archive member or a library also defines, on which linkers differ.
     """
-    proof, inputs, symbols = model.proof, model.inputs, model.inputs.symbols
-    commons = np.flatnonzero((symbols.shndx == c.SHN_COMMON) & inputs.sure_files[symbols.file])
-    if (
-        not proof
-        or not len(commons)
-        or not model.understood
-        or not inputs.closed
-        or model.relocatable
-        or inputs.option("no-define-common")
-    ):
+    inputs, symbols = model.inputs, model.inputs.symbols
+    commons = np.flatnonzero((symbols.shndx == c.SHN_COMMON) & inputs.linked[symbols.file])
+    if not len(commons) or model.request.relocatable:
         return
-    table = proof.output.symbols
+    left_out = model.symbols.redirected | model.symbols.shared.defines | model.doubts.names(Aspect.DEFINITION)
+    table = model.output.symbols
     listed = first_by(table.name, np.arange(len(table.name)), len(inputs.names))
     for name in np.unique(symbols.name[commons]).tolist():
         text, own = inputs.names.texts[name], commons[symbols.name[commons] == name]
         others = np.setdiff1d(inputs.definitions_of(text), own)
-        rivalled = ((symbols.binding[others] != c.STB_WEAK) | ~inputs.sure_files[symbols.file[others]]).any()
-        if rivalled or text in model.redirected or model.libraries.first_definition[name] >= 0 or listed[name] == NONE:
+        rivalled = ((symbols.binding[others] != c.STB_WEAK) | ~inputs.linked[symbols.file[others]]).any()
+        if rivalled or left_out[name] or listed[name] == NONE:
             continue
         size, alignment = int(symbols.size[own].max()), max(int(symbols.value[own].max()), 1)
-        address = proof.listed.address_of[name : name + 1]
+        address = model.listed.address_of[name : name + 1]
         if table.shndx[listed[name]] == c.SHN_COMMON:
             yield fail(f"{text} is still common in the output", cause="unallocated")
-        elif not proof.listed.has_name[name] or table.type[listed[name]] == c.STT_TLS:
+        elif not model.listed.has_name[name] or table.type[listed[name]] == c.STT_TLS:
             continue
-        elif (other := proof.witness.occupants(address, size)[0]) >= 0 and proof.witness.sure[other]:
+        elif (other := model.placement.occupants(address, size)[0]) >= 0 and model.placement.located[other]:
             yield fail(
                 f"the common {text}, of {size} bytes at {address[0]:#x}, lies in {inputs[other]}", cause="shared"
             )

@@ -2,9 +2,7 @@
 
 from conformance import constants as c
 from conformance.formats.section_kinds import gives_retain_its_meaning
-from conformance.linkmodel.fates import Need
-from conformance.linkmodel.inputs import InputSection
-from conformance.linkmodel.model import LinkModel, model_of, modelled
+from conformance.linkmodel.view import InputSection, LinkModel, Need, OutputModel, model_of, modelled, with_output
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -32,13 +30,13 @@ def retained_section_survives(model: LinkModel) -> Findings:
         return
     for retained in model.inputs.select(model.fates.need == Need.RETAINED):
         what = f"{model.label(retained)} has SHF_GNU_RETAIN, but"
-        if model.gone[retained]:
+        if model.placement.absent[retained]:
             culprit = next(filter(None, (_disarmed(model_of(link), retained) for link in model.link.partial_links)), "")
             message = f"{what} is not in the output"
             yield fail(f"{message}: {culprit}", cause="flag-lost") if culprit else fail(message, cause="lost")
-        elif model.relocatable and (culprit := _unflagged(model, retained)):
+        elif model.request.relocatable and (culprit := _unflagged(model, retained)):
             yield fail(f"{what} {culprit}", cause="flag-lost")
-        elif model.seen[retained]:
+        elif model.placement.found[retained]:
             yield ok()
         elif retained.section.size:
             yield not_checked(f"{retained} has no symbol or contents by which to find it", cause="untraceable")
@@ -122,24 +120,24 @@ def start_stop_keeps_sections(model: LinkModel) -> Findings:
     breaks="a loop from `__start_X` to `__stop_X` misses entries",
     show=f"readelf -sSW {{}}; {SHOW_MARKERS}",
 )
-@modelled
-def start_stop_enclose_sections(model: LinkModel) -> Findings:
+@with_output
+def start_stop_enclose_sections(model: OutputModel) -> Findings:
     """`__start_X` and `__stop_X` enclose every loaded input section named X that is in the output.
 
     The manual defines them for one output section. Programs rely on them even when the inputs differ in flags, as
     constant and writable entries do.
     The values are read from the program's own references. Links with a script are not judged.
     """
-    inputs, uses = model.inputs, model.uses_of_bounds
-    if not model.free_layout or not (proof := model.proof) or model.relocatable:
+    inputs, uses = model.inputs, model.symbols.uses_of_bounds
+    if not model.free_layout or model.request.relocatable:
         return
-    witness, enclosable = proof.witness, inputs.has_c_name & inputs.allocated & ~inputs.thread_local
+    placement, enclosable = model.placement, inputs.has_c_name & inputs.allocated & ~inputs.thread_local
     for name in sorted({inputs.symbol_name(symbol) for symbol in set(inputs.relocations.symbol[uses].tolist())}):
-        if (value := proof.value_of(name)) is None:
+        if (value := model.references.value_of(name)) is None:
             continue
-        members = inputs.called(model.enclosed_name(name))
-        for member in inputs.select(members[(enclosable & witness.sure)[members]]):
-            start, end = int(witness.start[member]), int(witness.start[member] + witness.size[member])
+        members = inputs.called(model.symbols.enclosed_name(name))
+        for member in inputs.select(members[(enclosable & placement.located & (placement.size > 0))[members]]):
+            start, end = int(placement.address[member]), int(placement.address[member] + placement.size[member])
             if value <= start if name.startswith("__start_") else value >= end:
                 yield ok()
             else:

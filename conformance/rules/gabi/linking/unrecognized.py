@@ -8,10 +8,7 @@ from conformance import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.section_kinds import UNASSIGNED_OS_TYPES
 from conformance.linkmodel.arrays import mask_of, signed
-from conformance.linkmodel.fates import Need
-from conformance.linkmodel.inputs import InputSection
-from conformance.linkmodel.model import LinkModel, modelled
-from conformance.linkmodel.output import Place
+from conformance.linkmodel.view import InputSection, LinkModel, Need, Place, modelled
 from conformance.model.finding import Findings, fail, not_checked, observed, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -73,7 +70,7 @@ def unrecognized_sections_concatenated(model: LinkModel) -> Findings:
     """
     alike: dict[tuple[str, int, int], list[tuple[InputSection, Place]]] = {}
     for unknown, place in _laid_out(model):
-        held_apart = model.inputs.group[unknown] >= 0 and (model.relocatable or model.via_partial_link)
+        held_apart = model.inputs.group[unknown] >= 0 and (model.request.relocatable or model.request.partial_commands)
         if not held_apart and not unknown.has(c.SHF_LINK_ORDER):
             alike.setdefault((unknown.name, unknown.section.type, unknown.section.flags), []).append((unknown, place))
     for series in alike.values():
@@ -105,7 +102,7 @@ def unrecognized_padding_zero(model: LinkModel) -> Findings:
     inputs, output = model.inputs, model.output
     if not output or not _laid_out(model):
         return
-    untraced = mask_of(inputs.name[~model.placed & ~model.gone], len(inputs.section_names))[inputs.name]
+    untraced = mask_of(inputs.name[~model.placed & ~model.placement.absent], len(inputs.section_names))[inputs.name]
     ordered = sorted(model.places(model.placed), key=lambda found: (found[1].section.index, found[1].offset))
     for (first, before), (second, after) in pairwise(ordered):
         if not all(inputs.unrecognized[one] and not one.mergeable for one in (first, second)):
@@ -237,7 +234,7 @@ def unrecognized_flags_removed(model: LinkModel) -> Findings:
     is not judged, since the final linker may know the flag. No linker follows this "should", hence a note.
     """
     for unknown, place in _placed(model):
-        if unknown.unknown_flags and not model.relocatable and not unknown.has(c.SHF_OS_NONCONFORMING):
+        if unknown.unknown_flags and not model.request.relocatable and not unknown.has(c.SHF_OS_NONCONFORMING):
             if left := place.section.flags & unknown.unknown_flags:
                 yield fail(f"{place.section} still has the unknown flag {left:#x} of {unknown}", cause="leaked")
             else:
@@ -288,11 +285,11 @@ def nonconforming_section_rejected(model: LinkModel) -> Findings:
     that is discarded anyway or has SHF_EXCLUDE.
     """
     inputs = model.inputs
-    flagged = inputs.has(c.SHF_OS_NONCONFORMING) & inputs.unrecognized & (model.dropped == 0) & ~inputs.excluded
-    for unknown in inputs.select(flagged & (not model.relocatable)):
+    flagged = inputs.has(c.SHF_OS_NONCONFORMING) & inputs.unrecognized & (model.fates.dropped == 0) & ~inputs.excluded
+    for unknown in inputs.select(flagged & (not model.request.relocatable)):
         if model.link.refused:
             yield ok()
-        elif not (model.collects and model.gone[unknown]):
+        elif not (model.fates.collects and model.placement.absent[unknown]):
             what, value = (
                 ("type", unknown.section.type) if inputs.unknown_type[unknown] else ("flag", unknown.unknown_flags)
             )
@@ -326,13 +323,13 @@ def nonconforming_discard_honoured(model: LinkModel) -> Findings:
         )
         return
     inputs = model.inputs
-    flagged = inputs.select(inputs.has(signed(bit)) & ~inputs.has(c.SHF_OS_NONCONFORMING) & (model.dropped == 0))
-    if not flagged or model.relocatable:
+    flagged = inputs.select(inputs.has(signed(bit)) & ~inputs.has(c.SHF_OS_NONCONFORMING) & (model.fates.dropped == 0))
+    if not flagged or model.request.relocatable:
         return
     used = model.referred_to(np.ones(len(inputs), bool))
     for unknown in flagged:
         if not inputs.unknown_type[unknown] and not unknown.unknown_flags & ~bit:
-            if model.gone[unknown] and not model.collects:
+            if model.placement.absent[unknown] and not model.fates.collects:
                 yield fail(
                     f"{model.label(unknown)} has nothing unknown besides {bit:#x}, but is dropped", cause="dropped"
                 )
@@ -343,5 +340,5 @@ def nonconforming_discard_honoured(model: LinkModel) -> Findings:
             if place := model.place(doomed):
                 why = f"has the discard bit {bit:#x}" if doomed is unknown else f"is tied to {unknown}"
                 yield fail(f"{model.label(doomed)} {why}, but is at {place}", cause="kept")
-            elif model.gone[doomed]:
+            elif model.placement.absent[doomed]:
                 yield ok()

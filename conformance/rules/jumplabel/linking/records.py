@@ -1,6 +1,7 @@
 """Input records against output records."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from conformance import constants as c
@@ -8,8 +9,7 @@ from conformance.formats.elf import Section
 from conformance.formats.jumplabel.records import Key, Record
 from conformance.formats.jumplabel.space import space_of
 from conformance.formats.jumplabel.table import Table
-from conformance.linkmodel.model import Gone, Placed, Unknown, model_of
-from conformance.linkmodel.resolution import Drop
+from conformance.linkmodel.view import Drop, Join, Location, Meeting, Placed, Position, model_of
 from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.roles import Role
@@ -54,20 +54,19 @@ def _inputs(link: Link) -> dict[str, list[_Input]]:
     """The sound records of the objects, by table."""
     found: dict[str, list[_Input]] = defaultdict(list)
     for source in link.sources:
-        for table in tables_of(source) if source.elf.relocatable else ():
+        for table in tables_of(source):
             found[table.name] += [_Input(source, table, r) for r in sound_records(source, table, [site_encoding])]
     return {name: inputs for name, inputs in found.items() if inputs}
 
 
-def _place(link: Link, source: File, place: int) -> int | None:
-    """Where a place of an input is in the output."""
+def _locate(link: Link, source: File, place: int) -> Location:
     offset, section = space_of(source.elf).split(place)
-    return _in_output(link, model_of(link).locate(source, section, offset))
+    return model_of(link).locate(source, section, offset, exactly=True)
 
 
-def _in_output(link: Link, found: Placed | Gone | Unknown) -> int | None:
-    # With inputs unseen, the code may be a copy whose sites are others.
-    if not isinstance(found, Placed) or not (found.certain or link.complete) or not link.output:
+def _in_output(link: Link, found: Location) -> int | None:
+    """As a place of the output's space."""
+    if not isinstance(found, Placed) or not link.output:
         return None
     return space_of(link.output.elf).start_of(found.place.section) + found.place.offset
 
@@ -75,10 +74,10 @@ def _in_output(link: Link, found: Placed | Gone | Unknown) -> int | None:
 def _key(link: Link, one: _Input) -> Key | None:
     symbol, place = one.record.key_symbol, one.record.key.place
     if symbol is None or symbol.local:
-        found = _place(link, one.source, place)
+        found = _in_output(link, _locate(link, one.source, place))
     else:
         addend = place - one.table.names.place_of(symbol) if symbol.section else place
-        found = _in_output(link, model_of(link).locate_symbol(one.source, symbol, addend))
+        found = _in_output(link, model_of(link).locate_symbol(one.source, symbol, addend, exactly=True))
     return None if found is None else Key(found)
 
 
@@ -97,7 +96,7 @@ def records_survive_link(link: Link) -> Findings:
         return
     for name, inputs in _inputs(link).items():
         table = next((table for table in tables_of(link.output) if table.name == name), None)
-        if table is None and link.scripts:
+        if table is None and link.has_script:
             yield not_checked(f"the linker script may have renamed or discarded {name}", cause="script")
         elif table and len(table.resolved) < len(table.records):
             yield not_checked(f"some records of {name} are not final in the output", cause="unresolved")
@@ -106,33 +105,35 @@ def records_survive_link(link: Link) -> Findings:
 
 
 def _compare(link: Link, inputs: list[_Input], table: Table | None) -> Findings:
-    outputs: dict[int, list[Record]] = defaultdict(list)
-    for record in table.resolved if table else ():
-        outputs[record.site].append(record)
-    live = [one for one in inputs if model_of(link).locate(one.source, one.code) != Gone(Drop.COMDAT)]
-    sites = [_place(link, one.source, one.record.site) for one in live]
-    expected = Counter(sites)
-    unfollowed, wrong = 0, []
-    for one, site in zip(live, sites, strict=True):
-        if site is None:
-            unfollowed += not (
-                link.command.gc_sections and isinstance(model_of(link).locate(one.source, one.code), Gone)
-            )
-        elif _is_among(link, one, outputs[site]):
-            yield ok()
-        elif table and outputs[site] and expected[site] == 1:
-            wrong.append(fail(f"{one} keeps a record, but {_difference(table, outputs[site][0])}", cause="changed"))
-        else:
-            wrong.append(_lost(link, one, table is None, folded=expected[site] > 1))
+    def position_of(record: Record) -> Position:
+        assert table
+        offset, section = table.space.split(record.site)
+        return section, offset
+
+    records = table.resolved if table else []
+    join = Join(inputs, lambda one: _locate(link, one.source, one.record.site), records, position_of)
+    wrong = []
+    for meeting in join.at.values():
+        for one in meeting.inputs:
+            if _is_among(link, one, meeting.outputs):
+                yield ok()
+            elif table and meeting.outputs and len(meeting.inputs) == 1:
+                difference = _difference(table, meeting.outputs[0])
+                wrong.append(fail(f"{one} keeps a record, but {difference}", cause="changed"))
+            else:
+                wrong.append(_lost(link, one, table is None, folded=len(meeting.inputs) > 1))
     command, found = link.command, len(table.records) if table else 0
-    countable = link.complete and not (command.icf or link.scripts) and _all_sound(link, inputs)
-    if unfollowed and countable and not command.gc_sections and found < len(live) and not wrong:
-        text = f"the inputs have {len(live)} records in {inputs[0].table.name}, but the output has {found}"
-        yield fail(text, cause="lost" if table else "table-lost", count=len(live) - found)
+    collected = sum(drop is not Drop.COMDAT for _, drop in join.gone)
+    live = len(inputs) - len(join.gone) + collected
+    unfollowed = len(join.unknown) + (0 if command.gc_sections else collected)
+    countable = link.files.only_objects and not (command.icf or link.has_script) and _all_sound(link, inputs)
+    if unfollowed and countable and not command.gc_sections and found < live and not wrong:
+        text = f"the inputs have {live} records in {inputs[0].table.name}, but the output has {found}"
+        yield fail(text, cause="lost" if table else "table-lost", count=live - found)
     elif unfollowed:
         yield not_checked(f"no symbol shows where {unfollowed} sites went", cause="unfollowed", count=unfollowed)
-    elif table and countable and found > len(live) - expected[None]:
-        yield from _surplus(link, table, outputs, expected)
+    elif table and countable and found > live - collected:
+        yield from _surplus(link, table, join.at.values())
     yield from wrong
 
 
@@ -142,7 +143,7 @@ def _all_sound(link: Link, inputs: list[_Input]) -> bool:
 
 
 def _is_among(link: Link, one: _Input, records: list[Record]) -> bool:
-    target, key = _place(link, one.source, one.record.target), _key(link, one)
+    target, key = _in_output(link, _locate(link, one.source, one.record.target)), _key(link, one)
     return any(target in (None, r.target) and key in (None, r.key) and r.flags == one.record.flags for r in records)
 
 
@@ -166,14 +167,12 @@ def _lost(link: Link, one: _Input, whole_table: bool, *, folded: bool) -> Findin
     return fail(text, cause=cause)
 
 
-def _surplus(link: Link, table: Table, outputs: dict[int, list[Record]], expected: Counter[int | None]) -> Findings:
+def _surplus(link: Link, table: Table, meetings: Iterable[Meeting[_Input, Record]]) -> Findings:
     """Records that point outside the code are another rule's finding."""
-    for site, records in outputs.items():
-        region = table.space.region_at(site)
-        if len(records) > expected[site] and region and region.executable:
-            text = (
-                f"{table.where(records[-1])}: the output has {len(records)} records for it, the inputs {expected[site]}"
-            )
+    for meeting in meetings:
+        records, expected = meeting.outputs, len(meeting.inputs)
+        if len(records) > expected and (region := table.space.region_at(records[0].site)) and region.executable:
+            text = f"{table.where(records[-1])}: the output has {len(records)} records for it, the inputs {expected}"
             if hazards.has_record_outside_its_group(link):
                 yield fail(text, cause="discarded-site", blame=Blame.PRODUCER, remedy=hazards.JOIN_GROUP)
             else:
@@ -190,7 +189,7 @@ def dead_sites_collected(link: Link) -> Findings:
     """
     command, output = link.command, link.output
     exports = command.shared or command.relocatable or command.has("export-dynamic")
-    if output is None or not command.gc_sections or not link.complete or exports or link.scripts:
+    if output is None or not command.gc_sections or not link.files.only_objects or exports or link.has_script:
         return
     if not (inputs := [one for found in _inputs(link).values() for one in found]):
         return
@@ -198,11 +197,11 @@ def dead_sites_collected(link: Link) -> Findings:
     unused = model.unreferenced(".eh_frame", ".sframe", *{one.home.name for one in inputs})
     for one in inputs:
         code = model.inputs.find(one.source, one.code)
-        if code is None or not unused[code] or code.has(c.SHF_GNU_RETAIN) or model.dropped[code]:
+        if code is None or not unused[code] or code.has(c.SHF_GNU_RETAIN) or model.fates.dropped[code]:
             continue
-        if model.gone[code]:
+        if model.placement.absent[code]:
             yield ok()
-        elif model.seen[code]:
+        elif model.placement.found[code]:
             yield observed("kept", f"only its record refers to {one}, and that keeps {one.code.name} in the output")
 
 

@@ -8,8 +8,7 @@ from conformance import constants as c
 from conformance.arch.relocations import Access
 from conformance.formats.cursor import Cursor
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of
-from conformance.linkmodel.model import LinkModel, modelled
-from conformance.linkmodel.proof.proof import Proof
+from conformance.linkmodel.view import OutputModel, Verdict, with_output
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
@@ -27,22 +26,21 @@ _CONSTRUCTOR_OR_DESTRUCTOR = re.compile(r"_Z.*[CD][0-5]")
     breaks="a comparison of two pointers, which C and C++ say must differ",
     show="nm -n {}",
 )
-@modelled
-def safe_folding_keeps_addresses(model: LinkModel) -> Findings:
+@with_output
+def safe_folding_keeps_addresses(model: OutputModel) -> Findings:
     """Under `--icf=safe`, no two sections whose addresses are significant have one address.
 
     An object's `.llvm_addrsig` says which those are. In an object that has none, a function is significant if loaded
     code or data takes its address other than to call it. Not counted then: virtual tables and constructor arrays, and
     C++ constructors and destructors, whose addresses no program can compare.
     """
-    proof, inputs, command = model.proof, model.inputs, model.link.command
-    if not proof or command.icf != "safe" or not model.understood or command.has("ignore-function-address-equality"):
+    inputs, command = model.inputs, model.link.command
+    if command.icf != "safe" or command.has("ignore-function-address-equality"):
         return
-    witness = proof.witness
-    judged = (
-        _significant(proof) & witness.sure & (inputs.executable | (not command.has("ignore-data-address-equality")))
-    )
-    rows, starts = witness.in_order(judged & (witness.placed_copy[proof.targets.original] == np.arange(len(inputs))))
+    placement = model.placement
+    promised = inputs.executable | (not command.has("ignore-data-address-equality"))
+    judged = _significant(model) & placement.located & promised
+    rows, starts = placement.in_order(judged & (placement.placed_copy[model.copies.original] == np.arange(len(inputs))))
     shared = np.flatnonzero(np.diff(starts) == 0)
     yield ok(len(rows) - len(shared))
     for one, count in counted(shared.tolist()):
@@ -52,28 +50,31 @@ def safe_folding_keeps_addresses(model: LinkModel) -> Findings:
         )
 
 
-def _significant(proof: Proof) -> Mask:
-    inputs = proof.inputs
+def _significant(model: OutputModel) -> Mask:
+    inputs = model.inputs
     tables = np.flatnonzero((inputs.type == c.SHT_LLVM_ADDRSIG) & (inputs.link != 0))
     listed = [inputs.symbol_rows(inputs.file[row], _indices(inputs[row].data)) for row in tables.tolist()]
-    takes = inputs.allocated & inputs.copied & ~inputs.is_array & ~inputs.is_note & ~inputs.named(_VIRTUAL_TABLE.match)
-    takes &= (
-        proof.witness.sure & ~mask_of(inputs.file[inputs.type == c.SHT_LLVM_ADDRSIG], len(inputs.files))[inputs.file]
+    compares_nothing = inputs.is_array | inputs.is_note | inputs.named(_VIRTUAL_TABLE.match)
+    takes = inputs.allocated & inputs.copied & ~compares_nothing
+    takes &= model.placement.located & ~inputs.of_files(inputs.type == c.SHT_LLVM_ADDRSIG)
+    read = model.references.readings(
+        np.flatnonzero(takes[inputs.source] & (model.references.verdict == Verdict.PROVED))
     )
-    read = proof.readings(np.flatnonzero(takes[inputs.source] & (proof.verdict == 0)))
-    read = read[(read.access == Access.ADDRESS) & (proof.targets.access[read.row] != Access.CALL)]
+    read = read[(read.access == Access.ADDRESS) & (model.inputs.access[read.row] != Access.CALL)]
     # A call through the GOT takes no address, and reads the same as a load.
-    read = read[(proof.targets.access[read.row] == Access.ADDRESS) | read.rewritten]
-    taken = proof.witness.definitions(proof.targets.symbol[read.row])[1]
-    homes = at(inputs.symbol_home, taken, NONE)
+    read = read[(model.inputs.access[read.row] == Access.ADDRESS) | read.rewritten]
+    taken = model.placement.definitions(model.inputs.operand[read.row])[1]
+    sections = at(inputs.symbol_section, taken, NONE)
     comparable = ~inputs.names.where(_CONSTRUCTOR_OR_DESTRUCTOR.match)[at(inputs.symbols.name, taken, 0)]
-    comparable &= ~at(inputs.named(_CONSTRUCTOR_OR_DESTRUCTOR.search), homes)
+    comparable &= ~at(inputs.named(_CONSTRUCTOR_OR_DESTRUCTOR.search), sections)
     # A table of jumps points into its function, and a pointer to the start of it.
     at_start = (at(inputs.symbols.type, taken, 0) == c.STT_FUNC) | (
         (at(inputs.symbols.value, taken, 1) == 0) & (read.addend <= 0)
     )
-    functions = homes[at(inputs.executable, homes) & comparable & at_start & (homes != inputs.source[read.row])]
-    named = at(inputs.symbol_home, proof.witness.definitions(np.concatenate([ints([]), *listed]))[1], NONE)
+    functions = sections[
+        at(inputs.executable, sections) & comparable & at_start & (sections != inputs.source[read.row])
+    ]
+    named = at(inputs.symbol_section, model.placement.definitions(np.concatenate([ints([]), *listed]))[1], NONE)
     return mask_of(np.append(functions, named[named >= 0]), len(inputs))
 
 

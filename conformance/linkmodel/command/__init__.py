@@ -1,0 +1,1 @@
+"""What the options and scripts of a link ask for."""

@@ -1,0 +1,246 @@
+"""Every cause of doubt, with its reach: options, script commands, inputs and machines that are not modelled."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from conformance import constants as c
+from conformance.formats.globs import glob
+from conformance.formats.link_command import LinkCommand, listed_name
+from conformance.formats.link_options import DOUBTED, Reach
+from conformance.linkmodel.arrays import NONE, Mask, at, mask_of
+from conformance.linkmodel.command.request import Request
+from conformance.linkmodel.doubts.doubts import OF_THE_WHOLE, Aspect, Doubt, Doubts
+from conformance.linkmodel.inputs.sections import Inputs
+from conformance.linkmodel.symbols.table import SymbolTable
+
+_PLATFORM_DATA = (".init_array", ".fini_array", ".preinit_array", ".ARM.extab")
+_SYMBOL_TABLES = (".dynamic", ".dynsym", ".dynstr", ".gnu.version", ".gnu.version_d", ".gnu.version_r")
+_REFERENCE_TABLES = (".got", ".got.plt", ".plt", ".rela.dyn", ".rela.plt", ".rel.dyn", ".rel.plt", ".relr.dyn")
+_UNPLACEABLE = Aspect.CONTENTS | Aspect.SURVIVAL
+
+
+def doubts_of(request: Request, inputs: Inputs, symbols: SymbolTable) -> Doubts:
+    causes = _Causes(request, inputs, symbols)
+    return Doubts(inputs, [*causes.options(), *causes.unread(), *causes.script(), *causes.names(), *causes.sections()])
+
+
+class _Causes:
+    def __init__(self, request: Request, inputs: Inputs, symbols: SymbolTable) -> None:
+        self._request, self._inputs, self._symbols = request, inputs, symbols
+        self._sections = np.ones(len(inputs), bool)
+        self._names = mask_of(inputs.key, len(inputs.names)) | mask_of(
+            inputs.symbols.name[inputs.definitions], len(inputs.names)
+        )
+        """The objects' globals."""
+        self._names[0] = False
+
+    def options(self) -> Iterator[Doubt]:
+        request = self._request
+        for command in (request.command, *request.partial_commands):
+            yield from (self._everything(f"{option} is not known") for option in command.unknown)
+            yield from self._doubted_options(command)
+        for command in request.partial_commands:
+            if command.values("script"):
+                yield self._everything("a partial link had a script")
+            elif command.gc_sections:
+                why = "a partial link collected garbage"
+                yield Doubt(what="which sections stay", why=why, aspects=Aspect.SURVIVAL, sections=self._sections)
+        command = request.command
+        if command.has("shared") and command.last_of("shared", "pie", "no-pie") != "shared":
+            yield self._either_kind()
+        if command.last("orphan-handling") == "discard":
+            orphans = self._inputs.named(lambda name: not any(one.plain for one in request.script.takers(name)))
+            why = "--orphan-handling=discard is not modelled"
+            yield Doubt(what="whether orphans stay", why=why, aspects=Aspect.SURVIVAL, sections=orphans)
+        if command.last_keyword("rewrite-endbr", "norewrite-endbr") == "rewrite-endbr":
+            yield Doubt(
+                what="which landing pads stay", why="-z rewrite-endbr is not modelled", aspects=Aspect.UNCHECKED
+            )
+        for problem in request.unreadable_lists:
+            yield Doubt(what="exports and versions", why=problem, aspects=Aspect.EXPORT, names=self._names)
+
+    def _everything(self, why: str) -> Doubt:
+        return Doubt(what="anything", why=why, aspects=Aspect.EVERYTHING, sections=self._sections, names=self._names)
+
+    def _either_kind(self) -> Doubt:
+        return Doubt(
+            what="the kind of file, and its exports",
+            why="linkers differ on -shared before -pie or -no-pie",
+            aspects=Aspect.HEADERS | Aspect.EXPORT | Aspect.REFERENCES,
+            sections=mask_of(self._inputs.source[at(self._thread_local(), self._inputs.operand)], len(self._inputs)),
+            names=self._names,
+        )
+
+    def _thread_local(self) -> Mask:
+        inputs = self._inputs
+        holds: Mask = (inputs.symbols.type == c.STT_TLS) | at(inputs.thread_local, inputs.symbol_section)
+        return holds
+
+    def _doubted_options(self, command: LinkCommand) -> Iterator[Doubt]:
+        for (name, value), words in zip(command.items, command.spellings, strict=True):
+            reach = DOUBTED.get(listed_name(name, value))
+            if reach and command.has(name):
+                why = f"{' '.join(words)} is not modelled"
+                yield replace(self._reach_of(reach, value or ""), why=why)
+
+    def _reach_of(self, reach: Reach, value: str) -> Doubt:
+        inputs, names = self._inputs, self._names
+
+        def of_sections(what: str, aspects: Aspect, sections: Mask) -> Doubt:
+            return Doubt(what=what, why="", aspects=aspects, sections=sections)
+
+        def of_names(what: str, aspects: Aspect, names: Mask) -> Doubt:
+            return Doubt(what=what, why="", aspects=aspects, names=names)
+
+        match reach:
+            case Reach.ANYTHING:
+                return self._everything("")
+            case Reach.ADDRESSES:
+                return Doubt(what="the addresses that are asked for", why="", aspects=Aspect.UNCHECKED)
+            case Reach.ORDER:
+                return of_sections("the order of sections", Aspect.ORDER, self._sections)
+            case Reach.LAYOUT:
+                return of_sections("the layout", Aspect.LAYOUT, self._sections)
+            case Reach.SURVIVAL:
+                return of_sections("which sections stay", Aspect.SURVIVAL, self._sections)
+            case Reach.NAMED_SECTION:
+                return of_sections(f"whether {value} stays", Aspect.SURVIVAL, inputs.named(glob(value).match))
+            case Reach.CODE:
+                return of_sections("the code", Aspect.CONTENTS, inputs.executable)
+            case Reach.REFERENCES:
+                return of_sections("where references lead", Aspect.REFERENCES, self._sections)
+            case Reach.PLATFORM_REFERENCES:
+                return of_sections("where references lead", Aspect.REFERENCES, inputs.prefixed(*_PLATFORM_DATA))
+            case Reach.DEFINITIONS:
+                return of_names("the globals' addresses", Aspect.DEFINITION, names)
+            case Reach.IFUNCS:
+                ifuncs = mask_of(inputs.symbols.name[inputs.symbols.type == c.STT_GNU_IFUNC], len(names))
+                return of_names("references to ifuncs", Aspect.DEFINITION, names & ifuncs)
+            case Reach.LIBRARIES:
+                lacking = names & ~self._symbols.defined
+                return of_names("imports and needed libraries", Aspect.DEFINITION | Aspect.LIBRARIES, lacking)
+            case Reach.EXPORTS:
+                return of_names("exports and versions", Aspect.EXPORT, names)
+            case Reach.HEADERS:
+                return Doubt(what="the entry point", why="", aspects=Aspect.HEADERS)
+
+    def unread(self) -> Iterator[Doubt]:
+        """Such an input may define any name that is not firmly defined, hide any, and hold an earlier COMDAT copy."""
+        inputs, unread = self._inputs, self._request.files.unread
+        if not unread:
+            return
+        why = unread[0].why + (f", and {len(unread) - 1:,} more inputs are not read" if len(unread) > 1 else "")
+        later = inputs.position[inputs.file] >= min(one.position for one in unread)
+        yield Doubt(
+            what="an input, and what it may define",
+            why=why,
+            aspects=_UNPLACEABLE | Aspect.DEFINITION | Aspect.LIBRARIES,
+            sections=later & at(inputs.comdat, inputs.group),
+            names=self._names & ~self._symbols.firm,
+        )
+        if self._request.shared or inputs.libraries.files or self._request.given("dynamic-linker", "pie"):
+            yield Doubt(
+                what="exports", why="an input that is not read may hide any", aspects=Aspect.EXPORT, names=self._names
+            )
+
+    def script(self) -> Iterator[Doubt]:
+        request, inputs, script = self._request, self._inputs, self._request.script
+        for name, word in script.unknown[:1]:
+            yield self._everything(f"{name} has `{word}`, which is no command that is known")
+        if not request.scripted:
+            return
+        name = next(iter(script.commands.values()), "the script")
+        name = script.commands.get("SECTIONS", name)
+        yield Doubt(what="the layout", why=f"{name} is not evaluated", aspects=Aspect.LAYOUT, sections=self._sections)
+        for keyword in sorted({one.output_type for one in script.descriptions} - {""}):
+            yield self._output_type(keyword, name)
+        yield from self._discarded_tables(name)
+        undecided = inputs.named(lambda section: script.discards(section) is None)
+        if request.relocatable and any(one.discards for one in script.descriptions):
+            # Under `-r`, GNU ld lets only /DISCARD/ take a member of a group.
+            undecided |= (inputs.group >= 0) & ~inputs.named(script.discards)
+        why = f"a /DISCARD/ of {name} depends on more than their names"
+        yield Doubt(what="whether some sections stay", why=why, aspects=Aspect.SURVIVAL, sections=undecided)
+
+    def _discarded_tables(self, name: str) -> Iterator[Doubt]:
+        """A script may take away what the linker makes for the loader."""
+        request, script = self._request, self._request.script
+        if not (request.shared or request.command.has("pie") or self._inputs.libraries.files):
+            return
+        lost = [table for table in _SYMBOL_TABLES if script.discards(table) is not False]
+        lost += ["PT_DYNAMIC"] if "PHDRS" in script.commands and "PT_DYNAMIC" not in script.mentioned else []
+        if lost:
+            what, why = "what the loader is told", f"{name} may leave out {lost[0]}"
+            yield Doubt(what=what, why=why, aspects=Aspect.EXPORT | OF_THE_WHOLE, names=self._names)
+            yield Doubt(what="imports", why=why, aspects=Aspect.DEFINITION, names=self._names & ~self._symbols.defined)
+        for table in [table for table in _REFERENCE_TABLES if script.discards(table) is not False][:1]:
+            what, why = "where references lead", f"{name} may discard {table}"
+            yield Doubt(what=what, why=why, aspects=Aspect.REFERENCES, sections=self._inputs.allocated)
+
+    def _output_type(self, keyword: str, name: str) -> Doubt:
+        inputs, script = self._inputs, self._request.script
+        taken = inputs.named(lambda section: any(one.output_type == keyword for one in script.takers(section)))
+        # NOLOAD changes nothing for what has no bytes, nor the others for what is not loaded.
+        changes = {"NOLOAD": inputs.has_bytes, "OVERLAY": self._sections, "CLASS": self._sections}
+        sections = taken & changes.get(keyword, inputs.allocated) & (inputs.size > 0)
+        aspects = Aspect.SURVIVAL if keyword == "CLASS" else _UNPLACEABLE
+        what, why = f"the sections under {keyword}", f"{name} is not evaluated"
+        return Doubt(what=what, why=why, aspects=aspects, sections=sections)
+
+    def names(self) -> Iterator[Doubt]:
+        request, inputs, symbols = self._request, self._inputs, self._symbols
+        known = [
+            name for name in request.definitions if name in inputs.aliases or request.constant_of(name) is not None
+        ]
+        computed = symbols.assigned & self._names & ~inputs.names.mask(known)
+        why = "no expression of a script or --defsym is evaluated"
+        yield Doubt(what="the values of assigned symbols", why=why, aspects=Aspect.VALUE, names=computed)
+        overridden = symbols.assigned & (symbols.count > 0)
+        why = "both an object and a script or --defsym define them"
+        yield Doubt(what="some symbols", why=why, aspects=Aspect.DEFINITION, names=overridden)
+        why = "linkers differ on how a name with a version and one without combine"
+        yield Doubt(what="some symbols", why=why, aspects=Aspect.DEFINITION, names=self._tangled_versions())
+        why = "linkers differ on how they match a quoted wildcard or demangle a name"
+        unsure = symbols.versions.unsure & ~symbols.with_visibility(inputs.linked, c.STV_HIDDEN, c.STV_INTERNAL)
+        yield Doubt(what="some exports and versions", why=why, aspects=Aspect.EXPORT, names=unsure)
+        if request.given("no-define-common"):
+            what, why = "common symbols", "--no-define-common is not modelled"
+            yield Doubt(what=what, why=why, aspects=Aspect.DEFINITION, names=symbols.common)
+
+    def _tangled_versions(self) -> Mask:
+        """A reference to `f@V` that only a plain `f` could satisfy, and `f@V` beside `f@@V`."""
+        inputs, symbols = self._inputs, self._symbols
+        names = np.arange(len(inputs.names))
+        versions = symbols.versions.version
+        has_plain_twin = self._names & (symbols.base != names) & (symbols.count[symbols.base] > 0)
+        same_version = (versions == versions[symbols.base]) & (versions != NONE)
+        tangled: Mask = has_plain_twin & ((symbols.count == 0) | same_version)
+        tangled[symbols.base[tangled & (symbols.count > 0)]] = True
+        return tangled
+
+    def sections(self) -> Iterator[Doubt]:
+        inputs = self._inputs
+        relocated = inputs.executable & (np.diff(inputs.first_relocation) > 0)
+        if not self._request.relocatable:
+            split = inputs.of_files(inputs.named(".note.GNU-split-stack".__eq__))
+            # GCC's start files have the note, but no such prologue.
+            calls = at(inputs.symbols.name == inputs.names.number("__morestack"), inputs.relocations.symbol)
+            split &= inputs.executable & mask_of(inputs.source[calls], len(inputs))
+            why = "the linker rewrites the prologues of -fsplit-stack"
+            yield Doubt(what="some code", why=why, aspects=Aspect.CONTENTS, sections=split)
+        if not inputs.howtos.knows_machine and not self._request.relocatable:
+            why = "the relocations and relaxations of this machine are not known"
+            yield Doubt(what="the code", why=why, aspects=Aspect.CONTENTS, sections=relocated)
+        elif not inputs.howtos.relocator.verbatim_code:
+            why = "linkers for this machine rewrite them in ways that are not known"
+            yield Doubt(what="the instructions", why=why, aspects=Aspect.UNCHECKED, sections=inputs.executable)
+        if (inputs.type == c.SHT_LLVM_SYMPART).any() and not self._request.relocatable:
+            yield Doubt(
+                what="references, exports and segments",
+                why="LLD's partitions are not modelled",
+                aspects=Aspect.EVERYTHING & ~Aspect.CONTENTS & ~Aspect.SURVIVAL,
+                sections=self._sections,
+                names=self._names,
+            )

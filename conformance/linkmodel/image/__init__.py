@@ -1,0 +1,1 @@
+"""The output, and what a loader makes of it."""

@@ -1,0 +1,325 @@
+"""Works out which files a link was given: objects, libraries, scripts and archive members, in order."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from conformance import constants as c
+from conformance.errors import OverLimit, UserError
+from conformance.formats.containers import archive_members
+from conformance.formats.contents import Contents
+from conformance.formats.cursor import Malformed
+from conformance.formats.elf import Elf
+from conformance.formats.link_command import INPUT, LinkCommand
+from conformance.formats.section_kinds import compiler_ir_names
+from conformance.formats.text import read_text
+from conformance.linkmodel.command.script import FileCommand, Script, with_includes
+from conformance.model.options import Options
+from conformance.model.subjects import File, Input, InputFiles, Unread
+
+_MAX_NESTING = 16
+_MAX_SCRIPT = 16 << 20
+_MOST_SCRIPTS = 10_000
+_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_ARCHIVE = (b"!<arch>", b"!<thin>")
+_LISTS = ("version-script", "dynamic-list", "export-dynamic-symbol-list")
+_LTO = "is compiled at link time (LTO)"
+
+
+@dataclass(frozen=True)
+class _Mode:
+    """What `--push-state` saves."""
+
+    static: bool = False
+    whole_archive: bool = False
+    as_needed: bool = False
+
+
+_MODE_CHANGES = {
+    "Bstatic": {"static": True},
+    "static": {"static": True},
+    "nmagic": {"static": True},
+    "omagic": {"static": True},
+    "Bdynamic": {"static": False},
+    "whole-archive": {"whole_archive": True},
+    "no-whole-archive": {"whole_archive": False},
+    "as-needed": {"as_needed": True},
+    "no-as-needed": {"as_needed": False},
+}
+
+
+def read_input_files(
+    command: LinkCommand, options: Options, folder: Path = Path(), known: Mapping[str, File] | None = None
+) -> InputFiles:
+    """After the link has run. `known` has the files in `folder` that were read before it did, by name."""
+    reader = _Reader(command, options, folder, known or {})
+    for name, value in command.items:
+        reader.read_item(name, value or "")
+    if not command.values("script") and (default := command.last("default-script")):
+        reader.read_item("script", default)
+    return reader.finish()
+
+
+class _Reader:
+    def __init__(self, command: LinkCommand, options: Options, folder: Path, known: Mapping[str, File]) -> None:
+        self._command, self._options, self._folder, self._known = command, options, folder, known
+        self._compiler_ir = compiler_ir_names(command)
+        dependents = command.last_of("dependent-libraries", "no-dependent-libraries")
+        self._follows_dependents = dependents != "no-dependent-libraries"
+        self._search_folders = command.values("library-path")
+        self._entries: list[Input] = []
+        self._unread: list[Unread] = []
+        self._scripts: list[tuple[str, str]] = []
+        self._lists: dict[str, str] = {}
+        self._paths: dict[Path, None] = {}
+        self._opened: dict[Path, list[File]] = {}
+        """The members of each archive, and each shared library."""
+        self._mode, self._saved_modes = _Mode(), list[_Mode]()
+        self._in_lib = self._raw = False
+        self._position = self._groups = self._depth = self._scripts_read = 0
+
+    def read_item(self, name: str, value: str) -> None:
+        if name in _MODE_CHANGES:
+            self._mode = replace(self._mode, **_MODE_CHANGES[name])
+        elif name == "a":
+            self._mode = replace(self._mode, static=value == "archive")
+        elif name == "push-state":
+            self._saved_modes.append(self._mode)
+        elif name == "pop-state" and self._saved_modes:
+            self._mode = self._saved_modes.pop()
+        elif name in ("start-group", "start-lib"):
+            self._open_group()
+            self._in_lib |= name == "start-lib"
+        elif name in ("end-group", "end-lib"):
+            self._groups = max(self._groups - 1, 0)
+            self._in_lib &= name != "end-lib"
+        elif name == "format":
+            self._set_format(value)
+        elif name == "just-symbols" or (name == "R" and (self._folder / value).is_file()):
+            self._give_up(f"{value} gives only its symbols (--just-symbols)")
+        elif name in _LISTS and (path := self._search(value)):
+            with self._reading(value):
+                self._lists[value] = self._text_of(path)
+        elif name == "library":
+            self._read_library(value)
+        elif name == INPUT:
+            self._read(self._search(value), value, spelt=value)
+        elif name == "script":
+            with self._reading(value):
+                self._read_script(self._required(self._search(value)), value, given=True)
+
+    def finish(self) -> InputFiles:
+        if not self._entries and not self._unread:
+            self._give_up("the arguments name no input")
+        for description in Script(self._scripts).descriptions:
+            # GNU ld opens a file that a section description names.
+            path = None if re.search(r"[*?[:]", description.file) else self._search(description.file)
+            if path and not any(path.samefile(other) for other in self._paths):
+                self._paths[path] = None
+                self._unread.append(Unread(why=f"only a section description names {description.file}", position=0))
+        return InputFiles(
+            entries=tuple(self._entries),
+            unread=tuple(self._unread),
+            scripts=tuple(self._scripts),
+            lists=self._lists,
+            paths=tuple(self._paths),
+        )
+
+    def _open_group(self) -> None:
+        self._advance()
+        self._groups += 1
+
+    def _advance(self) -> None:
+        self._position += not self._groups
+
+    def _set_format(self, name: str) -> None:
+        self._raw = not name.startswith(("elf", "default"))
+
+    def _give_up(self, why: str) -> None:
+        self._unread.append(Unread(why=why, position=self._position))
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        """One input that cannot be read does not lose the others."""
+        try:
+            yield
+        except FileNotFoundError:
+            self._give_up(f"{name} is not in the folders that the command and its scripts name")
+        except (Malformed, OSError, OverLimit, UserError) as error:
+            self._give_up(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}")
+
+    @staticmethod
+    def _required(path: Path | None) -> Path:
+        if path is None:
+            raise FileNotFoundError
+        return path
+
+    def _folders(self) -> Iterator[Path]:
+        sysroot = self._command.last("sysroot") or ""
+        last_resort = [folder for paths in self._command.values("Y") for folder in paths.removeprefix("P,").split(":")]
+        for folder in (*self._search_folders, *last_resort):
+            yield self._folder / re.sub(r"^(=|\$SYSROOT)", lambda _: sysroot, folder)
+
+    def _search(self, name: str) -> Path | None:
+        return next((path for folder in (self._folder, *self._folders()) if (path := folder / name).is_file()), None)
+
+    def _read_library(self, name: str) -> None:
+        static = self._mode.static or self._command.relocatable
+        names = [name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"][static:]
+        paths = ((folder / one, one) for folder in self._folders() for one in names)
+        path, spelt = next(((path, one) for path, one in paths if self._is_for_this_target(path)), (None, ""))
+        self._read(path, f"-l{name}", spelt="" if "/" in spelt else spelt)
+
+    def _is_for_this_target(self, path: Path) -> bool:
+        """Linkers pass over a library for another machine, and search on."""
+        if not path.is_file():
+            return False
+        try:
+            contents: Contents | None = Contents.of_path(path)
+            if contents and contents.head(8) == b"!<arch>\n":
+                contents = next((member.contents for member in archive_members(contents)), None)
+            return not contents or contents.head(4) != c.ELF_MAGIC or self._suits(Elf(contents))
+        except (Malformed, OSError):
+            return True
+
+    def _suits(self, elf: Elf) -> bool:
+        first = self._entries[0].file.elf if self._entries else elf
+        return (elf.machine, elf.word_size, elf.order) == (first.machine, first.word_size, first.order)
+
+    def _read(self, found: Path | None, as_given: str, *, spelt: str = "") -> None:
+        self._advance()
+        with self._reading(as_given):
+            path = self._required(found)
+            self._paths[path] = None
+            known = self._known.get(self._name(path))
+            output = self._folder / self._command.output
+            head = Contents.of_path(path).head(8)
+            if not known and output.exists() and path.samefile(output):
+                self._give_up(f"the link replaced one of its inputs, {as_given}")
+            elif self._raw:
+                self._give_up(f"{as_given} is read as plain data (--format)")
+            elif head.startswith(_BITCODE):
+                self._give_up(f"{as_given} {_LTO}")
+            elif known or head.startswith(c.ELF_MAGIC):
+                self._read_elf(path, known, spelt)
+            elif head.startswith(_ARCHIVE):
+                self._read_archive(path)
+            else:
+                self._read_script(path, as_given, given=False)
+
+    def _name(self, path: Path) -> str:
+        return str(path.relative_to(self._folder) if path.is_relative_to(self._folder) else path)
+
+    def _read_elf(self, path: Path, known: File | None, spelt: str) -> None:
+        # Read whole, so that a link of thousands of objects does not run out of descriptors.
+        [file] = self._opened.get(path.resolve()) or [
+            known or File(self._name(path), Elf(Contents.snapshot(path)), self._options, path)
+        ]
+        if file.elf.relocatable:
+            if not self._is_unreadable(file):
+                self._entries.append(Input(file=file, position=self._position, lazy=self._in_lib))
+        elif file.elf.sections_of_type(c.SHT_DYNSYM):
+            self._opened[path.resolve()] = [file]
+            self._entries.append(Input(file=file, position=self._position, as_needed=self._mode.as_needed, spelt=spelt))
+        else:
+            self._give_up(f"{file.name} has no section that lists its dynamic symbols")
+
+    def _is_unreadable(self, file: File) -> bool:
+        """Notes what an object hides. A plugin may compile one that holds IR afresh, and ignore its sections."""
+        elf, prefixes = file.elf, self._compiler_ir
+        if any(map(elf.may_have_section, prefixes)) and any(one.name.startswith(prefixes) for one in elf.sections):
+            self._give_up(f"{file.name} {_LTO}")
+            return True
+        if self._follows_dependents and elf.section(".deplibs"):
+            self._give_up(f"{file.name} names libraries of its own")
+        return False
+
+    def _read_archive(self, path: Path) -> None:
+        if path.resolve() not in self._opened:
+            self._opened[path.resolve()] = list(self._members_of(path))
+        lazy, name = not self._mode.whole_archive, self._name(path)
+        for file in self._opened[path.resolve()]:
+            if not lazy or self._suits(file.elf):
+                self._entries.append(Input(file=file, position=self._position, lazy=lazy, archive=name))
+
+    def _members_of(self, path: Path) -> Iterator[File]:
+        for member in archive_members(Contents.of_path(path)):
+            name = f"{self._name(path)}!{member.name}"
+            with self._reading(name):
+                if member.contents is None:
+                    self._paths[path.parent / member.name] = None
+                contents = member.contents or Contents((path.parent / member.name).read_bytes())
+                head = contents.head(4)
+                if head.startswith(_BITCODE):
+                    self._give_up(f"{name} {_LTO}")
+                elif head == c.ELF_MAGIC:
+                    file = File(name, Elf(contents), self._options)
+                    if not file.elf.relocatable:
+                        self._give_up(f"{name} is no object")
+                    elif not self._is_unreadable(file):
+                        yield file
+
+    def _text_of(self, path: Path) -> str:
+        self._scripts_read += 1
+        if path.stat().st_size > _MAX_SCRIPT or self._scripts_read > _MOST_SCRIPTS:
+            raise OverLimit(f"the limits are {_MOST_SCRIPTS:,} scripts of {_MAX_SCRIPT:,} bytes each")
+        self._paths[path] = None
+        return read_text(path, "surrogateescape")
+
+    @contextmanager
+    def _nested(self) -> Iterator[None]:
+        if self._depth == _MAX_NESTING:
+            raise OverLimit(f"scripts are nested more than {_MAX_NESTING} deep")
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    def _whole_text(self, path: Path) -> str:
+        def included(name: str) -> str:
+            # What is not found stays, as a command that is not known.
+            found = self._search(name)
+            return self._whole_text(found) if found else f'INCLUDE "{name}"'
+
+        with self._nested():
+            return with_includes(self._text_of(path), included)
+
+    def _read_script(self, path: Path, name: str, *, given: bool) -> None:
+        text = self._whole_text(path)
+        script = Script([(name, text)])
+        if given or not script.only_names_files:
+            self._scripts.append((name, text))
+        with self._nested():
+            for command in script.file_commands:
+                self._obey(command, path)
+
+    def _obey(self, command: FileCommand, script: Path) -> None:
+        if command.keyword == "SEARCH_DIR":
+            self._search_folders += [name for name, _ in command.files]
+        elif command.keyword == "TARGET":
+            self._set_format("".join(name for name, _ in command.files))
+        elif command.keyword == "STARTUP":
+            self._unread += [Unread(why=f"STARTUP names {name}", position=0) for name, _ in command.files]
+        else:
+            outer_mode, outer_groups = self._mode, self._groups
+            if command.keyword == "GROUP":
+                self._open_group()
+            for name, as_needed in command.files:
+                self._mode = replace(outer_mode, as_needed=outer_mode.as_needed or as_needed)
+                if name.startswith("-l"):
+                    self._read_library(name[2:])
+                else:
+                    self._read(self._named_by(script, name), name)
+            self._mode, self._groups = outer_mode, outer_groups
+
+    def _named_by(self, script: Path, name: str) -> Path | None:
+        """A script inside the sysroot names files inside it."""
+        sysroot = self._folder / (self._command.last("sysroot") or "/")
+        is_inside = name.startswith("=") or (
+            name.startswith("/") and script.resolve().is_relative_to(sysroot.resolve())
+        )
+        places = [sysroot / name.lstrip("=/")] if is_inside else []
+        return next(filter(Path.is_file, (*places, script.parent / name)), None) or self._search(name)

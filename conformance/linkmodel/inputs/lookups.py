@@ -1,0 +1,74 @@
+"""The symbols of every object and member that a link is offered, and the name that each looks up.
+
+This is the one place that applies `--wrap`, `--defsym` and versions to names.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from conformance.linkmodel.arrays import NONE, mask_of
+from conformance.linkmodel.command.request import Request
+from conformance.linkmodel.inputs.howtos import Howtos
+from conformance.linkmodel.inputs.libraries import DynamicSymbols
+from conformance.linkmodel.stage import Stage
+from conformance.linkmodel.tables import Names, Tables
+from conformance.model.subjects import File
+
+
+class Lookups(Stage):
+    """The product of an earlier `-r` stands for what went into it."""
+
+    def __init__(self, request: Request) -> None:
+        entries = [replace(one, file=file) for one in request.files.entries for file in one.file.sources]
+        first = next((one.file for one in entries if one.file.elf.relocatable), None)
+        self.entries = [one for one in entries if _class_of(one.file) == _class_of(first or entries[0].file)]
+        files = list(dict.fromkeys(one.file for one in self.entries))
+        self.names = Names()
+        """Of symbols, versions and group signatures."""
+        self.tables = Tables([file for file in files if file.elf.relocatable], self.names)
+        self.howtos = Howtos(first.elf if first else None)
+        symbols = self.tables.symbols
+        self.libraries = DynamicSymbols([file for file in files if not file.elf.relocatable], self.names)
+        self.names.add([self.howtos.relocator.base_symbol, *request.assigned, *request.script.provided])
+        wraps = [self.names.add([name, f"__wrap_{name}", f"__real_{name}"]) for name in request.wrapped]
+        self.key = np.where(symbols.local, 0, symbols.name)
+        """For each symbol, the global name that it defines or looks up; 0 for a local."""
+        self.wrapped_at_home = mask_of([], len(self.key))
+        """Linkers differ on whether `--wrap` applies in the object that defines the symbol."""
+        self._bind_default_versions()
+        for name, wrapper, real in wraps:
+            self.key[~symbols.defined & (symbols.name == name)] = wrapper
+            self.key[~symbols.defined & (symbols.name == real)] = name
+            self.wrapped_at_home |= symbols.defined & ~symbols.local & (symbols.name == name)
+        self.aliases = self._bind_aliases(request)
+        """What `--defsym` makes another name for a definition."""
+        self.freeze()
+
+    def _bind_default_versions(self) -> None:
+        """A reference to `f@V` reaches a definition of `f@@V`."""
+        symbols = self.tables.symbols
+        versioned = np.flatnonzero(symbols.version != NONE)
+        defined = versioned[symbols.defined[versioned]]
+        own_names = set(symbols.name[defined].tolist())
+        defaults = set(zip(symbols.name[defined].tolist(), symbols.version[defined].tolist(), strict=True))
+        for row in versioned[~symbols.defined[versioned]].tolist():
+            if symbols.name[row] not in own_names and (symbols.base[row], symbols.version[row]) in defaults:
+                self.key[row] = symbols.base[row]
+
+    def _bind_aliases(self, request: Request) -> dict[str, str]:
+        """In a shared object or `-r`, the alias stays a symbol of its own."""
+        symbols, aliases = self.tables.symbols, {}
+        for alias in () if request.shared or request.relocatable else request.definitions:
+            meant = request.alias_of(alias)
+            if meant is None or meant in request.assigned or meant in request.wrapped:
+                continue
+            number = self.names.number(meant)
+            if (symbols.defined & ~symbols.local & (symbols.name == number)).any():
+                aliases[alias] = meant
+                self.key[self.key == self.names.number(alias)] = number
+        return aliases
+
+
+def _class_of(file: File) -> tuple[int, str]:
+    return file.elf.word_size, file.elf.order
