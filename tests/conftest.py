@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import binutil, output_of, pinned, program
 
-pytest_plugins = ["tests.support.buildid_fixtures", "tests.support.unwind_fixtures"]
+pytest_plugins = ["tests.support.buildid_fixtures", "tests.support.links", "tests.support.unwind_fixtures"]
 
 settings.register_profile("suite", deadline=None, derandomize=True, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("suite")

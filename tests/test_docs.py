@@ -13,7 +13,12 @@ from conformance.report.figures import figures_page
 from conformance.rules import areas, catalogue
 from tests.support import ROOT, elfconform, pinned
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *(ROOT / "reports").glob("*.md")]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+    *(ROOT / "reports").glob("*.md"),
+]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 # The worked example of docs/extending.md, and files that are named after an area.
 NOT_RULES = re.compile(r"gabi\.entry-point-is-code|.*\.(md|html|ipynb|jsonl|py|xinuos)")

@@ -9,9 +9,11 @@ from conformance.formats.cursor import Cursor
 from conformance.formats.dynamic import relr_addresses
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import parse_link_command
+from conformance.formats.link_options import ALIASES, DOUBTED, MODELLED, NO_EFFECT
 from conformance.formats.packed_relocations import expand_crel
 from conformance.formats.response_files import expand_response_files
-from tests.support import binutil, output_of, pinned
+from tests.support import ROOT, binutil, output_of, pinned
+from tests.support.links import LINKERS
 
 
 @pytest.mark.parametrize(
@@ -39,11 +41,36 @@ def test_an_ambiguous_or_new_option_is_unknown():
     assert parse_link_command(["--gc", "--novel=1", "--lto-O2"]).unknown == ["--gc", "--novel=1"]
 
 
-@pytest.mark.parametrize("linker", ["gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4"])
-def test_every_option_in_a_linkers_help_is_known(linker):
-    options = re.findall(r"(?m)^ {2,4}(?:-\w(?: \w+)?, )?(--[\w-]{2,})", output_of(pinned(linker), "--help"))
-    assert len(options) > 100
-    assert [option for option in options if parse_link_command([option]).unknown] == []
+def options_in_help(linker):
+    """Each as a user would write it, whether it has a line of its own or shares one."""
+    options = set()
+    for usage in re.findall(r"(?m)^ {2,4}(-\S.*?)(?: {2,}|$)", output_of(pinned(linker), "--help")):
+        options.update(re.findall(r"(?:^|, )(-z ?[a-z][\w-]*|--?[A-Za-z(-)][\w-]*)", usage))
+    keywords = {option.replace("-z ", "-z") for option in options}
+    # GNU ld lists these in braces.
+    levels = {f"-zx86-64-{level}" for level in ("baseline", "v2", "v3", "v4")}
+    return (keywords | levels) - {"-z", "-zoption", "-zkeyword", "-zx86-64-"}
+
+
+@pytest.mark.parametrize("linker", [*LINKERS, "lld-19", "gnu-ld-2.45.1-aarch64", "gnu-ld-2.45.1-riscv64"])
+def test_every_option_in_a_linkers_help_is_on_one_of_the_three_lists(linker):
+    options = options_in_help(linker)
+    assert len(options) > 150
+    assert [option for option in sorted(options) if parse_link_command([option, "1"]).unknown] == []
+
+
+def test_no_option_is_on_two_lists():
+    assert not MODELLED & NO_EFFECT
+    assert not (MODELLED | NO_EFFECT) & DOUBTED.keys()
+    assert not (MODELLED | NO_EFFECT | DOUBTED.keys()) & ALIASES.keys()
+
+
+def test_every_modelled_option_is_read_somewhere():
+    folders = ("arch", "formats", "linkmodel", "rules")
+    paths = [path for folder in folders for path in (ROOT / "conformance" / folder).rglob("*.py")]
+    source = "".join(path.read_text() for path in paths if path.name != "link_options.py")
+    names = {name.removeprefix("z:") for name in MODELLED}
+    assert sorted(name for name in names if not re.search(f'"(no-)?{name}=?"', source)) == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

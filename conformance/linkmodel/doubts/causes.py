@@ -205,6 +205,9 @@ class _Causes:
         why = "linkers differ on how they match a quoted wildcard or demangle a name"
         unsure = symbols.versions.unsure & ~symbols.with_visibility(inputs.linked, c.STV_HIDDEN, c.STV_INTERNAL)
         yield Doubt(what="some exports and versions", why=why, aspects=Aspect.EXPORT, names=unsure)
+        why = "linkers differ on whether a library's definition replaces them"
+        rivalled = symbols.common & symbols.shared.defines
+        yield Doubt(what="some common symbols", why=why, aspects=Aspect.DEFINITION, names=rivalled)
         if request.given("no-define-common"):
             what, why = "common symbols", "--no-define-common is not modelled"
             yield Doubt(what=what, why=why, aspects=Aspect.DEFINITION, names=symbols.common)

@@ -36,7 +36,7 @@ class Liveness(Stage):
         self.collects_unasked = collects_unasked
         self.collects = request.given("gc-sections") or collects_unasked
         read_only = ~inputs.has(c.SHF_WRITE) | inputs.prefixed(".data.rel.ro")
-        self.foldable: Mask = read_only & request.folds
+        self.foldable: Mask = read_only & inputs.allocated & request.folds
         self.dropped = np.zeros(len(inputs), np.int8)
         """A `Drop`, or 0. Which COMDAT copies go is the linker's choice."""
         self.dropped[inputs.excluded & ~inputs.allocated & (not request.relocatable)] = Drop.EXCLUDED

@@ -9,7 +9,7 @@ from conformance.linkmodel.arrays import NONE, Ints, Mask, at, counts_of, mask_o
 from conformance.linkmodel.inputs.sections import Inputs
 from conformance.linkmodel.placement.markers import Markers
 from conformance.linkmodel.placement.shrinkage import Shrinkage
-from conformance.linkmodel.stage import Certainty, Stage
+from conformance.linkmodel.stage import Certainty, Stage, derived
 from conformance.linkmodel.symbols.table import SymbolTable
 
 _TEMPLATE = 1 << 60
@@ -68,10 +68,11 @@ class Placement(Stage):
     def certain(self) -> Mask:
         return np.equal(self.certainty, np.int8(Certainty.CERTAIN))
 
-    @property
+    @derived
     def accounted(self) -> Mask:
-        """It is located, or one of its look-alikes is where it is guessed to be. Such a place proves."""
-        holds: Mask = self.located | (self.found & (self.look_alike != NONE))
+        """It is located, or a look-alike or a located section has the place that is guessed. Such a place proves."""
+        is_folded = np.isin(self.address, self.address[self.located & (self.size > 0)]) & (self.size > 0)
+        holds: Mask = self.located | (self.found & ((self.look_alike != NONE) | is_folded))
         return holds
 
     def definitions(self, symbols: Ints) -> tuple[Ints, Ints]:

@@ -164,9 +164,17 @@ class Checker:
         sole = (uses.definition[sizes] >= 0) & (self._symbols.count[uses.name[sizes]] <= 1)
         verdicts[sizes] = np.select([right, sole], [0, Verdict.WRONG_ADDRESS], Verdict.UNKNOWN_DEFINITION)
         if not self._written:
-            reaches_input = (verdicts == 0) & (resolutions <= Resolution.MERGED)
-            self._check_forms(uses, verdicts, np.flatnonzero(direct & uses.loaded & reaches_input))
+            allotted = (resolutions == Resolution.LINKER_DEFINED) & self._is_in_image(uses)
+            is_own = (verdicts == 0) & ((resolutions <= Resolution.MERGED) | allotted)
+            self._check_forms(uses, verdicts, np.flatnonzero(direct & uses.loaded & is_own))
         return verdicts
+
+    def _is_in_image(self, uses: _Uses) -> Mask:
+        """Whether each symbol moves with the image, wherever the linker puts it."""
+        symbols = self._symbols
+        allotted = (symbols.common | symbols.linkers_own)[uses.name] & (uses.read.whole != uses.read.addend)
+        holds: Mask = (at(self._inputs.allocated, uses.target) | allotted) & ~symbols.assigned[uses.name]
+        return holds
 
     def _agrees(self, read: Readings, addresses: Ints | int) -> Mask:
         covers = read.covers & self._wrap
@@ -333,9 +341,9 @@ class Checker:
     def _check_forms(self, uses: _Uses, verdicts: Ints, which: Ints) -> None:
         """The address is right at link time. It must be so when the program runs, too."""
         form, access, names = uses.read.form[which], uses.read.access[which], uses.name[which]
-        is_ifunc = self._inputs.symbols.type[uses.definition[which]] == c.STT_GNU_IFUNC
+        is_ifunc = at(self._inputs.symbols.type, uses.definition[which], 0) == c.STT_GNU_IFUNC
         if self._moves and not self._context.request.scripted:
-            fixed = (form == Form.CONSTANT) & (access <= Access.CALL) & self._inputs.allocated[uses.target[which]]
+            fixed = (form == Form.CONSTANT) & (access <= Access.CALL) & self._is_in_image(uses)[which]
             verdicts[which[fixed]] = Verdict.NOT_REBASED
         bound_early = self.imports.could_be_looked_up(uses.read.row[which]) & ~is_ifunc
         verdicts[which[bound_early & self._maybe_interposable[names] & (verdicts[which] == 0)]] = Verdict.IN_DOUBT
@@ -399,7 +407,9 @@ class Checker:
         some = uses[which]
         group = at(inputs.group, some.target, NONE)
         copies = at(self._copies.group_count, group, 1)
-        from_outside = inputs.group[inputs.source[some.read.row]] != group
+        # An FDE goes with its function, whichever copy that is.
+        sources = inputs.source[some.read.row]
+        from_outside = (inputs.group[sources] != group) & ~inputs.is_frame[sources]
         in_some_copies = np.where(some.name == 0, from_outside, self._symbols.count[some.name] < copies) & (copies > 1)
         may_be_gone = (in_some_copies & ~at(placement.certain, some.target)) | at(context.removed, some.target)
         # Linkers differ on whether debug data can count from the GOT.

@@ -4,7 +4,7 @@ from conformance.linkmodel.arrays import NONE, Mask, at
 from conformance.linkmodel.liveness.fates import Fates
 from conformance.linkmodel.proof.context import Context
 
-_KEPT_BY_NAME = (".init", ".fini")
+KEPT_BY_NAME = (".init", ".fini")
 
 
 def duties(context: Context, fates: Fates) -> Mask:
@@ -17,7 +17,7 @@ def duties(context: Context, fates: Fates) -> Mask:
     ordinary &= inputs.linked[inputs.file] | gave_something
     ordinary &= (inputs.describes < 0) & ~context.removed & (context.placement.origin != NONE)
     if liveness.collects:
-        by_name = inputs.is_array | inputs.is_constructor_list | inputs.named(_KEPT_BY_NAME.__contains__)
+        by_name = inputs.is_array | inputs.is_constructor_list | inputs.named(KEPT_BY_NAME.__contains__)
         by_name &= not (request.scripted or request.relocatable)
         ordinary &= (inputs.group < 0) & (by_name | (inputs.is_debug & gave_something))
     in_every_copy = copies.in_every_copy & ~at(copies.disputed, inputs.group)

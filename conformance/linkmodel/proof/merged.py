@@ -1,12 +1,13 @@
 """References into mergeable sections, which are right if they find an equal element."""
 
+import functools
 import operator
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from conformance import constants as c
-from conformance.linkmodel.arrays import NONE, Ints, Mask, at, numbered, spans
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, distinct, find_sorted, numbered, spans
 from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.proof.context import Context
 from conformance.linkmodel.proof.readings import Readings
@@ -47,11 +48,35 @@ class Elements:
         collectable = inputs.allocated[targets] & context.liveness.collects
         removable = collectable | context.copies.has_copies[targets] | context.removed[targets]
         dead = np.flatnonzero((verdicts != 0) & removable & ~inputs.allocated[inputs.source[read.row]])
+        dead = dead[~self._is_used(targets[dead], offsets[dead])]
         buried = is_tombstone(self._context, read[dead], definitions[dead], addresses[dead])
         verdicts[dead] = np.where(buried, Verdict.PROVED, Verdict.DISCARDED_TARGET)
         rivalled = self._context.symbols.count[inputs.key[definitions]] > 1
         verdicts[(verdicts >= REFUTED) & rivalled] = Verdict.UNKNOWN_DEFINITION
         return verdicts
+
+    def _is_used(self, targets: Ints, offsets: Ints) -> Mask:
+        """Whether a loaded section that must stay refers to the element that holds each offset."""
+        if not len(targets):
+            return np.zeros(0, bool)
+        used: Mask = find_sorted(self._used_elements, self._elements_at(targets, offsets)) != NONE
+        return used
+
+    @functools.cached_property
+    def _used_elements(self) -> Ints:
+        inputs, context = self._inputs, self._context
+        sources = context.fates.needed & inputs.allocated & ~context.copies.has_copies & ~context.doubted_sources
+        rows = np.flatnonzero(sources[inputs.source] & at(inputs.symbols.local, inputs.operand))
+        targets = inputs.symbol_section[inputs.operand[rows]]
+        in_element = at(inputs.mergeable & (inputs.size > 0) & ~context.copies.has_copies & ~context.removed, targets)
+        rows, targets = rows[in_element], targets[in_element]
+        symbols = inputs.operand[rows]
+        selecting = np.where(inputs.symbols.type[symbols] == c.STT_SECTION, inputs.addend[rows], 0)
+        return distinct(self._elements_at(targets, inputs.symbols.value[symbols] + selecting))
+
+    def _elements_at(self, targets: Ints, offsets: Ints) -> Ints:
+        inputs = self._inputs
+        return inputs.place_key(targets, inputs.elements(targets, np.clip(offsets, 0, inputs.size[targets] - 1))[0])
 
     def relocations_inside(self, read: Readings) -> tuple[Readings, Ints]:
         """Those of the elements to which some readings lead, and for each the position of that reading."""

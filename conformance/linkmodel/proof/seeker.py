@@ -26,6 +26,7 @@ from conformance.linkmodel.arrays import (
 from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.proof.checker import Checker
 from conformance.linkmodel.proof.context import Context
+from conformance.linkmodel.proof.duties import KEPT_BY_NAME
 from conformance.linkmodel.proof.look_alikes import LookAlikes
 from conformance.linkmodel.proof.verdict import REFUTED, Verdict
 from conformance.linkmodel.search import find_all
@@ -95,7 +96,9 @@ class Seeker:
         """
         foldable = self._foldable[rows]
         parts = [
-            self._candidates(some, folds, guess) for folds in (False, True) if len(some := rows[foldable == folds])
+            self._candidates(some, folds=folds, guess=guess)
+            for folds in (False, True)
+            if len(some := rows[foldable == folds])
         ]
         if not parts:
             return rows, rows
@@ -107,23 +110,22 @@ class Seeker:
         found = Candidates._make(column[~skipped[units]] for column in found)
         scores = trial(self._context, self._checker, found.row, found.start)
         chosen = self._guessed(found, scores) if guess else self._forced(found, scores)
-        if not guess and not len(chosen):
-            chosen = self._among_look_alikes(found, scores, bound)
-        return found.row[chosen], found.start[chosen]
+        if guess or len(chosen):
+            return found.row[chosen], found.start[chosen]
+        return self._among_look_alikes(Candidates._make(column[scores.refuted == 0] for column in found), bound)
 
-    def _among_look_alikes(self, found: Candidates, scores: Scores, bound: Mask) -> Ints:
+    def _among_look_alikes(self, found: Candidates, bound: Mask) -> tuple[Ints, Ints]:
         """Notes those that have just enough places. Where there are too few, one goes to a place that shows why."""
-        size, units = len(self._inputs), self._original[found.row]
-        is_free = scores.refuted == 0
-        has_own_place = bound[found.row] & ~self._foldable[found.row] & ~mask_of(units[~found.all_places], size)[units]
-        alike = LookAlikes(units[is_free], found.start[is_free], has_own_place[is_free])
-        self._placement.look_alike = first_by(units[is_free], alike.family, size)[self._original]
-        crowded = first_by(units[is_free], alike.crowded, size)[units]
-        left = np.flatnonzero((crowded != NONE) & ~np.isin(found.start, found.start[is_free]))
-        left = left[np.lexsort((-scores.proved[left], scores.refuted[left]))]
-        left = left[ranks(crowded[left]) == 0]
-        chosen: Ints = left[ranks(found.start[left]) == 0]
-        return chosen
+        units = self._original[found.row]
+        alike = LookAlikes(units, found.start, (bound & ~self._foldable)[found.row] & found.all_places)
+        self._placement.look_alike = first_by(units, alike.family, len(self._inputs))[self._original]
+        rows = found.row[(alike.crowded != NONE) & (ranks(alike.crowded) == 0)]
+        if not len(rows):
+            return rows, rows
+        others = self._candidates(rows, folds=False, guess=False, by_value=False)
+        others = Candidates._make(column[~np.isin(others.start, found.start)] for column in others)
+        chosen = self._forced(others, trial(self._context, self._checker, others.row, others.start))
+        return others.row[chosen], others.start[chosen]
 
     def _forced(self, found: Candidates, scores: Scores) -> Ints:
         """The one place that nothing contradicts. If each is contradicted, the least so shows the fault."""
@@ -169,17 +171,17 @@ class Seeker:
                     chosen.append(one)
         return ints(chosen)
 
-    def _candidates(self, rows: Ints, folds: bool, guess: bool) -> Candidates:
+    def _candidates(self, rows: Ints, *, folds: bool, guess: bool, by_value: bool = True) -> Candidates:
         inputs, placement, fitter = self._inputs, self._placement, self._context.fitter
         starts, ends = self._gaps(rows, folds)
         by_bytes, many = self._by_bytes(rows, starts, ends)
-        by_value, probed = self._by_value(rows[many], starts, ends, guess)
+        at_values, probed = self._by_value(rows[many & by_value], starts, ends, guess)
         lost = rows[many & ~mask_of(probed, len(inputs))[rows]]
         anywhere, scanned = self._anywhere(lost, starts, ends)
         probed = np.append(probed, scanned)
         keep = ~mask_of(probed, len(inputs))[by_bytes[0]]
         guessed = self._at_gaps(lost[~np.isin(lost, scanned) & guess])
-        sources = [[column[keep] for column in by_bytes], by_value, anywhere, guessed]
+        sources = [[column[keep] for column in by_bytes], at_values, anywhere, guessed]
         own, offsets, addresses = map(np.concatenate, zip(*sources, strict=True))
         fits, where = fitter.fit(own, offsets, addresses)
         own, where = own[fits], where[fits]
@@ -205,6 +207,9 @@ class Seeker:
             must_be_writable = (inputs.flags[rows] & c.SHF_WRITE != 0) & inputs.allocated[rows]
             suits &= ~must_be_writable | (output.flags[outputs] & c.SHF_WRITE != 0)
             suits &= ~inputs.is_array[rows] | (output.type[outputs] == inputs.type[rows])
+            for name in KEPT_BY_NAME:
+                own = [one.index for one in output.sections if one.name == name]
+                suits &= (inputs.name[rows] != inputs.section_names.number(name)) | np.isin(outputs, own) | (not own)
             is_list = np.isin(outputs, [one.index for one in output.sections if one.name in (".ctors", ".dtors")])
             suits &= ~inputs.is_constructor_list[rows] | is_list | output.is_in_array(output.base[outputs])
         return suits

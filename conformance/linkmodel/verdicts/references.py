@@ -146,7 +146,7 @@ class References(Stage):
         family = placement.look_alike
         in_every_look_alike = (family != NONE) & ~np.isin(family, family[~in_every_copy]) & placement.found
         is_known = (placement.located | in_every_look_alike)[functions]
-        starts = np.where(is_known, Verdict.PROVED, Verdict.GUESSED)
+        starts = np.where(is_known | (placement.accounted & self.shared)[functions], Verdict.PROVED, Verdict.GUESSED)
         self.verdict[frames.first[fdes[matched]]] = starts[matched]
         symbols = inputs.relocations.symbol[rows]
         in_other_group = at(inputs.group, self._targets[symbols], NONE) != inputs.group[functions[owners]]

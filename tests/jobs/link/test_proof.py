@@ -9,7 +9,6 @@ import sys
 import pytest
 
 from conformance.engine.judge import judge_link
-from conformance.engine.selection import Selection
 from conformance.experiments.benches.link_proof import relocated_bits
 from conformance.experiments.inputs.real_links import Program, Workshop
 from conformance.formats.elf import Elf
@@ -17,9 +16,7 @@ from conformance.jobs.link.real_link import RealLink
 from conformance.model.options import Options
 from conformance.model.subjects import File, Link
 from tests.support import elfconform, failures, json_lines, missing, output_of, pinned, program, run_cell
-
-LINKERS = ("gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4")
-PROOF = Selection(("gabi", "reloc", "ehframe"))
+from tests.support.links import LINKERS, PROOF
 
 
 @pytest.fixture(scope="module")
