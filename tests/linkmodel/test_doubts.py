@@ -19,7 +19,7 @@ def scene(scene):
     return scene
 
 
-@pytest.mark.parametrize("option", DOUBTED)
+@pytest.mark.parametrize("option", sorted(DOUBTED))
 def test_each_doubted_option_is_named(scene, option):
     ifunc = function("chosen").replace("@function", "@gnu_indirect_function")
     scene.objects(more=f'{ifunc}\n.section .init_array,"aw"\n.quad absent')

@@ -15,7 +15,7 @@ from conformance.experiments.studies._sframe.reading import read_back
 from conformance.formats.cursor import Cursor, Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.sframe import layout, split
-from tests.support import ROOT, binutil, check, failures, output_of, pinned, program
+from tests.support import ROOT, binutil, check, failures, host_file, output_of, pinned, program
 from tests.support.studies import measured, outcomes, prototype
 
 LAYOUTS = {one.name: one for one in PROPOSED}
@@ -164,6 +164,8 @@ if (header := elf.section(".sframe_header")) and elf.linked:
 
 def bpf_limits(kernels):
     program("clang")
+    program("cc")
+    host_file("/usr/include/bpf/libbpf.h")
     chosen = ("--param", "layouts=tag-list", "--param", "functions=2", "--param", f"kernels={kernels}")
     lines = measured("sframe-layouts", "--linker", "gnu-ld-2.46.1", *SMALL[:2], *chosen)
     return [line for line in lines if line["name"] == "sframe-layouts.bpf"]
