@@ -11,7 +11,7 @@ from conformance.model.finding import fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.rules.citations import practice
-from tests.support import ROOT, json_lines, pinned
+from tests.support import ROOT, json_lines, pinned, program, sdt_header
 from tests.support.unwind_scene import Scene
 
 BREAK_A_RULE = """
@@ -81,9 +81,10 @@ def test_run():
 
 
 def test_show_probes(workshop):
+    sdt_header()
     source = workshop.folder / "a.c"
     source.write_text("#include <sys/sdt.h>\nint main(void) { DTRACE_PROBE(a, b); }")
-    subprocess.run(["cc", source, "-o", workshop.folder / "a"], check=True)
+    subprocess.run([program("cc"), source, "-o", workshop.folder / "a"], check=True)
     done = with_broken("stapsdt.sites-are-distinct", "show", "probes", workshop.folder / "a")
     assert (done.returncode, "internal-error" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
 

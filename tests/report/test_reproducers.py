@@ -22,7 +22,7 @@ from conformance.report.bug_report import bug_report
 from conformance.report.digest import Digest
 from conformance.report.faults import faults_in
 from conformance.toolchains.manifest import pinned_toolchains
-from tests.support import binutil, pinned, program
+from tests.support import binutil, compiler_with, pinned, program
 
 DEFAULT = {name for one in pinned_toolchains().values() if one.default for name in (*one.linkers, *one.assemblers)}
 NEWEST = {
@@ -81,7 +81,8 @@ def parameter(fault):
 @pytest.mark.parametrize("fault", [parameter(fault) for fault in known_faults().values()])
 def test_the_reproducer_fails_exactly_where_the_suite_finds_the_fault(fault, tmp_path):
     if "+static" in fault.defect.case:
-        program("aarch64-linux-gnu-g++"), program("qemu-aarch64")
+        compiler_with("aarch64-linux-gnu-g++", "libc.a", "libstdc++.a")
+        program("qemu-aarch64")
     buggy = next(name for name in sorted(affected(fault), key=lambda name: name not in DEFAULT))
     pinned(buggy)
     digest, toolchain = run_case(fault, buggy)

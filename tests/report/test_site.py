@@ -176,6 +176,7 @@ def test_the_baseline_view_shows_what_changed(site, page):
 def test_the_findings_of_checked_files(site, page):
     page.goto((site / "index.html").as_uri())
     page.click("a:text('The findings')")
+    page.wait_for_selector("#file-findings td")
     assert page.locator("#file-findings td").all_inner_texts()[:2] == ["error", HTML.replace("/", "")]
     page.select_option("[name=level]", "error")
     assert page.inner_text("output") == "1 shown of 1"

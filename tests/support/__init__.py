@@ -40,6 +40,14 @@ def host_file(path):
     return Path(path) if os.path.exists(path) else missing(path)
 
 
+def compiler_with(name, *libraries):
+    """A compiler can be installed without the libraries of its target."""
+    for library in libraries:
+        if not os.path.isabs(output_of(program(name), f"-print-file-name={library}")):
+            missing(f"{library} for {name}")
+    return program(name)
+
+
 def sdt_header():
     return host_file("/usr/include/x86_64-linux-gnu/sys/sdt.h")
 

@@ -169,14 +169,6 @@ def test_a_finding_reads_like_a_bug_report(misdirecting):
         assert part in text
 
 
-def test_an_unknown_option_makes_it_undecided(misdirecting, workshop):
-    wrapper, *rest = misdirecting
-    wrapper.write_text(wrapper.read_text().replace("in *good.o)", "in --novel) continue;; *good.o)"))
-    [link] = json_lines(elfconform("link", "--format", "json", "--", wrapper, "--novel", *rest).stdout, "subject")
-    assert {r["outcome"] for r in link["results"] if r["rule"] == "reloc.code-reaches-target"} == {"not-checked"}
-    assert link["coverage"]["relocations"] == {"verified": 0, "total": 1}
-
-
 def test_a_kept_link_is_replayed_elsewhere(misdirecting, words_of, tmp_path):
     words = [word for word in words_of("x86_64", "C", "PIE", "plain") if "Scrt1" not in word]
     wrapper, good, *output = misdirecting

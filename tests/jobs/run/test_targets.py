@@ -9,7 +9,7 @@ import pytest
 from conformance.arch import targets
 from conformance.cases.loading import load_cases
 from conformance.model.roles import Role
-from tests.support import elfconform, json_lines, pinned, program
+from tests.support import compiler_with, elfconform, json_lines, pinned, program
 
 # LLD does not merge SFrame tables, so `unsupported` is its verdict on x86-64 too.
 VERDICTS = ("pass", "fail", "observed", "crash", "unsupported")
@@ -91,7 +91,8 @@ def test_a_compiler_serves_as_the_assembler(case):
 
 
 def test_a_cpp_program_runs_under_qemu_user():
-    program("aarch64-linux-gnu-g++")
+    compiler_with("aarch64-linux-gnu-g++", "libc.so", "libstdc++.so")
+    program("qemu-aarch64")
     [cell] = cells("--target", "aarch64", "--only", "program/exception-across-objects+shared+gc")
     assert {result["rule"]: result["outcome"] for result in cell["results"]}["program.runs-as-stated"] == "pass"
 
