@@ -257,15 +257,14 @@ class Elf:
         return next((section for section in self._addressed_sections if section.holds(address)), None)
 
     def load_at(self, address: int) -> Segment | None:
-        # Where segments overlap, a later one is mapped over an earlier one.
-        for segment in reversed(self.loads):
+        for segment in self.loads:
             if 0 <= address - segment.address < segment.memory_size:
                 return segment
         return None
 
     def file_offset(self, address: int, size: int = 1) -> int | None:
         """Where the loader finds that range, or None if it has no bytes in the file."""
-        for segment in reversed(self.loads):
+        for segment in self.loads:
             if segment.backs(address, size):
                 return address - segment.address + segment.offset
         return None

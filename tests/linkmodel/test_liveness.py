@@ -48,3 +48,10 @@ def test_what_a_library_uses_is_a_root_of_the_program(scene):
     scene.objects(a=f"{START} ret\n{function('callback')}{function('dead')}")
     model = scene.model("--gc-sections a.o lib.so")
     assert sections_in(model, model.fates.needed) == {"a.o:.text", "a.o:.text.callback"}
+
+
+def test_a_reference_with_a_version_narrows_the_default_definition(scene):
+    scene.objects(a=function("f") + ".symver f, f@@V1, remove", b=".symver g, f@V1\n.protected g\ncall g")
+    Path("map").write_text("V1 { };")
+    model = scene.model("-shared a.o b.o --version-script=map")
+    assert (names_in(model, model.exports.protected), names_in(model, model.exports.interposable)) == ({"f"}, set())

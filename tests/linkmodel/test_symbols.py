@@ -98,6 +98,7 @@ def definer(name):
 @example([("archive", [{"a": "weak"}]), ("object", [{"a": "weak"}])], {"a"}, "")
 @example([("archive", [{"a": "comdat"}]), ("object", [{"a": "comdat"}])], {"a"}, "")
 @example([("archive", [{"a": "global"}]), ("object", [{"a": "global"}])], {"a"}, "-z muldefs")
+@example([("object", [{"a": "weak"}]), ("archive", [{"a": "global"}])], {"a"}, "")
 def test_random_links(scene, inputs, used, options):
     scene.objects(start="\n".join([f"{START} ret", ".data", *(f".quad {name}" for name in sorted(used))]))
     words = make_inputs(scene, inputs)

@@ -213,7 +213,7 @@ class _Causes:
             yield Doubt(what=what, why=why, aspects=Aspect.DEFINITION, names=symbols.common)
 
     def _tangled_versions(self) -> Mask:
-        """A reference to `f@V` that only a plain `f` could satisfy, and `f@V` beside `f@@V`."""
+        """A reference to `f@V` that only a plain `f` could satisfy; `f@V` beside `f@@V`, or as an alias of `f`."""
         inputs, symbols = self._inputs, self._symbols
         names = np.arange(len(inputs.names))
         versions = symbols.versions.version
@@ -221,6 +221,12 @@ class _Causes:
         same_version = (versions == versions[symbols.base]) & (versions != NONE)
         tangled: Mask = has_plain_twin & ((symbols.count == 0) | same_version)
         tangled[symbols.base[tangled & (symbols.count > 0)]] = True
+        twins = np.flatnonzero(has_plain_twin & (symbols.count > 0))
+        ours, theirs = symbols.likeliest[twins], symbols.likeliest[symbols.base[twins]]
+        is_alias = (inputs.symbols.header[ours] == inputs.symbols.header[theirs]) & (
+            inputs.symbols.value[ours] == inputs.symbols.value[theirs]
+        )
+        tangled[symbols.base[twins[is_alias]]] = True
         return tangled
 
     def sections(self) -> Iterator[Doubt]:

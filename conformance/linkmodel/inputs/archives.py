@@ -1,8 +1,9 @@
 """Which archive members a link takes.
 
 Sound linkers search in different ways. GNU ld and gold go through the command once, and look in an archive only for
-what is undefined by then. LLD also looks back. mold reads all objects first, and prefers a global definition to a weak
-one. So a member is certain only if every such search takes it, and absent only if none does.
+what is undefined by then. LLD also looks back. mold ranks the definitions of all files, objects too: the first
+global one wins, or else the first weak one. So a member is certain only if every such search takes it, and absent only
+if none does.
 """
 
 from dataclasses import dataclass
@@ -40,13 +41,17 @@ class ArchiveSearch(Stage):
         count = len(lookups.tables.files)
         self.taken = np.full(count, Certainty.CERTAIN, np.int8)
         """For each object and member, whether it is linked."""
+        self.unneeded = mask_of([], count)
+        """The members that a search takes only in the place of a weak definition that it has read."""
         if request.files.unread:
             # What we cannot read may need any member, or define what a member would.
             self.taken[self.lazy[:count]] = Certainty.POSSIBLE
         elif self.lazy.any():
             self._list_offers()
-            possible = self._possible()
+            possible = self._possible(overriding=True)
             certain = self._certain(possible)
+            if (self._defined_at[self._offer_name] < self._global_at[self._offer_name]).any():
+                self.unneeded = possible & ~self._possible(overriding=False)
             self.taken[~certain] = Certainty.POSSIBLE
             self.taken[~possible] = Certainty.ABSENT
         self.freeze()
@@ -75,6 +80,8 @@ class ArchiveSearch(Stage):
         self._in_objects = mask_of(symbols.name[given], size)
         given = given[~common[given]]
         self._defined_at = least_by(symbols.name[given], self.eager_order[symbols.file[given]], size, _NEVER)
+        given = given[symbols.binding[given] != c.STB_WEAK]
+        self._global_at = least_by(symbols.name[given], self.eager_order[symbols.file[given]], size, _NEVER)
         own = np.flatnonzero(defines & self.lazy[symbols.file])
         wanted = mask_of(symbols.name[own], size)
         # A reference that is not of default visibility binds to no library, if its file is linked.
@@ -88,7 +95,7 @@ class ArchiveSearch(Stage):
         self._offer_common = np.append(common[own], np.zeros(len(shared), bool))
         self._offers = Index(self._offer_name)
 
-    def _permitted(self, asks: _Asks) -> tuple[Ints, Ints]:
+    def _permitted(self, asks: _Asks, *, overriding: bool = True) -> tuple[Ints, Ints]:
         """The offers that some search gives for each reference, and for each the position of its reference."""
         offers, ask = self._offers.join(asks.name)
         file, name = self._offer_file[offers], asks.name[ask]
@@ -104,7 +111,10 @@ class ArchiveSearch(Stage):
         )
         reached = (order <= first) | (~weak & (order <= first_global))
         still_undefined = self._defined_at[name] > np.maximum(order, asks.order[ask])
-        permitted = reached & still_undefined
+        is_first_weak = (self._defined_at[name] > order) & (self._global_at[name] == _NEVER)
+        outranks_objects = np.where(weak, is_first_weak, self._global_at[name] > order)
+        outranks_objects &= overriding | (self._defined_at[name] > order)
+        permitted = reached & (still_undefined | outranks_objects)
         return offers[permitted], ask[permitted]
 
     def _asks(self, rows: Ints, names: Ints) -> _Asks:
@@ -116,7 +126,7 @@ class ArchiveSearch(Stage):
     def _from_nowhere(self, names: Ints, position: int) -> _Asks:
         return _Asks(name=names, order=np.full(len(names), -1), position=np.full(len(names), position))
 
-    def _possible(self) -> Mask:
+    def _possible(self, *, overriding: bool) -> Mask:
         symbols, lookups, request = self._symbols, self._lookups, self._request
         names, theirs = lookups.names, lookups.libraries.symbols
         wraps = [text for name in request.wrapped for text in (name, f"__wrap_{name}")]
@@ -134,10 +144,15 @@ class ArchiveSearch(Stage):
         by_file = Index(symbols.file[rows])
         taken = ~self.lazy[: len(self.taken)]
         new = np.flatnonzero(taken)
-        found = self._offer_file[self._permitted(self._from_nowhere(np.concatenate(roots), _NEVER))[0]]
+
+        def offering(asks: _Asks) -> Ints:
+            files: Ints = self._offer_file[self._permitted(asks, overriding=overriding)[0]]
+            return files
+
+        found = offering(self._from_nowhere(np.concatenate(roots), _NEVER))
         while len(new) or len(found):
             own = by_file.join(new)[0]
-            found = np.append(found, self._offer_file[self._permitted(self._asks(rows[own], wanted[own]))[0]])
+            found = np.append(found, offering(self._asks(rows[own], wanted[own])))
             found = found[~self._is_library[found]]
             new, found = np.unique(found[~taken[found]]), found[:0]
             taken[new] = True

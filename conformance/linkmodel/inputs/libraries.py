@@ -30,6 +30,10 @@ class DynamicSymbols(Stage):
         self.hidden = indices & dynamic.HIDDEN_VERSION != 0
         """Only a reference that names its version reaches such a definition."""
         self.exported = self.symbols.defined & ~self.symbols.local & (self.symbols.name > 0)
+        # GNU ld and gold give each version an absolute symbol of its name, which a real symbol may have too.
+        absolute = self.exported & (self.symbols.shndx == c.SHN_ABS) & (self.symbols.value == 0)
+        for row in np.flatnonzero(absolute).tolist():
+            self.exported[row] = self.version(row).name != names.texts[self.symbols.name[row]]
         self.freeze()
 
     @derived

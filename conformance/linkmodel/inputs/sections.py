@@ -103,6 +103,7 @@ class Inputs(Stage):
         self.entries, self.aliases = lookups.entries, lookups.aliases
         self.taken, self.lazy, self.position = search.taken[numbers], search.lazy[numbers], search.position[numbers]
         """By file."""
+        self.unneeded = search.unneeded[numbers]
         self.linked: Mask = self.taken == Certainty.CERTAIN
         self.all_read = not request.files.unread
         """The linker read no object but these."""

@@ -182,4 +182,6 @@ class SymbolTable(Stage):
         """The names of which one of those files has a mention with one of those visibilities."""
         symbols = self._inputs.symbols
         mentions = files[symbols.file] & ~symbols.local & among(symbols.visibility, *visibilities)
-        return mask_of(symbols.name[mentions], len(self._inputs.names))
+        # A reference to `f@V` narrows `f@@V`.
+        names = np.where(symbols.version != NONE, self._inputs.key, symbols.name)
+        return mask_of(names[mentions], len(self._inputs.names))

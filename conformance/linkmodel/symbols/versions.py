@@ -61,9 +61,15 @@ class Matcher:
                 matching[self._names] = True
                 continue
             texts, literal = self._spelt_for(language), {one.text for one in own if one.quoted or not one.has_wildcard}
-            matching[self._names[np.fromiter(map(literal.__contains__, texts), bool)]] = True
-            matching[self._globbed(texts, [one for one in own if one.has_wildcard and not one.quoted])] = True
-            if language == "C":
+            found = np.append(
+                self._names[np.fromiter(map(literal.__contains__, texts), bool)],
+                self._globbed(texts, [one for one in own if one.has_wildcard and not one.quoted]),
+            )
+            matching[found] = True
+            if language != "C":
+                # gold matches only the names that it could demangle.
+                self.unsure[found] |= ~self._inputs.names.starting("_Z")[found]
+            else:
                 # GNU ld's manual calls a quoted name literal, but LLD and mold expand its wildcards.
                 self.unsure[self._globbed(texts, [one for one in own if one.has_wildcard and one.quoted])] = True
         return matching

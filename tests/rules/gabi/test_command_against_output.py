@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from conformance.formats.symbols import symbols_in
 from tests.support.links import LINKERS, LOADER, START, function, variable
 
 LIBRARY = "-shared lib.o"
@@ -80,3 +81,30 @@ def test_properties(scene, features, done, level, cause):
     scene.objects(one=f"{START} ret\n{note.format(features[0])}", two=note.format(features[1]))
     assert scene.link(f"one.o two.o {done}").causes(level) == set()
     assert scene.link("one.o two.o", instead=f"one.o two.o {done}").causes(level) == {("gabi.properties-merged", cause)}
+
+
+@pytest.mark.parametrize(
+    ("source", "script"),
+    [
+        (function("f"), 'V1 { extern "C++" { "f"; }; };'),
+        (function("f") + ".symver f, f@V1", "V1 { f; };"),
+        (function("f") + ".symver f, f@@V1, remove", "V1 { }; V2 { local: *; };"),
+        (function("f") + ".symver f, f@V1, remove", "V1 { global: *; local: f*; };"),
+    ],
+)
+def test_versions_on_which_sound_linkers_differ(scene, source, script):
+    scene.objects(lib=source, user=function("user", "call f@PLT"))
+    Path("map").write_text(script)
+    for linker in LINKERS:
+        assert scene.link("-shared lib.o user.o --version-script=map", linker).causes() == set(), linker
+
+
+@pytest.mark.parametrize(("apart", "level"), [(True, "error"), (False, "warning")])
+def test_an_export_that_is_listed_twice(scene, apart, level):
+    def repeat(data, elf):
+        table = elf.section(".dynsym")
+        a, b = (table.offset + 24 * one.index for one in symbols_in(elf, table) if one.name in ("a", "b"))
+        size = 4 if apart else 24
+        data[b : b + size] = data[a : a + size]
+
+    assert (EXPORTS, "twice") in scene.link(LIBRARY, edit=repeat).causes(level)

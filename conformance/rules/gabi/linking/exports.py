@@ -1,6 +1,6 @@
 """What a link tells the loader that it defines."""
 
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 
@@ -96,11 +96,16 @@ def _repeats(model: OutputModel) -> Findings:
     symbols, judged = table.symbols, model.exports.judged[table.symbols.name]
     rows = np.flatnonzero(table.exported & judged)
     rows = rows[counts_of(symbols.name[rows], len(model.inputs.names))[symbols.name[rows]] > 1].tolist()
-    entries = Counter((int(symbols.name[row]), table.version(row).name) for row in rows)
-    repeated = [name for (name, _), count in entries.items() if count > 1]
-    defaults = Counter(int(symbols.name[row]) for row in rows if table.version(row).name and not table.hidden[row])
-    repeated += [name for name, count in defaults.items() if count > 1]
-    return each_name(model, mask_of(repeated, len(model.inputs.names)), ".dynsym defines {} twice", "twice")
+    addresses: dict[tuple[int, str | None], list[int]] = defaultdict(list)
+    for row in rows:
+        name, version = int(symbols.name[row]), table.version(row).name
+        for key in [(name, version), *([(name, None)] if version and not table.hidden[row] else [])]:
+            addresses[key].append(int(symbols.value[row]))
+    repeated = [name for (name, _), own in addresses.items() if len(own) > 1]
+    rivals = mask_of([name for (name, _), own in addresses.items() if len(set(own)) > 1], len(model.inputs.names))
+    yield from each_name(model, rivals, ".dynsym defines {} twice", "twice")
+    harmless = mask_of(repeated, len(rivals)) & ~rivals
+    yield from each_name(model, harmless, ".dynsym defines {} twice, at one address", "twice", Level.WARNING)
 
 
 @link_rule(

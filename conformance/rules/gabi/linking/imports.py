@@ -41,7 +41,9 @@ def imports_as_declared(model: OutputModel) -> Findings:
     live = model.placement.located & inputs.allocated & ~model.copies.has_copies
     used = inputs.relocations.symbol[live[inputs.source]]
     used = used[at(~symbols.defined, used)]
-    firmly_used = mask_of(inputs.key[used[symbols.binding[used] == c.STB_GLOBAL]], len(judged)) & judged
+    # Under --wrap, LLD gives the wrapper the binding of what it wraps.
+    firm = used[(symbols.binding[used] == c.STB_GLOBAL) & ~model.symbols.redirected[symbols.name[used]]]
+    firmly_used = mask_of(inputs.key[firm], len(judged)) & judged
     imported = ~table.defined & ~table.local & (table.name > 0)
     is_global = mask_of(table.name[imported & (table.binding == c.STB_GLOBAL)], len(judged))
     if model.output.elf.segments_of_type(c.PT_DYNAMIC):

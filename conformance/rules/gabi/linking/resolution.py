@@ -9,7 +9,7 @@ from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted
-from conformance.rules.citations import gabi
+from conformance.rules.citations import gabi, inferred_from
 
 _SHOW = "readelf -sW {}"
 
@@ -108,6 +108,30 @@ def weak_reference_takes_no_member(model: OutputModel) -> Findings:
                 f"all references to {text} are weak, and no object that must be linked defines it, but the output does"
             )
             yield fail(message, cause="taken") if model.listed.has_name[name] else ok()
+
+
+@link_rule(
+    "gabi.defined-name-takes-no-member",
+    Level.WARNING,
+    inferred_from(gabi("5.2")),
+    breaks="a program with a weak default of its own, which gets a library's definition and all that comes with it",
+    show=_SHOW,
+)
+@with_output
+def defined_name_takes_no_member(model: OutputModel) -> Findings:
+    """No archive member is taken for a name that an object before the archive defines, even weakly.
+
+    An archive is searched for undefined names. A member that something else needs may still override the definition.
+    """
+    inputs = model.inputs
+    if model.doubts.about(Aspect.DEFINITION):
+        return
+    shown = model.placed & inputs.allocated & (inputs.group < 0) & (inputs.size > 0)
+    for file in np.flatnonzero(inputs.unneeded).tolist():
+        if sections := inputs.select(shown & (inputs.file == file)):
+            yield fail(f"{sections[0]} is in the output, but no undefined name needs that member", cause="taken")
+        else:
+            yield ok()
 
 
 @link_rule(
