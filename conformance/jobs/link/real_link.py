@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from conformance.arch import architecture_of
-from conformance.constants import ELF_MAGIC, ET_EXEC, PT_INTERP
+from conformance.constants import ELF_MAGIC, ET_EXEC
 from conformance.engine.judge import judge, judge_file, judge_link, unreadable_file, verdict
 from conformance.engine.selection import Selection
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
-from conformance.formats.dynamic import soname
+from conformance.formats.dynamic import DF_1_PIE, Tag, dynamic_tags
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import LinkCommand, parse_link_command
 from conformance.formats.response_files import expand_response_files
@@ -161,6 +161,6 @@ def _is_executable(contents: Contents) -> bool:
     """The x bit does not tell: on some file systems every file has it."""
     try:
         elf = Elf(contents)
-        return elf.type == ET_EXEC or (bool(elf.segments_of_type(PT_INTERP)) and not soname(elf))
+        return elf.type == ET_EXEC or bool(dynamic_tags(elf).get(Tag.FLAGS_1, 0) & DF_1_PIE)
     except Malformed:
         return False
