@@ -74,3 +74,9 @@ def test_a_linker_is_not_accused_of_a_table_that_the_script_discards(scene, tabl
     judged = scene.link("-shared -T t.ld lib.o", "lld-22")
     assert not [rule for rule, _ in judged.causes() if rule.startswith("reloc.") or rule.endswith("as-declared")]
     assert any(table in doubt for doubt in judged.coverage["doubts"])
+
+
+def test_an_input_that_is_not_read_may_define_what_a_library_does(scene):
+    scene.library("lib.so", function("g"))
+    scene.objects(main=function("f"), unseen=function("g"))
+    assert scene.link("-shared main.o -lunseen lib.so", instead="-shared main.o unseen.o lib.so").causes() == set()

@@ -76,7 +76,8 @@ def _own_answers(model: OutputModel, used: Mask, judged: Mask) -> Findings:
     # Whatever a library has at the address of a copied variable moves with it.
     is_copied = model.image.load(table.value).kind == Dynamic.COPY
     in_section = table.defined & (table.shndx < c.SHN_LORESERVE) & ~table.local
-    is_defined = mask_of(table.name[in_section & ~is_copied], len(judged))
+    # An input that we do not see may define a name that no object mentions.
+    is_defined = mask_of(table.name[in_section & ~is_copied], len(judged)) & (not model.doubts.about(Aspect.LIBRARIES))
     yield from each_name(
         model, foreign & is_function & is_defined, "{} is a library's, but .dynsym defines it", "defined"
     )
