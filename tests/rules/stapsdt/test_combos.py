@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.experiments.inputs import stapsdt_source as source
-from tests.support import check, sdt_header
+from tests.support import check, compiler_with, sdt_header
 from tests.support.stapsdt import COMBO5, COMBO10, LONG5, LONG10, compiled, result_of, verdicts
 
 ENTERED = "combo-has-one-entry fail"
@@ -77,6 +77,7 @@ def test_jump_tables_of_real_compilers(tmp_path, compiler, flags, entered):
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_landing_pads_of_real_compilers(tmp_path, compiler):
+    compiler_with(compiler, "libstdc++.so")
     from conformance.formats.cfi import frame_table
     from conformance.formats.code import boundary_at, instruction_at
     from conformance.formats.elf import Elf
