@@ -1,5 +1,6 @@
 """Writing files, without destroying anything that the suite did not write."""
 
+import errno
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -64,3 +65,21 @@ def replace_file(path: PathName, contents: bytes | Path) -> None:
             draft.discard()
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
+
+
+def copy_with_holes(source: PathName, target: PathName) -> None:
+    """A linker leaves holes between distant segments, and `shutil` would fill them."""
+    with open(source, "rb", buffering=0) as reader, open(target, "wb", buffering=0) as writer:
+        size, end = os.fstat(reader.fileno()).st_size, 0
+        while end < size:
+            try:
+                start = reader.seek(end, os.SEEK_DATA)
+            except OSError as error:
+                if error.errno != errno.ENXIO:  # only a hole is left
+                    raise
+                break
+            end = reader.seek(start, os.SEEK_HOLE)
+            writer.seek(start)
+            while start < end and (sent := os.sendfile(writer.fileno(), reader.fileno(), start, end - start)):
+                start += sent
+        writer.truncate(size)

@@ -7,6 +7,7 @@ import importlib
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import NoReturn
 
 import click
@@ -61,15 +62,15 @@ def complain(message: str) -> None:
 
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
     _stand_in_for_closed_streams()
     # Decoding a large table makes many objects and no garbage. At the default, collecting takes a fifth of the time.
     gc.set_threshold(100_000)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = _status_of_command()
+    status = status_of(_run_command)
     gc.freeze()  # or the interpreter collects every decoded table on its way out
     sys.exit(status)
 
@@ -82,11 +83,17 @@ def _stand_in_for_closed_streams() -> None:
             setattr(sys, name, os.fdopen(number, "w"))
 
 
-def _status_of_command() -> int:
+def _run_command() -> int:
+    # Not click's own main, which answers a closed pipe with status 1: here that means findings.
+    with elfconform.make_context("elfconform", sys.argv[1:]) as context:
+        status: int = elfconform.invoke(context) or 0
+    return status
+
+
+def status_of(job: Callable[[], int]) -> int:
+    """What goes wrong becomes a message and an exit status."""
     try:
-        # Not click's own main, which answers a closed pipe with status 1: here that means findings.
-        with elfconform.make_context("elfconform", sys.argv[1:]) as context:
-            status: int = elfconform.invoke(context) or 0
+        status = job()
         sys.stdout.flush()
     except click.exceptions.Exit as done:
         return done.exit_code

@@ -19,6 +19,7 @@ from conformance.model.sharding import Shard
 from conformance.model.vocabulary import Blame, Level
 from conformance.outputs import PathName, refuse_inputs
 from conformance.report.formats import FORMATS
+from conformance.report.tally import Tally
 from conformance.rules import consumers
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", re.IGNORECASE)
 
 
-def _all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -39,7 +40,7 @@ def _all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-output_options = _all_of(
+output_options = all_of(
     click.option("--format", "format_", type=click.Choice(FORMATS), default="text", help="What to print."),
     click.option("-o", "--output", metavar="FILE", help="Also save the results file."),
     click.option("-v", "--verbose", is_flag=True, help="Also print notes, and outcomes that are no findings."),
@@ -53,7 +54,7 @@ fail_on_option = click.option(
     help="The lowest level that gives exit status 1.",
 )
 
-judging_options = _all_of(
+judging_options = all_of(
     output_options,
     click.option("--only", multiple=True, metavar="NAME", help="Only this area, rule or case; globs work."),
     click.option("--ignore", multiple=True, metavar="NAME", help="Leave out this area, rule or case."),
@@ -64,18 +65,18 @@ judging_options = _all_of(
     click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Processes. [default: one a core]"),
 )
 
-expectation_options = _all_of(
+expectation_options = all_of(
     click.option("--expectations", metavar="FILE", help="Known outcomes; a folder has a file a linker."),
     click.option("--update-expectations", is_flag=True, help="Record this run's outcomes there, keeping reasons."),
 )
 
-scale_options = _all_of(
+scale_options = all_of(
     click.option("--shard", metavar="I/N", help="Do only the I-th of N parts, counting from 1."),
     click.option("--resume", is_flag=True, help="Go on from what the results file of -o already holds."),
     click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, not on local processes."),
 )
 
-tool_options = _all_of(
+tool_options = all_of(
     click.option("--linker", multiple=True, metavar="[NAME=]CMD", help="A linker's command, or a pinned one's name."),
     click.option("--assembler", multiple=True, metavar="[NAME=]CMD", help="The same for an assembler."),
     click.option(
@@ -96,12 +97,21 @@ blame_option = click.option(
     help="List this party's faults, in place of those of the tools under test.",
 )
 
+inherited_option = click.option(
+    "--blame",
+    multiple=True,
+    type=click.Choice([*(party.value for party in Blame), "all"]),
+    help="Also fail a link on this party's faults that an input already had.",
+)
+
+relinked_option = click.option("--relinked", is_flag=True, help="Also count links whose output a later link replaced.")
+
 show_format = click.option("--format", "format_", type=click.Choice(("text", "json")), default="text")
 
 
 @dataclass
 class Judging:
-    """The values of `judging_options`, `expectation_options` and `scale_options`."""
+    """The values of `judging_options`, `expectation_options`, `scale_options` and `inherited_option`."""
 
     format_: str = "text"
     output: str | None = None
@@ -118,6 +128,7 @@ class Judging:
     shard: str | None = None
     resume: bool = False
     scheduler: str | None = None
+    blame: tuple[str, ...] = ()
 
     @property
     def workers(self) -> int:
@@ -128,6 +139,9 @@ class Judging:
         if self.resume and not self.output:
             raise UserError("--resume needs -o FILE, the results file to go on from")
         return Earlier(self.output) if self.resume and self.output else None
+
+    def tally(self) -> Tally:
+        return Tally(Level(self.fail_on), blames_from(self.blame, ()))
 
     def check_output(self, inputs: Iterable[PathName] = ()) -> None:
         if self.output:

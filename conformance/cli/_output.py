@@ -12,7 +12,6 @@ from conformance.cli import complain
 from conformance.cli._options import Judging
 from conformance.model.records import End, Record, Run
 from conformance.model.results_file import ResultsWriter
-from conformance.model.vocabulary import Level
 from conformance.report.formats import stream_for
 from conformance.report.streams import Stream
 from conformance.report.tally import Tally, counted
@@ -31,7 +30,7 @@ def deliver(
 ) -> int:
     """`text` makes the stream for `--format text`, for a command that has a summary of its own."""
     judging.check_output()
-    tally = Tally(Level(judging.fail_on))
+    tally = judging.tally()
     own_text = text(tally) if text and judging.format_ == "text" else None
     stream = own_text or stream_for(judging.format_, tally, verbose=judging.verbose)
     writer: ResultsWriter | None = None

@@ -8,7 +8,9 @@ import click
 from conformance.errors import UserError, unknown
 from conformance.formats.text import parse_toml, read_text
 
-_SHARED_BY = ("check", "run", "link", "unwind", "bench")
+_SHARED_BY = ("check", "run", "link", "build", "unwind", "bench")
+# To `run` these are the linkers to test. In a build, one would take the place of the project's own.
+_NOT_SHARED = {("build", "linker")}
 
 
 def defaults_from(path: Path, group: click.Group, context: click.Context) -> dict[str, Any]:
@@ -28,7 +30,7 @@ def defaults_from(path: Path, group: click.Group, context: click.Context) -> dic
         if isinstance(value, dict):
             if key not in commands:
                 raise UserError(f"{path}: {unknown('command', key, commands)}")
-        elif key in own and name in _SHARED_BY:
+        elif key in own and name in _SHARED_BY and (name, key) not in _NOT_SHARED:
             defaults[own[key].name] = _value(own[key], value, f"{path}: {key}")
             if key in ("only", "ignore") and name != "run":
                 defaults[own[key].name] = _without_cases(defaults[own[key].name], document)

@@ -1,8 +1,8 @@
 import contextlib
-import os
-import signal
+import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,112 +10,120 @@ import click
 from click.core import ParameterSource
 
 from conformance.cli import complain
-from conformance.cli._options import Judging, expectation_options, judging_options
+from conformance.cli._apart import Front, Judge, JudgeDied
+from conformance.cli._options import expectation_options, judging_options
+from conformance.cli._real_links import LinkJudging, noting_errors, real_link_options
 from conformance.engine.runs import new_run
 from conformance.errors import UserError
-from conformance.jobs.link.keeping import keep_link
-from conformance.jobs.link.real_link import RealLink
-from conformance.jobs.link.running import run_unchanged
-from conformance.model.records import End, Record
+from conformance.formats.disk import LIVE
+from conformance.jobs.link.invocation import Invocation
+from conformance.jobs.link.running import passed_on, run_linker
+from conformance.model.records import End, Record, Run, Subject
 from conformance.model.results_file import ResultsWriter
-from conformance.model.vocabulary import Level
 from conformance.report.formats import stream_for
 from conformance.report.tally import Tally
 from conformance.rules import find_rule
-from conformance.rules.reloc.coverage import coverage_reached
-from conformance.toolchains.process import Completed
 
 
 @click.command("link", context_settings={"allow_interspersed_args": False})
 @judging_options
 @expectation_options
-@click.option(
-    "--min-coverage", type=click.FloatRange(0, 100), metavar="PERCENT", help="Fail if fewer relocations are proved."
-)
-@click.option(
-    "--keep", type=click.Path(path_type=Path), metavar="DIR", help="Save a link with findings here, to be replayed."
-)
+@real_link_options
 @click.argument("argv", nargs=-1, required=True, metavar="-- LINKER [ARGUMENT]...")
 @click.pass_context
-def command(
-    context: click.Context, /, argv: tuple[str, ...], min_coverage: float | None, keep: Path | None, **shared: Any
-) -> int:
-    """Stand in for the linker in a real build, and judge that link.
+def command(context: click.Context, /, argv: tuple[str, ...], **shared: Any) -> int:
+    """Run one link, and judge it. For all the links of a build, use `build`.
 
-    The link runs unchanged, and its messages and exit status are kept. Findings go to stderr, and -o appends,
-    so parallel links can share one results file. With --fail-on, findings also fail the link, and it exits with 2
-    if nothing of the output could be held against the inputs.
+    The link runs unchanged, and its messages and exit status are kept. Findings go to stderr. With --fail-on, they
+    also fail the link, and it exits with 2 if nothing of the output could be held against the inputs.
     """
-    judging = Judging(**shared)
+    judging = LinkJudging(**shared)
     if judging.update_expectations:
-        raise UserError("link cannot update expectations, because links run in parallel; use check on the outputs")
+        raise UserError("link cannot update expectations, because links run in parallel; use build")
+    gates = context.get_parameter_source("fail_on") is not ParameterSource.DEFAULT
+    link = Invocation.of(argv)
+    with Judge(functools.partial(_judge, link, judging, gates)) as judge:
+        if (status := judge.objection()) is not None:
+            return status
+        try:
+            ended = run_linker(argv)
+        except OSError as error:
+            _record(link, judging, [End(errors=[f"linker {argv[0]}: does not start: {error.strerror}"])])
+            return 2
+        try:
+            status = 0 if ended.interrupted or link.is_question else judge.verdict(ended)
+        except JudgeDied as death:
+            status = _record(link, judging, [link.unjudged(f"the judge {death}"), End()]).exit_status
+    return passed_on(ended.status) or (status if gates or judging.min_coverage is not None else 0)
+
+
+def _reword_options() -> None:
+    """The shared options whose usual help would be untrue here."""
+    options = {option.name: option for option in command.params if isinstance(option, click.Option)}
+    options["jobs"].hidden = options["update_expectations"].hidden = True
+    options["output"].help = "Also append to this results file, which parallel links can share."
+    options["fail_on"].help = "The lowest level that fails the link. [default: findings do not fail it]"
+    options["fail_on"].show_default = False
+
+
+_reword_options()
+
+
+def _judge(link: Invocation, judging: LinkJudging, gates: bool, front: Front) -> int:
     options, selection = judging.options(), judging.selection()
     gate = judging.gate(selection)
-    end = End()
-    try:
-        done = run_unchanged(argv)
-    except OSError as error:
-        done = Completed(2, "", 0)
-        end.errors.append(f"linker {argv[0]}: does not start: {error.strerror}")
-    link = RealLink(argv, done.status, done.output)
-    if link.is_question and not end.errors:
-        return _passed_on(done.status)
+    front.start()
+    from conformance.jobs.link.real_link import RealLink, load_rules
+    from conformance.rules.reloc.coverage import coverage_reached
+
+    load_rules(selection)
+    ended = front.wait()
     started = time.monotonic()
-    subject = link.judge(options, selection, min_coverage)
-    # A build has thousands of links, so each describes only the rules that it has something to say about.
-    run = new_run(find_rule(result.rule) for result in subject.not_passed)
-    run.command, run.tools = ["elfconform", "link", "--", *link.linker.argv], [link.linker.to_json()]
-    end.seconds = round(time.monotonic() - started, 3)
-    subject.run = end.run = run.run
-    gates = context.get_parameter_source("fail_on") is not ParameterSource.DEFAULT
-    records: list[Record] = [run, end] if end.errors else [run, subject, end]
-    records = list(gate.apply(records)) if gate else records
-    with _noting_errors(end):
-        if keep and not done.status and any(r.outcome.is_finding and r.expected is None for r in subject.results):
-            complain(f"the link is kept in {keep_link(link, keep)}")
-    with _noting_errors(end):
-        if judging.output:
-            judging.check_output([link.command.output, *link.command.inputs, *link.files.paths])
-            with contextlib.closing(ResultsWriter(judging.output, append=True)) as writer:
-                writer.write(*records)
-    tally = _print(records, judging)
-    if done.status:
-        return _passed_on(done.status)
+    real = RealLink(replace(link, status=ended.status, diagnostics=ended.said))
+    subject = real.judge(options, selection, judging.min_coverage)
+    end = End(seconds=round(time.monotonic() - started, 3))
+    run = _run_of(link, [subject])
+    if gate:
+        list(gate.apply([run, subject, end]))
+    judging.keep_link(real.invocation, subject, LIVE, end)
+    tally = _record(link, judging, [subject, end], run, real.files.paths)
     if not gates:
         return int(any(one.rule == coverage_reached.id and one.outcome.is_finding for one in subject.not_passed))
     # A gate that could not have gone red is not green.
-    return tally.exit_status or (2 if link.left_elf and not link.followed else 0)
+    return tally.exit_status or (2 if real.left_elf and not real.followed else 0)
 
 
-@contextlib.contextmanager
-def _noting_errors(end: End) -> Iterator[None]:
-    """The link is done, so what goes wrong now must not lose its status."""
-    try:
-        yield
-    except UserError as error:
-        end.errors.append(str(error))
+def _run_of(link: Invocation, subjects: Iterable[Subject] = ()) -> Run:
+    """A build has thousands of links, so each describes only the rules that it has something to say about."""
+    run = new_run(find_rule(result.rule) for subject in subjects for result in subject.not_passed)
+    run.command, run.tools = ["elfconform", "link", "--", *link.linker.argv], [link.linker.to_json()]
+    return run
 
 
-def _passed_on(status: int) -> int:
-    if status < 0:
-        # The compiler driver tells a crash from a refusal by the signal.
-        if -status != signal.SIGKILL:
-            signal.signal(-status, signal.SIG_DFL)
-        os.kill(os.getpid(), -status)
-    return status
-
-
-def _print(records: list[Record], judging: Judging) -> Tally:
-    tally = Tally(Level(judging.fail_on))
+def _record(
+    link: Invocation, judging: LinkJudging, body: list[Record], run: Run | None = None, read: Iterable[Path] = ()
+) -> Tally:
+    """Saves and prints a run. `body` closes with its end."""
+    run, end = run or _run_of(link), body[-1]
+    assert isinstance(end, End)
+    for record in body:
+        record.run = run.run
+    with noting_errors(end):
+        if judging.output:
+            judging.check_output([link.command.output, *link.command.inputs, *read])
+            with contextlib.closing(ResultsWriter(judging.output, append=True)) as writer:
+                writer.write(run, *body)
+    tally = judging.tally()
     stream = stream_for(judging.format_, tally, verbose=judging.verbose)
     pieces: list[str] = []
-    for record in records:
+    for record in (run, *body):
         tally.add(record)
         pieces += stream.add(record)
     is_text = judging.format_ == "text"
     if is_text and tally.ungated:
         pieces.append(f"{tally.summary()}\n")
-    click.echo("".join([*pieces, *(() if is_text else stream.finish())]), nl=False, err=is_text)
+    with contextlib.suppress(OSError) if is_text else contextlib.nullcontext():
+        click.echo("".join([*pieces, *(() if is_text else stream.finish())]), nl=False, err=is_text)
     for gap in tally.gaps:
         complain(gap)
     return tally

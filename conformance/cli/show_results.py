@@ -4,25 +4,27 @@ from typing import Any
 
 import click
 
-from conformance.cli._options import Judging, fail_on_option, output_options
+from conformance.cli._options import Judging, fail_on_option, inherited_option, output_options, relinked_option
 from conformance.cli._output import deliver
 from conformance.errors import UserError
 from conformance.model.completeness import saved_records
 from conformance.model.records import Record
-from conformance.report.text import TextStream
+from conformance.report.links_text import LinksStream
 
 
 @click.command("results")
 @click.argument("paths", nargs=-1, required=True, metavar="RESULTS...")
 @output_options
 @fail_on_option
-def command(paths: tuple[str, ...], **shared: Any) -> int:
+@inherited_option
+@relinked_option
+def command(paths: tuple[str, ...], relinked: bool, **shared: Any) -> int:
     """Print saved results in any format, with the exit status that they earn.
 
-    This is the gate after a build through `elfconform link`, or over joined shards.
+    This is the gate over joined shards, or over the records that `link` appended.
     """
     judging = Judging(**shared)
     if judging.output:
         raise UserError("show results takes no -o; join results files with cat")
-    records: Iterator[Record] = saved_records(paths)
-    return deliver(records, judging, text=functools.partial(TextStream, verbose=judging.verbose, coverage=True))
+    records: Iterator[Record] = saved_records(paths, relinked=relinked)
+    return deliver(records, judging, text=functools.partial(LinksStream, verbose=judging.verbose, each=True))

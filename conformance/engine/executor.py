@@ -7,7 +7,10 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, starmap
-from typing import NoReturn, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, NoReturn, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
@@ -64,37 +67,43 @@ def interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+class Pool(Generic[Task, Done]):
+    """Forked workers, which start with what this process has imported."""
+
+    def __init__(self, work: Callable[[Task], Done], jobs: int, if_worker_dies: Callable[[Task], Done]) -> None:
+        import multiprocessing
+
+        import pebble
+
+        pebble.CONSTS.sleep_unit = _POLL_SECONDS
+        self._work, self._if_worker_dies, self._expired = work, if_worker_dies, pebble.ProcessExpired
+        context = multiprocessing.get_context("fork")
+        self._pool = pebble.ProcessPool(jobs, initializer=_leave_ctrl_c_to_the_parent, context=context)
+
+    def schedule(self, task: Task) -> "Future[Done]":
+        # The first task starts the workers, which have our signal handlers until they set their own.
+        with interrupts_held():
+            return self._pool.schedule(_interruptible, [self._work, task])
+
+    def answer(self, task: Task, future: "Future[Done]") -> Done:
+        """Waits for it. A task whose worker died is tried once more."""
+        with contextlib.suppress(self._expired):
+            return future.result()
+        with contextlib.suppress(self._expired):
+            return self.schedule(task).result()
+        return self._if_worker_dies(task)
+
+    def close(self) -> None:
+        self._pool.stop()  # type: ignore[no-untyped-call]
+        self._pool.join()
+
+
 def _on_processes(
     work: Callable[[Task], Done], tasks: Iterator[Task], jobs: int, if_worker_dies: Callable[[Task], Done]
 ) -> Iterator[Done]:
-    import multiprocessing
-
-    import pebble
-
-    pebble.CONSTS.sleep_unit = _POLL_SECONDS
-    # Forked workers start with the rules already imported.
-    pool = pebble.ProcessPool(
-        jobs, initializer=_leave_ctrl_c_to_the_parent, context=multiprocessing.get_context("fork")
-    )
-
-    def schedule(task: Task) -> "pebble.ProcessFuture[Done]":
-        # The first task starts the workers, which have our signal handlers until they set their own.
-        with interrupts_held():
-            return pool.schedule(_interruptible, [work, task])
-
-    def answer(task: Task, future: "pebble.ProcessFuture[Done]") -> Done:
-        with contextlib.suppress(pebble.ProcessExpired):
-            return future.result()
-        with contextlib.suppress(pebble.ProcessExpired):
-            return schedule(task).result()
-        return if_worker_dies(task)
-
-    try:
-        scheduled = ((task, schedule(task)) for task in tasks)
-        yield from starmap(answer, ahead(scheduled, jobs * QUEUED_PER_WORKER))
-    finally:
-        pool.stop()  # type: ignore[no-untyped-call]
-        pool.join()
+    with contextlib.closing(Pool(work, jobs, if_worker_dies)) as pool:
+        scheduled = ((task, pool.schedule(task)) for task in tasks)
+        yield from starmap(pool.answer, ahead(scheduled, jobs * QUEUED_PER_WORKER))
 
 
 def _leave_ctrl_c_to_the_parent() -> None:
@@ -102,10 +111,14 @@ def _leave_ctrl_c_to_the_parent() -> None:
     signal.signal(signal.SIGHUP, lambda *_: None)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _INTERRUPTS)
+    end_with_parent()
+
+
+def end_with_parent() -> None:
+    """Asks for SIGTERM when the parent is gone. If that is killed outright, a child would otherwise wait for ever."""
     if sys.platform == "linux":
         import ctypes
 
-        # If the parent is killed outright, its workers would otherwise wait for tasks for ever.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 

@@ -15,7 +15,7 @@ from conformance.model.expectations import FIRST_RELEASE, Expectation, Expectati
 from conformance.model.faults import known_faults
 from conformance.model.records import End, Record, Result, Run, Subject
 from conformance.model.sharding import Shard
-from conformance.model.vocabulary import Level, Outcome
+from conformance.model.vocabulary import Level, Outcome, SubjectKind
 from conformance.rules import catalogue, find_rule, rule_named
 from conformance.rules.reloc.coverage import coverage_reached
 from conformance.version import __version__
@@ -162,7 +162,7 @@ class Gate:
             "finding", subject.case, result.rule, result.outcome.value, result.cause, reason=result.message
         )
         if subject.case is None and not subject.seen_in:
-            return replace(new, path=glob.escape(subject.subject))
+            return replace(new, path=_pattern_for(subject))
         named = self._recorded.names_linkers or len(self._linkers) > 1
         new = replace(new, kind="habit", linker=subject.linker if named else None)
         if subject.seen_in:
@@ -226,6 +226,14 @@ class Gate:
             update := PartialUpdate(__version__, self._selection.only, self._selection.ignore)
         ) not in file.partial_updates:
             file.partial_updates.append(update)
+
+
+def _pattern_for(subject: Subject) -> str:
+    """A link's record has an absolute path, and the next build may be in another folder."""
+    path = Path(subject.subject)
+    if subject.subject_kind is SubjectKind.LINK and path.is_relative_to(Path.cwd()):
+        return f"*/{glob.escape(str(path.relative_to(Path.cwd())))}"
+    return glob.escape(subject.subject)
 
 
 def _describe(rule: str | None, outcome: str, cause: str | None) -> str:

@@ -7,7 +7,7 @@ from conformance.constants import SHT_LLVM_PART_EHDR
 from conformance.formats.cursor import Malformed
 from conformance.formats.memo import memoised
 from conformance.model.area import Area
-from conformance.model.evaluation import DAMAGED, evaluate, is_damage, own_fault
+from conformance.model.evaluation import DAMAGED, OUT_OF_MEMORY, evaluate, is_damage, own_fault
 from conformance.model.finding import Finding
 from conformance.model.options import Options
 from conformance.model.records import Result
@@ -113,7 +113,14 @@ def judge_build(rules: Sequence[Rule], build: Build) -> list[Result]:
 def without_repeated_damage(results: list[Result]) -> list[Result]:
     """Many rules may meet the same damage. It is reported once, in the place of that rule's pass."""
     damage = next((r for r in results if r.rule == contents_readable.id and r.outcome is Outcome.FAIL), None)
-    return [r for r in results if r.rule != contents_readable.id or r is damage] if damage else results
+    results = [r for r in results if r.rule != contents_readable.id or r is damage] if damage else results
+    return out_of_memory_once(results)
+
+
+def out_of_memory_once(results: list[Result]) -> list[Result]:
+    """Each rule that asks for the same table runs out anew."""
+    first = next((r for r in results if r.cause == OUT_OF_MEMORY), None)
+    return [r for r in results if r.cause != OUT_OF_MEMORY or r is first] if first else results
 
 
 def judge(rule: Rule, subject: object, options: Options, default_blame: Blame | None = None) -> list[Result]:

@@ -1,5 +1,6 @@
 """`@FILE` on a linker's command line."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,11 +15,11 @@ _PIECE = re.compile(r"""\\(.)|'((?:\\.|[^'])*)'?|"((?:\\.|[^"])*)"?""", re.DOTAL
 
 
 def expand_response_files(words: Sequence[str], folder: Path = Path(), depth: int = 0) -> list[str]:
-    """Replaces each `@FILE` by its words. As in GNU ld, one that cannot be read stays as it is."""
+    """Replaces each `@FILE` by its words. One that cannot be read, or only once as a pipe, stays as it is."""
     expanded = []
     for word in words:
         try:
-            if word.startswith("@") and depth < _DEEPEST:
+            if word.startswith("@") and depth < _DEEPEST and os.path.isfile(folder / word[1:]):
                 text = read_text(folder / word[1:], "surrogateescape")
                 expanded += expand_response_files(
                     [_PIECE.sub(_unquoted, one) for one in _WORD.findall(text)], folder, depth + 1

@@ -9,20 +9,42 @@ from typing import Any
 from conformance.model.records import End, Record, Run, Subject
 from conformance.model.results_file import read_records
 from conformance.model.sharding import Shard
-from conformance.model.vocabulary import Outcome
+from conformance.model.vocabulary import Outcome, SubjectKind
 
 
-def saved_records(paths: Iterable[str | os.PathLike[str]], *, files: bool = True) -> Iterator[Record]:
-    """The files' records. One more `End` names what they lack as a whole: an end, a line or a shard."""
+def saved_records(
+    paths: Iterable[str | os.PathLike[str]], *, files: bool = True, relinked: bool = False
+) -> Iterator[Record]:
+    """The files' records, and only with `relinked` those of links that were made again.
+
+    One more `End` names what they lack as a whole: an end, a line or a shard.
+    """
     gaps: list[str] = []
     shards = []
     for path in paths:
-        for record in read_records(path, gaps.append, files):
+        records = read_records(path, gaps.append, files)
+        for record in records if relinked else newest_links(records):
             if isinstance(record, Run) and Shard.of(record).count > 1:
                 shards.append(record)
             yield record
     if gaps := gaps + shard_gaps(shards):
         yield End(errors=gaps)
+
+
+def newest_links(records: Iterable[Record], replaced: list[Subject] | None = None) -> Iterator[Record]:
+    """Leaves out each link whose output a later one replaced, and adds it to `replaced`."""
+    held: dict[object, Record] = {}
+    for position, record in enumerate(records):
+        if isinstance(record, Subject) and record.subject_kind is SubjectKind.LINK:
+            older = held.pop(os.path.normpath(record.subject), None)
+            held[os.path.normpath(record.subject)] = record
+            if isinstance(older, Subject) and replaced is not None:
+                replaced.append(older)
+        elif held:
+            held[position] = record
+        else:
+            yield record
+    yield from held.values()
 
 
 def gaps_in(record: Record) -> list[str]:

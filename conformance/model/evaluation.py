@@ -7,6 +7,7 @@ from conformance.model.rule import Rule
 from conformance.model.vocabulary import Outcome
 
 DAMAGED = "damaged"
+OUT_OF_MEMORY = "out-of-memory"
 _OVER_LIMIT = "over-limit"
 # Looking up a member of an enum takes as long as a call.
 _PASS = Outcome.PASS
@@ -35,6 +36,8 @@ def failures(rule: Rule, subject: object) -> list[Finding]:
         raise Malformed(findings[0].evidence["problem"], findings[0].evidence["offset"])
     if findings and findings[0].cause == _OVER_LIMIT:
         raise OverLimit(findings[0].message)
+    if findings and findings[0].cause == OUT_OF_MEMORY:
+        raise MemoryError
     if findings and findings[0].outcome is Outcome.INTERNAL_ERROR:
         raise RuntimeError(f"it builds on {rule.id}: {findings[0].message}")
     return [finding for finding in findings if finding.outcome is Outcome.FAIL]
@@ -48,7 +51,7 @@ def own_fault(error: Exception) -> Finding:
     import traceback
 
     if isinstance(error, MemoryError):
-        return Finding(Outcome.INTERNAL_ERROR, "elfconform ran out of memory", cause="out-of-memory")
+        return Finding(Outcome.INTERNAL_ERROR, "elfconform ran out of memory", cause=OUT_OF_MEMORY)
     frames = traceback.extract_tb(error.__traceback__)[-4:]
     where = [f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in frames]
     message = f"a fault in elfconform: {type(error).__name__}: {error}"

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from conformance.model.vocabulary import Blame, Level, Outcome
+
+if TYPE_CHECKING:
+    from conformance.formats.elf import Section
 
 
 @dataclass(slots=True)
@@ -19,6 +22,8 @@ class Finding:
     remedy: str = ""
     subject: str = ""
     evidence: dict[str, Any] = field(default_factory=dict)
+    at: "tuple[Section | None, int] | None" = None
+    """The code that a failure is about: a section of an object and an offset, or None and an address."""
 
 
 Findings = Iterator[Finding]
@@ -41,6 +46,7 @@ def fail(
     consumers: Sequence[str] | None = None,
     remedy: str = "",
     subject: str = "",
+    at: "tuple[Section | None, int] | None" = None,
     **evidence: Any,
 ) -> Finding:
     """One place that breaks the rule. The message says where, what is there, and what should be.
@@ -49,7 +55,7 @@ def fail(
     because expectations match on it. `level`, `blame`, `consumers` and `remedy` override the rule's own.
     `subject` names the file at fault in a rule across files. `evidence` must be plain JSON values.
     """
-    return Finding(Outcome.FAIL, message, count, cause, level, blame, consumers, remedy, subject, evidence)
+    return Finding(Outcome.FAIL, message, count, cause, level, blame, consumers, remedy, subject, evidence, at)
 
 
 def observed(choice: str, message: str, *, subject: str = "", **evidence: Any) -> Finding:

@@ -29,6 +29,8 @@ class Result:
     """The reason from an expectations file that records this result."""
     ungated: str = ""
     """Why an expectations file could not have recorded it, so that it does not gate."""
+    inherited: str = ""
+    """The input of a real link that has this fault by itself, with the function."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Workers send millions of these, and the default for a class with slots is three times slower."""
@@ -51,7 +53,7 @@ class Result:
             "evidence": self.evidence,
         }
         if self.outcome is not Outcome.PASS:
-            line |= _present(self, "cause", "count", "places", "consumers", "remedy", "ungated")
+            line |= _present(self, "cause", "count", "places", "consumers", "remedy", "ungated", "inherited")
             if self.expected is not None:
                 line["expected"] = self.expected
         return line
@@ -223,9 +225,13 @@ class End:
     errors: list[str] = field(default_factory=list)
     """What was asked for and could not be judged."""
     run: str = ""
+    probes: int = 0
+    """Links by which a build only tried out its tools."""
 
     def to_json(self) -> dict[str, Any]:
-        return {"seconds": self.seconds, "passed_over": self.passed_over, "errors": self.errors}
+        return {"seconds": self.seconds, "passed_over": self.passed_over, "errors": self.errors} | _present(
+            self, "probes"
+        )
 
 
 Record = Run | Subject | Measurement | End

@@ -2,11 +2,13 @@
 
 import subprocess
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from conformance.engine.runs import new_run
 from conformance.engine.selection import Selection
 from conformance.errors import UserError
+from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
 from conformance.linkmodel.section_map import section_map
 from conformance.linkmodel.view import model_of
@@ -34,7 +36,7 @@ class LinkResults(Results):
                 raise UserError(f"linker {argv[0]}: does not start: {error.strerror}") from None
             progress(1, 2)
             self.status, self.messages = done.returncode, done.stdout.decode(errors="backslashreplace")
-            self._link = RealLink(argv, self.status, self.messages)
+            self._link = RealLink(replace(Invocation.of(argv), status=self.status, diagnostics=self.messages))
             subject = self._link.judge(Options(), selection)
         run = new_run(find_rule(result.rule) for result in subject.not_passed)
         run.tools, subject.run = [self._link.linker.to_json()], run.run

@@ -18,7 +18,15 @@ class FileFindings:
         self._causes: dict[tuple[object, ...], Cause] = {}
 
     def add(self, file: str, result: Result) -> None:
-        key = (result.rule, result.cause, result.outcome, result.level, result.blame, result.ungated)
+        key = (
+            result.rule,
+            result.cause,
+            result.outcome,
+            result.level,
+            result.blame,
+            result.ungated,
+            not result.inherited,
+        )
         cause = self._causes.setdefault(key, Cause())
         cause.files += 1
         if len(cause.first) < _FILES_NAMED:
@@ -26,5 +34,7 @@ class FileFindings:
 
     @property
     def causes(self) -> list[Cause]:
-        """The gravest first."""
-        return sorted(self._causes.values(), key=lambda cause: -cause.first[0][1].level.rank)
+        """The gravest first, and last what links only inherited."""
+        return sorted(
+            self._causes.values(), key=lambda cause: (bool(cause.first[0][1].inherited), -cause.first[0][1].level.rank)
+        )

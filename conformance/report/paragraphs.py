@@ -30,6 +30,8 @@ def details(result: Result, rule: Mapping[str, Any]) -> list[str]:
         lines.append(f"{result.count:,} of {result.examined:,} examined")
     if result.outcome is not Outcome.FAIL:
         return [*lines, f"{result.rule}; blame: {result.blame}" if result.outcome.is_finding else result.rule]
+    if result.inherited:
+        lines.append(f"inherited from {result.inherited}: it fails a link only with --blame {result.blame}")
     if breaks := rule.get("breaks") or ", ".join(result.consumers):
         lines.append(f"breaks: {breaks}")
     if remedy := result.remedy or rule.get("remedy"):

@@ -1,12 +1,13 @@
 """Counts a run's records as they pass, for summaries and the exit status."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from conformance.model.records import End, Measurement, Record, Result, Run, Subject
 from conformance.model.sharding import Shard
-from conformance.model.vocabulary import Level, Outcome, SourceKind, SubjectKind
+from conformance.model.vocabulary import Blame, Level, Outcome, SourceKind, SubjectKind
 
 _VERDICTS = (Outcome.PASS, Outcome.FAIL, Outcome.OBSERVED, Outcome.CRASH, Outcome.TIMEOUT)
 
@@ -14,6 +15,8 @@ _VERDICTS = (Outcome.PASS, Outcome.FAIL, Outcome.OBSERVED, Outcome.CRASH, Outcom
 @dataclass
 class Tally:
     fail_on: Level = Level.ERROR
+    blames: Collection[Blame] = ()
+    """Whose faults count even where a link only inherited them."""
     runs: list[Run] = field(default_factory=list)
     end: End = field(default_factory=End)
     files: int = 0
@@ -28,6 +31,9 @@ class Tally:
     flaky: int = 0
     ungated: int = 0
     """Findings that are newer than the expectations."""
+    inherited: int = 0
+    """Findings that do not count, because an input of the link had them."""
+    links: int = 0
     unrun: int = 0
     outcomes: Counter[Outcome] = field(default_factory=Counter)
 
@@ -37,6 +43,7 @@ class Tally:
         elif isinstance(record, End):
             self.end.errors += record.errors
             self.end.passed_over += record.passed_over
+            self.end.probes += record.probes
         elif isinstance(record, Measurement):
             self.measurements += 1
             self.judged += record.value is not None
@@ -76,10 +83,13 @@ class Tally:
         return next(filter(None, (run.describe(rule_id) for run in reversed(self.runs))), {})
 
     def counts_against(self, result: Result) -> bool:
-        if not result.outcome.is_finding or result.expected is not None or result.ungated:
+        if not result.outcome.is_finding or result.expected is not None or result.ungated or self.spares(result):
             return False
         is_proposal = self.describe(result.rule).get("source_kind") == SourceKind.PROPOSAL
         return result.level.rank >= self.fail_on.rank and not (is_proposal and result.outcome is Outcome.FAIL)
+
+    def spares(self, result: Result) -> bool:
+        return bool(result.inherited) and result.blame not in self.blames
 
     def _add_subject(self, subject: Subject) -> None:
         self.surprises += bool(subject.surprises)
@@ -91,6 +101,7 @@ class Tally:
             self.files += 1
             # A link that could not be judged says so, and must not stop a build.
             self.judged += subject.subject_kind is SubjectKind.LINK
+            self.links += subject.subject_kind is SubjectKind.LINK
         others = subject.not_passed
         if passes := len(subject.results) - len(others):
             self.outcomes[Outcome.PASS] += passes
@@ -103,16 +114,24 @@ class Tally:
                 self.expected += 1
             elif result.outcome.is_finding and result.ungated:
                 self.ungated += 1
+            elif self.spares(result):
+                self.inherited += 1
             elif result.outcome.is_finding:
                 self.findings[result.level] += 1
 
     def summary(self) -> str:
-        sizes = {"cell": self.cells, "file": self.files, "measurement": self.measurements}
+        sizes = {
+            "cell": self.cells,
+            "file": self.files - self.links,
+            "link": self.links,
+            "measurement": self.measurements,
+        }
         what = " and ".join(counted(count, noun) for noun, count in sizes.items() if count) or "0 files"
         if not self.cells and not self.files and self.measurements:
             return what
         parts = [counted(self.findings[level], level.value) for level in reversed(Level)]
         extras = {
+            "inherited from inputs": self.inherited,
             "expected": self.expected,
             "not as recorded": self.surprises,
             "flaky": self.flaky,

@@ -24,13 +24,17 @@ def tools_of(subject: Subject, *, with_assembler: bool = True) -> str:
     return " + ".join(filter(None, names))
 
 
+def share_of(proved: int, total: int) -> str:
+    """Rounded down, so that 100% means all."""
+    return f" ({10_000 * proved // total / 100:g}%)" if total else ""
+
+
 def coverage_lines(link: Subject) -> list[str]:
     """How much of a link was proved, why not the rest, and where that is."""
     coverage = link.coverage
     sections, relocations = coverage.get("sections", {}), coverage.get("relocations", {})
     verified, total = relocations.get("verified", 0), relocations.get("total", 0)
-    # Rounded down, so that 100% means all.
-    share = f" ({10_000 * verified // total / 100:g}%)" if total and "unread" not in coverage else ""
+    share = "" if "unread" in coverage else share_of(verified, total)
     at_least = "at least " if "unread" in coverage else ""
     placed = f"{sections.get('placed', 0):,} of {at_least}{sections.get('total', 0):,} sections placed"
     lines = [f"{link.subject}: {verified:,} of {at_least}{total:,} relocations proved{share}, {placed}"]
@@ -75,14 +79,13 @@ class TextStream(Stream):
         *,
         verbose: bool = False,
         asked: str = "",
-        coverage: bool = False,
         blames: Collection[Blame] = (Blame.LINKER, Blame.ASSEMBLER),
     ) -> None:
         """`asked` is a rule whose answer is shown even if it is no finding. The faults of `blames` are listed."""
         super().__init__(tally)
         self._blames = blames
         self._cells: list[Subject] = []
-        self._asked, self._coverage = asked, coverage
+        self._asked = asked
         self._verbose = verbose
         self._cell_findings: dict[tuple[object, ...], list[tuple[Subject, Result]]] = {}
         self._file_findings = FileFindings()
@@ -119,15 +122,26 @@ class TextStream(Stream):
                         result.blame,
                     )
                     self._cell_findings.setdefault(key, []).append((record, result))
-            if record.coverage and (self._verbose or self._coverage):
-                yield "\n    ".join(map(printable, coverage_lines(record))) + "\n"
-            elif record.coverage and (line := not_judged_line(record)):
-                yield printable(line) + "\n"
+            if record.coverage:
+                yield from self._coverage_of(record)
+
+    def _coverage_of(self, link: Subject) -> Iterator[str]:
+        if self._verbose:
+            yield "\n    ".join(map(printable, coverage_lines(link))) + "\n"
+        elif line := not_judged_line(link):
+            yield printable(line) + "\n"
+
+    def _totals(self) -> Iterator[str]:
+        return iter(())
+
+    def _is_alone(self, subject: Subject) -> bool:
+        """`link` prints only as it goes."""
+        return subject.subject_kind is SubjectKind.LINK
 
     def _can_wait(self, subject: Subject, result: Result) -> bool:
-        """A link prints only as it goes, unless it is read back with others."""
-        is_alone = subject.subject_kind is SubjectKind.LINK and not self._coverage
-        return result.outcome.is_finding and not (self._verbose or is_alone or result.rule == self._asked)
+        return result.outcome.is_finding and not (
+            self._verbose or self._is_alone(subject) or result.rule == self._asked
+        )
 
     def finish(self) -> Iterator[str]:
         for cause in self._file_findings.causes:
@@ -145,6 +159,7 @@ class TextStream(Stream):
         if self._measurements:
             yield text_table(("measurement", "of", "value", "unit", "note"), map(measurement_row, self._measurements))
             yield "\n"
+        yield from self._totals()
         yield self.tally.summary() + (" (-v shows the notes)" if self._hidden_notes else "") + "\n"
 
     def _faults(self) -> Iterator[str]:

@@ -40,7 +40,7 @@ def choose_tools(
 ) -> ToolSet:
     """With `prefer_pinned`, the host's tools join only for a target that no pinned toolchain names."""
     if commands:
-        return ToolSet(_distinctly_named([started(_named_tool(role, text), limits) for text in commands]), True)
+        return ToolSet(_distinctly_named([started(named_tool(role, text), limits) for text in commands]), True)
     pinned = [
         toolchain
         for toolchain in pinned_toolchains().values()
@@ -109,7 +109,7 @@ def find_utility(program: str, target: Target) -> str | None:
     return shutil.which(f"{target.triple}-{program}") or shutil.which(program)
 
 
-def _named_tool(role: str, text: str) -> Tool:
+def named_tool(role: str, text: str) -> Tool:
     """A command, or the name of a pinned tool. The name wins over a program on PATH."""
     alias, _, name = text.rpartition("=")
     if tool := pinned_tool(role, name):

@@ -1,4 +1,4 @@
-"""Ends the tools of a process that is killed outright, and so cannot do that itself."""
+"""Ends the tools and removes the folders of a process that is killed outright, and so cannot do that itself."""
 
 import atexit
 import contextlib
@@ -6,14 +6,20 @@ import os
 import subprocess
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 
-# It reads `+ TARGET` and `- TARGET`, and kills those that are left when our end of the pipe closes.
+# It reads `+ TARGET` and `- TARGET`, and acts on those that are left when our end of the pipe closes.
 _SCRIPT = """
 while read -r sign target; do
     for one; do shift; [ "$one" = "$target" ] || set -- "$@" "$one"; done
     [ "$sign" = - ] || set -- "$@" "$target"
 done
-[ $# = 0 ] || kill -s KILL -- "$@"
+for target; do
+    case $target in
+    /*) rm -rf -- "$target" || { sleep 1; rm -rf -- "$target"; } ;;
+    *) kill -s KILL -- "$target" ;;
+    esac
+done
 """
 
 
@@ -40,7 +46,7 @@ class _Reaper:
 
     def tell(self, line: str) -> None:
         with contextlib.suppress(OSError):
-            os.write(self._pipe, f"{line}\n".encode())
+            os.write(self._pipe, os.fsencode(f"{line}\n"))
 
     def forget(self) -> None:
         """A forked worker starts a shell of its own."""
@@ -61,11 +67,13 @@ atexit.register(_reaper.stop)
 
 
 @contextlib.contextmanager
-def reaped(group: int) -> Iterator[None]:
-    """The process group is killed if this process dies within the block."""
+def reaped(target: int | Path) -> Iterator[None]:
+    """A process group is killed, or a folder removed, if this process dies within the block."""
+    word = str(target.absolute()) if isinstance(target, Path) else f"-{target}"
+    assert "\n" not in word
     _reaper.start()
-    _reaper.tell(f"+ -{group}")
+    _reaper.tell(f"+ {word}")
     try:
         yield
     finally:
-        _reaper.tell(f"- -{group}")
+        _reaper.tell(f"- {word}")

@@ -9,6 +9,7 @@ from elftools.elf.elffile import ELFFile
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
 from conformance.linkmodel.arrays import ints
 from conformance.linkmodel.view import Certainty
@@ -107,7 +108,7 @@ def test_random_links(scene, inputs, used, options):
         argv = [pinned(linker), *f"-shared start.o {words} -Map=map -o out".split()]
         why = ["--why-extract=why"] if linker == "lld-22" else []
         if subprocess.run([*argv, *why], capture_output=True, check=False).returncode == 0:
-            judged = Judged(RealLink(argv))
+            judged = Judged(RealLink(Invocation.of(argv)))
             hold_against_map(judged.model, linker)
             assert judged.causes() <= KNOWN.get(linker, set()), argv
 

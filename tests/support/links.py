@@ -7,6 +7,7 @@ import pytest
 
 from conformance.engine.selection import Selection
 from conformance.formats.elf import Elf
+from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
 from conformance.linkmodel.inputs.files import read_input_files
 from conformance.linkmodel.stages import with_members
@@ -55,7 +56,7 @@ class Scene:
 
     def model(self, words):
         """The stages that need no output. No linker runs."""
-        command = RealLink(["ld", *shlex.split(words)]).command
+        command = Invocation.of(["ld", *shlex.split(words)]).command
         files = read_input_files(command, Options())
         return model_of(with_members(Link(role=Role.LD, words=[], command=command, files=files)))
 
@@ -66,7 +67,7 @@ class Scene:
             data = bytearray(Path("out").read_bytes())
             edit(data, Elf(bytes(data)))
             Path("out").write_bytes(data)
-        return Judged(RealLink([pinned(linker), *shlex.split(words), "-o", "out"]))
+        return Judged(RealLink(Invocation.of([pinned(linker), *shlex.split(words), "-o", "out"])))
 
 
 class Judged:

@@ -19,6 +19,7 @@ from conformance.experiments.bench import Bench, CannotMeasure, benchmark, media
 from conformance.experiments.inputs.real_links import Program, Workshop, programs
 from conformance.experiments.timing import OURS, peak_memory, ratio, wall_seconds
 from conformance.formats.elf import Elf
+from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
 from conformance.linkmodel.arrays import find_sorted
 from conformance.linkmodel.inputs.files import read_input_files
@@ -65,7 +66,7 @@ def _real_programs(bench: Bench) -> list[RealProgram]:
 
 
 def _linked(bench: Bench, real: RealProgram) -> RealLink | None:
-    return None if run_tool(real.argv, bench.folder, bench.limits).status else RealLink(real.argv)
+    return None if run_tool(real.argv, bench.folder, bench.limits).status else RealLink(Invocation.of(real.argv))
 
 
 def _judged(bench: Bench, real: RealProgram) -> Subject | None:

@@ -50,6 +50,10 @@ class Function:
         return self.start + self.size
 
     @property
+    def at(self) -> tuple[Section | None, int]:
+        return self.section, self.start
+
+    @property
     def repeats(self) -> bool:
         """The rows describe each block of `repeat_size` bytes, as in a PLT."""
         return bool(self.info & layout.REPEATS)

@@ -1,23 +1,28 @@
-"""`link`: judges a link of somebody's real build, after it has run."""
+"""Judges a link of somebody's real build, after it has run."""
 
 import functools
-import itertools
-import os
-import shutil
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from conformance.arch import architecture_of
-from conformance.constants import ELF_MAGIC, ET_EXEC
-from conformance.engine.judge import judge, judge_file, judge_link, unreadable_file, verdict
+from conformance.constants import ELF_MAGIC
+from conformance.engine.judge import (
+    internal_error,
+    judge,
+    judge_file,
+    judge_link,
+    out_of_memory_once,
+    unreadable_file,
+    verdict,
+)
 from conformance.engine.selection import Selection
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
-from conformance.formats.dynamic import DF_1_PIE, Tag, dynamic_tags
+from conformance.formats.disk import LIVE, Disk
 from conformance.formats.elf import Elf
-from conformance.formats.link_command import LinkCommand, parse_link_command
-from conformance.formats.response_files import expand_response_files
+from conformance.formats.stamps import file_stamp
+from conformance.jobs.link.inheritance import with_inheritance
+from conformance.jobs.link.invocation import Invocation
 from conformance.linkmodel.inputs.files import read_input_files
 from conformance.linkmodel.stages import with_members
 from conformance.linkmodel.view import model_of, no_coverage
@@ -31,45 +36,34 @@ from conformance.rules.reloc.coverage import CoverageGate, coverage_reached
 from conformance.toolchains.find import host_tools
 from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import Limits, ToolDied, crashed, signal_name
-from conformance.toolchains.tool import Tool, Toolchain
+from conformance.toolchains.tool import Toolchain
 
-_ONLY_PRINTS = ("version", "help", "target-help", "print-output-format", "print-sysroot")
-_PRINTS_TOO = ("v", "V", "verbose")
+
+def load_rules(selection: Selection) -> None:
+    """For a caller that has time to spare now, or forks workers later."""
+    selection.rules(File)
+    selection.rules(Link)
 
 
 class RealLink:
-    def __init__(self, argv: Sequence[str], status: int = 0, diagnostics: str = "") -> None:
-        """`status` is negative for a signal."""
-        self.status, self.diagnostics = status, diagnostics
-        # `python3 wrapper.py` and `zig ld.lld` are one program in several words.
-        more = list(itertools.takewhile(_is_part_of_the_program, argv[1:]))
-        program = [shutil.which(argv[0]) or argv[0], *more]
-        absolute = tuple(os.path.abspath(word) if os.path.isfile(word) else word for word in program)
-        self.linker = Tool("linker", " ".join(map(os.path.basename, program)), absolute)
-        self.words = expand_response_files(argv[1 + len(more) :])
-        self.command: LinkCommand = parse_link_command(self.words)
+    def __init__(self, invocation: Invocation, disk: Disk = LIVE) -> None:
+        self.invocation, self.disk = invocation, disk
+        self.linker, self.command = invocation.linker, invocation.command
         self.files = InputFiles()
         """Known once it is judged."""
         self.left_elf = False
         self.followed: Link | None = None
         """The same, if its output could be held against its inputs."""
 
-    @property
-    def is_question(self) -> bool:
-        """Such as `--version`, which build systems ask."""
-        has_input = self.command.inputs or self.command.values("library", "script")
-        asks = any(map(self.command.has, _PRINTS_TOO)) or not self.words
-        return any(map(self.command.has, _ONLY_PRINTS)) or (asks and not has_input)
-
     def judge(self, options: Options, selection: Selection, min_coverage: float | None = None) -> Subject:
         path = Path(self.command.output)
-        subject = Subject(str(path.absolute()), about={"type": "link", "linker": self.linker.name})
+        subject = self.invocation.subject()
         try:
-            if self.status:
+            if self.invocation.status:
                 subject.results, subject.coverage = [self._failure()], no_coverage("the link failed")
-            elif path.is_file() and (contents := Contents.of_path(path)).head(4) == ELF_MAGIC:
+            elif self.disk.has(path) and (contents := Contents.of_path(self.disk.stored(path))).head(4) == ELF_MAGIC:
                 self.left_elf = True
-                self._judge(subject, File(str(path), Elf(contents), options, path), selection)
+                self._judge(subject, File(str(path), Elf(contents), options), selection)
             else:
                 reason = "the linker left no ELF file there"
                 subject.results = [verdict(headers_readable, Outcome.NOT_CHECKED, reason, cause="no-output")]
@@ -80,28 +74,32 @@ class RealLink:
             reason = f"the output cannot be read: {error.strerror}"
             subject.results = [verdict(headers_readable, Outcome.NOT_CHECKED, reason, cause="no-output")]
             subject.coverage = no_coverage(reason)
-        if min_coverage is not None and not self.status:
+        except Exception as error:  # noqa: BLE001  # one link must not lose a build's other results
+            subject.results = [internal_error(headers_readable, error)]
+            subject.coverage = no_coverage("the judge broke off")
+        if min_coverage is not None and not self.invocation.status:
             subject.results += judge(coverage_reached, CoverageGate(subject.coverage, min_coverage), options)
         return subject
 
     def _failure(self) -> Result:
         """A refusal is no verdict: the inputs may deserve it, as those of a configure script often do."""
-        said = " ".join(self.diagnostics.split())[:240] or "no message"
-        if crashed(self.status):
-            message = f"{self.linker.name} was killed by {signal_name(self.status)}: {said}"
+        status = self.invocation.status
+        said = " ".join(self.invocation.diagnostics.split())[:240] or "no message"
+        if crashed(status):
+            message = f"{self.linker.name} was killed by {signal_name(status)}: {said}"
             return verdict(headers_readable, Outcome.CRASH, message, Blame.LINKER)
-        how = f"was ended by {signal_name(self.status)}" if self.status < 0 else f"exited with {self.status}"
+        how = f"was ended by {signal_name(status)}" if status < 0 else f"exited with {status}"
         return verdict(headers_readable, Outcome.NOT_CHECKED, f"{self.linker.name} {how}: {said}", cause="refused")
 
     def as_link(self, output: File) -> Link:
         """With `files` as they were last read."""
         link = Link(
             role=Role.LD,
-            words=self.words,
+            words=self.invocation.words,
             tool=self.linker.name,
             output=output,
-            diagnostics=self.diagnostics,
-            features=functools.partial(self._feature, Prober(Limits(environment=dict(os.environ))), output.elf),
+            diagnostics=self.invocation.diagnostics,
+            features=functools.partial(self._feature, output.elf),
             command=self.command,
             files=self.files,
             options=output.options,
@@ -110,26 +108,30 @@ class RealLink:
         return output.made_by
 
     def _judge(self, subject: Subject, output: File, selection: Selection) -> None:
-        self.files = read_input_files(self.command, output.options)
+        self.files = read_input_files(self.command, output.options, disk=self.disk)
         link = self.as_link(output)
         subject.results = judge_file(selection.rules(File), output)
         for result in subject.results if link.files.unread else ():
             if result.blame is Blame.LINKER:
                 # The fault may have come in with an object that we did not see.
                 result.blame = Blame.UNKNOWN
-        subject.results += judge_link(selection.rules(Link), link)
+        subject.results = with_inheritance(subject.results, link)
+        subject.results = out_of_memory_once(subject.results + judge_link(selection.rules(Link), link))
         subject.coverage = _coverage(link)
         self.followed = None if "unfollowed" in subject.coverage else link
         for doubt in subject.coverage.get("doubts", ()):
             subject.results.append(verdict(coverage_reached, Outcome.NOT_CHECKED, doubt, cause="doubt"))
 
-    def _feature(self, prober: Prober, output: Elf, name: str) -> bool | str:
+    def _feature(self, output: Elf, name: str) -> bool | str:
         """Probes with the host's assembler, which is the one that the build most likely used."""
-        architecture = architecture_of(output)
+        architecture, environment = architecture_of(output), self.invocation.environment
+        # A build may make its own linker, and make it again.
+        stamps = tuple(map(file_stamp, self.linker.argv))
+        prober = self.disk.remembered((self.linker, stamps), lambda: Prober(Limits(environment=dict(environment))))
         for target in architecture.targets if architecture else ():
             if (target.word_size, target.order) != (output.word_size, output.order):
                 continue
-            for candidate in host_tools("assembler", [target]):
+            for candidate in self.disk.remembered(target.name, functools.partial(host_tools, "assembler", [target])):
                 assembler = prober.aimed_assembler(candidate, target)
                 if assembler and (linker := prober.linker_for(self.linker, assembler, target)):
                     try:
@@ -144,23 +146,3 @@ def _coverage(link: Link) -> dict[str, Any]:
         return model_of(link).coverage()
     except Exception as error:  # noqa: BLE001  # the rules met the same damage or fault, and report it
         return no_coverage(f"the proof broke off: {error}")
-
-
-def _is_part_of_the_program(word: str) -> bool:
-    if word.startswith(("-", "@")):
-        return False
-    if not os.path.isfile(word):
-        return True
-    contents = Contents.of_path(word)
-    head = contents.head(4)
-    is_program = head == ELF_MAGIC and os.access(word, os.X_OK) and _is_executable(contents)
-    return is_program or head.startswith(b"#!") or word.endswith((".py", ".sh"))
-
-
-def _is_executable(contents: Contents) -> bool:
-    """The x bit does not tell: on some file systems every file has it."""
-    try:
-        elf = Elf(contents)
-        return elf.type == ET_EXEC or bool(dynamic_tags(elf).get(Tag.FLAGS_1, 0) & DF_1_PIE)
-    except Malformed:
-        return False

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from conformance import constants as c
 from conformance.errors import OverLimit, UserError
-from conformance.formats.containers import archive_members
+from conformance.formats.containers import Member, archive_members
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
+from conformance.formats.disk import LIVE, Disk
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import INPUT, LinkCommand
+from conformance.formats.memo import memoised
 from conformance.formats.section_kinds import compiler_ir_names
 from conformance.formats.text import read_text
 from conformance.linkmodel.command.script import FileCommand, Script, with_includes
@@ -23,8 +25,10 @@ _MAX_NESTING = 16
 _MAX_SCRIPT = 16 << 20
 _MOST_SCRIPTS = 10_000
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-_ARCHIVE = (b"!<arch>", b"!<thin>")
+_THIN = b"!<thin>"
+_ARCHIVE = (b"!<arch>", _THIN)
 _LISTS = ("version-script", "dynamic-list", "export-dynamic-symbol-list")
+_UNREADABLE = (Malformed, OSError, OverLimit, UserError)
 _LTO = "is compiled at link time (LTO)"
 
 
@@ -51,20 +55,40 @@ _MODE_CHANGES = {
 
 
 def read_input_files(
-    command: LinkCommand, options: Options, folder: Path = Path(), known: Mapping[str, File] | None = None
+    command: LinkCommand,
+    options: Options,
+    folder: Path = Path(),
+    known: Mapping[str, File] | None = None,
+    disk: Disk = LIVE,
 ) -> InputFiles:
     """After the link has run. `known` has the files in `folder` that were read before it did, by name."""
-    reader = _Reader(command, options, folder, known or {})
-    for name, value in command.items:
-        reader.read_item(name, value or "")
-    if not command.values("script") and (default := command.last("default-script")):
-        reader.read_item("script", default)
-    return reader.finish()
+    return _Reader(command, options, folder, known or {}, disk).read()
+
+
+def find_input_files(command: LinkCommand, disk: Disk) -> None:
+    """Asks the disk for each file that `read_input_files` would, and reads as little as it can."""
+    _Finder(command, Options(), Path(), {}, disk).read()
+
+
+def _why_unread(name: str, error: Exception) -> str:
+    if isinstance(error, FileNotFoundError):
+        return f"{name} is not in the folders that the command and its scripts name"
+    return f"{name} cannot be read: {getattr(error, 'strerror', None) or error}"
+
+
+@memoised
+def _what_hides(file: File, ir_prefixes: tuple[str, ...]) -> tuple[bool, bool]:
+    """Whether an object holds IR, and whether it names libraries."""
+    elf = file.elf
+    may_have_ir = any(map(elf.may_have_section, ir_prefixes))
+    return may_have_ir and any(one.name.startswith(ir_prefixes) for one in elf.sections), bool(elf.section(".deplibs"))
 
 
 class _Reader:
-    def __init__(self, command: LinkCommand, options: Options, folder: Path, known: Mapping[str, File]) -> None:
-        self._command, self._options, self._folder, self._known = command, options, folder, known
+    def __init__(
+        self, command: LinkCommand, options: Options, folder: Path, known: Mapping[str, File], disk: Disk
+    ) -> None:
+        self._command, self._options, self._folder, self._known, self._disk = command, options, folder, known, disk
         self._compiler_ir = compiler_ir_names(command)
         dependents = command.last_of("dependent-libraries", "no-dependent-libraries")
         self._follows_dependents = dependents != "no-dependent-libraries"
@@ -74,13 +98,20 @@ class _Reader:
         self._scripts: list[tuple[str, str]] = []
         self._lists: dict[str, str] = {}
         self._paths: dict[Path, None] = {}
-        self._opened: dict[Path, list[File]] = {}
+        self._opened: dict[tuple[int, int], list[File]] = {}
         """The members of each archive, and each shared library."""
         self._mode, self._saved_modes = _Mode(), list[_Mode]()
         self._in_lib = self._raw = False
         self._position = self._groups = self._depth = self._scripts_read = 0
 
-    def read_item(self, name: str, value: str) -> None:
+    def read(self) -> InputFiles:
+        for name, value in self._command.items:
+            self._read_item(name, value or "")
+        if not self._command.values("script") and (default := self._command.last("default-script")):
+            self._read_item("script", default)
+        return self._finish()
+
+    def _read_item(self, name: str, value: str) -> None:
         if name in _MODE_CHANGES:
             self._mode = replace(self._mode, **_MODE_CHANGES[name])
         elif name == "a":
@@ -97,7 +128,8 @@ class _Reader:
             self._in_lib &= name != "end-lib"
         elif name == "format":
             self._set_format(value)
-        elif name == "just-symbols" or (name == "R" and (self._folder / value).is_file()):
+        elif name == "just-symbols" or (name == "R" and self._disk.has(self._folder / value)):
+            self._paths[self._folder / value] = None
             self._give_up(f"{value} gives only its symbols (--just-symbols)")
         elif name in _LISTS and (path := self._search(value)):
             with self._reading(value):
@@ -110,13 +142,13 @@ class _Reader:
             with self._reading(value):
                 self._read_script(self._required(self._search(value)), value, given=True)
 
-    def finish(self) -> InputFiles:
+    def _finish(self) -> InputFiles:
         if not self._entries and not self._unread:
             self._give_up("the arguments name no input")
         for description in Script(self._scripts).descriptions:
             # GNU ld opens a file that a section description names.
             path = None if re.search(r"[*?[:]", description.file) else self._search(description.file)
-            if path and not any(path.samefile(other) for other in self._paths):
+            if path and not any(self._disk.is_same(path, other) for other in self._paths):
                 self._paths[path] = None
                 self._unread.append(Unread(why=f"only a section description names {description.file}", position=0))
         return InputFiles(
@@ -145,10 +177,8 @@ class _Reader:
         """One input that cannot be read does not lose the others."""
         try:
             yield
-        except FileNotFoundError:
-            self._give_up(f"{name} is not in the folders that the command and its scripts name")
-        except (Malformed, OSError, OverLimit, UserError) as error:
-            self._give_up(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}")
+        except _UNREADABLE as error:
+            self._give_up(_why_unread(name, error))
 
     @staticmethod
     def _required(path: Path | None) -> Path:
@@ -163,7 +193,9 @@ class _Reader:
             yield self._folder / re.sub(r"^(=|\$SYSROOT)", lambda _: sysroot, folder)
 
     def _search(self, name: str) -> Path | None:
-        return next((path for folder in (self._folder, *self._folders()) if (path := folder / name).is_file()), None)
+        if self._disk.has(nearest := self._folder / name):
+            return nearest
+        return next(filter(self._disk.has, (folder / name for folder in self._folders())), None)
 
     def _read_library(self, name: str) -> None:
         static = self._mode.static or self._command.relocatable
@@ -174,10 +206,10 @@ class _Reader:
 
     def _is_for_this_target(self, path: Path) -> bool:
         """Linkers pass over a library for another machine, and search on."""
-        if not path.is_file():
+        if not (found := self._disk.find(path)):
             return False
         try:
-            contents: Contents | None = Contents.of_path(path)
+            contents: Contents | None = Contents.of_path(found.stored)
             if contents and contents.head(8) == b"!<arch>\n":
                 contents = next((member.contents for member in archive_members(contents)), None)
             return not contents or contents.head(4) != c.ELF_MAGIC or self._suits(Elf(contents))
@@ -195,8 +227,8 @@ class _Reader:
             self._paths[path] = None
             known = self._known.get(self._name(path))
             output = self._folder / self._command.output
-            head = Contents.of_path(path).head(8)
-            if not known and output.exists() and path.samefile(output):
+            head = Contents.of_path(self._disk.stored(path)).head(8)
+            if not known and self._disk.is_same(path, output):
                 self._give_up(f"the link replaced one of its inputs, {as_given}")
             elif self._raw:
                 self._give_up(f"{as_given} is read as plain data (--format)")
@@ -213,60 +245,85 @@ class _Reader:
         return str(path.relative_to(self._folder) if path.is_relative_to(self._folder) else path)
 
     def _read_elf(self, path: Path, known: File | None, spelt: str) -> None:
-        # Read whole, so that a link of thousands of objects does not run out of descriptors.
-        [file] = self._opened.get(path.resolve()) or [
-            known or File(self._name(path), Elf(Contents.snapshot(path)), self._options, path)
-        ]
+        [file] = self._opened.get(self._identity(path)) or [known or self._open(path)]
         if file.elf.relocatable:
             if not self._is_unreadable(file):
                 self._entries.append(Input(file=file, position=self._position, lazy=self._in_lib))
         elif file.elf.sections_of_type(c.SHT_DYNSYM):
-            self._opened[path.resolve()] = [file]
+            self._opened[self._identity(path)] = [file]
             self._entries.append(Input(file=file, position=self._position, as_needed=self._mode.as_needed, spelt=spelt))
         else:
             self._give_up(f"{file.name} has no section that lists its dynamic symbols")
 
+    def _identity(self, path: Path) -> tuple[int, int]:
+        found = self._disk.find(path)
+        if found is None:
+            raise FileNotFoundError
+        return found.identity
+
+    def _open(self, path: Path) -> File:
+        name, stored = self._name(path), self._disk.stored(path)
+        if Elf(Contents.of_path(stored)).relocatable:
+            # Read whole, so that a link of thousands of objects does not run out of descriptors.
+            return File(name, Elf(Contents.snapshot(stored)), self._options, stored)
+        return self._disk.remembered(
+            (name, stored), lambda: File(name, Elf(Contents.of_path(stored)), self._options, stored)
+        )
+
     def _is_unreadable(self, file: File) -> bool:
         """Notes what an object hides. A plugin may compile one that holds IR afresh, and ignore its sections."""
-        elf, prefixes = file.elf, self._compiler_ir
-        if any(map(elf.may_have_section, prefixes)) and any(one.name.startswith(prefixes) for one in elf.sections):
+        has_ir, names_libraries = _what_hides(file, self._compiler_ir)
+        if has_ir:
             self._give_up(f"{file.name} {_LTO}")
-            return True
-        if self._follows_dependents and elf.section(".deplibs"):
+        elif self._follows_dependents and names_libraries:
             self._give_up(f"{file.name} names libraries of its own")
-        return False
+        return has_ir
 
     def _read_archive(self, path: Path) -> None:
-        if path.resolve() not in self._opened:
-            self._opened[path.resolve()] = list(self._members_of(path))
+        if (identity := self._identity(path)) not in self._opened:
+            self._opened[identity] = list(self._members_of(path))
         lazy, name = not self._mode.whole_archive, self._name(path)
-        for file in self._opened[path.resolve()]:
+        for file in self._opened[identity]:
             if not lazy or self._suits(file.elf):
                 self._entries.append(Input(file=file, position=self._position, lazy=lazy, archive=name))
 
     def _members_of(self, path: Path) -> Iterator[File]:
-        for member in archive_members(Contents.of_path(path)):
-            name = f"{self._name(path)}!{member.name}"
-            with self._reading(name):
-                if member.contents is None:
-                    self._paths[path.parent / member.name] = None
-                contents = member.contents or Contents((path.parent / member.name).read_bytes())
-                head = contents.head(4)
-                if head.startswith(_BITCODE):
-                    self._give_up(f"{name} {_LTO}")
-                elif head == c.ELF_MAGIC:
-                    file = File(name, Elf(contents), self._options)
-                    if not file.elf.relocatable:
-                        self._give_up(f"{name} is no object")
-                    elif not self._is_unreadable(file):
-                        yield file
+        archive, stored = self._name(path), self._disk.stored(path)
+        members, decoded = self._disk.remembered(
+            (archive, stored), lambda: (list(archive_members(Contents.of_path(stored))), dict[int, File]())
+        )
+        for position, member in enumerate(members):
+            name = f"{archive}!{member.name}"
+            try:
+                file = decoded.get(position) or self._member(name, member, path.parent)
+                if file and member.contents:
+                    decoded[position] = file
+                if file and not self._is_unreadable(file):
+                    yield file
+            except _UNREADABLE as error:
+                self._give_up(_why_unread(name, error))
+
+    def _member(self, name: str, member: Member, folder: Path) -> File | None:
+        if member.contents is None:
+            self._paths[folder / member.name] = None
+        contents = member.contents or Contents.snapshot(self._disk.stored(folder / member.name))
+        head = contents.head(4)
+        if head.startswith(_BITCODE):
+            self._give_up(f"{name} {_LTO}")
+        elif head == c.ELF_MAGIC:
+            file = File(name, Elf(contents), self._options)
+            if file.elf.relocatable:
+                return file
+            self._give_up(f"{name} is no object")
+        return None
 
     def _text_of(self, path: Path) -> str:
         self._scripts_read += 1
-        if path.stat().st_size > _MAX_SCRIPT or self._scripts_read > _MOST_SCRIPTS:
+        stored = self._disk.stored(path)
+        if stored.stat().st_size > _MAX_SCRIPT or self._scripts_read > _MOST_SCRIPTS:
             raise OverLimit(f"the limits are {_MOST_SCRIPTS:,} scripts of {_MAX_SCRIPT:,} bytes each")
         self._paths[path] = None
-        return read_text(path, "surrogateescape")
+        return read_text(stored, "surrogateescape")
 
     @contextmanager
     def _nested(self) -> Iterator[None]:
@@ -319,7 +376,23 @@ class _Reader:
         """A script inside the sysroot names files inside it."""
         sysroot = self._folder / (self._command.last("sysroot") or "/")
         is_inside = name.startswith("=") or (
-            name.startswith("/") and script.resolve().is_relative_to(sysroot.resolve())
+            name.startswith("/") and self._disk.resolve(script).is_relative_to(self._disk.resolve(sysroot))
         )
         places = [sysroot / name.lstrip("=/")] if is_inside else []
-        return next(filter(Path.is_file, (*places, script.parent / name)), None) or self._search(name)
+        return next(filter(self._disk.has, (*places, script.parent / name)), None) or self._search(name)
+
+
+class _Finder(_Reader):
+    """The first input decides which libraries suit. Of the others, only thin archives name more files."""
+
+    def _read_elf(self, path: Path, known: File | None, spelt: str) -> None:
+        if not self._entries:
+            super()._read_elf(path, known, spelt)
+
+    def _read_archive(self, path: Path) -> None:
+        if not self._entries:
+            super()._read_archive(path)
+            return
+        contents = Contents.of_path(self._disk.stored(path))
+        for member in archive_members(contents) if contents.head(8).startswith(_THIN) else ():
+            self._disk.find(path.parent / member.name)

@@ -46,7 +46,11 @@ def cfa_not_below_stack_pointer(file: File) -> Findings:
             continue
         where = f"{fde.section.name}+{below[0]:#x}" if fde.section else f"{below[0]:#x}"
         cfa = f"{architecture.register_name(sp)}{below[1]}"
-        yield fail(f"from {where} on, in the FDE for {fde.start:#x}, the CFA is {cfa}", cause="negative")
+        yield fail(
+            f"from {where} on, in the FDE for {fde.start:#x}, the CFA is {cfa}",
+            cause="negative",
+            at=(fde.section, fde.start),
+        )
     yield ok(right)
 
 

@@ -55,6 +55,8 @@ def located(table: Table, record: Record, finding: Finding) -> Finding:
         if not record.flaw:
             places = {"site": table.names.raw(record.site), "target": table.names.raw(record.target)}
             finding.evidence |= places | {"key": table.key_name(record.key)}
+            offset, section = table.space.split(record.site)
+            finding.at = section, offset
             finding.evidence["site_offset"] = table.space.file_offset(record.site)
         if table.origin in ("scan", "kallsyms"):
             finding.evidence["bounds"] = "inferred"

@@ -216,6 +216,7 @@ class _Comparer:
             f"{self.analysis.where(function, offset)}: SFrame gives {found.ours}, {witness} {found.theirs}",
             cause=f"{self._stub_kind(function)}-{found.cause}" if stub else found.cause,
             blame=Blame.LINKER if stub else None,
+            at=function.at,
             address=function.start + offset,
             sframe=found.ours,
             expected=found.theirs,

@@ -34,10 +34,11 @@ def rows_decode(file: File) -> Findings:
     if analysis := analysis_of(file):
         for function, error in analysis.undecodable:
             message = f"{analysis.where(function)}, {error.problem}".replace(f"FDE {function.number}, ", "", 1)
-            yield excuse_for(file) or fail(message, cause=error.cause, offset=error.offset)
+            yield excuse_for(file) or fail(message, cause=error.cause, at=function.at, offset=error.offset)
         for function, *_ in analysis.decoded:
             if function.repeats and not function.repeat_size:
-                yield fail(f"{analysis.where(function)}: its rows repeat, but the block size is 0", cause="block-size")
+                message = f"{analysis.where(function)}: its rows repeat, but the block size is 0"
+                yield fail(message, cause="block-size", at=function.at)
             else:
                 yield ok()
         yield ok(analysis.cleared_count)
@@ -70,11 +71,11 @@ def rows_ascend(file: File) -> Findings:
                 yield ok()
             elif pair := next(((a, b) for a, b in pairwise(offsets) if a > b), None):
                 message = f"{analysis.where(function)}: a row at offset {pair[1]:#x} follows one at {pair[0]:#x}"
-                yield fail(message, cause="descending")
+                yield fail(message, cause="descending", at=function.at)
             else:
                 offset = next(a for a, b in pairwise(offsets) if a == b)
                 message = f"{analysis.where(function)}: two rows begin at offset {offset:#x}"
-                yield fail(message, cause="same-offset", level=Level.WARNING)
+                yield fail(message, cause="same-offset", at=function.at, level=Level.WARNING)
         yield ok(analysis.cleared_count)
 
 
@@ -101,16 +102,19 @@ def rows_span_function(file: File) -> Findings:
             if not limit or not function.size or function in misplaced_functions(analysis):
                 continue
             if not (offsets or function.outermost or function.signal_frame):
-                yield fail(f"{analysis.where(function)}: the function has no rows", cause="late-first-row")
+                yield fail(
+                    f"{analysis.where(function)}: the function has no rows", cause="late-first-row", at=function.at
+                )
             elif offsets and min(offsets) > 0:
                 message = f"{analysis.where(function)}: the first row begins at offset {min(offsets):#x}, not 0"
-                yield fail(message, cause="late-first-row")
+                yield fail(message, cause="late-first-row", at=function.at)
             elif offsets and max(offsets) >= limit:
                 message = f"{analysis.where(function)}: a row begins at offset {max(offsets)} of a {limit}-byte {what}"
-                yield fail(message, cause="row-past-end", level=Level.NOTE if max(offsets) == limit else None)
+                level = Level.NOTE if max(offsets) == limit else None
+                yield fail(message, cause="row-past-end", level=level, at=function.at)
             elif function.size % limit:
                 message = f"{analysis.where(function)}: its {function.size} bytes are not whole blocks of {limit}"
-                yield fail(message, cause="partial-block", consumers=())
+                yield fail(message, cause="partial-block", at=function.at, consumers=())
             else:
                 yield ok()
         yield ok(analysis.cleared_count)
@@ -173,7 +177,7 @@ def unused_bits_zero(file: File) -> Findings:
     if analysis := analysis_of(file):
         for function, _, bodies, *_ in analysis.decoded:
             if field := function.unused_bits(bodies):
-                yield fail(f"{analysis.where(function)}: {field} should be zero", cause="unused-bits")
+                yield fail(f"{analysis.where(function)}: {field} should be zero", cause="unused-bits", at=function.at)
             else:
                 yield ok()
         yield ok(analysis.cleared_count)

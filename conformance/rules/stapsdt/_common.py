@@ -35,4 +35,5 @@ def link_behind(file: File) -> Link | None:
 
 def probe_fails(probe: Probe, problem: str, **details: Any) -> Finding:
     """A failure that names its probe, in the message and for `show probes`."""
-    return fail(f"{probe}: {problem}", probe=probe.label, note_offset=probe.note.offset, **details)
+    site = probe.pc.section, probe.pc.value
+    return fail(f"{probe}: {problem}", at=site, probe=probe.label, note_offset=probe.note.offset, **details)

@@ -12,6 +12,7 @@ from conformance.engine.judge import judge_link
 from conformance.experiments.benches.link_proof import relocated_bits
 from conformance.experiments.inputs.real_links import Program, Workshop
 from conformance.formats.elf import Elf
+from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
 from conformance.model.options import Options
 from conformance.model.subjects import File, Link
@@ -33,7 +34,7 @@ def on_path(**variables):
 def linked(linker, words, output):
     argv = [pinned(linker), *map(str, words), "-o", str(output)]
     output_of(*argv)
-    return RealLink(argv)
+    return RealLink(Invocation.of(argv))
 
 
 def assert_proved(link, share):
@@ -218,7 +219,7 @@ def test_look_alike_debug_units_that_every_place_contradicts(tmp_path, folder, c
     options = ["-m", "elf_i386", "-r", f"--compress-debug-sections={compression}"]
     argv = [program("ld.lld-16"), *options, f"{tmp_path}/a.o", f"{tmp_path}/b.o", "-o", f"{tmp_path}/both.o"]
     output_of(*argv)
-    assert failures(RealLink(argv).judge(Options(), PROOF).results, "error") == wrong
+    assert failures(RealLink(Invocation.of(argv)).judge(Options(), PROOF).results, "error") == wrong
 
 
 WEAK = """

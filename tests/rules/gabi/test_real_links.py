@@ -9,6 +9,7 @@ from conformance.cases.patch import plan_patch
 from conformance.constants import SHF_GNU_RETAIN
 from conformance.engine.selection import Selection
 from conformance.formats.elf import Elf
+from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
 from conformance.model.options import Options
 from tests.support import failures, output_of, pinned, program
@@ -71,7 +72,7 @@ def build(objects, tmp_path, monkeypatch):
                     data[offset : offset + len(patch)] = patch
             (tmp_path / f"given-{name}").write_bytes(data)
         output_of(*(f"given-{word}" if word in ("a.o", "b.o") else word for word in argv))
-        return RealLink(argv).judge(Options(), Selection(("gabi",))).results
+        return RealLink(Invocation.of(argv)).judge(Options(), Selection(("gabi",))).results
 
     return link_and_judge
 

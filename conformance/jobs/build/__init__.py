@@ -1,0 +1,1 @@
+"""`build`: every link of a build, judged by a resident pool."""
