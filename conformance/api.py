@@ -83,7 +83,7 @@ def run(
         loaded += [case for case in own if not ids or any(names_a_case(name, [case.id]) for name in ids)]
     selection = Selection(_names(only), _names(ignore), proposals)
     selection.validate(case.id for case in loaded)
-    settings = Settings(Options(proposals=proposals), selection, built_in=not paths)
+    settings = Settings(Options(proposals=proposals), selection, built_in=not paths, own=bool(paths))
     named = {"linker": _names(linkers), "assembler": _names(assemblers)}
     plan = plan_run(loaded, named, targets_named(_names(targets)), settings)
     plan.errors += errors

@@ -25,6 +25,7 @@ from conformance.linkmodel.stages import with_members
 from conformance.model.options import Options
 from conformance.model.roles import Role
 from conformance.model.subjects import Build, Execution, File, InputFiles, Link, Step
+from conformance.model.vocabulary import MUST_BE_REFUSED
 from conformance.toolchains.others import DRIVER_FOLDER, command_for, driver_words, loader_root, put_behind_driver
 from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
@@ -97,6 +98,8 @@ class Builder:
         command = replace(command, words=tuple(word.replace("{loader}", loader) for word in command.words))
         if command.role is Role.RUN:
             return self._run_program(command)
+        if command.twin:
+            self.script.add_comment(MUST_BE_REFUSED)
         step = self._new_step(command)
         output = output_name(command)
         if command.role is Role.PATCH:

@@ -1,13 +1,14 @@
 """The case format: one file with a TOML header and its sources. docs/cases.md is the reference."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.arch import targets
-from conformance.cases.steps import FILE_NAME, Command, parse_step
+from conformance.cases.steps import FILE_NAME, Command, output_name, parse_step
 from conformance.errors import UserError, unknown
 from conformance.formats.text import check_keys, parse_toml, strings
 from conformance.model.roles import Role
@@ -61,6 +62,7 @@ class Case:
     """If not, `rules` are those of its statements, and general rules can add an error."""
     vary: tuple[str, ...] = ()
     in_full_cross_only: bool = False
+    text: str = ""
 
     @property
     def area(self) -> str:
@@ -115,7 +117,7 @@ def parse_case(text: str, case_id: str, path: Path) -> Case:
         raise UserError(f"{path}: the header has no title")
     steps = [parse_step(step, path) for step in header.get("steps", [])]
     commands = tuple(step for step in steps if isinstance(step, Command))
-    statements = tuple(step for step in steps if isinstance(step, Statement))
+    statements = tuple(_placed(step, steps[at:]) for at, step in enumerate(steps) if isinstance(step, Statement))
     named = strings(header, "rules", path)
     if not named and not any(command.role.links for command in commands):
         raise UserError(f"{path}: the header has no rules, and no step links")
@@ -146,11 +148,20 @@ def parse_case(text: str, case_id: str, path: Path) -> Case:
         proposal=header.get("proposal", False),
         partial_link=header.get("partial-link", False),
         in_full_cross_only=False,
+        text=text,
         **{
             key: strings(header, key, path)
             for key in ("needs", "assemble", "compile", "judge", "show", "upstream", "vary")
         },
     )
+
+
+def _placed(statement: Statement, later: Iterable[Command | Statement]) -> Statement:
+    rewrites = 0
+    for command in (step.twin or step for step in later if isinstance(step, Command)):
+        with contextlib.suppress(UserError):  # raised again when the step runs
+            rewrites += output_name(command) == statement.file
+    return replace(statement, rewrites=rewrites)
 
 
 def _rules(named: tuple[str, ...], commands: Iterable[Command], statements: Sequence[Statement]) -> tuple[str, ...]:

@@ -35,11 +35,7 @@ class Script:
         return f"${name}"
 
     def add_file(self, name: str, text: str) -> None:
-        end = "EOF"
-        while end in text.splitlines():
-            end += "_"
-        body = text.rstrip("\n")
-        self._files.append(f"cat > {shlex.quote(name)} <<'{end}'\n{body}\n{end}")
+        self._files.append(here_document(name, text))
 
     def add_comment(self, text: str) -> None:
         self._commands += _comment(text)
@@ -75,6 +71,14 @@ class Script:
             list(inspections),
         ]
         return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
+
+
+def here_document(name: str, text: str) -> str:
+    end = "EOF"
+    while end in text.splitlines():
+        end += "_"
+    body = text.rstrip("\n")
+    return f"cat > {shlex.quote(name)} <<'{end}'\n{body}\n{end}"
 
 
 @functools.lru_cache(256)

@@ -68,7 +68,9 @@ def command(
     case_ids = {case.id for case in loaded}
     limits = limits_from(timeout, memory_limit, env)
     options, selection = judging.options(), judging.selection(case_ids)
-    settings = Settings(options, selection, limits, keep, named_tools(tool), full_cross, built_in=not cases)
+    settings = Settings(
+        options, selection, limits, keep, named_tools(tool), full_cross, built_in=not cases, own=bool(cases)
+    )
     gate = judging.gate(selection, None if cases else case_ids)
     judging.check_output(case.path for case in loaded if cases)
     wanted = targets_named(split_commas(target))

@@ -1,7 +1,9 @@
 """An existing Dask cluster as the executor."""
 
+import contextlib
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any
@@ -82,8 +84,42 @@ class _Call:
 
     def __call__(self) -> Any:
         # Subjects are named by the paths as given, which may be relative.
+        with _working_folder.at(self._folder):
+            return self._work(self._task)
+
+
+class _WorkingFolder:
+    """The threads of a worker share one, so tasks from another folder wait until it is free. It is then restored."""
+
+    def __init__(self) -> None:
+        self._free = threading.Condition()
+        self._users, self._folder, self._before = 0, "", ""
+
+    @contextlib.contextmanager
+    def at(self, folder: str) -> Iterator[None]:
+        with self._free:
+            self._free.wait_for(lambda: not self._users or self._folder == folder)
+            if not self._users:
+                self._enter(folder)
+            self._users += 1
         try:
-            os.chdir(self._folder)
+            yield
+        finally:
+            with self._free:
+                self._users -= 1
+                if not self._users:
+                    with contextlib.suppress(OSError):
+                        os.chdir(self._before)
+                    self._free.notify_all()
+
+    def _enter(self, folder: str) -> None:
+        with contextlib.suppress(OSError):
+            self._before = os.getcwd()
+        try:
+            os.chdir(folder)
         except OSError as error:
-            raise UserError(f"a worker cannot enter {self._folder}: {error.strerror}") from None
-        return self._work(self._task)
+            raise UserError(f"a worker cannot enter {folder}: {error.strerror}") from None
+        self._folder = folder
+
+
+_working_folder = _WorkingFolder()

@@ -15,10 +15,13 @@ from conformance.model.expectations import FIRST_RELEASE, Expectation, Expectati
 from conformance.model.faults import known_faults
 from conformance.model.records import End, Record, Result, Run, Subject
 from conformance.model.sharding import Shard
-from conformance.model.vocabulary import Level, Outcome, SubjectKind
+from conformance.model.vocabulary import LACKS_OPTION, Level, Outcome, SubjectKind
 from conformance.rules import catalogue, find_rule, rule_named
-from conformance.rules.reloc.coverage import coverage_reached
 from conformance.version import __version__
+
+_THRESHOLDS = ("reloc.coverage-reached", "sframe.required-table-present")
+"""The rules of `--min-coverage` and `--require`."""
+_OPTIONS_TRIED_SINCE = "0.3.0"
 
 
 class Gate:
@@ -63,9 +66,9 @@ class Gate:
         """Whether a cell is not as recorded, and so is worth running again."""
         candidates = self._recorded.candidates(cell)
         unrecorded = [result for result in cell.not_passed if not any(one.records(result) for one in candidates)]
-        rules = [result.rule for result in unrecorded if not self._faults.accepting(cell, result)]
-        rules += [one.rule for one in self._no_longer_seen(cell, candidates)]
-        return any(self._update or not self._why_ungated(cell, rule) for rule in rules)
+        news = [(result.rule, result.outcome) for result in unrecorded if not self._faults.accepting(cell, result)]
+        news += [(one.rule, Outcome.PASS) for one in self._no_longer_seen(cell, candidates)]
+        return any(self._update or not self._why_ungated(cell, *one) for one in news)
 
     def _check_names(self, file: Path, one: Expectation) -> None:
         if one.id is not None:
@@ -112,7 +115,7 @@ class Gate:
             elif self._update:
                 self._added.append(self._new(subject, result, candidates))
                 result.expected = self._added[-1].reason
-            elif why := self._why_ungated(subject, result.rule):
+            elif why := self._why_ungated(subject, result.rule, result.outcome):
                 result.ungated = why
             elif not is_file:
                 # A lost feature reads the same in every cell that needs it, so that reports can say it once.
@@ -139,9 +142,9 @@ class Gate:
         else:
             subject.surprises.append(text)
 
-    def _why_ungated(self, subject: Subject, rule: str) -> str:
+    def _why_ungated(self, subject: Subject, rule: str, outcome: Outcome = Outcome.PASS) -> str:
         """Empty unless the release that recorded the file could not have given this rule's verdict."""
-        if rule == coverage_reached.id:
+        if rule in _THRESHOLDS:
             # The user asks for it on the command line, whatever a file recorded.
             return ""
         case = subject.case or subject.seen_in
@@ -153,8 +156,16 @@ class Gate:
         for update in file.partial_updates:
             if is_newer(update.release, release) and Selection(update.only, update.ignore).wants(find_rule(rule), case):
                 release = update.release
-        if is_newer(subject.since, release) or is_newer(rule_since(rule), release):
+        if is_newer(subject.since, release):
             return f"new since {release}"
+        if outcome in (Outcome.CRASH, Outcome.TIMEOUT):
+            # It is only reported in a rule's name. The cell ran before, and the tool lived.
+            return ""
+        if is_newer(rule_since(rule), release):
+            return f"new since {release}"
+        if is_newer(_OPTIONS_TRIED_SINCE, release) and any(one.cause == LACKS_OPTION for one in subject.results):
+            was_refused = any(one.cause == "refused" for one in self._recorded.candidates(subject))
+            return f"corrected since {release}: a linker that lacks an option is unsupported" if was_refused else ""
         return correction(release, rule, subject.case)
 
     def _new(self, subject: Subject, result: Result, candidates: list[Expectation]) -> Expectation:

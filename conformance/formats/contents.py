@@ -25,9 +25,12 @@ class Contents:
         self.size = whole - start if size is None else size
 
     @classmethod
-    def of_path(cls, path: str | os.PathLike[str]) -> "Contents":
+    def of_path(cls, path: str | os.PathLike[str], holes: int = 0) -> "Contents":
+        """`holes` is how much may be read at once, however little the file stores."""
         # Without O_NONBLOCK, opening a FIFO waits for a writer.
-        return cls(OpenFile(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC)))
+        file = OpenFile(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC))
+        file.stored = max(file.stored, holes // MOST_GROWTH)
+        return cls(file)
 
     @classmethod
     def snapshot(cls, path: str | os.PathLike[str]) -> "Contents":

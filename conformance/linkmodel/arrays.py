@@ -128,9 +128,10 @@ def find_sorted(column: Ints, values: Ints) -> Ints:
 
 def among(column: NDArray[Any], *values: int) -> Mask:
     """Faster than `np.isin` for a few values."""
-    mask: Mask = column == values[0]
+    # numpy asks a member of an enum for several special methods, which takes longer than comparing a short column.
+    mask: Mask = column == int(values[0])
     for value in values[1:]:
-        mask |= column == value
+        mask |= column == int(value)
     return mask
 
 

@@ -22,6 +22,7 @@ _SYMBOL = {
     4: (("name", "value", "size", "info", "other", "shndx"), "IIIBBH"),
     8: (("name", "info", "other", "shndx", "value", "size"), "IBBHQQ"),
 }
+_LONGEST_STEP = 1 << 20
 _RELOCATION = {4: "IIi", 8: "QQq"}
 
 
@@ -260,11 +261,14 @@ class Tables:
             raise Malformed(f"section {index} of {file.name} {problem}", file.elf.shoff + index * file.elf.shentsize)
 
     def _slices(self, files: Ints, starts: Ints, sizes: Ints) -> list[bytes]:
-        """With one read for each run of sections from one file."""
+        """With one read for each run of sections from one file. A large section or gap starts a run of its own."""
         parts: list[bytes] = []
         if not len(files):
             return parts
-        runs = np.flatnonzero(np.diff(files, prepend=NONE))
+        # A run is in memory twice for a moment, and a sparse file's holes are not worth reading.
+        places = np.maximum.accumulate(np.where(sizes > 0, np.arange(len(files)), 0))
+        is_apart = (np.abs(np.diff(starts[places], prepend=0)) > _LONGEST_STEP) | (sizes > _LONGEST_STEP)
+        runs = np.flatnonzero((np.diff(files, prepend=NONE) != 0) | is_apart)
         highs = np.maximum.reduceat(starts + sizes, runs)
         lows = np.minimum(np.minimum.reduceat(np.where(sizes > 0, starts, highs.max()), runs), highs)
         counts = np.diff(runs, append=len(files))

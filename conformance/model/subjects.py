@@ -96,6 +96,8 @@ class Statement:
     file: str
     kept: tuple[str, ...] = ()
     gone: tuple[str, ...] = ()
+    rewrites: int = 0
+    """How many later steps write the file again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,6 +188,11 @@ class Build:
     def files(self) -> dict[str, File]:
         """Every ELF file that a step wrote, by name, as last written."""
         return {step.output.name: step.output for step in self.steps if step.output}
+
+    def stated_file(self, statement: Statement) -> File | None:
+        """As it is where the statement stands; as last written, if no step before that makes it."""
+        versions = [step.output for step in self.steps if step.output and step.output.name == statement.file]
+        return versions[-1 - statement.rewrites * (statement.rewrites < len(versions))] if versions else None
 
 
 @dataclass(eq=False)

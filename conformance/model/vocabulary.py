@@ -87,3 +87,9 @@ class SourceKind(StrEnum):
 _FINDINGS = frozenset((Outcome.FAIL, Outcome.TIMEOUT, Outcome.CRASH))
 _LEVEL_RANKS = {level: rank for rank, level in enumerate(Level)}
 _OUTCOME_RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}
+
+
+LACKS_OPTION = "lacks-option"
+"""The cause of an `unsupported` cell whose linker refuses one of its options in any link."""
+MUST_BE_REFUSED = "The next link must be refused."
+"""A comment in a cell's script."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from conformance.model.completeness import gaps_in
 from conformance.model.records import Record, Result, Subject
-from conformance.model.vocabulary import Outcome
+from conformance.model.vocabulary import Outcome, SubjectKind
 from conformance.report.escape import markdown, printable
 from conformance.report.markdown import gaps_in_markdown
 from conformance.report.paragraphs import label_of
@@ -77,6 +77,8 @@ class _Judged(NamedTuple):
     """A cell or a habit, without its results."""
     implied: bool = False
     """Habits and findings across files have a subject only while they fail."""
+    stopped: _Verdict | None = None
+    """Why a step or a link gave nothing to judge."""
 
     @property
     def is_cell(self) -> bool:
@@ -121,8 +123,15 @@ def _subjects(records: Iterable[Record], gaps: list[str], side: str) -> dict[str
         if implied and (known := subjects.get(record.subject)):
             others = known.others + others
         cell = replace(record, results=[], facts={}, reproducer="") if record.case or record.linker else None
-        subjects[record.subject] = _Judged(record.subject, shared[passed], others, cell, implied)
+        stops = (_Verdict(r.rule, _state(r), r.outcome, r.message) for r in record.not_passed if _stops(record, r))
+        subjects[record.subject] = _Judged(record.subject, shared[passed], others, cell, implied, next(stops, None))
     return subjects
+
+
+def _stops(subject: Subject, result: Result) -> bool:
+    if subject.subject_kind is SubjectKind.LINK:
+        return result.cause in ("refused", "no-output") or result.outcome is Outcome.CRASH
+    return subject.phase is not None and result.cause != "cannot-run"
 
 
 def _tools(subjects: dict[str, _Judged], role: str) -> set[str]:
@@ -161,6 +170,9 @@ def _changes(old: _Judged, new: _Judged) -> Iterator[Change]:
         went = [one for state, one in before.items() if state not in after and one.outcome is not Outcome.PASS]
         if came or went:
             kind = _kind(came, went, "pass" in before, "pass" in after or not (after or new.is_cell))
+            if new.stopped and not old.stopped and (old.passes or old.others):
+                # What could not be looked for is not mended.
+                kind = "regression" if new.stopped in came or kind == "regression" else "change"
             was, now = (", ".join(side) or "no result" for side in (before, after))
             yield Change(kind, rule, new.name, was, now, (came or went)[0].message)
 

@@ -3,26 +3,36 @@
 import re
 import shlex
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
+from conformance.cases.reproducer import here_document
 from conformance.model.faults import Defect, cause_of, known_faults
 from conformance.model.products import public_version
 from conformance.model.records import Result, Subject
-from conformance.model.vocabulary import Blame, Outcome
+from conformance.model.vocabulary import MUST_BE_REFUSED, Blame, Outcome
 
 _FOLDERS = re.compile(r"""(?<![\w:/.$+<-])/(?:[^\s/:'"`]+/)+""")
 _VARIABLE = re.compile(r"(\w+)=\$\{(\w+):-(.*)\}")
 _FUNCTION = re.compile(r"default_\w+\(\) \{.*")
 _HERE_DOCUMENT = re.compile(r"cat > .* <<'(EOF_*)'")
 _STEP_END = ' || echo "exit status $?"'
+_PROGRAM = re.compile(r"QEMU_LD_PREFIX=|\$run |\./")
 _CROSS_TOOL = re.compile(r"(?:qemu-(?:execve-)?(\w+)|(\w+-linux-gnu\w*-g(?:cc|\+\+)))")
 _LOST = re.compile(r"[^<]*\((<[\w.-]+>)\)[^<]*, but is not in the output")
 _COMPARISON = "gabi.partial-link-equals-direct"
 _DEFAULTS = {"cxx": "c++", "python": "python3"}
 _START = """failed=0 absent=
-stopped() { failed=$?; echo "exit status $failed"; case $failed in 126 | 127) absent=yes ;; esac; }"""
-_END = """if [ -n "$absent" ]; then echo "A tool is missing, so nothing is known."; (exit 125)
-elif faulty; then echo "The fault is there."; false
-else echo "The fault is not there."; fi"""
+stopped() { failed=$?; echo "exit status $failed"; case $failed in 126 | 127) absent=yes ;; esac; }
+broken() { stopped; absent=yes; }"""
+# A tool that can do nothing fails the last step too, and has not shown the fault by that.
+_CONTROL = "printf '.globl _start\\n_start:\\n' > control.s && {} control.s -o control.o{} || absent=yes"
+_END = """verdict=125
+[ -n "$absent" ] || { faulty; verdict=$?; }
+case $verdict in
+125) echo "A tool is missing or a step fails, so nothing is known."; (exit 125) ;;
+0) echo "The fault is there."; false ;;
+*) echo "The fault is not there." ;;
+esac"""
 _NEEDS = 'command -v "{}" >/dev/null || absent=yes'
 # What a test may use. Each comes before those that it uses.
 _HELPERS = {
@@ -53,7 +63,7 @@ def portable_script(subject: Subject, result: Result | None = None, defect: Defe
     """With a `result`, it ends with the test for that. It never exits the shell that it is pasted into."""
     if not subject.reproducer:
         return ""
-    lines = list(_rewritten(subject.reproducer, judged=result is not None))
+    lines = list(_rewritten(subject.reproducer, judged=result is not None, stopped=subject.phase is not None))
     if result is None:
         return "\n".join(lines) + "\n"
     defect = defect or defect_shown(subject, result)
@@ -63,12 +73,18 @@ def portable_script(subject: Subject, result: Result | None = None, defect: Defe
         if word in " ".join((test, *helpers)):
             helpers.insert(0, definition)
     body = "\n".join(f"    {line}" for line in test.splitlines())
+    if "--cases=" in test:
+        helpers += ["mkdir -p case", here_document(_own_case_file(subject), subject.about["case"]["text"])]
     return "\n".join([*lines, "", *helpers, f"faulty() (\n{body}\n)", _END]) + "\n"
 
 
-def _rewritten(script: str, judged: bool) -> Iterator[str]:
-    """Sources stay as they are. With a test to follow, the commands that only display the fault are left out."""
+def _rewritten(script: str, judged: bool, stopped: bool) -> Iterator[str]:
+    """Sources stay as they are. With a test to follow, the commands that only display the fault are left out.
+
+    Each step must work, but a program, a link that must be refused, and the last one of a cell that `stopped`.
+    """
     lines = iter(script.splitlines())
+    steps_left, may_fail = sum(line.endswith(_STEP_END) for line in script.splitlines()), False
     outputs = dict.fromkeys(re.findall(r"(?m)^\$.* -o ([\w.+-]+)", script))
     started = False
     for line in lines:
@@ -77,15 +93,32 @@ def _rewritten(script: str, judged: bool) -> Iterator[str]:
         elif variable := _VARIABLE.fullmatch(line):
             yield f"{variable[1]}=${{{variable[2]}:-{_default(variable[1], variable[3])}}}"
         elif line.startswith("# "):
+            may_fail |= line == f"# {MUST_BE_REFUSED}"
             yield without_folders(public_version(line))
         elif line.endswith(_STEP_END) and judged:
             yield from () if started else (_START, f"rm -f {' '.join(outputs)}")
-            yield line.removesuffix(_STEP_END) + " || stopped"
-            started = True
+            steps_left -= 1
+            yield from _control(script, line) if stopped and not steps_left else ()
+            may_fail |= bool(_PROGRAM.match(line)) or (stopped and not steps_left)
+            yield f"{line.removesuffix(_STEP_END)} || {'stopped' if may_fail else 'broken'}"
+            started, may_fail = True, False
         elif started and not line:
             return
         elif not _FUNCTION.fullmatch(line):
             yield line
+
+
+def _control(script: str, step: str) -> Iterator[str]:
+    tools = {found[1] for found in map(_VARIABLE.fullmatch, script.splitlines()) if found}
+    program = step.partition(" ")[0]
+    assembler = next(
+        (f"${name}{flag}" for name, flag in (("as", ""), ("cc", " -c"), ("cxx", " -c")) if name in tools), ""
+    )
+    if program.startswith("$as"):
+        yield _CONTROL.format(program, "")
+    elif assembler and (program.startswith("$ld") or " -B" in step):
+        linker = program if program.startswith("$ld") else "$ld"
+        yield _CONTROL.format(assembler, f" && {linker} control.o -o control")
 
 
 def _default(variable: str, command: str) -> str:
@@ -105,12 +138,23 @@ def _general_test(subject: Subject, result: Result) -> str:
     file = shlex.quote(str(result.evidence.get("file", "")))
     if "file" in result.evidence and (lost := _LOST.match(result.message)) and result.rule != _COMPARISON:
         return f"[ -f {file} ] && ! grep -aqF '{lost[1]}' {file}"
-    only = [subject.case] if subject.case else [subject.seen_in, result.rule]
-    command = shlex.join(["run", *(f"--only={name}" for name in only), f"--target={subject.target}", "--format=json"])
+    case, own = (
+        subject.case or subject.seen_in,
+        [f"--cases={_own_case_file(subject)}"] if "case" in subject.about else [],
+    )
+    only = [case.rpartition("/")[2] if own else case, *([] if subject.case else [result.rule])]
+    chosen = [*own, *(f"--only={name}" for name in only)]
+    command = shlex.join(["run", *chosen, f"--target={subject.target}", "--format=json"])
     tools = '--assembler="$as"' if result.blame is Blame.ASSEMBLER else '--linker="$ld"'
     cause = f'.*"cause": "{re.escape(cause_of(result))}"' if result.cause else ""
     pattern = shlex.quote(f'"rule": "{re.escape(result.rule)}", "outcome": "fail"{cause}'.replace("\\-", "-"))
     return (
-        "# No plain test is known for this fault, so the suite judges it. For a case of your own, add --cases.\n"
-        f"elfconform {command} {tools} | grep -q {pattern}"
+        "# No plain test is known for this fault, so the suite judges it.\n"
+        f"elfconform {command} {tools} > verdicts.jsonl\n"
+        f"[ $? -lt 2 ] || exit 125\ngrep -q {pattern} verdicts.jsonl"
     )
+
+
+def _own_case_file(subject: Subject) -> str:
+    """In a folder of its own, because a source may have the same name."""
+    return f"case/{PurePosixPath(subject.about['case']['file']).name}"

@@ -33,7 +33,6 @@ class Tally:
     """Findings that are newer than the expectations."""
     inherited: int = 0
     """Findings that do not count, because an input of the link had them."""
-    links: int = 0
     unrun: int = 0
     outcomes: Counter[Outcome] = field(default_factory=Counter)
 
@@ -101,7 +100,6 @@ class Tally:
             self.files += 1
             # A link that could not be judged says so, and must not stop a build.
             self.judged += subject.subject_kind is SubjectKind.LINK
-            self.links += subject.subject_kind is SubjectKind.LINK
         others = subject.not_passed
         if passes := len(subject.results) - len(others):
             self.outcomes[Outcome.PASS] += passes
@@ -120,12 +118,7 @@ class Tally:
                 self.findings[result.level] += 1
 
     def summary(self) -> str:
-        sizes = {
-            "cell": self.cells,
-            "file": self.files - self.links,
-            "link": self.links,
-            "measurement": self.measurements,
-        }
+        sizes = {"cell": self.cells, "file": self.files, "measurement": self.measurements}
         what = " and ".join(counted(count, noun) for noun, count in sizes.items() if count) or "0 files"
         if not self.cells and not self.files and self.measurements:
             return what

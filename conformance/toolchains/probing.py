@@ -13,6 +13,7 @@ from conformance.discovery import declared_in
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
+from conformance.toolchains.link_options import refuses_always
 from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
 from conformance.toolchains.tool import Tool, Toolchain
 
@@ -126,6 +127,15 @@ class Prober:
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+    def lacks_option(self, toolchain: Toolchain, name: str, value: str | None, words: tuple[str, ...]) -> bool:
+        key = (shlex.join(words), toolchain)
+        if key not in self._answers:
+            self._answers[key] = False
+            with self._workbench(toolchain) as bench, contextlib.suppress(ToolDied):
+                if main := bench.assemble(ENTRY_POINT):
+                    self._answers[key] = refuses_always(bench, main, name, value, words)
+        return self._answers[key] is True
 
     def why_not(self, toolchain: Toolchain, name: str) -> str:
         """The command that fails a probe, and what it said."""

@@ -38,6 +38,9 @@ from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import Limits, ToolDied, crashed, signal_name
 from conformance.toolchains.tool import Toolchain
 
+_HOLES = 1 << 30
+"""A script may leave a hole inside a section."""
+
 
 def load_rules(selection: Selection) -> None:
     """For a caller that has time to spare now, or forks workers later."""
@@ -61,7 +64,10 @@ class RealLink:
         try:
             if self.invocation.status:
                 subject.results, subject.coverage = [self._failure()], no_coverage("the link failed")
-            elif self.disk.has(path) and (contents := Contents.of_path(self.disk.stored(path))).head(4) == ELF_MAGIC:
+            elif (
+                self.disk.has(path)
+                and (contents := Contents.of_path(self.disk.stored(path), _HOLES)).head(4) == ELF_MAGIC
+            ):
                 self.left_elf = True
                 self._judge(subject, File(str(path), Elf(contents), options), selection)
             else:

@@ -5,19 +5,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from conformance.cases.builder import BadOutput, Builder, Cell, Translations
-from conformance.cases.steps import Command
+from conformance.cases.stating import refuse_blind
+from conformance.cases.steps import Command, output_name
 from conformance.engine.judge import judge_build, judge_file, judge_link, verdict, without_repeated_damage
 from conformance.engine.selection import Selection
 from conformance.errors import UserError
+from conformance.linkmodel.view import model_of
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
 from conformance.model.roles import Role
 from conformance.model.rule import Rule
 from conformance.model.subjects import Build, File, Link, Step
-from conformance.model.vocabulary import Blame, Level, Outcome, Phase
+from conformance.model.vocabulary import LACKS_OPTION, Blame, Level, Outcome, Phase
 from conformance.rules import catalogue
 from conformance.rules.elf.readable import headers_readable
 from conformance.rules.program.statements import runs_as_stated
+from conformance.toolchains.link_options import options_of
 from conformance.toolchains.probing import Prober, features
 from conformance.toolchains.process import CannotRun, ToolDied
 
@@ -60,7 +63,10 @@ class CellRunner:
         options: Options,
         selection: Selection,
         shared: Translations,
+        is_own: bool = False,
     ) -> None:
+        """`is_own` is for a user's case, which nobody has shown to be valid."""
+        self._is_own = is_own
         self._cell = cell
         self._prober = prober
         self._selection = selection
@@ -71,6 +77,8 @@ class CellRunner:
         self._must_be_refused: list[Step] = []
         self._phase = Phase.PROBE
         self._finished = False
+        self._unbuilt = ""
+        """Why the case itself may be at fault for a refusal."""
 
     def run(self) -> JudgedCell:
         """Raises `UserError` if the case itself is wrong."""
@@ -82,13 +90,19 @@ class CellRunner:
             errors = [result for result in others if result.level is Level.ERROR]
             subject.results, others = subject.results + _merged(errors), [one for one in others if one not in errors]
         if self._builder.unrun:
-            subject.about = {"unrun": self._builder.unrun}
+            subject.about["unrun"] = self._builder.unrun
+        if self._unbuilt:
+            subject.about["unbuilt"] = self._unbuilt
         if not subject.results:
             reason = self._builder.unrun or "no rule of the case applies to what was built"
             subject.results = [self._verdict(Outcome.NOT_CHECKED, reason)]
         if subject.outcome is not Outcome.PASS:
             subject.reproducer = self._reproducer(subject.results)
-        return JudgedCell(subject, [self._habit(result) for result in others])
+        habits = [self._habit(result) for result in others]
+        for one in (subject, *habits) if self._is_own else ():
+            if one.reproducer:
+                one.about["case"] = {"file": self._cell.case.path.name, "text": self._cell.case.text}
+        return JudgedCell(subject, habits)
 
     def _verdict(self, outcome: Outcome, message: str, blame: Blame = Blame.UNKNOWN, cause: str = "") -> Result:
         return verdict(self._rules[0], outcome, message, blame, cause)
@@ -133,9 +147,11 @@ class CellRunner:
             if isinstance(step, Result):
                 return [step]
             if command.twin:
+                if step.refused and (lacking := self._lacking_option(command, step, but=self._twins[-1])):
+                    return lacking
                 self._must_be_refused.append(step)
             elif step.refused and command.role is not Role.RUN:
-                return self._after_refusal(step)
+                return self._after_refusal(command, step)
         self._finished = True
         return []
 
@@ -149,20 +165,40 @@ class CellRunner:
         except ToolDied as death:
             return self._death(death, f"`{command}`", command.role.blame)
 
-    def _after_refusal(self, step: Step) -> list[Result]:
+    def _after_refusal(self, command: Command, step: Step) -> list[Result]:
         if step.role is Role.AS and not self._cell.case.links and self._cell.case.refusal is Outcome.FAIL:
             message = f"{step.tool} refuses a valid source: {step.complaint}"
             return [self._verdict(Outcome.FAIL, message, Blame.ASSEMBLER, "refused")]
         if not isinstance(step, Link):
+            self._unbuilt = f"`{command}` fails: {step.complaint}"
             outcome = Outcome.UNSUPPORTED if step.role is Role.AS else Outcome.NOT_CHECKED
             return [self._verdict(outcome, f"{step.tool} refused its input: {step.complaint}", cause="refused")]
         results = judge_link(self._scoped(Link), step) + judge_build(self._scoped(Build), self.build)
         if any(result.outcome is not Outcome.PASS for result in results):
-            return results
+            is_accused = any(result.outcome is Outcome.FAIL for result in results)
+            return (self._lacking_option(command, step) if is_accused else []) or results
         # The case's `refusal` speaks for its first rule only.
         outcome = self._cell.case.refusal if self._rules[0].id == self._cell.case.rules[0] else Outcome.NOT_CHECKED
+        if outcome in (Outcome.FAIL, Outcome.NOT_CHECKED):
+            if lacking := self._lacking_option(command, step):
+                self._unbuilt = f"`{command}` fails: {step.complaint}" if step.command.unknown else ""
+                return lacking
+            if self._is_own and (ground := next(model_of(step).grounds_for_refusal(), None)):
+                self._unbuilt, outcome = f"`{command}` fails, and {ground[1]}: {step.complaint}", Outcome.NOT_CHECKED
         blame = Blame.LINKER if outcome is Outcome.FAIL else Blame.UNKNOWN
         return [self._verdict(outcome, f"the link is refused: {step.complaint}", blame, "refused")]
+
+    def _lacking_option(self, command: Command, link: Step, but: Step | None = None) -> list[Result]:
+        """`but` is the twin of a link that must be refused. There, a wrong value may be the very point."""
+        assert isinstance(link, Link)
+        taken = options_of(but.command) if isinstance(but, Link) else []
+        for name, value, words in options_of(link.command):
+            if but and ((name, value, words) in taken or (value and name != "z")):
+                continue
+            if self._prober.lacks_option(self._cell.toolchain_for(command.slot), name, value, words):
+                message = f"{link.tool} does not take {shlex.join(words)} in any link: {link.complaint}"
+                return [self._verdict(Outcome.UNSUPPORTED, message, cause=LACKS_OPTION)]
+        return []
 
     def _scoped(self, scope: type) -> list[Rule]:
         return [rule for rule in self._rules if rule.scope is scope]
@@ -189,8 +225,10 @@ class CellRunner:
 
     def _judge(self) -> list[Result]:
         for statement in self._cell.case.statements:
-            if statement.file not in self.build.files:
-                raise UserError(f"a statement is about {statement.file}, which no step makes")
+            refuse_blind(statement, self.build)
+        made = {output_name(one) for command in self._builder.commands() for one in (command, command.twin) if one}
+        for name in set(self._cell.case.judge) - made:
+            raise UserError(f"judge names {name}, which no step makes")
         results = judge_build(self._scoped(Build), self.build)
         for file in self._products():
             found = judge_file(self._scoped(File), file)

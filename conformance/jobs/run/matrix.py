@@ -21,7 +21,7 @@ from conformance.jobs.run.plan import Plan, Settings
 from conformance.jobs.run.stamping import CellStamps
 from conformance.model.records import End, Record, Run, Subject
 from conformance.model.sharding import Shard
-from conformance.model.vocabulary import Outcome
+from conformance.model.vocabulary import Outcome, Phase
 from conformance.rules import catalogue
 from conformance.toolchains.manifest import pinned_tool_names
 from conformance.toolchains.probing import Prober
@@ -46,6 +46,7 @@ def run_matrix(
     errors = dict.fromkeys(plan.errors)
     stamps, habits = CellStamps(cells, settings.limits), _Habits()
     second_look = _SecondLook(cells, settings)
+    unbuilt: dict[tuple[object, ...], str] = {}
     for judged in _judged_cells(run.run, cells, settings, work, stamps):
         if isinstance(judged, str):
             errors[judged] = None
@@ -53,11 +54,21 @@ def run_matrix(
         subject = judged.subject
         if judged.error:
             errors[judged.error] = None
+        if (
+            settings.own
+            and subject.phase is not Phase.PROBE
+            and unbuilt.get(key := (subject.case, subject.target)) != ""
+        ):
+            unbuilt[key] = subject.about.get("unbuilt", "")
         if doubts and not subject.flaky and doubts(subject):
             subject.flaky = second_look.change_in(subject)
         stamps.mark(subject, habits.add(judged))
         subject.run = run.run
         yield subject
+    # One tool may lack what a source uses, and a variant may ask for more than the case did.
+    for cell in (cell for cell in cells if "+" not in cell.case.id):
+        if why := unbuilt.get((cell.case.id, cell.toolchain.target.name)):
+            errors[f"{cell.case.path}: no tool builds it: {why}"] = None
     for habit in habits.shown_by_no_cell():
         habit.run = run.run
         yield habit
@@ -190,7 +201,8 @@ def judge_cell(cell: Cell, settings: Settings, prober: Prober, translations: Tra
     """The judged cell, or the error that says why it could not be run."""
     try:
         with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
-            judged = CellRunner(cell, Path(folder), prober, settings.options, settings.selection, translations).run()
+            options, selection = settings.options, settings.selection
+            judged = CellRunner(cell, Path(folder), prober, options, selection, translations, settings.own).run()
             judged.subject.since = _since(cell) if settings.built_in else ""
             judged.error = _kept(judged.subject, Path(folder), settings.keep) if settings.keep else ""
             return judged

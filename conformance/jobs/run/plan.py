@@ -31,6 +31,8 @@ class Settings:
     """Those named with `--tool`."""
     full_cross: bool = False
     built_in: bool = False
+    own: bool = False
+    """The cases are a user's."""
     """Whether the cases are the suite's own."""
 
 

@@ -202,7 +202,7 @@ class _Causes:
         yield Doubt(what="some symbols", why=why, aspects=Aspect.DEFINITION, names=overridden)
         why = "linkers differ on how a name with a version and one without combine"
         yield Doubt(what="some symbols", why=why, aspects=Aspect.DEFINITION, names=self._tangled_versions())
-        why = "linkers differ on how they match a quoted wildcard or demangle a name"
+        why = "linkers differ on how they match a wildcard or demangle a name"
         unsure = symbols.versions.unsure & ~symbols.with_visibility(inputs.linked, c.STV_HIDDEN, c.STV_INTERNAL)
         yield Doubt(what="some exports and versions", why=why, aspects=Aspect.EXPORT, names=unsure)
         why = "linkers differ on whether a library's definition replaces them"

@@ -23,6 +23,7 @@ from conformance.model.subjects import File, Input, InputFiles, Unread
 
 _MAX_NESTING = 16
 _MAX_SCRIPT = 16 << 20
+_SMALL_FILE = 4 << 20
 _MOST_SCRIPTS = 10_000
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _THIN = b"!<thin>"
@@ -68,6 +69,15 @@ def read_input_files(
 def find_input_files(command: LinkCommand, disk: Disk) -> None:
     """Asks the disk for each file that `read_input_files` would, and reads as little as it can."""
     _Finder(command, Options(), Path(), {}, disk).read()
+
+
+def _members_in(archive: Path) -> list[Member]:
+    return list(archive_members(_held(Contents.of_path(archive))))
+
+
+def _held(contents: Contents) -> Contents:
+    """A small file is read whole: that is faster, and a link of thousands does not run out of descriptors."""
+    return Contents(contents.whole()) if contents.size < _SMALL_FILE else contents
 
 
 def _why_unread(name: str, error: Exception) -> str:
@@ -263,12 +273,10 @@ class _Reader:
 
     def _open(self, path: Path) -> File:
         name, stored = self._name(path), self._disk.stored(path)
-        if Elf(Contents.of_path(stored)).relocatable:
-            # Read whole, so that a link of thousands of objects does not run out of descriptors.
-            return File(name, Elf(Contents.snapshot(stored)), self._options, stored)
-        return self._disk.remembered(
-            (name, stored), lambda: File(name, Elf(Contents.of_path(stored)), self._options, stored)
-        )
+        elf = Elf(Contents.of_path(stored))
+        if not elf.relocatable:
+            return self._disk.remembered((name, stored), lambda: File(name, elf, self._options, stored))
+        return File(name, Elf(_held(elf.contents)), self._options, stored)
 
     def _is_unreadable(self, file: File) -> bool:
         """Notes what an object hides. A plugin may compile one that holds IR afresh, and ignore its sections."""
@@ -289,9 +297,7 @@ class _Reader:
 
     def _members_of(self, path: Path) -> Iterator[File]:
         archive, stored = self._name(path), self._disk.stored(path)
-        members, decoded = self._disk.remembered(
-            (archive, stored), lambda: (list(archive_members(Contents.of_path(stored))), dict[int, File]())
-        )
+        members, decoded = self._disk.remembered((archive, stored), lambda: (_members_in(stored), dict[int, File]()))
         for position, member in enumerate(members):
             name = f"{archive}!{member.name}"
             try:
@@ -306,7 +312,7 @@ class _Reader:
     def _member(self, name: str, member: Member, folder: Path) -> File | None:
         if member.contents is None:
             self._paths[folder / member.name] = None
-        contents = member.contents or Contents.snapshot(self._disk.stored(folder / member.name))
+        contents = member.contents or _held(Contents.of_path(self._disk.stored(folder / member.name)))
         head = contents.head(4)
         if head.startswith(_BITCODE):
             self._give_up(f"{name} {_LTO}")

@@ -40,8 +40,11 @@ class DynamicSymbols(Stage):
     def key(self) -> Ints:
         """What an object calls each symbol: `f@V` for a version that is not the default. 0 if none does."""
         key, texts = self.symbols.name.copy(), self._names.texts
-        for row in np.flatnonzero(self.hidden & self.exported).tolist():
-            key[row] = max(self._names.number(f"{texts[key[row]]}@{self.version(row).name}"), 0)
+        old = self.hidden & self.exported
+        key[old] = 0
+        asked_for = self._names.mask(text.partition("@")[0] for text in texts if "@" in text)
+        for row in np.flatnonzero(old & asked_for[self.symbols.name]).tolist():
+            key[row] = max(self._names.number(f"{texts[self.symbols.name[row]]}@{self.version(row).name}"), 0)
         return key
 
     @derived

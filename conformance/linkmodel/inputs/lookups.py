@@ -13,16 +13,17 @@ from conformance.linkmodel.inputs.howtos import Howtos
 from conformance.linkmodel.inputs.libraries import DynamicSymbols
 from conformance.linkmodel.stage import Stage
 from conformance.linkmodel.tables import Names, Tables
-from conformance.model.subjects import File
+from conformance.model.subjects import File, Input
 
 
 class Lookups(Stage):
     """The product of an earlier `-r` stands for what went into it."""
 
     def __init__(self, request: Request) -> None:
-        entries = [replace(one, file=file) for one in request.files.entries for file in one.file.sources]
+        entries = [part for one in request.files.entries for part in _with_sources(one)]
         first = next((one.file for one in entries if one.file.elf.relocatable), None)
-        self.entries = [one for one in entries if _class_of(one.file) == _class_of(first or entries[0].file)]
+        wanted = _class_of(first or entries[0].file) if entries else None
+        self.entries = [one for one in entries if _class_of(one.file) == wanted]
         files = list(dict.fromkeys(one.file for one in self.entries))
         self.names = Names()
         """Of symbols, versions and group signatures."""
@@ -68,6 +69,10 @@ class Lookups(Stage):
                 aliases[alias] = meant
                 self.key[self.key == self.names.number(alias)] = number
         return aliases
+
+
+def _with_sources(entry: Input) -> list[Input]:
+    return [replace(entry, file=file) for file in entry.file.sources] if entry.file.made_by else [entry]
 
 
 def _class_of(file: File) -> tuple[int, str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Cuts, Shrinkable
-from conformance.linkmodel.arrays import NONE, Ints, Mask, at, batches, ints, joined, numbered, starts_of
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, batches, ints, joined, numbered, spans, starts_of
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.image.output import Output
 from conformance.linkmodel.inputs.fixed import FixedBytes
@@ -68,8 +68,13 @@ class Fitter:
         positions = self._output.positions(outputs, addresses, sizes)
         found: Mask = (positions >= 0) | (sizes == 0)
         sizes, starts = sizes * found, self._inputs.start[rows]
+        # A large section is compared in pieces, because comparing takes five times the room.
+        pieces, owners = spans(np.zeros_like(sizes), -(-sizes // _BYTES_AT_ONCE))
+        offsets = pieces * _BYTES_AT_ONCE
+        old, new = starts[owners] + offsets, positions[owners] + offsets
+        sizes = np.minimum(sizes[owners] - offsets, _BYTES_AT_ONCE)
         for some in batches(sizes, _BYTES_AT_ONCE):
-            found[some] &= self.same_bytes(starts[some], positions[some], sizes[some])
+            found[owners[some][~self.same_bytes(old[some], new[some], sizes[some])]] = False
         return found
 
     def same_bytes(self, old: Ints, new: Ints, sizes: Ints) -> Mask:
@@ -156,7 +161,9 @@ class Fitter:
 
 def _different(old: bytes, new: bytes, mask: bytes) -> Ints:
     before, after = np.frombuffer(old, np.uint8), np.frombuffer(new, np.uint8)
-    return ((before ^ after) & np.frombuffer(mask, np.uint8) if mask else before ^ after).astype(np.int64)
+    different = before ^ after
+    different &= np.frombuffer(mask, np.uint8) if mask else 0xFF
+    return different.view(np.int8)
 
 
 def _without(data: bytes, cuts: Cuts) -> bytes:

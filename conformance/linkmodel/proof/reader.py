@@ -52,6 +52,8 @@ class Reader:
         offsets = self._fitter.field_offsets(source, starts, inputs.relocations.offset[rows])
         places, access, addends = starts + offsets, inputs.access[rows], inputs.addend[rows]
         read = Readings.blank(rows=rows, owners=owners, places=places, access=access, addends=addends)
+        if not len(rows):
+            return read
         positions = output.start[outputs] + starts - output.base[outputs]
         inside = output.has_bytes[outputs] & (howto != 0)
         read.value = howtos.decode(howto, at(output.words, np.where(inside, positions + offsets, NONE), 0))

@@ -79,6 +79,12 @@ class Matcher:
             return self._names[:0]
         matches = re.compile("|".join(glob(one.text).pattern for one in patterns)).match
         found: Ints = self._names[np.fromiter(map(bool, map(matches, texts)), bool)]
+        # Whether `?` takes a byte or a character depends on the linker, and for GNU ld on its locale.
+        for name, text in zip(self._names.tolist(), texts, strict=True):
+            if not text.isascii():
+                self.unsure[name] |= bool(matches(text)) != bool(
+                    matches(text.encode(errors="replace").decode("latin-1"))
+                )
         return found
 
     def _spelt_for(self, language: str) -> list[str]:

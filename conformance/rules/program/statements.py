@@ -1,5 +1,6 @@
 """A case's own statements, held against what was built."""
 
+from conformance.constants import SHF_COMPRESSED
 from conformance.formats.elf import Elf
 from conformance.formats.symbols import defined_symbols
 from conformance.model.finding import Findings, fail, ok
@@ -45,18 +46,18 @@ def runs_as_stated(build: Build) -> Findings:
 
 @build_rule("program.contents-as-stated", Level.ERROR, _THE_CASE, breaks="whoever needs it, or needs it gone")
 def contents_as_stated(build: Build) -> Findings:
-    """A file has what its case states as kept, and lacks what that states as gone.
+    """A file has what its case states as kept, and lacks what that states as gone, at that step.
 
     `<TEXT>` stands for those bytes anywhere in the file. Any other name stands for a section or a defined symbol.
     """
     for statement in build.statements:
-        if file := build.files.get(statement.file):
+        if file := build.stated_file(statement):
             for name in statement.kept:
                 lost = fail(f"{file.name} lacks {name}", cause="lost", blame=_last_writer(file))
-                yield ok() if _has(file.elf, name) else lost
+                yield ok() if has(file.elf, name) else lost
             for name in statement.gone:
                 kept = fail(f"{file.name} still has {name}", cause="kept", blame=_last_writer(file))
-                yield kept if _has(file.elf, name) else ok()
+                yield kept if has(file.elf, name) else ok()
 
 
 def _last_writer(file: File) -> Blame:
@@ -65,7 +66,8 @@ def _last_writer(file: File) -> Blame:
     return Blame.UNKNOWN if blame is Blame.POST_PROCESSOR else blame
 
 
-def _has(elf: Elf, name: str) -> bool:
+def has(elf: Elf, name: str) -> bool:
     if name.startswith("<"):
-        return elf.contents.count(name.encode()) > 0
+        marker, packed = name.encode(), (one for one in elf.sections if one.flags & SHF_COMPRESSED)
+        return elf.contents.count(marker) > 0 or any(marker in elf.data(one) for one in packed)
     return bool(elf.section(name)) or name in defined_symbols(elf)
