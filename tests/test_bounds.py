@@ -1,20 +1,17 @@
 """No small input takes much memory, and no child outlives the suite."""
 
 import gzip
-import os
 import signal
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
 
-from tests.support import ROOT, elfconform, json_lines, pinned
+from tests.support import elfconform, json_lines, pinned
+from tests.support.processes import COMMAND, ENVIRONMENT, is_gone, wait_until
 from tests.support.wrappers import FAITHFUL, RETAIN_CASE, on_partial_input, script
 
-COMMAND = (sys.executable, "-m", "conformance")
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
 # In a process of its own, because a child's peak starts at its parent's.
 MEASURE = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
@@ -49,20 +46,6 @@ def test_a_sparse_output(pool):
     assert peak_mebibytes("link", "--", linker, "main.o", "-o", "out", cwd=pool) < 250
 
 
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
-
-
 @pytest.mark.parametrize("death", [signal.SIGHUP, signal.SIGKILL])
 @pytest.mark.parametrize("command", ["run -j1", "run -j2", "link"])
 def test_no_child_outlives_the_suite(tmp_path, command, death):
@@ -91,3 +74,21 @@ def test_a_closed_stdout_gives_a_message_and_stops_no_link(pool):
 
     assert closed("check", "good") == (2, "elfconform: standard output is closed\n")
     assert closed("link", "--", script(pool, FAITHFUL), "main.o", "-o", "out") == (0, "")
+
+
+def test_a_large_section_takes_a_small_multiple_of_its_size(workshop):
+    workshop.assemble(".globl _start\n_start: ret\n.section .debug_info\n.quad _start\n.fill 5000000,8,0x1234567")
+    link = ("link", "--min-coverage", "100", "--", pinned("lld-22"), "main.o", "-o", "out")
+    assert elfconform(*link, cwd=workshop.folder).returncode == 0
+    assert peak_mebibytes(*link, cwd=workshop.folder) < 80 + 5 * 40
+
+
+@pytest.mark.parametrize(
+    "layout", [".text : { *(.text) } .far 0x3000000 : { *(.far) }", ".text : { *(.text) . = 0x3000000; *(.far) } =0"]
+)
+def test_holes_do_not_stop_the_proof(workshop, layout):
+    workshop.assemble('.globl _start\n_start: call far\n.section .far,"ax"\nfar: ret')
+    (workshop.folder / "s.ld").write_text(f"SECTIONS {{ . = 0x10000; {layout} }}")
+    linker = script(workshop.folder, f'{pinned("lld-22")} "$@" && fallocate --dig-holes out')
+    done = elfconform("link", "--min-coverage=100", "--", linker, "-Ts.ld", "main.o", "-o", "out", cwd=workshop.folder)
+    assert (done.returncode, done.stderr) == (0, "")

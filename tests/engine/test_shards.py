@@ -12,6 +12,7 @@ import pytest
 from conformance.jobs.check import facts
 from conformance.model.records import Subject
 from tests.support import ROOT, elfconform, json_lines, output_of, pinned, program
+from tests.support.processes import COMMAND, ENVIRONMENT
 
 
 @pytest.fixture
@@ -156,3 +157,22 @@ def test_bad_scheduler_address(tree):
     assert done.returncode == 2
     assert done.stderr.startswith("elfconform: scheduler nonsense://")
     assert not (tree / "r").exists()
+
+
+def test_two_jobs_on_one_worker_keep_to_their_folders(pool):
+    from distributed import LocalCluster
+
+    for name in ("good", "bad"):
+        (pool / f"all-{name}").mkdir()
+        for number in range(300):
+            (pool / f"all-{name}/{number}").write_bytes((pool / name).read_bytes() + b" " * number)
+    before = os.getcwd()
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(pool / "dask")}
+    with LocalCluster(n_workers=1, threads_per_worker=4, processes=False, protocol="tcp", **settings) as shared:
+        argv = [*COMMAND, "check", ".", "--scheduler", shared.scheduler_address]
+        jobs = [
+            subprocess.Popen(argv, cwd=pool / f"all-{name}", env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
+            for name in ("good", "bad")
+        ]
+        good, bad = (job.communicate()[0] for job in jobs)
+    assert ("300 files: 0 errors" in good, "300 files: 300 errors" in bad, os.getcwd()) == (True, True, before)

@@ -6,7 +6,11 @@ import pytest
 
 from conformance import __version__
 from conformance.cases.loading import load_cases
+from conformance.engine.gate import Gate
 from conformance.engine.releases import earlier_releases
+from conformance.engine.selection import Selection
+from conformance.model.records import Result, Subject
+from conformance.model.vocabulary import Outcome
 from conformance.places import CORPUS
 from conformance.rules import catalogue
 from conformance.toolchains.manifest import pinned_tool_names
@@ -81,3 +85,18 @@ def test_a_file_of_the_first_release_says_what_was_corrected():
     known = ("--expectations", ROOT / "tests/stored/1/mold-expectations.toml")
     done = elfconform("run", *tools, *known, "--only", f"jumplabel/icf-*,{RETAIN_CASE},gabi/common-symbols")
     assert (done.returncode, done.stdout.count("corrected since 0.1.0")) == (0, 1)
+
+
+@pytest.mark.parametrize("fate", ["kill -SEGV $$", "sleep 100"])
+def test_no_correction_ungates_a_crash_or_a_hang(old, fate):
+    dies = f'case "$*" in *"a.o b.o"*) {fate};; esac\n"$LD" "$@"'
+    assert run_wrapper(old, dies, *KNOWN, "--timeout=1.5", only="gabi/merge-writable").returncode == 1
+
+
+def test_no_release_ungates_the_users_own_threshold(monkeypatch, old):
+    (old / "known.toml").write_text('release = "0.1.0"')
+    monkeypatch.setattr("conformance.engine.gate.correction", lambda *_: "corrected")
+    rules = ("sframe.required-table-present", "reloc.coverage-reached", "gabi.segments-loadable")
+    subject = Subject("file", [Result(rule, Outcome.FAIL) for rule in rules])
+    list(Gate(old / "known.toml", Selection()).apply([subject]))
+    assert [result.ungated for result in subject.results] == ["", "", "corrected"]

@@ -33,3 +33,12 @@ def run_wrapper(folder, body, *arguments, only=RETAIN_CASE, **keywords):
     linker = script(folder, body) if body else folder / "wrapper"
     tools = ("--linker", f"dev={linker}", "--assembler", "gnu-as-2.46.1")
     return elfconform("run", *tools, "--only", only, *arguments, cwd=folder, **keywords)
+
+
+CALLS = '.globl _start\n_start: call f\n.ascii "<AFTER-CALL>"\n.section .text.f,"ax"\nf: ret'
+BENDS_THE_CALL = """
+"$LD" "$@" || exit
+for word; do [ "$last" = -o ] && output=$word; last=$word; done
+at=$(grep -obaF '<AFTER-CALL>' "$output" 2>/dev/null | head -1 | cut -d: -f1)
+[ -z "$at" ] || printf '\\001' | dd of="$output" bs=1 seek=$((at - 4)) conv=notrunc 2>/dev/null
+"""

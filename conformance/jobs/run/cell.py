@@ -10,7 +10,6 @@ from conformance.cases.steps import Command, output_name
 from conformance.engine.judge import judge_build, judge_file, judge_link, verdict, without_repeated_damage
 from conformance.engine.selection import Selection
 from conformance.errors import UserError
-from conformance.linkmodel.view import model_of
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
 from conformance.model.roles import Role
@@ -183,8 +182,8 @@ class CellRunner:
             if lacking := self._lacking_option(command, step):
                 self._unbuilt = f"`{command}` fails: {step.complaint}" if step.command.unknown else ""
                 return lacking
-            if self._is_own and (ground := next(model_of(step).grounds_for_refusal(), None)):
-                self._unbuilt, outcome = f"`{command}` fails, and {ground[1]}: {step.complaint}", Outcome.NOT_CHECKED
+            if self._is_own and _had_to_be_refused(step):
+                self._unbuilt, outcome = f"`{command}` must fail with any linker: {step.complaint}", Outcome.NOT_CHECKED
         blame = Blame.LINKER if outcome is Outcome.FAIL else Blame.UNKNOWN
         return [self._verdict(outcome, f"the link is refused: {step.complaint}", blame, "refused")]
 
@@ -281,6 +280,12 @@ class CellRunner:
                 if rule.show and self._finished and name in self.build.files:
                     inspections.append(rule.show.replace("{}", shlex.quote(name)))
         return self._builder.script.text(heading, dict.fromkeys(inspections))
+
+
+def _had_to_be_refused(link: Link) -> bool:
+    """These rules pass only where they find a ground for refusal."""
+    rules = Selection(("gabi.*-refused",)).rules(Link)
+    return any(result.outcome is Outcome.PASS for result in judge_link(rules, link))
 
 
 def input_errors(link: Link) -> list[Subject]:
