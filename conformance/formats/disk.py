@@ -17,6 +17,9 @@ class Found(NamedTuple):
 
 
 class Disk:
+    remembers = False
+    """Only a disk whose files never change can."""
+
     def find(self, path: Path) -> Found | None:
         """None for all but a regular file. A pipe can be read only once, and the linker did that."""
         try:
@@ -29,7 +32,7 @@ class Disk:
         return Path(os.path.realpath(path))
 
     def remembered(self, key: Hashable, read: Callable[[], T]) -> T:
-        """For what many links read alike. Only a disk whose files never change can remember anything."""
+        """For what many links read alike."""
         return read()
 
     def has(self, path: Path) -> bool:

@@ -96,7 +96,7 @@ def judge_link_with(sample: Sample, data: bytes) -> list[Result]:
     if link is None:
         return []
     inputs = [file if one is sample.file else one for one in link.inputs]
-    entries = tuple(replace(one, file=file) if one.file is sample.file else one for one in link.files.entries)
+    entries = tuple(one._replace(file=file) if one.file is sample.file else one for one in link.files.entries)
     output = file if link.output is sample.file else link.output
     changed = replace(link, inputs=inputs, files=replace(link.files, entries=entries), output=output, memo={})
     return _written(judge_link(_EVERY_RULE.rules(Link), changed))

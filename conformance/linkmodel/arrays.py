@@ -43,7 +43,9 @@ def at(column: NDArray[Any], rows: Ints, default: Any = False) -> NDArray[Any]:
 
 def starts_of(sizes: Ints) -> Ints:
     """Where each item starts when they are laid end to end, and then where the last one ends."""
-    return np.concatenate(([0], np.cumsum(sizes)))
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=starts[1:])
+    return starts
 
 
 def spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
@@ -93,6 +95,8 @@ def joined(data: bytes | memoryview, starts: Ints, sizes: Ints) -> bytes:
 def numbered(*columns: Ints) -> tuple[Ints, Ints]:
     """For each distinct combination of values its first position, and for each position the combination's number."""
     order = np.lexsort(columns[::-1])
+    if len(order) < 2:
+        return order, order.copy()
     is_new = np.zeros(len(order), bool)
     is_new[:1] = True
     for column in columns:

@@ -5,8 +5,9 @@ A large link has millions of these, so none gets an object of its own.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
-from itertools import compress, islice, repeat
+from functools import cached_property, lru_cache
+from itertools import chain, compress, groupby, islice, repeat
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,14 @@ from conformance import constants as c
 from conformance.formats.cursor import Malformed, decode_name
 from conformance.formats.elf import SECTION_FIELDS, SECTION_LAYOUT
 from conformance.formats.relocations import plain_entries, split_info
-from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of, starts_of
+from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, ints, mask_of, starts_of
 from conformance.model.subjects import File
 
 _SYMBOL = {
     4: (("name", "value", "size", "info", "other", "shndx"), "IIIBBH"),
     8: (("name", "info", "other", "shndx", "value", "size"), "IBBHQQ"),
 }
+_Entries = tuple[dict[str, Ints], Ints, list[str]]
 _LONGEST_STEP = 1 << 20
 _RELOCATION = {4: "IIi", 8: "QQq"}
 
@@ -132,7 +134,7 @@ class Tables:
         return np.where((indices > 0) & (rows < self.first_header[files + 1]), rows, NONE)
 
     def of_type(self, *kinds: int) -> Ints:
-        return np.flatnonzero(np.isin(self.headers["type"], kinds))
+        return np.flatnonzero(among(self.headers["type"], *kinds))
 
     def read(self, rows: Ints, entry_size: int = 1) -> tuple[list[bytes], Ints]:
         """The whole entries of some sections, expanded, and how many each has."""
@@ -195,8 +197,18 @@ class Tables:
         """For messages about a name that `Names` may lack."""
         return self._symbol_entries()[2]
 
-    def _symbol_entries(self) -> tuple[dict[str, Ints], Ints, list[str]]:
-        """The fields of each symbol, its file and its name."""
+    def _symbol_entries(self) -> _Entries:
+        """The fields of each symbol, its file and its name. Those of a library that many links read are kept."""
+        if not any(file.kept_as for file in self.files):
+            return self._decoded_symbols()
+        runs = [tuple(run) for _, run in groupby(self.files, attrgetter("kept_as"))]
+        parts = [(_kept if run[0].kept_as else _decoded)(run, self._symbol_table) for run in runs]
+        firsts = starts_of(ints(map(len, runs)))
+        columns = {name: np.concatenate([part[0][name] for part in parts]) for name in parts[0][0]}
+        files = np.concatenate([part[1] + first for part, first in zip(parts, firsts, strict=False)])
+        return columns, files, [*chain.from_iterable(part[2] for part in parts)]
+
+    def _decoded_symbols(self) -> _Entries:
         tables = self.of_type(self._symbol_table)
         tables = tables[np.unique(self.file[tables], return_index=True)[1]]
         columns, owners = self.entries(tables, *_SYMBOL[self.word_size])
@@ -299,3 +311,10 @@ class Tables:
     def _columns(self, data: bytes, names: Sequence[str], layout: str) -> dict[str, Ints]:
         records = np.frombuffer(data, self._dtype(names, layout))
         return {name: records[name].astype(np.int64) for name in names}
+
+
+def _decoded(files: tuple[File, ...], symbol_table: int) -> _Entries:
+    return Tables(files, Names(), symbol_table)._decoded_symbols()
+
+
+_kept = lru_cache(256)(_decoded)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import LinkCommand
@@ -28,6 +28,8 @@ class File:
     """None for a member of an archive or package."""
     made_by: "Step | None" = None
     """Known only where the suite ran the tool. The file is then fresh output."""
+    kept_as: str = ""
+    """For a library or its member that stays in memory between links, the library's name."""
     memo: dict[object, Any] = field(default_factory=dict)
 
     @property
@@ -100,8 +102,7 @@ class Statement:
     """How many later steps write the file again."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Input:
+class Input(NamedTuple):
     """One mention of an object, archive member or shared library in a link."""
 
     file: File

@@ -103,7 +103,7 @@ class Resident:
             _let_go(client)
             return True
         link = SavedLink(invocation, self._save(invocation))
-        if link.disk.is_whole:
+        if link.disk.remembers:
             _let_go(client)
         self.seen += 1
         self._waiting.append(_Waiting(link, self._pool.schedule(link), client))

@@ -30,7 +30,7 @@ class SavedDisk(Disk):
     def __init__(self) -> None:
         self.found: dict[Path, Found | None] = {}
         self.resolved: dict[Path, Path] = {}
-        self.is_whole = True
+        self.remembers = True
         """If not, some file could not be copied, and is read in its place."""
 
     def find(self, path: Path) -> Found | None:
@@ -40,7 +40,7 @@ class SavedDisk(Disk):
         return self.resolved.get(path, path)
 
     def remembered(self, key: Hashable, read: Callable[[], T]) -> T:
-        if not self.is_whole:
+        if not self.remembers:
             return read()
         if key not in _remembered:
             _remembered[key] = read()
@@ -139,5 +139,5 @@ class SavingDisk(Disk):
         try:
             stored = self._spool.copy_of(path, status)
         except OSError:
-            stored, self.saved.is_whole = path, False
+            stored, self.saved.remembers = path, False
         return Found(stored, (status.st_dev, status.st_ino))

@@ -71,6 +71,10 @@ def find_input_files(command: LinkCommand, disk: Disk) -> None:
     _Finder(command, Options(), Path(), {}, disk).read()
 
 
+def _is_like(one: Elf, other: Elf) -> bool:
+    return one.machine == other.machine and one.word_size == other.word_size and one.order == other.order
+
+
 def _members_in(archive: Path) -> list[Member]:
     return list(archive_members(_held(Contents.of_path(archive))))
 
@@ -227,8 +231,7 @@ class _Reader:
             return True
 
     def _suits(self, elf: Elf) -> bool:
-        first = self._entries[0].file.elf if self._entries else elf
-        return (elf.machine, elf.word_size, elf.order) == (first.machine, first.word_size, first.order)
+        return not self._entries or _is_like(elf, self._entries[0].file.elf)
 
     def _read(self, found: Path | None, as_given: str, *, spelt: str = "") -> None:
         self._advance()
@@ -275,7 +278,8 @@ class _Reader:
         name, stored = self._name(path), self._disk.stored(path)
         elf = Elf(Contents.of_path(stored))
         if not elf.relocatable:
-            return self._disk.remembered((name, stored), lambda: File(name, elf, self._options, stored))
+            library = File(name, elf, self._options, stored, kept_as=name if self._disk.remembers else "")
+            return self._disk.remembered((name, stored), lambda: library)
         return File(name, Elf(_held(elf.contents)), self._options, stored)
 
     def _is_unreadable(self, file: File) -> bool:
@@ -291,8 +295,10 @@ class _Reader:
         if (identity := self._identity(path)) not in self._opened:
             self._opened[identity] = list(self._members_of(path))
         lazy, name = not self._mode.whole_archive, self._name(path)
+        first = self._entries[0].file.elf if self._entries else None
         for file in self._opened[identity]:
-            if not lazy or self._suits(file.elf):
+            first = first or file.elf
+            if not lazy or _is_like(file.elf, first):
                 self._entries.append(Input(file=file, position=self._position, lazy=lazy, archive=name))
 
     def _members_of(self, path: Path) -> Iterator[File]:
@@ -302,7 +308,8 @@ class _Reader:
             name = f"{archive}!{member.name}"
             try:
                 file = decoded.get(position) or self._member(name, member, path.parent)
-                if file and member.contents:
+                if file and member.contents and position not in decoded:
+                    file.kept_as = archive if self._disk.remembers else ""
                     decoded[position] = file
                 if file and not self._is_unreadable(file):
                     yield file

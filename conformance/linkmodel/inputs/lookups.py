@@ -3,8 +3,6 @@
 This is the one place that applies `--wrap`, `--defsym` and versions to names.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from conformance.linkmodel.arrays import NONE, mask_of
@@ -72,7 +70,7 @@ class Lookups(Stage):
 
 
 def _with_sources(entry: Input) -> list[Input]:
-    return [replace(entry, file=file) for file in entry.file.sources] if entry.file.made_by else [entry]
+    return [entry._replace(file=file) for file in entry.file.sources] if entry.file.made_by else [entry]
 
 
 def _class_of(file: File) -> tuple[int, str]:

@@ -68,8 +68,8 @@ class Checker:
         if distances.any():
             verdicts[distances] = judge_distances(self._context, read[distances], strict=False)
         asked = np.flatnonzero((verdicts == 0) & ~distances & ~among(read.access, *SAYS_NOTHING))
-        missing = np.flatnonzero(verdicts == Verdict.NOT_WRITTEN)
-        verdicts[missing[self._may_be_dead(self._uses(read[missing]))]] = Verdict.DISCARDED_TARGET
+        if len(missing := np.flatnonzero(verdicts == Verdict.NOT_WRITTEN)):
+            verdicts[missing[self._may_be_dead(self._uses(read[missing]))]] = Verdict.DISCARDED_TARGET
         if len(asked):
             uses = self._uses(read if len(asked) == len(read) else read[asked])
             verdicts[asked] = self._excused(uses, self._beyond_stubs(uses, self._judge(uses), hops))
@@ -143,10 +143,10 @@ class Checker:
     def _judge(self, uses: _Uses) -> Ints:
         read, resolutions = uses.read, self._resolutions(uses)
         verdicts = np.zeros(len(read), np.int8)
-        imports = np.flatnonzero(read.form == Form.IMPORT)
-        own = read[imports]
-        verdicts[imports] = self.imports.judge(own, uses.name[imports], resolutions[imports], uses.target[imports])
-        read[imports] = own
+        if len(imports := np.flatnonzero(read.form == Form.IMPORT)):
+            own = read[imports]
+            verdicts[imports] = self.imports.judge(own, uses.name[imports], resolutions[imports], uses.target[imports])
+            read[imports] = own
         judges = {
             Resolution.SECTION: self._in_section,
             Resolution.MERGED: lambda some: self.elements.judge(some.read, some.definition),
@@ -157,12 +157,12 @@ class Checker:
         }
         direct = (read.form != Form.IMPORT) & (read.access != Access.SIZE)
         for resolution, judge in judges.items():
-            if len(which := np.flatnonzero(direct & (resolutions == resolution))):
+            if len(which := np.flatnonzero(direct & among(resolutions, resolution))):
                 verdicts[which] = judge(uses[which])
-        sizes = np.flatnonzero(read.access == Access.SIZE)
-        right = self._agrees(read[sizes], at(self._inputs.symbols.size, uses.definition[sizes], 0))
-        sole = (uses.definition[sizes] >= 0) & (self._symbols.count[uses.name[sizes]] <= 1)
-        verdicts[sizes] = np.select([right, sole], [0, Verdict.WRONG_ADDRESS], Verdict.UNKNOWN_DEFINITION)
+        if len(sizes := np.flatnonzero(read.access == Access.SIZE)):
+            right = self._agrees(read[sizes], at(self._inputs.symbols.size, uses.definition[sizes], 0))
+            sole = (uses.definition[sizes] >= 0) & (self._symbols.count[uses.name[sizes]] <= 1)
+            verdicts[sizes] = np.select([right, sole], [0, Verdict.WRONG_ADDRESS], Verdict.UNKNOWN_DEFINITION)
         if not self._written:
             allotted = (resolutions == Resolution.LINKER_DEFINED) & self._is_in_image(uses)
             is_own = (verdicts == 0) & ((resolutions <= Resolution.MERGED) | allotted)
@@ -201,8 +201,8 @@ class Checker:
             inside = addresses + entry_offset(self._inputs.symbols.other[uses.definition])
             right |= read.is_branch & self._agrees(read, inside)
         verdicts = np.zeros(len(read), np.int8)
-        rest = np.flatnonzero(~(right & decided))
-        verdicts[rest] = self._elsewhere(uses[rest], decided[rest])
+        if len(rest := np.flatnonzero(~(right & decided))):
+            verdicts[rest] = self._elsewhere(uses[rest], decided[rest])
         return verdicts
 
     def _elsewhere(self, uses: _Uses, decided: Mask) -> Ints:
@@ -210,11 +210,12 @@ class Checker:
         verdicts = np.full(len(decided), Verdict.WRONG_ADDRESS, np.int8)
         dead = self._may_be_dead(uses)
         buried = dead & ~uses.loaded
-        some = uses[buried]
-        buried[buried] = is_tombstone(self._context, some.read, some.definition, self._implied(some))
+        if buried.any():
+            some = uses[buried]
+            buried[buried] = is_tombstone(self._context, some.read, some.definition, self._implied(some))
         verdicts[buried] = Verdict.PROVED
-        unsettled = np.flatnonzero(~buried & ~(decided & self._placement.located[uses.target]))
-        verdicts[unsettled] = self._wherever_they_lead(uses[unsettled], decided[unsettled], dead[unsettled])
+        if len(unsettled := np.flatnonzero(~buried & ~(decided & self._placement.located[uses.target]))):
+            verdicts[unsettled] = self._wherever_they_lead(uses[unsettled], decided[unsettled], dead[unsettled])
         return verdicts
 
     def _wherever_they_lead(self, uses: _Uses, decided: Mask, dead: Mask) -> Ints:
@@ -333,7 +334,8 @@ class Checker:
         in_image = (addresses != 0) & (addresses >= low) & (addresses <= high)
         possible = np.flatnonzero(((support == 0) | in_image) & ~left_to_the_loader & (verdicts != Verdict.FREE))
         reserved = possible[[is_reserved(inputs.names.texts[name]) for name in uses.name[possible].tolist()]]
-        verdicts[reserved] = self._linker_defined(uses[reserved])
+        if len(reserved):
+            verdicts[reserved] = self._linker_defined(uses[reserved])
         thread_local = among(read.access, Access.TP_OFFSET, Access.DTP_OFFSET)
         verdicts[(self._agrees(read, 0) & ~self._is_rebased(read)) | stays | thread_local] = Verdict.PROVED
         return verdicts
@@ -355,6 +357,8 @@ class Checker:
             return verdicts
         stubs = self._context.stubs
         failed = np.flatnonzero((verdicts != 0) & (uses.loaded | (uses.name > 0)) & (uses.read.access <= Access.CALL))
+        if not len(failed):
+            return verdicts
         some = uses[failed]
         indirect = (some.definition < 0) | (at(self._inputs.symbols.type, some.definition, 0) == c.STT_GNU_IFUNC)
         allowed = some.read.is_branch | indirect | self.imports.exported[some.name]

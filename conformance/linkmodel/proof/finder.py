@@ -187,7 +187,8 @@ class Finder:
         self._follow_readings(read, fields.anchors)
         if self._context.output.elf.linked:
             inner, outer = self._checker.elements.relocations_inside(read)
-            self._follow_readings(inner, fields.anchors[outer])
+            if len(inner):
+                self._follow_readings(inner, fields.anchors[outer])
 
     def _follow_readings(self, read: Readings, anchors: Ints) -> None:
         context, inputs, placement = self._context, self._inputs, self._placement
@@ -234,6 +235,8 @@ class Finder:
 
     def _follow(self, leads: _Leads, *, sure: bool = True) -> None:
         context, placement, symbols = self._context, self._placement, self._symbols
+        if not len(leads.name):
+            return
         chosen = placement.chosen[leads.name]
         leads = leads._replace(definition=np.where((leads.name > 0) & (chosen >= 0), chosen, leads.definition))
         in_section = symbols.resolutions(leads.name, leads.definition) == Resolution.SECTION
@@ -286,6 +289,8 @@ class Finder:
         """A section that is nowhere else is where it is said to be, if at most a share of its bytes differ."""
         context, inputs, placement = self._context, self._inputs, self._placement
         leads = _Leads.joined(rejected)
+        if not len(leads.name):
+            return
         locals_ = leads.only(leads.name == 0)
         others, owners = self._symbols.candidates(leads.name)
         definitions, addresses = (

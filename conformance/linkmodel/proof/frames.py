@@ -112,6 +112,8 @@ class Frames:
         """The relocations in the FDEs of newly placed functions, and in their CIEs."""
         placement = self._context.placement
         records = np.flatnonzero(at(placement.found, self.function) & ~self._tried)
+        if not len(records):
+            return Fields(rows=records, owners=records, outputs=records, starts=records, anchors=records)
         self._tried[records] = True
         records = records[self.covers_something(records)]
         self.counterpart[records] = at(self._by_start, find_sorted(self._starts, self.entries(records)), NONE)

@@ -83,6 +83,8 @@ class Elements:
         inputs, context = self._inputs, self._context
         outer = np.flatnonzero(at(self._relocated_symbols, context.inputs.operand[read.row]))
         outer = outer[read.usable[outer] & (read.form[outer] <= Form.LINKED)]
+        if not len(outer):
+            return read[outer], outer
         definitions = context.inputs.operand[read.row[outer]]
         targets, (offsets, addresses) = inputs.symbol_section[definitions], self.landings(read[outer], definitions)
         edges = inputs.elements(targets, np.clip(offsets, 0, inputs.size[targets] - 1))

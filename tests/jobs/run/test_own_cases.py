@@ -11,7 +11,8 @@ from tests.support.wrappers import FAITHFUL, run_wrapper, script
 
 MAIN = '.globl _start\n_start: ret\n.section .text.unused,"ax"\n.globl unused\nunused: .ascii "<NEVER-CALLED>"'
 LINK = '"ld main.o -o out"'
-YOUNG = f"for word; do case $word in --wrap*|--whole-archive|--no-undefined|--version-script*) exit 1;; esac; done\n{FAITHFUL}"
+UNKNOWN = "--wrap*|--whole-archive|--no-undefined|--version-script*"
+YOUNG = f"for word; do case $word in {UNKNOWN}) exit 1;; esac; done\n{FAITHFUL}"
 
 
 def write_case(folder, name, steps, source=MAIN, header=""):
