@@ -77,7 +77,10 @@ def test_a_closed_stdout_gives_a_message_and_stops_no_link(pool):
 
 
 def test_a_large_section_takes_a_small_multiple_of_its_size(workshop):
-    workshop.assemble(".globl _start\n_start: ret\n.section .debug_info\n.quad _start\n.fill 5000000,8,0x1234567")
+    workshop.assemble(
+        ".globl _start\n_start: ret\n.section .debug_info\n.quad _start\n.fill 5000000,8,0x1234567",
+        "--nocompress-debug-sections",
+    )
     link = ("link", "--min-coverage", "100", "--", pinned("lld-22"), "main.o", "-o", "out")
     assert elfconform(*link, cwd=workshop.folder).returncode == 0
     assert peak_mebibytes(*link, cwd=workshop.folder) < 80 + 5 * 40

@@ -24,8 +24,9 @@ from conformance.linkmodel.inputs.files import read_input_files
 from conformance.linkmodel.stages import with_members
 from conformance.model.options import Options
 from conformance.model.roles import Role
+from conformance.model.scripts import MAY_BE_REFUSED, MUST_BE_REFUSED
 from conformance.model.subjects import Build, Execution, File, InputFiles, Link, Step
-from conformance.model.vocabulary import MUST_BE_REFUSED
+from conformance.model.vocabulary import Outcome
 from conformance.toolchains.others import DRIVER_FOLDER, command_for, driver_words, loader_root, put_behind_driver
 from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
@@ -100,6 +101,8 @@ class Builder:
             return self._run_program(command)
         if command.twin:
             self.script.add_comment(MUST_BE_REFUSED)
+        elif command.role.links and self.cell.case.refusal is Outcome.OBSERVED:
+            self.script.add_comment(MAY_BE_REFUSED)
         step = self._new_step(command)
         output = output_name(command)
         if command.role is Role.PATCH:

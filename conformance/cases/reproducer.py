@@ -6,6 +6,7 @@ import shlex
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from conformance.model.scripts import here_document
 from conformance.model.subjects import Behaviour
 
 _NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+")
@@ -71,14 +72,6 @@ class Script:
             list(inspections),
         ]
         return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
-
-
-def here_document(name: str, text: str) -> str:
-    end = "EOF"
-    while end in text.splitlines():
-        end += "_"
-    body = text.rstrip("\n")
-    return f"cat > {shlex.quote(name)} <<'{end}'\n{body}\n{end}"
 
 
 @functools.lru_cache(256)

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from conformance import constants as c
 from conformance.errors import UserError
 from conformance.formats.symbols import defined_symbols
 from conformance.linkmodel.symbols.table import is_reserved
-from conformance.linkmodel.view import Gone, model_of
+from conformance.linkmodel.view import Gone, model_of, request_of
 from conformance.model.subjects import Build, File, Link, Statement
 from conformance.rules.program.statements import has
 
@@ -37,7 +36,8 @@ def _is_made(name: str, build: Build) -> bool:
     if any(has(file.elf, name) for file in _files(build)):
         return True
     texts = [" ".join(step.words) for step in build.steps]
-    texts += [text for link in build.links for _, text in link.files.scripts]
+    scripts = [request_of(link).script for link in build.links]
+    texts += [" ".join([*one.assignment_counts, *(section.name for section in one.statements)]) for one in scripts]
     if any(re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", text) for text in texts):
         return True
     return bool(_MADE_BY_TOOLS.fullmatch(name)) if name.startswith(".") else is_reserved(name)
@@ -64,7 +64,7 @@ def _why_unseen(name: str, file: File, *, is_gone: bool) -> str:
         if any(not isinstance(model.locate(source, one), Gone) for one in sections) and (is_gone or not keeps_names):
             return "its bytes may be in a section of another name"
         symbol = defined_symbols(source.elf).get(name)
-        is_listed = file.elf.sections_of_type(c.SHT_SYMTAB) or (command.shared and symbol and not symbol.local)
+        is_listed = not command.has("strip-all") or (command.shared and symbol and not symbol.local)
         if symbol and not is_listed and not isinstance(model.locate_symbol(source, symbol), Gone):
             return "that has no symbol table"
     return ""

@@ -146,7 +146,7 @@ def _traced_to_its_writer(rule: Rule, result: Result, step: Step) -> Result:
     if result.outcome is not Outcome.FAIL or result.blame is not Blame.UNKNOWN or rule.blame is not None:
         return _excused(rule, result, step)
     if isinstance(step, Link) and any(
-        faults.explain(step, rule) for faults in areas()[rule.area].declared(InputFaults)
+        faults.explain(step, rule, result.cause) for faults in areas()[rule.area].declared(InputFaults)
     ):
         return replace(result, blame=Blame.PRODUCER)
     for file in step.inputs:

@@ -8,6 +8,7 @@ with `no-` before it, which undoes it.
 from enum import Enum, auto
 
 _MODELLED = """
+Tbss= Tdata= Ttext= Ttext-segment= image-base= section-start=
 Bdynamic Bno-symbolic Bstatic Bsymbolic Bsymbolic-functions Bsymbolic-non-weak Bsymbolic-non-weak-functions R= Y= a=
 allow-multiple-definition as-needed audit= auxiliary= build-id debug-names default-script= define-common defsym=
 depaudit= dependent-libraries disable-new-dtags discard-all discard-sframe dynamic-linker= dynamic-list=
@@ -110,8 +111,7 @@ _DOUBTED = {
         incremental-startup-unchanged incremental-unchanged incremental-unknown incremental-update mri-script=
         remap-inputs= remap-inputs-file= rsp-quoting= run= task-link=""",
     Reach.ADDRESSES: """
-        Tbss= Tdata= Tldata-segment= Trodata-segment= Ttext= Ttext-segment= image-base= physical-image-base=
-        section-start=""",
+        Tldata-segment= Trodata-segment= physical-image-base=""",
     Reach.ORDER: """
         bp-compression-sort= bp-compression-sort-startup-functions bp-startup-sort= call-graph-ordering-file=
         call-graph-profile-sort irpgo-profile= relocatable-merge-sections reverse-sections section-ordering-file=

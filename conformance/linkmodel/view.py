@@ -18,6 +18,8 @@ from conformance.linkmodel.image.listed import Listed
 from conformance.linkmodel.image.output import Output, Place
 from conformance.linkmodel.inputs.fixed import FixedBytes
 from conformance.linkmodel.inputs.sections import InputSection
+from conformance.linkmodel.layout.layout import Layout
+from conformance.linkmodel.layout.ledger import Check
 from conformance.linkmodel.liveness.fates import Fates, Need, any_choice, with_doubts
 from conformance.linkmodel.liveness.liveness import Drop, Liveness
 from conformance.linkmodel.placement.placement import Placement
@@ -43,6 +45,7 @@ __all__ = [
     "REFUTED",
     "Aspect",
     "Certainty",
+    "Check",
     "Drop",
     "Gone",
     "InputSection",
@@ -233,16 +236,17 @@ class OutputModel(LinkModel):
     def _hold_against_output(self) -> None:
         assert self.link.output
         inputs = self.inputs
-        self.output = Output(self.link.output, inputs.names)
+        self.output = Output(self.link.output, inputs.names, scripted=self.request.scripted)
         self.image = Image(self.output, inputs.howtos.relocator)
         self.listed = Listed(inputs, self.symbols, self.output)
         proof = Proof(Context(self.liveness, self.fixed, self.image, self.listed))
         self.placement = proof.context.placement
         self.fates = Fates(self.liveness, observed_choices(self.liveness, self.placement, self.output))
-        self.references = References(proof, lost=self.fates.needed & self.placement.absent)
+        self.layout = Layout(proof, self.fates)
+        self.references = References(proof, self.layout, lost=self.fates.needed & self.placement.absent)
 
     def coverage(self) -> dict[str, Any]:
-        return coverage_of(self.liveness, self.placement, self.references)
+        return coverage_of(self.liveness, self.placement, self.references, self.layout)
 
     def address_text(self, address: int) -> str:
         return address_text(self.inputs, self.output, self.placement, address)

@@ -102,9 +102,10 @@ set_rule = RuleDecorator(FileSet)
 
 @dataclass(frozen=True, eq=False)
 class InputFaults:
-    """Whether a link's inputs brought the fault that a rule finds in its output, perhaps in another guise."""
+    """Whether a link's inputs, scripts or options brought the fault that a rule finds in its output, perhaps in another guise."""
 
-    explain: Callable[[Link, Rule], bool]
+    explain: Callable[[Link, Rule, str], bool]
+    """Is also given the cause."""
 
 
 @dataclass(frozen=True, eq=False)

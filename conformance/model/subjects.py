@@ -1,15 +1,18 @@
 """What rules look at: a file, a link, a case's whole build, or the facts of a set of files."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import LinkCommand
 from conformance.model.options import Options
 from conformance.model.roles import Role
+
+if TYPE_CHECKING:
+    from conformance.formats.scripts.tree import Command
 
 Features = Callable[[str], bool | str]
 """The probed value of a named feature; False if the tool lacks it."""
@@ -114,6 +117,22 @@ class Input(NamedTuple):
     as_needed: bool = False
     spelt: str = ""
     """What DT_NEEDED calls a library that has no DT_SONAME, if linkers agree on that."""
+    named: str = ""
+    """How the command or a script names the file, or its archive."""
+    is_blob: bool = False
+
+
+class ScriptFile(NamedTuple):
+    """A linker script, or a `--defsym`."""
+
+    name: str
+    commands: "Sequence[Command]"
+    given: bool = False
+    """With `-T`, so that it takes the place of the default script."""
+    problem: str = ""
+    """Why it cannot be read."""
+    item: int = 0
+    """Its position in the command."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,8 +149,8 @@ class InputFiles:
 
     entries: tuple[Input, ...] = ()
     unread: tuple[Unread, ...] = ()
-    scripts: tuple[tuple[str, str], ...] = ()
-    """The name and text of each linker script, but for those that only stand for libraries."""
+    scripts: tuple[ScriptFile, ...] = ()
+    """But for those that only stand for libraries."""
     lists: Mapping[str, str] = field(default_factory=dict)
     """The text of each version script and dynamic list, by its name in the command."""
     paths: tuple[Path, ...] = ()

@@ -91,5 +91,3 @@ _OUTCOME_RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}
 
 LACKS_OPTION = "lacks-option"
 """The cause of an `unsupported` cell whose linker refuses one of its options in any link."""
-MUST_BE_REFUSED = "The next link must be refused."
-"""A comment in a cell's script."""

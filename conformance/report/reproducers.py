@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from conformance.cases.reproducer import here_document
 from conformance.model.faults import Defect, cause_of, known_faults
 from conformance.model.products import public_version
 from conformance.model.records import Result, Subject
-from conformance.model.vocabulary import MUST_BE_REFUSED, Blame, Outcome
+from conformance.model.scripts import MAY_BE_REFUSED, MUST_BE_REFUSED, here_document
+from conformance.model.vocabulary import Blame, Outcome
 
 _FOLDERS = re.compile(r"""(?<![\w:/.$+<-])/(?:[^\s/:'"`]+/)+""")
 _VARIABLE = re.compile(r"(\w+)=\$\{(\w+):-(.*)\}")
@@ -81,7 +81,7 @@ def portable_script(subject: Subject, result: Result | None = None, defect: Defe
 def _rewritten(script: str, judged: bool, stopped: bool) -> Iterator[str]:
     """Sources stay as they are. With a test to follow, the commands that only display the fault are left out.
 
-    Each step must work, but a program, a link that must be refused, and the last one of a cell that `stopped`.
+    Each step must work, but a program, a link that must or may be refused, and the last one of a cell that `stopped`.
     """
     lines = iter(script.splitlines())
     steps_left, may_fail = sum(line.endswith(_STEP_END) for line in script.splitlines()), False
@@ -93,13 +93,14 @@ def _rewritten(script: str, judged: bool, stopped: bool) -> Iterator[str]:
         elif variable := _VARIABLE.fullmatch(line):
             yield f"{variable[1]}=${{{variable[2]}:-{_default(variable[1], variable[3])}}}"
         elif line.startswith("# "):
-            may_fail |= line == f"# {MUST_BE_REFUSED}"
+            may_fail |= line[2:] in (MUST_BE_REFUSED, MAY_BE_REFUSED)
             yield without_folders(public_version(line))
         elif line.endswith(_STEP_END) and judged:
             yield from () if started else (_START, f"rm -f {' '.join(outputs)}")
             steps_left -= 1
-            yield from _control(script, line) if stopped and not steps_left else ()
-            may_fail |= bool(_PROGRAM.match(line)) or (stopped and not steps_left)
+            may_fail |= stopped and not steps_left
+            yield from _control(script, line) if may_fail else ()
+            may_fail |= bool(_PROGRAM.match(line))
             yield f"{line.removesuffix(_STEP_END)} || {'stopped' if may_fail else 'broken'}"
             started, may_fail = True, False
         elif started and not line:

@@ -1,12 +1,11 @@
 """Whether a linker takes an option at all, by trying it on a link that gives no other ground for refusal."""
 
+import shlex
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from conformance.formats.link_command import INPUT, LinkCommand
-
-if TYPE_CHECKING:
-    from conformance.toolchains.probing import Workbench
+from conformance.toolchains.probing import ENTRY_POINT, Prober, Workbench
+from conformance.toolchains.tool import Toolchain
 
 # What these name is an input, or has no meaning alone.
 _NOT_TRIED = (
@@ -31,8 +30,12 @@ def options_of(command: LinkCommand) -> list[tuple[str, str | None, tuple[str, .
     return list(dict.fromkeys((name, value, tuple(words)) for (name, value), words in items if name not in _NOT_TRIED))
 
 
-def refuses_always(bench: "Workbench", main: str, name: str, value: str | None, words: Sequence[str]) -> bool:
-    """`main` is an object that defines `_start`."""
+def lacks_option(prober: Prober, toolchain: Toolchain, name: str, value: str | None, words: Sequence[str]) -> bool:
+    return prober.tried(toolchain, shlex.join(words), lambda bench: _refuses_always(bench, name, value, words))
+
+
+def _refuses_always(bench: Workbench, name: str, value: str | None, words: Sequence[str]) -> bool:
+    main = bench.assemble(ENTRY_POINT)
     if not bench.link(main, output="plain"):
         return False
     for file, text in _FILES.items():

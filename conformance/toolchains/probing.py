@@ -13,7 +13,6 @@ from conformance.discovery import declared_in
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
-from conformance.toolchains.link_options import refuses_always
 from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
 from conformance.toolchains.tool import Tool, Toolchain
 
@@ -128,13 +127,13 @@ class Prober:
             raise answer
         return answer
 
-    def lacks_option(self, toolchain: Toolchain, name: str, value: str | None, words: tuple[str, ...]) -> bool:
-        key = (shlex.join(words), toolchain)
+    def tried(self, toolchain: Toolchain, question: str, attempt: Callable[[Workbench], bool]) -> bool:
+        """A probe that is no declared feature. False if it kills the tool."""
+        key = (question, toolchain)
         if key not in self._answers:
             self._answers[key] = False
             with self._workbench(toolchain) as bench, contextlib.suppress(ToolDied):
-                if main := bench.assemble(ENTRY_POINT):
-                    self._answers[key] = refuses_always(bench, main, name, value, words)
+                self._answers[key] = attempt(bench)
         return self._answers[key] is True
 
     def why_not(self, toolchain: Toolchain, name: str) -> str:

@@ -96,7 +96,7 @@ def test_no_correction_ungates_a_crash_or_a_hang(old, fate):
 def test_no_release_ungates_the_users_own_threshold(monkeypatch, old):
     (old / "known.toml").write_text('release = "0.1.0"')
     monkeypatch.setattr("conformance.engine.gate.correction", lambda *_: "corrected")
-    rules = ("sframe.required-table-present", "reloc.coverage-reached", "gabi.segments-loadable")
+    rules = ("sframe.required-table-present", "reloc.coverage-reached", "elf.headers-readable")
     subject = Subject("file", [Result(rule, Outcome.FAIL) for rule in rules])
     list(Gate(old / "known.toml", Selection()).apply([subject]))
     assert [result.ungated for result in subject.results] == ["", "", "corrected"]

@@ -17,8 +17,12 @@ from tests.support import pinned
 from tests.support.links import LINKERS, LOADER, START, Judged, function, names_in
 
 NAMES = "abcd"
-# Faults that have a case of their own.
-KNOWN = {"mold-2.40.4": {("gabi.undefined-reference-refused", "hidden"), ("gabi.common-symbols-allocated", "shared")}}
+# Faults that another tool has confirmed.
+KNOWN = {
+    "mold-2.40.4": {("gabi.undefined-reference-refused", "hidden"), ("gabi.common-symbols-allocated", "shared")},
+    # readelf shows a weak import where a global reference comes before the library, and a weak one after it.
+    "gold-2.43": {("gabi.imports-as-declared", "weak")},
+}
 FORMS = {
     "global": '.section .data.{name},"aw"\n.globl {name}\n{name}: .ascii "{name} of {file}."',
     "weak": '.section .data.{name},"aw"\n.weak {name}\n{name}: .ascii "{name} of {file}."',

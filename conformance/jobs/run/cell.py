@@ -19,7 +19,7 @@ from conformance.model.vocabulary import LACKS_OPTION, Blame, Level, Outcome, Ph
 from conformance.rules import catalogue
 from conformance.rules.elf.readable import headers_readable
 from conformance.rules.program.statements import runs_as_stated
-from conformance.toolchains.link_options import options_of
+from conformance.toolchains.link_options import lacks_option, options_of
 from conformance.toolchains.probing import Prober, features
 from conformance.toolchains.process import CannotRun, ToolDied
 
@@ -182,7 +182,8 @@ class CellRunner:
             if lacking := self._lacking_option(command, step):
                 self._unbuilt = f"`{command}` fails: {step.complaint}" if step.command.unknown else ""
                 return lacking
-            if self._is_own and _had_to_be_refused(step):
+            is_declared = self._cell.case.names_rules and outcome is Outcome.FAIL
+            if self._is_own and not is_declared and _had_to_be_refused(step):
                 self._unbuilt, outcome = f"`{command}` must fail with any linker: {step.complaint}", Outcome.NOT_CHECKED
         blame = Blame.LINKER if outcome is Outcome.FAIL else Blame.UNKNOWN
         return [self._verdict(outcome, f"the link is refused: {step.complaint}", blame, "refused")]
@@ -194,7 +195,7 @@ class CellRunner:
         for name, value, words in options_of(link.command):
             if but and ((name, value, words) in taken or (value and name != "z")):
                 continue
-            if self._prober.lacks_option(self._cell.toolchain_for(command.slot), name, value, words):
+            if lacks_option(self._prober, self._cell.toolchain_for(command.slot), name, value, words):
                 message = f"{link.tool} does not take {shlex.join(words)} in any link: {link.complaint}"
                 return [self._verdict(Outcome.UNSUPPORTED, message, cause=LACKS_OPTION)]
         return []

@@ -1,248 +1,198 @@
-"""The one reader of linker scripts: which files and sections they name, and which symbols they assign.
-
-It knows which statement takes a section, but evaluates no expression. What that leaves open is for `doubts`.
-"""
+"""All the scripts and `--defsym` options of one link, taken together."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from conformance.formats.globs import glob
+from conformance.formats.globs import GlobIndex
+from conformance.formats.scripts import tree
+from conformance.formats.scripts.tree import Assignment, Command, Description, Directive, OutputSection, Overlay
+from conformance.model.subjects import ScriptFile
 
-_COMMENT = r"/\*.*?(?:\*/|\Z)|(?<![^\s;{}])#[^\n]*"
-_TOKEN = re.compile(_COMMENT + r'|"([^"]*)"|([<>!=]=(?<!<<=)(?<!>>=)|[(){};,=]|(?:(?!/\*)[^\s(){};,="])+)', re.DOTALL)
-_INCLUDE = re.compile(_COMMENT + r'|"[^"]*"|\bINCLUDE\s+(?:"([^"]*)"|([^\s;{}()]+))', re.DOTALL)
-_IDENTIFIER = re.compile(r"[A-Za-z_.$][\w.$]*")
-_KEYWORD = re.compile(r"[A-Z_]+")
-_OPERATOR = re.compile(r"(?:[-+*/&|^]|<<|>>)$")
-_DEEPEST = 32
-
-_NAME_FILES = ("INPUT", "GROUP", "STARTUP", "SEARCH_DIR", "TARGET")
-_NO_EFFECT = ("OUTPUT", "OUTPUT_FORMAT", "OUTPUT_ARCH", "ASSERT", "NOCROSSREFS", "NOCROSSREFS_TO", "LD_FEATURE")
-_LAY_OUT = ("SECTIONS", "OVERWRITE_SECTIONS", "MEMORY", "PHDRS", "REGION_ALIAS", "INSERT")
-_PROVIDE = ("PROVIDE", "PROVIDE_HIDDEN")
 _OPTIONS = {
     "FORCE_COMMON_ALLOCATION": "define-common",
     "INHIBIT_COMMON_ALLOCATION": "no-define-common",
     "FORCE_GROUP_ALLOCATION": "force-group-allocation",
 }
-_COMMANDS = {*_NAME_FILES, *_NO_EFFECT, *_LAY_OUT, *_PROVIDE, *_OPTIONS, "HIDDEN", "ENTRY", "EXTERN", "VERSION"}
-_SECTION_TYPES = ("NOLOAD", "INFO", "COPY", "DSECT", "OVERLAY")
-_CONDITIONS = ("ONLY_IF_RO", "ONLY_IF_RW")
 
 
-@dataclass
-class _Term:
-    word: str
-    """Or the opening bracket."""
-    quoted: bool = False
-    inside: "list[_Term]" = field(default_factory=list)
-    start: int = 0
-    end: int = 0
+class Taker(NamedTuple):
+    """An input section description, with the statement that holds it."""
 
-    def is_word(self, *words: str) -> bool:
-        return not self.quoted and self.word in words
+    description: Description
+    section: OutputSection
 
 
-_END = _Term(";")
+class Inserted(NamedTuple):
+    """Statements for which the linker finds a place: beside `anchor`, if there is one."""
 
-
-@dataclass(frozen=True, kw_only=True)
-class Description:
-    """An input section description."""
-
-    file: str
-    patterns: tuple[str, ...]
-    discards: bool = False
-    keeps: bool = False
-    plain: bool = False
-    """It takes from every file, with no exception."""
-    output_type: str = ""
-    """The keyword, such as NOLOAD, that makes its output section an unusual one."""
-
-
-class FileCommand(NamedTuple):
-    keyword: str
-    files: list[tuple[str, bool]]
-    """Each name, and whether AS_NEEDED encloses it."""
-
-
-def with_includes(text: str, read: Callable[[str], str]) -> str:
-    return _INCLUDE.sub(lambda found: f" {read(name)}\n" if (name := found[1] or found[2]) else found[0], text)
+    commands: list[Command]
+    anchor: Directive | None = None
 
 
 class Script:
-    """All the scripts of one link, each with its name."""
+    def __init__(self, files: Sequence[ScriptFile]) -> None:
+        """In command order."""
+        self.files = files
+        self.problems = [one.problem for one in files if one.problem]
+        self.flow: list[Command] = []
+        """Assignments, assertions, output sections and overlays, in the order in which they take effect."""
+        self.inserted: list[Inserted] = []
+        self.regions: dict[str, tree.Region] = {}
+        self.segments: list[tree.Segment] = []
+        self.directives: dict[str, list[Directive]] = {}
+        self.version_patterns: list[tree.Pattern] = []
+        self.has_sections = False
+        """It has a SECTIONS that takes the place of the linker's own."""
+        self.is_second_to_the_default = False
+        """It has one in a file that is named as an input. GNU ld reads that after its default script, and LLD alone."""
+        self.statements: list[OutputSection] = []
+        """In the order in which they take sections."""
+        self._read()
+        self.takers = [Taker(one, at) for at in self.statements for one in at.contents if isinstance(one, Description)]
+        self._index = GlobIndex(
+            (pattern.text, (number, position))
+            for number, taker in enumerate(self.takers)
+            for position, pattern in enumerate(taker.description.patterns)
+        )
+        self.assignments = [one for one in self.commands() if isinstance(one, Assignment) and one.name != "."]
+        self.assigned = {one.name for one in self.assignments if not one.provides}
+        self.provided = {one.name for one in self.assignments if one.provides}
+        self.assignment_counts = Counter(one.name for one in self.assignments)
+        self.options = {option for keyword, option in _OPTIONS.items() if keyword in self.directives}
 
-    def __init__(self, scripts: Sequence[tuple[str, str]]) -> None:
-        self.file_commands: list[FileCommand] = []
-        self.descriptions: list[Description] = []
-        self.commands: dict[str, str] = {}
-        """For each command that occurs, the first script that has it."""
-        self.unknown: list[tuple[str, str]] = []
-        """A script's name, and a word in it that is no command."""
-        self.assigned: set[str] = set()
-        self.provided: set[str] = set()
-        self.mentioned: set[str] = set()
-        """Whatever could be a symbol's name."""
-        self.required: list[str] = []
-        self.version_nodes: list[str] = []
-        self.entry = ""
-        for name, text in scripts:
-            terms = _parse(text)
-            self._read_symbols(terms, provides=False)
-            self._read_commands(name, text, terms)
-        self.options = {option for command, option in _OPTIONS.items() if command in self.commands}
-        self._takers: dict[str, list[Description]] = {}
+    def names_of(self, keyword: str) -> list[str]:
+        return [name for one in self.directives.get(keyword, ()) for name in one.names]
 
     @property
     def lays_out(self) -> bool:
-        return any(command in self.commands for command in _LAY_OUT)
+        return bool(self.has_sections or self.inserted or self.regions or "PHDRS" in self.directives)
 
     @property
-    def only_names_files(self) -> bool:
-        """As the kind of script does that stands in for a library."""
-        return not (self.unknown or self.assigned or self.commands.keys() - {*_NAME_FILES, *_NO_EFFECT})
+    def makes_an_image(self) -> bool:
+        """It says where things are stored, which only a loader of the program's own will heed."""
+        loads_elsewhere = (one.load_address for one in self.commands() if isinstance(one, tree.Placing | tree.Segment))
+        return bool(self.regions) or any(loads_elsewhere) or any(isinstance(one, Overlay) for one in self.flow)
 
-    def takers(self, section: str) -> list[Description]:
-        """The descriptions that may take a section of that name. The first that matches does."""
-        if section not in self._takers:
-            takers = self._takers[section] = []
-            for description in self.descriptions:
-                if any(glob(pattern).match(section) for pattern in description.patterns):
-                    takers.append(description)
-                    if description.plain:
-                        break
-        return self._takers[section]
+    def commands(self) -> Iterator[Command]:
+        """All of them, also those inside others."""
+        yield from (*self.regions.values(), *self.segments)
+        for command in (*self.flow, *(one for some in self.inserted for one in some.commands)):
+            yield from [command] if isinstance(command, Overlay) else ()
+            for one in command.sections if isinstance(command, Overlay) else [command]:
+                yield one
+                yield from one.contents if isinstance(one, OutputSection) else ()
+
+    @cached_property
+    def used(self) -> set[str]:
+        """The symbols that expressions name."""
+        parts = (
+            part
+            for command in self.commands()
+            for value in vars(command).values()
+            if isinstance(value, tree.Expression)
+            for part in tree.parts_of(value)
+        )
+        return {
+            part.text if isinstance(part, tree.Name) else part.name
+            for part in parts
+            if isinstance(part, tree.Name) or (isinstance(part, tree.Query) and part.function == "DEFINED")
+        } - {"."}
+
+    def matches(self, section: str) -> list[tuple[int, int]]:
+        """The patterns that match a section's name, in order: each as its taker's number and its own position."""
+        return sorted(self._index.matching(section))
+
+    def takers_of(self, section: str) -> list[Taker]:
+        """Those that may take a section of which only the name is known, as of one that the linker makes."""
+        takers = []
+        for number, position in self.matches(section):
+            takers.append(self.takers[number])
+            if self._takes_from_all(number, position):
+                break
+        return takers
 
     def discards(self, section: str) -> bool | None:
         """None if that depends on more than the name."""
-        takers = self.takers(section)
-        if not any(one.discards for one in takers):
+        takers = self.takers_of(section)
+        if not any(one.section.discards for one in takers):
             return False
-        return True if takers[-1].plain and all(one.discards for one in takers) else None
+        return True if self.is_surely_taken(section) and all(one.section.discards for one in takers) else None
 
     def keeps(self, section: str) -> bool:
-        """Whether the section surely goes to a `KEEP`."""
-        takers = self.takers(section)
-        return bool(takers) and takers[-1].plain and all(one.keeps and not one.discards for one in takers)
+        """Whether a section of that name surely goes to a `KEEP`."""
+        takers = self.takers_of(section)
+        return self.is_surely_taken(section) and all(
+            one.description.keeps and not one.section.discards for one in takers
+        )
 
-    def _read_commands(self, name: str, text: str, terms: list[_Term]) -> None:
-        in_statement = False
-        for term, after in pairwise([*terms, _END]):
-            if term.is_word(*_COMMANDS) and not after.is_word("="):
-                self.commands.setdefault(term.word, name)
-                self._read_command(term.word, after, text)
-                in_statement = term.word == "INSERT"
-            elif term.is_word(";"):
-                in_statement = False
-            elif after.is_word("=") or _OPERATOR.fullmatch(after.word):
-                in_statement = True
-            elif not in_statement and not term.is_word("(", "{"):
-                self.unknown.append((name, term.word))
+    def is_surely_taken(self, section: str) -> bool:
+        return not self.is_second_to_the_default and any(self._takes_from_all(*one) for one in self.matches(section))
 
-    def _read_command(self, keyword: str, body: _Term, text: str) -> None:
-        if keyword in _NAME_FILES:
-            self.file_commands.append(FileCommand(keyword, list(_files(body.inside, as_needed=False))))
-        elif keyword == "EXTERN":
-            self.required += _words(body.inside)
-        elif keyword == "VERSION":
-            self.version_nodes.append(text[body.start : body.end])
-        elif keyword == "SECTIONS":
-            self.descriptions += _output_sections(body.inside)
-        elif keyword == "OVERWRITE_SECTIONS":
-            # These take their turn where another script has the output section.
-            overwriting = _output_sections(body.inside, conditional=True)
-            self.descriptions[:0] = overwriting
+    def _takes_from_all(self, number: int, position: int) -> bool:
+        one, section = self.takers[number]
+        conditions = (one.excluded, one.patterns[position].carried, one.with_flags, one.without_flags)
+        return one.file == "*" and not any(conditions) and not section.constraint and bool(section.name)
 
-    def _read_symbols(self, terms: list[_Term], *, provides: bool) -> None:
-        previous = [_END, _END]
-        for term in terms:
-            last, before = previous[-1], previous[-2]
-            if term.is_word("="):
-                target = before if _OPERATOR.fullmatch(last.word) else last
-                name = target.word if target.quoted else _OPERATOR.sub("", target.word)
-                if name != "." and (target.quoted or not target.is_word("(", "{", ";")):
-                    (self.provided if provides else self.assigned).add(name)
-            elif term.is_word("(") and last.is_word("ENTRY"):
-                self.entry = next(_words(term.inside), "")
-            self.mentioned.update([term.word] if term.quoted else _IDENTIFIER.findall(term.word))
-            self._read_symbols(term.inside, provides=last.is_word(*_PROVIDE))
-            previous = [last, term]
+    def _read(self) -> None:
+        overwriting: list[OutputSection] = []
+        blocks: list[tuple[int, ScriptFile]] = []
+        """Where in `flow` each SECTIONS begins."""
+        for file in self.files:
+            for command in file.commands:
+                if isinstance(command, tree.Sections) and command.overwrites:
+                    overwriting += (one for one in command.commands if isinstance(one, OutputSection))
+                elif isinstance(command, tree.Sections):
+                    blocks.append((len(self.flow), file))
+                    for one in command.commands:
+                        self._note(one)
+                elif isinstance(command, Directive) and command.keyword == "INSERT" and blocks:
+                    start, _ = blocks.pop()
+                    self.inserted.append(Inserted(self.flow[start:], command))
+                    del self.flow[start:]
+                else:
+                    self._note(command)
+        self.has_sections = bool(blocks)
+        self.is_second_to_the_default = bool(blocks) and not any(file.given for _, file in blocks)
+        self._overwrite(overwriting)
 
+    def _note(self, command: Command) -> None:
+        match command:
+            case Directive():
+                self.directives.setdefault(command.keyword, []).append(command)
+            case tree.Region():
+                self.regions[command.name] = command
+            case tree.Segment():
+                self.segments.append(command)
+            case tree.Versions():
+                self.version_patterns += command.patterns
+            case Overlay():
+                self.statements += command.sections
+                self.flow += [command, *(one for section in command.sections for one in _load_symbols(section))]
+            case OutputSection():
+                self.statements.append(command)
+                self.flow.append(command)
+            case Assignment() | tree.Assertion():
+                self.flow.append(command)
 
-def _parse(text: str) -> list[_Term]:
-    nest = [_Term("{")]
-    for token in _TOKEN.finditer(text):
-        quoted, word = token.groups()
-        if word in (")", "}"):
-            nest[-1].end = token.start()
-            del nest[max(len(nest) - 1, 1) :]
-        elif quoted is not None or word not in (None, ","):
-            term = _Term(word or quoted, quoted=word is None, start=token.end())
-            nest[-1].inside.append(term)
-            if word in ("(", "{") and len(nest) < _DEEPEST:
-                nest.append(term)
-    return nest[0].inside
-
-
-def _words(terms: list[_Term]) -> Iterator[str]:
-    for term in terms:
-        yield from _words(term.inside) if term.is_word("(") else [term.word]
-
-
-def _files(terms: list[_Term], *, as_needed: bool) -> Iterator[tuple[str, bool]]:
-    for before, term in pairwise([_END, *terms]):
-        if term.is_word("("):
-            yield from _files(term.inside, as_needed=as_needed or before.is_word("AS_NEEDED"))
-        elif not term.is_word("AS_NEEDED", ";"):
-            yield term.word, as_needed
+    def _overwrite(self, sections: list[OutputSection]) -> None:
+        """LLD lets these take their sections first, and puts each where another script has its name."""
+        by_name = {one.name: one for one in sections}
+        unplaced = dict(by_name)
+        for commands in (self.flow, *(one.commands for one in self.inserted)) if sections else ():
+            for position, one in enumerate(commands):
+                if isinstance(one, OutputSection) and one.name in by_name:
+                    commands[position] = unplaced.pop(one.name, OutputSection(name=""))
+        self.inserted += (Inserted([one]) for one in unplaced.values())
+        self.statements = [*by_name.values(), *(one for one in self.statements if one.name not in by_name)]
 
 
-def _output_sections(terms: list[_Term], *, conditional: bool = False, overlaid: bool = False) -> Iterator[Description]:
-    header: list[_Term] = []
-    for term in terms:
-        if not term.is_word("{"):
-            header = [] if term.is_word(";") else [*header, term]
-            continue
-        words = [one.word.rstrip(":") for one in header if not one.is_word("(")]
-        types = [word for one in header if len(one.inside) == 1 for word in _words([one]) if word in _SECTION_TYPES]
-        if "OVERLAY" in words:
-            yield from _output_sections(term.inside, conditional=conditional, overlaid=True)
-        else:
-            output_type = "OVERLAY" if overlaid else "CLASS" if "CLASS" in words else "".join(types[:1])
-            unconditional = not conditional and not any(word in _CONDITIONS for word in words)
-            for file, patterns, keeps, plain in _descriptions(term.inside, keeps=False):
-                yield Description(
-                    file=file,
-                    patterns=patterns,
-                    discards="/DISCARD/" in words,
-                    keeps=keeps,
-                    plain=plain and unconditional,
-                    output_type=output_type,
-                )
-            if output_type:
-                # An orphan joins the output section of its own name.
-                yield Description(file="*", patterns=tuple(words), output_type=output_type)
-        header = []
-
-
-def _descriptions(terms: list[_Term], *, keeps: bool) -> Iterator[tuple[str, tuple[str, ...], bool, bool]]:
-    in_assignment, plain = False, True
-    for term, after in pairwise([*terms, _END]):
-        assigns = after.is_word("=", "+", "-")
-        in_assignment = not term.is_word(";") and (in_assignment or assigns)
-        if in_assignment or term.is_word(";") or (term.is_word("(") and not after.is_word("(")):
-            continue
-        if term.is_word("KEEP"):
-            yield from _descriptions(after.inside, keeps=True)
-        elif _KEYWORD.fullmatch(term.word):
-            plain &= not term.is_word("EXCLUDE_FILE", "INPUT_SECTION_FLAGS")
-        else:
-            # A bare file name stands for all of that file's sections.
-            words = list(_words(after.inside)) if after.is_word("(") else ["*"]
-            patterns = [word for word in words if word == "COMMON" or not _KEYWORD.fullmatch(word)] or words
-            yield term.word, tuple(patterns), keeps, plain and term.word == "*" and "EXCLUDE_FILE" not in words
-            plain = True
+def _load_symbols(section: OutputSection) -> Iterator[Assignment]:
+    """GNU ld provides these for each section of an overlay."""
+    start = tree.Query("LOADADDR", section.name)
+    stop = tree.Operation("+", (start, tree.Query("SIZEOF", section.name)))
+    for edge, value in (("start", start), ("stop", stop)):
+        name = f"__load_{edge}_{re.sub(r'[^0-9A-Za-z_]', '', section.name)}"
+        yield Assignment(name=name, value=value, provides=True, where=section.where, text=section.text)

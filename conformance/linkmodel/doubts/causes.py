@@ -9,7 +9,7 @@ from conformance import constants as c
 from conformance.formats.globs import glob
 from conformance.formats.link_command import LinkCommand, listed_name
 from conformance.formats.link_options import DOUBTED, Reach
-from conformance.linkmodel.arrays import NONE, Mask, at, mask_of
+from conformance.linkmodel.arrays import NONE, Mask, at, distinct, mask_of
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.doubts.doubts import OF_THE_WHOLE, Aspect, Doubt, Doubts
 from conformance.linkmodel.inputs.sections import Inputs
@@ -51,7 +51,7 @@ class _Causes:
         if command.has("shared") and command.last_of("shared", "pie", "no-pie") != "shared":
             yield self._either_kind()
         if command.last("orphan-handling") == "discard":
-            orphans = self._inputs.named(lambda name: not any(one.plain for one in request.script.takers(name)))
+            orphans = ~self._inputs.matching.all_and_any([True] * len(request.script.takers))[0]
             why = "--orphan-handling=discard is not modelled"
             yield Doubt(what="whether orphans stay", why=why, aspects=Aspect.SURVIVAL, sections=orphans)
         if command.last_keyword("rewrite-endbr", "norewrite-endbr") == "rewrite-endbr":
@@ -147,22 +147,25 @@ class _Causes:
 
     def script(self) -> Iterator[Doubt]:
         request, inputs, script = self._request, self._inputs, self._request.script
-        for name, word in script.unknown[:1]:
-            yield self._everything(f"{name} has `{word}`, which is no command that is known")
+        yield from map(self._everything, script.problems)
+        if "OUTPUT" in script.directives and not request.command.last("output"):
+            yield self._everything(f"{script.directives['OUTPUT'][0].where} names the output")
         if not request.scripted:
             return
-        name = next(iter(script.commands.values()), "the script")
-        name = script.commands.get("SECTIONS", name)
-        yield Doubt(what="the layout", why=f"{name} is not evaluated", aspects=Aspect.LAYOUT, sections=self._sections)
-        for keyword in sorted({one.output_type for one in script.descriptions} - {""}):
-            yield self._output_type(keyword, name)
+        name = next((one.name for one in script.files if one.given), script.files[0].name if script.files else "")
+        why = f"{name} takes the place of the linker's own rules"
+        yield Doubt(what="the layout", why=why, aspects=Aspect.LAYOUT, sections=self._sections, answered=True)
         yield from self._discarded_tables(name)
-        undecided = inputs.named(lambda section: script.discards(section) is None)
-        if request.relocatable and any(one.discards for one in script.descriptions):
-            # Under `-r`, GNU ld lets only /DISCARD/ take a member of a group.
-            undecided |= (inputs.group >= 0) & ~inputs.named(script.discards)
-        why = f"a /DISCARD/ of {name} depends on more than their names"
+        matching = inputs.matching
+        undecided = matching.may_be_discarded & ~matching.discarded
+        undecided |= (
+            matching.unknown & inputs.named(lambda section: script.discards(section) is not False)
+            if matching.unknown.any()
+            else False
+        )
+        why = f"linkers differ on whether a /DISCARD/ of {name} takes them"
         yield Doubt(what="whether some sections stay", why=why, aspects=Aspect.SURVIVAL, sections=undecided)
+        yield from self._changed_kinds(name)
 
     def _discarded_tables(self, name: str) -> Iterator[Doubt]:
         """A script may take away what the linker makes for the loader."""
@@ -170,33 +173,42 @@ class _Causes:
         if not (request.shared or request.command.has("pie") or self._inputs.libraries.files):
             return
         lost = [table for table in _SYMBOL_TABLES if script.discards(table) is not False]
-        lost += ["PT_DYNAMIC"] if "PHDRS" in script.commands and "PT_DYNAMIC" not in script.mentioned else []
+        lost += (
+            ["PT_DYNAMIC"]
+            if "PHDRS" in script.directives and c.PT_DYNAMIC not in {one.type for one in script.segments}
+            else []
+        )
+        # An image that imports and exports nothing loses nothing by that.
+        is_alone = not request.shared and not self._inputs.libraries.files
         if lost:
             what, why = "what the loader is told", f"{name} may leave out {lost[0]}"
-            yield Doubt(what=what, why=why, aspects=Aspect.EXPORT | OF_THE_WHOLE, names=self._names)
-            yield Doubt(what="imports", why=why, aspects=Aspect.DEFINITION, names=self._names & ~self._symbols.defined)
+            yield Doubt(what=what, why=why, aspects=Aspect.EXPORT | OF_THE_WHOLE, names=self._names, answered=is_alone)
+            imports = self._names & ~self._symbols.defined & ~self._symbols.assigned
+            yield Doubt(what="imports", why=why, aspects=Aspect.DEFINITION, names=imports)
         for table in [table for table in _REFERENCE_TABLES if script.discards(table) is not False][:1]:
             what, why = "where references lead", f"{name} may discard {table}"
             yield Doubt(what=what, why=why, aspects=Aspect.REFERENCES, sections=self._inputs.allocated)
 
-    def _output_type(self, keyword: str, name: str) -> Doubt:
-        inputs, script = self._inputs, self._request.script
-        taken = inputs.named(lambda section: any(one.output_type == keyword for one in script.takers(section)))
-        # NOLOAD changes nothing for what has no bytes, nor the others for what is not loaded.
-        changes = {"NOLOAD": inputs.has_bytes, "OVERLAY": self._sections, "CLASS": self._sections}
-        sections = taken & changes.get(keyword, inputs.allocated) & (inputs.size > 0)
-        aspects = Aspect.SURVIVAL if keyword == "CLASS" else _UNPLACEABLE
-        what, why = f"the sections under {keyword}", f"{name} is not evaluated"
-        return Doubt(what=what, why=why, aspects=aspects, sections=sections)
+    def _changed_kinds(self, name: str) -> Iterator[Doubt]:
+        """Sections that do not stay what they were."""
+        inputs, takers = self._inputs, self._request.script.takers
+        matching, has_room = inputs.matching, inputs.size > 0
+        emptied = matching.all_and_any([one.section.kind == "NOLOAD" for one in takers])[1] & inputs.has_bytes
+        why = f"{name} may leave out their bytes"
+        yield Doubt(what="some sections under NOLOAD", why=why, aspects=_UNPLACEABLE, sections=emptied & has_room)
+        unloaded = matching.all_and_any([one.section.is_unallocated for one in takers])[1] & inputs.allocated
+        why = f"{name} makes them unallocated"
+        yield Doubt(what="some sections", why=why, aspects=_UNPLACEABLE, sections=unloaded & has_room)
+        loaded = {
+            takers[number].section for number in distinct(matching.taker[:, inputs.allocated].ravel()) if number >= 0
+        }
+        joining = matching.all_and_any([one.section in loaded and not one.section.discards for one in takers])[1]
+        why = f"{name} puts them among allocated ones"
+        joining &= ~inputs.allocated & has_room & inputs.copied & ~unloaded
+        yield Doubt(what="some unallocated sections", why=why, aspects=_UNPLACEABLE, sections=joining)
 
     def names(self) -> Iterator[Doubt]:
         request, inputs, symbols = self._request, self._inputs, self._symbols
-        known = [
-            name for name in request.definitions if name in inputs.aliases or request.constant_of(name) is not None
-        ]
-        computed = symbols.assigned & self._names & ~inputs.names.mask(known)
-        why = "no expression of a script or --defsym is evaluated"
-        yield Doubt(what="the values of assigned symbols", why=why, aspects=Aspect.VALUE, names=computed)
         overridden = symbols.assigned & (symbols.count > 0)
         why = "both an object and a script or --defsym define them"
         yield Doubt(what="some symbols", why=why, aspects=Aspect.DEFINITION, names=overridden)

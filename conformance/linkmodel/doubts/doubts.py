@@ -27,8 +27,6 @@ class Aspect(Flag):
     """Their alignment, and the segments that hold them."""
     # Of names
     DEFINITION = auto()
-    VALUE = auto()
-    """Their uses must agree with the output's symbol table, but that may be wrong too."""
     EXPORT = auto()
     # Of the whole output
     LIBRARIES = auto()
@@ -51,6 +49,8 @@ class Doubt:
     aspects: Aspect
     sections: Mask | None = None
     names: Mask | None = None
+    answered: bool = False
+    """It only turns off rules that do not apply. The layout stage judges in their place, and says what it cannot."""
 
     def __str__(self) -> str:
         return f"{self.what} ({self.why})"
@@ -83,7 +83,7 @@ class Doubts(Stage):
         for position, doubt in reversed(list(enumerate(self.listed))):
             if doubt.sections is not None and doubt.aspects & (Aspect.CONTENTS | Aspect.REFERENCES | Aspect.SURVIVAL):
                 found[doubt.sections[sources] | at(doubt.sections, targets)] = position
-            if doubt.names is not None and doubt.aspects & (Aspect.DEFINITION | Aspect.VALUE | Aspect.EXPORT):
+            if doubt.names is not None and doubt.aspects & (Aspect.DEFINITION | Aspect.EXPORT):
                 found[doubt.names[names]] = position
         return found
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.formats.elf import Section
-from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, ints, signed, starts_of
+from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, ints, mask_of, signed, starts_of
 from conformance.linkmodel.inputs.howtos import SLACK, words_of
 from conformance.linkmodel.inputs.libraries import DynamicSymbols
 from conformance.linkmodel.stage import Stage, derived
@@ -33,17 +33,25 @@ class Place:
 
 
 class Output(Stage):
-    """A section that is not loaded, as all are after `-r`, is given addresses that no program uses."""
+    """A section that is not loaded, as all are after `-r`, is given addresses that no program uses.
 
-    def __init__(self, file: File, names: Names) -> None:
+    So is one that shares its addresses with another under a script, as those of an overlay do.
+    """
+
+    def __init__(self, file: File, names: Names, *, scripted: bool = False) -> None:
         elf = self.elf = file.elf
         self.sections = elf.sections
         self.lists_symbols = bool(elf.sections_of_type(c.SHT_SYMTAB))
         tables = Tables([file], names, c.SHT_SYMTAB if self.lists_symbols else c.SHT_DYNSYM)
         self.type, self.flags, self.size = (tables.headers[field] for field in ("type", "flags", "size"))
         self.loaded = (self.flags & c.SHF_ALLOC != 0) & elf.linked
-        self.base = np.where(self.loaded, tables.headers["addr"], _UNLOADED + _STRIDE * tables.index)
         self.has_bytes = ~np.isin(self.type, (c.SHT_NULL, c.SHT_NOBITS))
+        addresses = tables.headers["addr"]
+        self.overlaid = self._sharing_addresses(addresses) if scripted else mask_of([], len(addresses))
+        self.base = _UNLOADED + _STRIDE * tables.index + np.where(self.overlaid, addresses & _STRIDE // 2 - 1, 0)
+        self.base = np.where(self.loaded & ~self.overlaid, addresses, self.base)
+        self.shift = self.base - addresses
+        """What makes an address of the program's one of ours."""
         self.may_hold_inputs = ~among(self.type, *_LINKER_TABLES)
         parts, self.size[self.has_bytes] = tables.read(np.flatnonzero(self.has_bytes))
         self.data = b"".join([*parts, SLACK])
@@ -51,15 +59,20 @@ class Output(Stage):
         self.start = starts_of(self.size * self.has_bytes)
         self.symbols = tables.symbols
         self.tls = next(iter(elf.segments_of_type(c.PT_TLS)), None)
-        self.symbol_address = self.symbols.value + np.where(
-            at(self.loaded, self.symbols.header, True), 0, at(self.base, self.symbols.header, 0)
-        )
+        self.symbol_address = self.symbols.value + at(self.shift if elf.linked else self.base, self.symbols.header, 0)
         self.symbol_address[self.symbols.type == c.STT_TLS] += signed(self.tls.address) if self.tls else 0
         self.words = words_of(self.data)
         self.order = elf.order
         self.tables = tables
         self.dynamic_symbols = DynamicSymbols([file] if self.sections else [], names)
         self.freeze()
+
+    def _sharing_addresses(self, addresses: Ints) -> Mask:
+        rows = np.flatnonzero(self.loaded & (self.size > 0) & (self.has_bytes | (self.flags & c.SHF_TLS == 0)))
+        rows = rows[np.argsort(addresses[rows], kind="stable")]
+        starts, ends = addresses[rows], addresses[rows] + self.size[rows]
+        overlaps = starts[1:] < np.maximum.accumulate(ends)[:-1]
+        return mask_of(np.append(rows[1:][overlaps], rows[:-1][starts[1:] < ends[:-1]]), len(addresses))
 
     @derived
     def relocations(self) -> Relocations:

@@ -1,13 +1,14 @@
 """Works out which files a link was given: objects, libraries, scripts and archive members, in order."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance import constants as c
 from conformance.errors import OverLimit, UserError
+from conformance.formats.blobs import blob_object
 from conformance.formats.containers import Member, archive_members
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
@@ -15,11 +16,14 @@ from conformance.formats.disk import LIVE, Disk
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import INPUT, LinkCommand
 from conformance.formats.memo import memoised
+from conformance.formats.scripts import tree
+from conformance.formats.scripts.parser import parse_script
+from conformance.formats.scripts.scanner import Unreadable
 from conformance.formats.section_kinds import compiler_ir_names
 from conformance.formats.text import read_text
-from conformance.linkmodel.command.script import FileCommand, Script, with_includes
+from conformance.linkmodel.command.script import Script
 from conformance.model.options import Options
-from conformance.model.subjects import File, Input, InputFiles, Unread
+from conformance.model.subjects import File, Input, InputFiles, ScriptFile, Unread
 
 _MAX_NESTING = 16
 _MAX_SCRIPT = 16 << 20
@@ -30,6 +34,8 @@ _THIN = b"!<thin>"
 _ARCHIVE = (b"!<arch>", _THIN)
 _LISTS = ("version-script", "dynamic-list", "export-dynamic-symbol-list")
 _UNREADABLE = (Malformed, OSError, OverLimit, UserError)
+_HARMLESS = ("STARTUP", "SEARCH_DIR", "TARGET", "OUTPUT_FORMAT", "OUTPUT_ARCH")
+_SEARCH_DIR = re.compile(r'SEARCH_DIR\s*\(\s*(?:"([^"\n]*)"|([^\s()]+))')
 _LTO = "is compiled at link time (LTO)"
 
 
@@ -71,6 +77,11 @@ def find_input_files(command: LinkCommand, disk: Disk) -> None:
     _Finder(command, Options(), Path(), {}, disk).read()
 
 
+def _only_names_files(command: tree.Command) -> bool:
+    """As the kind of script does that stands in for a library."""
+    return isinstance(command, tree.Files) or (isinstance(command, tree.Directive) and command.keyword in _HARMLESS)
+
+
 def _is_like(one: Elf, other: Elf) -> bool:
     return one.machine == other.machine and one.word_size == other.word_size and one.order == other.order
 
@@ -109,17 +120,20 @@ class _Reader:
         self._search_folders = command.values("library-path")
         self._entries: list[Input] = []
         self._unread: list[Unread] = []
-        self._scripts: list[tuple[str, str]] = []
+        self._scripts: list[ScriptFile] = []
         self._lists: dict[str, str] = {}
         self._paths: dict[Path, None] = {}
         self._opened: dict[tuple[int, int], list[File]] = {}
         """The members of each archive, and each shared library."""
         self._mode, self._saved_modes = _Mode(), list[_Mode]()
-        self._in_lib = self._raw = False
-        self._position = self._groups = self._depth = self._scripts_read = 0
+        self._in_lib, self._format = False, ""
+        self._blobs: list[tuple[int, int, str, bytes]] = []
+        """The place among the entries, position, name and bytes of each. They take after an object, which may come later."""
+        self._item = self._position = self._groups = self._depth = self._scripts_read = 0
 
     def read(self) -> InputFiles:
-        for name, value in self._command.items:
+        for item, (name, value) in enumerate(self._command.items):
+            self._item = item
             self._read_item(name, value or "")
         if not self._command.values("script") and (default := self._command.last("default-script")):
             self._read_item("script", default)
@@ -157,14 +171,17 @@ class _Reader:
                 self._read_script(self._required(self._search(value)), value, given=True)
 
     def _finish(self) -> InputFiles:
+        self._add_blobs()
         if not self._entries and not self._unread:
             self._give_up("the arguments name no input")
-        for description in Script(self._scripts).descriptions:
-            # GNU ld opens a file that a section description names.
-            path = None if re.search(r"[*?[:]", description.file) else self._search(description.file)
-            if path and not any(self._disk.is_same(path, other) for other in self._paths):
+        named = dict.fromkeys(one.description.file for one in Script(self._scripts).takers)
+        read = {found.identity for found in map(self._disk.find, self._paths if named else ()) if found}
+        for name in named:
+            # GNU ld opens a file that a section description names, and LLD does not.
+            path = None if re.search(r"[*?[:]", name) else self._search(name)
+            if path and self._identity(path) not in read:
                 self._paths[path] = None
-                self._unread.append(Unread(why=f"only a section description names {description.file}", position=0))
+                self._unread.append(Unread(why=f"only a section description names {name}", position=0))
         return InputFiles(
             entries=tuple(self._entries),
             unread=tuple(self._unread),
@@ -172,6 +189,18 @@ class _Reader:
             lists=self._lists,
             paths=tuple(self._paths),
         )
+
+    def _add_blobs(self) -> None:
+        like = self._entries[0].file.elf if self._entries else None
+        if like is None and self._blobs and (found := self._disk.find(self._folder / self._command.output)):
+            with contextlib.suppress(Malformed, OSError):
+                like = Elf(Contents.of_path(found.stored))
+        for place, position, name, data in reversed(self._blobs):
+            if like is None:
+                self._give_up(f"{name} is read as plain data, and no object shows for which machine")
+            else:
+                file = File(name, Elf(blob_object(data, name, like)), self._options)
+                self._entries.insert(place, Input(file=file, position=position, named=name, is_blob=True))
 
     def _open_group(self) -> None:
         self._advance()
@@ -181,12 +210,12 @@ class _Reader:
         self._position += not self._groups
 
     def _set_format(self, name: str) -> None:
-        self._raw = not name.startswith(("elf", "default"))
+        self._format = "" if name.startswith(("elf", "default")) else name
 
     def _give_up(self, why: str) -> None:
         self._unread.append(Unread(why=why, position=self._position))
 
-    @contextmanager
+    @contextlib.contextmanager
     def _reading(self, name: str) -> Iterator[None]:
         """One input that cannot be read does not lose the others."""
         try:
@@ -243,25 +272,29 @@ class _Reader:
             head = Contents.of_path(self._disk.stored(path)).head(8)
             if not known and self._disk.is_same(path, output):
                 self._give_up(f"the link replaced one of its inputs, {as_given}")
-            elif self._raw:
-                self._give_up(f"{as_given} is read as plain data (--format)")
+            elif self._format == "binary" and self._name(path) == str(Path(as_given)):
+                self._blobs.append(
+                    (len(self._entries), self._position, as_given, Contents.of_path(self._disk.stored(path)).whole())
+                )
+            elif self._format:
+                self._give_up(f"{as_given} is read as {self._format} (--format)")
             elif head.startswith(_BITCODE):
                 self._give_up(f"{as_given} {_LTO}")
             elif known or head.startswith(c.ELF_MAGIC):
-                self._read_elf(path, known, spelt)
+                self._read_elf(path, known, spelt, as_given)
             elif head.startswith(_ARCHIVE):
-                self._read_archive(path)
+                self._read_archive(path, as_given)
             else:
                 self._read_script(path, as_given, given=False)
 
     def _name(self, path: Path) -> str:
         return str(path.relative_to(self._folder) if path.is_relative_to(self._folder) else path)
 
-    def _read_elf(self, path: Path, known: File | None, spelt: str) -> None:
+    def _read_elf(self, path: Path, known: File | None, spelt: str, named: str) -> None:
         [file] = self._opened.get(self._identity(path)) or [known or self._open(path)]
         if file.elf.relocatable:
             if not self._is_unreadable(file):
-                self._entries.append(Input(file=file, position=self._position, lazy=self._in_lib))
+                self._entries.append(Input(file=file, position=self._position, lazy=self._in_lib, named=named))
         elif file.elf.sections_of_type(c.SHT_DYNSYM):
             self._opened[self._identity(path)] = [file]
             self._entries.append(Input(file=file, position=self._position, as_needed=self._mode.as_needed, spelt=spelt))
@@ -291,7 +324,7 @@ class _Reader:
             self._give_up(f"{file.name} names libraries of its own")
         return has_ir
 
-    def _read_archive(self, path: Path) -> None:
+    def _read_archive(self, path: Path, named: str) -> None:
         if (identity := self._identity(path)) not in self._opened:
             self._opened[identity] = list(self._members_of(path))
         lazy, name = not self._mode.whole_archive, self._name(path)
@@ -299,7 +332,7 @@ class _Reader:
         for file in self._opened[identity]:
             first = first or file.elf
             if not lazy or _is_like(file.elf, first):
-                self._entries.append(Input(file=file, position=self._position, lazy=lazy, archive=name))
+                self._entries.append(Input(file=file, position=self._position, lazy=lazy, archive=name, named=named))
 
     def _members_of(self, path: Path) -> Iterator[File]:
         archive, stored = self._name(path), self._disk.stored(path)
@@ -338,7 +371,7 @@ class _Reader:
         self._paths[path] = None
         return read_text(stored, "surrogateescape")
 
-    @contextmanager
+    @contextlib.contextmanager
     def _nested(self) -> Iterator[None]:
         if self._depth == _MAX_NESTING:
             raise OverLimit(f"scripts are nested more than {_MAX_NESTING} deep")
@@ -348,42 +381,55 @@ class _Reader:
         finally:
             self._depth -= 1
 
-    def _whole_text(self, path: Path) -> str:
-        def included(name: str) -> str:
-            # What is not found stays, as a command that is not known.
-            found = self._search(name)
-            return self._whole_text(found) if found else f'INCLUDE "{name}"'
-
-        with self._nested():
-            return with_includes(self._text_of(path), included)
+    def _included(self, name: str) -> str | None:
+        found = self._search(name)
+        return self._text_of(found) if found else None
 
     def _read_script(self, path: Path, name: str, *, given: bool) -> None:
-        text = self._whole_text(path)
-        script = Script([(name, text)])
-        if given or not script.only_names_files:
-            self._scripts.append((name, text))
+        text, folders = self._text_of(path), len(self._search_folders)
+        # INCLUDE also looks in the folders that the script itself names.
+        self._search_folders += (one[1] or one[2] for one in _SEARCH_DIR.finditer(text))
+        try:
+            commands = parse_script(text, name, self._included)
+        except Unreadable as problem:
+            self._scripts.append(ScriptFile(name, (), given, str(problem), self._item))
+            return
+        finally:
+            del self._search_folders[folders:]
+        if given or not all(map(_only_names_files, commands)):
+            self._scripts.append(ScriptFile(name, commands, given, item=self._item))
         with self._nested():
-            for command in script.file_commands:
-                self._obey(command, path)
+            for command in commands:
+                if isinstance(command, tree.Files):
+                    self._read_files(command, path)
+                elif isinstance(command, tree.Directive):
+                    self._obey(command, path)
 
-    def _obey(self, command: FileCommand, script: Path) -> None:
+    def _obey(self, command: tree.Directive, script: Path) -> None:
         if command.keyword == "SEARCH_DIR":
-            self._search_folders += [name for name, _ in command.files]
+            self._search_folders += command.names
         elif command.keyword == "TARGET":
-            self._set_format("".join(name for name, _ in command.files))
+            self._set_format("".join(command.names))
         elif command.keyword == "STARTUP":
-            self._unread += [Unread(why=f"STARTUP names {name}", position=0) for name, _ in command.files]
-        else:
-            outer_mode, outer_groups = self._mode, self._groups
-            if command.keyword == "GROUP":
-                self._open_group()
-            for name, as_needed in command.files:
-                self._mode = replace(outer_mode, as_needed=outer_mode.as_needed or as_needed)
-                if name.startswith("-l"):
-                    self._read_library(name[2:])
-                else:
-                    self._read(self._named_by(script, name), name)
-            self._mode, self._groups = outer_mode, outer_groups
+            # It is linked before all others.
+            later, position, self._entries, self._position = self._entries, self._position, [], -1
+            for name in command.names:
+                self._read(self._named_by(script, name), name)
+            self._entries += later
+            self._position = position
+
+    def _read_files(self, command: tree.Files, script: Path) -> None:
+        outer_mode, outer_groups, outer_lib = self._mode, self._groups, self._in_lib
+        if command.keyword != "INPUT":
+            self._open_group()
+        self._in_lib |= command.keyword == "LIB"
+        for name, as_needed in command.files:
+            self._mode = replace(outer_mode, as_needed=outer_mode.as_needed or as_needed)
+            if name.startswith("-l"):
+                self._read_library(name[2:])
+            else:
+                self._read(self._named_by(script, name), name)
+        self._mode, self._groups, self._in_lib = outer_mode, outer_groups, outer_lib
 
     def _named_by(self, script: Path, name: str) -> Path | None:
         """A script inside the sysroot names files inside it."""
@@ -398,13 +444,13 @@ class _Reader:
 class _Finder(_Reader):
     """The first input decides which libraries suit. Of the others, only thin archives name more files."""
 
-    def _read_elf(self, path: Path, known: File | None, spelt: str) -> None:
+    def _read_elf(self, path: Path, known: File | None, spelt: str, named: str) -> None:
         if not self._entries:
-            super()._read_elf(path, known, spelt)
+            super()._read_elf(path, known, spelt, named)
 
-    def _read_archive(self, path: Path) -> None:
+    def _read_archive(self, path: Path, named: str) -> None:
         if not self._entries:
-            super()._read_archive(path)
+            super()._read_archive(path, named)
             return
         contents = Contents.of_path(self._disk.stored(path))
         for member in archive_members(contents) if contents.head(8).startswith(_THIN) else ():

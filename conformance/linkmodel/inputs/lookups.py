@@ -13,6 +13,13 @@ from conformance.linkmodel.stage import Stage
 from conformance.linkmodel.tables import Names, Tables
 from conformance.model.subjects import File, Input
 
+# From GNU ld's default scripts, LLD's addReservedSymbols and mold's add_synthetic_symbols.
+LINKERS_OWN = (
+    *("end", "_end", "etext", "_etext", "__etext", "edata", "_edata", "__bss_start", "__ehdr_start"),
+    *("__executable_start", "__dso_handle", "_DYNAMIC", "_GLOBAL_OFFSET_TABLE_", "_PROCEDURE_LINKAGE_TABLE_"),
+    *(f"__{array}_array_{edge}" for array in ("preinit", "init", "fini") for edge in ("start", "end")),
+)
+
 
 class Lookups(Stage):
     """The product of an earlier `-r` stands for what went into it."""
@@ -29,7 +36,14 @@ class Lookups(Stage):
         self.howtos = Howtos(first.elf if first else None)
         symbols = self.tables.symbols
         self.libraries = DynamicSymbols([file for file in files if not file.elf.relocatable], self.names)
-        self.names.add([self.howtos.relocator.base_symbol, *request.assigned, *request.script.provided])
+        self.names.add(
+            [
+                self.howtos.relocator.base_symbol,
+                *request.script.assignment_counts,
+                *sorted(request.script.used),
+                *LINKERS_OWN,
+            ]
+        )
         wraps = [self.names.add([name, f"__wrap_{name}", f"__real_{name}"]) for name in request.wrapped]
         self.key = np.where(symbols.local, 0, symbols.name)
         """For each symbol, the global name that it defines or looks up; 0 for a local."""

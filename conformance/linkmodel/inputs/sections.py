@@ -34,6 +34,7 @@ from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.inputs.archives import ArchiveSearch
 from conformance.linkmodel.inputs.howtos import SLACK, words_of
 from conformance.linkmodel.inputs.lookups import Lookups
+from conformance.linkmodel.inputs.matching import Matching, Sections
 from conformance.linkmodel.stage import Certainty, Stage
 from conformance.linkmodel.tables import Names, Tables
 from conformance.model.subjects import File
@@ -113,6 +114,7 @@ class Inputs(Stage):
         self._terminators: dict[int, Ints] = {}
         self._views: dict[int, InputSection] = {}
         self._read_sections(tables)
+        self._follow_script(request)
         self._classify(request)
         self._read_contents(tables)
         self._read_symbols(tables)
@@ -242,6 +244,16 @@ class Inputs(Stage):
         """The section that SHF_LINK_ORDER ties it to."""
         self.records = Index(self.describes)
 
+    def _follow_script(self, request: Request) -> None:
+        first_mentions = {entry.file: entry for entry in reversed(self.entries)}
+        self.mentions = [first_mentions[file] for file in self.files]
+        self.matching = Matching(request, self.mentions, Sections(self.file, self.name, self.flags, self.section_names))
+        unloaded = self.matching.all_and_any([one.section.kind == "NOLOAD" for one in request.script.takers])[0]
+        self.emptied: Mask = unloaded & (self.type == c.SHT_PROGBITS) & self.has(c.SHF_ALLOC) & ~self.has(c.SHF_MERGE)
+        """NOLOAD leaves only their room, so they count as SHT_NOBITS."""
+        self.emptied &= self.name != self.section_names.number(".eh_frame")
+        self.type[self.emptied] = c.SHT_NOBITS
+
     def _classify(self, request: Request) -> None:
         self.allocated, self.executable = self.has(c.SHF_ALLOC), self.has(c.SHF_EXECINSTR)
         self.mergeable, self.has_bytes = self.has(c.SHF_MERGE), self.type != c.SHT_NOBITS
@@ -304,6 +316,7 @@ class Inputs(Stage):
     def _read_relocations(self, tables: Tables) -> None:
         found = tables.relocations()
         section = at(self._row_of_header, found.header, NONE)
+        section[at(self.emptied, section)] = NONE
         key = self.place_key(section, found.offset)
         order = np.argsort(key, kind="stable")[np.count_nonzero(section < 0) :]
         if len(order) < len(key) or (np.diff(order) != 1).any():

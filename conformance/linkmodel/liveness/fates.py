@@ -196,7 +196,7 @@ class Fates(Stage):
             yield rows, Reason(Need.REACHED, "is an input of a link without --gc-sections")
             return
         if request.scripted and not request.relocatable:
-            kept = inputs.named(request.script.keeps) & unattached
+            kept = inputs.matching.kept & unattached
             yield rows[kept], Reason(Need.REACHED, "is in a KEEP() of the script")
         elif not request.relocatable:
             yield rows[inputs.is_array & unattached], Reason(Need.REACHED, "lists constructors or destructors")

@@ -40,8 +40,7 @@ class Liveness(Stage):
         self.dropped = np.zeros(len(inputs), np.int8)
         """A `Drop`, or 0. Which COMDAT copies go is the linker's choice."""
         self.dropped[inputs.excluded & ~inputs.allocated & (not request.relocatable)] = Drop.EXCLUDED
-        if request.script.descriptions:
-            self.dropped[inputs.named(request.script.discards)] = Drop.SCRIPT
+        self.dropped[inputs.matching.discarded] = Drop.SCRIPT
         self.dropped[doubts.sections(Aspect.SURVIVAL)] = 0
         self.exempt = self._exempt()
         """Whatever else decides, a linker may leave these out or rebuild them."""

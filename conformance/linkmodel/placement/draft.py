@@ -35,9 +35,18 @@ class Draft(Placement):
         self._ceiling[self.in_doubt] = Certainty.POSSIBLE
         self._in_copies = self._definitions_in_copies()
         if output.elf.linked:
-            unloaded = {one.name: output.base[one.index] for one in reversed(output.sections) if not one.allocated}
-            origins = ints(unloaded.get(name, NONE) for name in inputs.section_names.texts)[inputs.name]
-            self.origin = np.where(inputs.allocated, 0, origins)
+            self.origin = self._origins(liveness)
+
+    def _origins(self, liveness: Liveness) -> Ints:
+        """By the output section of its name, or of the statement that takes it."""
+        inputs, output, takers = self._inputs, self._output, liveness.request.script.takers
+        shifts = {one.name: output.shift[one.index] for one in reversed(output.sections) if output.shift[one.index]}
+        origins = ints(shifts.get(name, NONE) for name in inputs.section_names.texts)[inputs.name]
+        by_taker = ints(shifts.get(one.section.name, NONE) for one in takers)
+        gnu, lld = (np.where(own >= 0, at(by_taker, own, NONE), origins) for own in inputs.matching.taker)
+        origins = np.where(gnu == NONE, lld, gnu)
+        is_overlaid = np.isin(origins, output.shift[output.overlaid])
+        return np.where(inputs.allocated != is_overlaid, np.where(inputs.allocated, 0, NONE), origins)
 
     def _definitions_in_copies(self) -> Ints:
         """Those of the names that only the copies of one section define, so that placing a copy decides."""
@@ -61,8 +70,8 @@ class Draft(Placement):
         inputs = self._inputs
         self.note(rows, self._fitter.output_sections(rows, starts), starts, certainty)
         self.size[rows] = self._shrinkage.sizes(rows, starts)
-        unloaded = rows[~inputs.allocated[rows] & self._linked]
-        self.origin[unloaded] = self._output.base[self.output_section[unloaded]]
+        if self._linked:
+            self.origin[rows] = self._output.shift[self.output_section[rows]]
         originals = self._copies.original[rows]
         self.placed_copy[originals] = np.where(self.placed_copy[originals] < 0, rows, self.placed_copy[originals])
         if (self._copies.count[rows] > 1).any():

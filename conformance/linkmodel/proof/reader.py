@@ -58,7 +58,7 @@ class Reader:
         inside = output.has_bytes[outputs] & (howto != 0)
         read.value = howtos.decode(howto, at(output.words, np.where(inside, positions + offsets, NONE), 0))
         read.verdict[read.access == Access.UNKNOWN] = Verdict.UNKNOWN_TYPE
-        origin = self._origins(read, source, howto)
+        origin = self._origins(read, source, howto, outputs)
         rewrites = Rewrites(inputs, self._fixed, self._fitter.shrinkage, output, read, starts, positions)
         based = rewrites.apply(self.problems)
         based |= among(origin, Origin.BASE, Origin.BASE_PAGE) & ~read.rewritten
@@ -99,7 +99,7 @@ class Reader:
         joined[waited] = through
         read[which[newly]] = joined
 
-    def _origins(self, read: Readings, source: Ints, howto: Ints) -> Ints:
+    def _origins(self, read: Readings, source: Ints, howto: Ints, outputs: Ints) -> Ints:
         inputs, howtos, relocator = self._inputs, self._howtos, self._relocator
         origin = howtos.origin[howto]
         in_code = inputs.executable[source]
@@ -113,7 +113,7 @@ class Reader:
             else:
                 origin[found] = Origin.ZERO
         read.covers, read.rounding = howtos.covers[howto], howtos.rounding[howto]
-        places = np.where(inputs.allocated[source], read.place, read.place & (1 << 36) - 1)
+        places = read.place - self._output.shift[outputs]
         read.value += np.where(origin == Origin.PLACE, places, 0)
         read.value += np.where(origin == Origin.PAGE, places & _PAGE, 0)
         read.value[howtos.negated[howto]] *= -1

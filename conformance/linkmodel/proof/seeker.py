@@ -200,7 +200,7 @@ class Seeker:
     def _suits(self, rows: Ints, outputs: Ints) -> Mask:
         inputs, output = self._inputs, self._output
         needed = inputs.flags[rows] & (c.SHF_EXECINSTR | c.SHF_TLS)
-        in_its_section = self._placement.origin[rows] == output.base[outputs]
+        in_its_section = self._placement.origin[rows] == output.shift[outputs]
         suits: Mask = output.flags[outputs] & needed == needed
         suits &= inputs.allocated[rows] | in_its_section | (not output.elf.linked)
         if not self._scripted:
@@ -219,7 +219,7 @@ class Seeker:
         output, inputs = self._output, self._inputs
         searched = output.may_hold_inputs & [not one.name.startswith(_MADE_BY_THE_LINKER) for one in output.sections]
         if output.elf.linked:
-            holds_unloaded = np.isin(output.base, self._placement.origin[rows[~inputs.allocated[rows]]])
+            holds_unloaded = np.isin(output.shift, self._placement.origin[rows[~inputs.allocated[rows]]])
             searched &= (output.loaded & inputs.allocated[rows].any()) | holds_unloaded
         if inputs.executable[rows].all():
             searched &= output.flags & c.SHF_EXECINSTR != 0

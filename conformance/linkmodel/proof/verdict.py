@@ -17,6 +17,7 @@ class Verdict(IntEnum):
     UNKNOWN_STUB = auto()
     UNKNOWN_BASE = auto()
     UNKNOWN_DEFINITION = auto()
+    UNKNOWN_VALUE = auto()
     HALF_AN_ADDRESS = auto()
     LONE_USE = auto()
     DISCARDED_TARGET = auto()
@@ -60,6 +61,7 @@ REASONS = {
     Verdict.UNKNOWN_STUB: "they lead to a stub that cannot be followed",
     Verdict.UNKNOWN_BASE: "nothing shows the base that they count from",
     Verdict.UNKNOWN_DEFINITION: "the definition that they reach is not known",
+    Verdict.UNKNOWN_VALUE: "the value that a script gives their symbol is not confirmed",
     Verdict.HALF_AN_ADDRESS: "they hold a part of an address whose other part was not found",
     Verdict.LONE_USE: "nothing else shows where the linker put their symbol",
     Verdict.DISCARDED_TARGET: "their target is discarded",

@@ -20,6 +20,7 @@ from conformance.linkmodel.arrays import (
     numbered,
 )
 from conformance.linkmodel.command.request import Request
+from conformance.linkmodel.inputs.lookups import LINKERS_OWN
 from conformance.linkmodel.inputs.sections import Inputs
 from conformance.linkmodel.stage import Stage, derived
 from conformance.linkmodel.symbols.copies import Copies
@@ -27,12 +28,6 @@ from conformance.linkmodel.symbols.shared import SharedLibraries
 from conformance.linkmodel.symbols.versions import Versions
 
 _RESERVED = re.compile(r"(?!_Z)[_.].*|end|etext|edata")
-# From GNU ld's default scripts, LLD's addReservedSymbols and mold's add_synthetic_symbols.
-_LINKERS_OWN = (
-    *("end", "_end", "etext", "_etext", "__etext", "edata", "_edata", "__bss_start", "__ehdr_start"),
-    *("__executable_start", "__dso_handle", "_DYNAMIC", "_GLOBAL_OFFSET_TABLE_", "_PROCEDURE_LINKAGE_TABLE_"),
-    *(f"__{array}_array_{edge}" for array in ("preinit", "init", "fini") for edge in ("start", "end")),
-)
 
 
 def is_reserved(name: str) -> bool:
@@ -153,7 +148,7 @@ class SymbolTable(Stage):
     def linkers_own(self) -> Mask:
         """A linker may define these for the program, even if a library has them too."""
         inputs = self._inputs
-        own = inputs.names.mask(_LINKERS_OWN) | self.assigned
+        own = inputs.names.mask(LINKERS_OWN) | self.assigned
         own[self._bounds] = True
         holds: Mask = own & ~self.defined
         return holds

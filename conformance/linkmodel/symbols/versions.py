@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conformance.formats.globs import glob
-from conformance.formats.version_script import Pattern
+from conformance.formats.scripts.tree import Pattern
 from conformance.linkmodel.arrays import NONE, Ints, Mask, counts_of, mask_of, nones, numbered
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.inputs.sections import Inputs

@@ -8,6 +8,7 @@ import numpy as np
 from conformance.linkmodel.arrays import Ints, distinct
 from conformance.linkmodel.doubts.doubts import Aspect, Doubt
 from conformance.linkmodel.inputs.sections import Inputs
+from conformance.linkmodel.layout.layout import Layout
 from conformance.linkmodel.liveness.fates import Fates, any_choice
 from conformance.linkmodel.liveness.liveness import Liveness
 from conformance.linkmodel.placement.placement import Placement
@@ -30,13 +31,15 @@ def coverage_without_proof(liveness: Liveness, reason: str) -> dict[str, Any]:
     return no_coverage(reason, int(owed.sum()) + unread, int(owed[inputs.source].sum()) + unread)
 
 
-def coverage_of(liveness: Liveness, placement: Placement, references: References) -> dict[str, Any]:
+def coverage_of(liveness: Liveness, placement: Placement, references: References, layout: Layout) -> dict[str, Any]:
     inputs, doubts, unread = liveness.inputs, liveness.doubts, len(liveness.request.files.unread)
     rows = np.flatnonzero(references.counted)
     verdicts = references.verdict[rows]
     undecided = _by_reason(liveness, references, rows[(verdicts != Verdict.PROVED) & (verdicts < REFUTED)])
     counts = {reason: len(own) for reason, own in undecided.items()} | ({_NOT_READ: unread} if unread else {})
-    places = {str(doubt): _places_of(inputs, doubt) for doubt in doubts.listed}
+    places = {str(doubt): _places_of(inputs, doubt) for doubt in doubts.listed if not doubt.answered}
+    places |= {doubt: _listed(np.arange(len(own)), own.__getitem__) for doubt, own in layout.doubts.items()}
+    in_doubt = list(places)
     places |= {reason: _listed(own, inputs.describe) for reason, own in undecided.items()}
     places[_NOT_READ] = _listed(np.arange(unread), lambda nth: liveness.request.files.unread[nth].why)
     is_placed = placement.found & ~doubts.sections(Aspect.CONTENTS)
@@ -48,7 +51,7 @@ def coverage_of(liveness: Liveness, placement: Placement, references: References
         "refuted": int((verdicts >= REFUTED).sum()),
         "undecided": dict(sorted(counts.items(), key=lambda item: -item[1])),
         "unread": unread,
-        "doubts": list(map(str, doubts.listed)),
+        "doubts": in_doubt,
         "places": {reason: own for reason, own in places.items() if own},
     }
     if not (placement.located | placement.absent).any() and (doubt := doubts.about(Aspect.CONTENTS)):

@@ -10,6 +10,7 @@ from conformance import constants as c
 from conformance.arch.relocations import Access
 from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, counts_of, distinct, ints, mask_of, spans
 from conformance.linkmodel.doubts.doubts import Aspect
+from conformance.linkmodel.layout.layout import Layout
 from conformance.linkmodel.proof.checker import SAYS_NOTHING, Checker
 from conformance.linkmodel.proof.distances import DISTANCES, judge_distances
 from conformance.linkmodel.proof.proof import Proof
@@ -68,7 +69,7 @@ class Judged:
 class References(Stage):
     """Its columns are by relocation."""
 
-    def __init__(self, proof: Proof, lost: Mask) -> None:
+    def __init__(self, proof: Proof, layout: Layout, lost: Mask) -> None:
         """`lost` are the sections that had to stay and are absent."""
         self._proof, self._context = proof, proof.context
         inputs = self._inputs = proof.context.inputs
@@ -89,6 +90,7 @@ class References(Stage):
         self.folded_frames = self._judge_frames()
         """The relocations of a folded function's FDE that do not hold in the FDE that is left."""
         self._apply_doubts()
+        self._apply_layout(layout)
         # A section that is lost is one fault, however many references now lead nowhere.
         astray = np.flatnonzero(self.verdict == Verdict.WRONG_BYTES)
         self.verdict[astray[at(lost, self._targets[inputs.operand[astray]])]] = Verdict.TARGET_NOT_FOUND
@@ -155,7 +157,9 @@ class References(Stage):
         doubtful = of_this_copy & ~placement.certain[functions[owners]] & (rows != frames.first[fdes[owners]])
         folded = (self.verdict[rows] >= REFUTED) & self.shared[functions[owners]]
         self.verdict[rows[folded | (doubtful & self._is_decided(rows))]] = Verdict.GUESSED
-        stands_alone = is_known & ~self.shared[functions]
+        stands_alone = (
+            is_known & ~self.shared[functions] & ~self._context.output.overlaid[placement.output_section[functions]]
+        )
         owed = stands_alone & in_every_copy[functions] & frames.covers_something(fdes)
         if self.keeps_frames:
             self.verdict[frames.first[fdes[owed & ~matched]]] = Verdict.FDE_LOST
@@ -175,16 +179,22 @@ class References(Stage):
     def _frames_have_a_section(self) -> bool:
         request, elf = self._context.request, self._context.output.elf
         collectable = request.command.gc_sections and not request.script.keeps(".eh_frame")
-        is_taken = bool(request.script.takers(".eh_frame"))
+        is_taken = bool(request.script.takers_of(".eh_frame"))
         return not collectable and (not is_taken or bool(elf.section(".eh_frame")))
 
     def _apply_doubts(self) -> None:
-        inputs, doubts = self._inputs, self._context.doubts
-        rows = np.flatnonzero(self._context.doubted_sources[inputs.source])
+        rows = np.flatnonzero(self._context.doubted_sources[self._inputs.source])
         self.excused[rows] |= self.verdict[rows] >= REFUTED
         self.verdict[rows] = Verdict.IN_DOUBT
-        if (computed := doubts.names(Aspect.VALUE)).any():
-            self.verdict[computed[self._names][inputs.operand] & (self.verdict == Verdict.PROVED)] = Verdict.IN_DOUBT
+
+    def _apply_layout(self, layout: Layout) -> None:
+        """A reference that agrees with its symbol is proved only if the symbol's value is."""
+        operand = self._inputs.operand
+        if layout.unverified.any():
+            agrees = layout.unverified[self._names][operand] & (self.verdict == Verdict.PROVED)
+            self.verdict[agrees] = Verdict.UNKNOWN_VALUE
+        if (shown := layout.verified & layout.used).any():
+            self.verdict[shown[self._names][operand] & (self.verdict == Verdict.LONE_USE)] = Verdict.PROVED
 
     @derived
     def counted(self) -> Mask:

@@ -1,5 +1,8 @@
 """The program headers, as the kernel's and glibc's loaders need them."""
 
+import functools
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 
 from conformance import constants as c
@@ -9,18 +12,48 @@ from conformance.formats.kernel_image import is_kernel
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
-from conformance.model.vocabulary import Blame, Level
+from conformance.model.vocabulary import Level
 from conformance.rules.citations import consumer, gabi
 
 _SHOW = "readelf -lSW {}"
 _PT_SHLIB = 5
 _SMALLEST_PAGE = 0x1000
+_OF_THE_SCRIPT = ("order", "overlap", "shared-page")
 _ONCE = {c.PT_INTERP: "PT_INTERP", c.PT_PHDR: "PT_PHDR"}
 
 
 def is_loaded_by_the_gabi(elf: Elf) -> bool:
     """A kernel or firmware has a loader of its own, and a separate debug file is never loaded."""
     return elf.linked and not elf.debug_only and not is_kernel(elf)
+
+
+def _has_no_system_loader(file: File) -> bool | None:
+    """Whether its link shows that it is firmware or a boot loader. None if it may be."""
+    link = file.made_by
+    if (
+        not isinstance(link, Link)
+        or not link.has_script
+        or link.command.shared
+        or file.elf.segments_of_type(c.PT_INTERP)
+    ):
+        return False
+    from conformance.linkmodel.view import request_of
+
+    request = request_of(link)
+    if request.script.makes_an_image or link.command.has("nmagic") or link.command.has("omagic"):
+        return True
+    return None if request.scripted else False
+
+
+def _for_a_system_loader(judge: Callable[[File], Findings]) -> Callable[[File], Findings]:
+    @functools.wraps(judge)
+    def judged(file: File) -> Findings:
+        has_none = _has_no_system_loader(file)
+        for finding in judge(file) if not has_none else ():
+            is_warning = finding.level is Level.WARNING or finding.cause in _OF_THE_SCRIPT
+            yield replace(finding, level=Level.NOTE) if has_none is None and is_warning else finding
+
+    return judged
 
 
 def _has_loader(elf: Elf) -> bool:
@@ -34,12 +67,14 @@ def _has_loader(elf: Elf) -> bool:
     breaks="the loader, which refuses the file or maps other bytes",
     show=_SHOW,
 )
+@_for_a_system_loader
 def segments_loadable(file: File) -> Findings:
     """Loadable segments ascend, share no page to their harm, and have an address that agrees with their offset.
 
     p_align is a power of two, and no segment has more bytes in the file than in memory. A program has at least one.
     PT_INTERP and PT_PHDR come once, before them, and PT_PHDR is loaded and names the table. There is no PT_SHLIB.
-    A file with neither an interpreter nor a dynamic section may be firmware, so for its order this is a warning.
+    A file with neither an interpreter nor a dynamic section may be firmware, so for its order this is a warning, and
+    under a script a note. Not judged: a link whose script has MEMORY, AT or OVERLAY, if it has no interpreter.
     """
     elf = file.elf
     if not is_loaded_by_the_gabi(elf):
@@ -63,13 +98,11 @@ def segments_loadable(file: File) -> Findings:
     for one, following in pairwise(loads):
         if following.address < one.address + one.memory_size:
             cause = "order" if following.address < one.address else "overlap"
-            yield fail(
-                f"segment {following.index} starts before the end of segment {one.index}", cause=cause, level=level
-            )
+            how = "is out of order: it lies below" if cause == "order" else "starts before the end of"
+            yield fail(f"segment {following.index} {how} segment {one.index}", cause=cause, level=level)
         elif _spoils_page(one, following):
             message = f"segment {following.index} is mapped over the last page of segment {one.index}, and changes it"
-            scripted = isinstance(file.made_by, Link) and file.made_by.has_script
-            yield fail(message, cause="shared-page", level=level, blame=Blame.PRODUCER if scripted else None)
+            yield fail(message, cause="shared-page", level=level)
     yield from _other_headers(elf)
 
 
@@ -106,6 +139,7 @@ def _other_headers(elf: Elf) -> Findings:
     breaks="every thread, whose variables start with other values or overlap",
     show=_SHOW,
 )
+@_for_a_system_loader
 def tls_template_described(file: File) -> Findings:
     """One PT_TLS covers all thread-local sections, with the initialised ones in its file part, at their alignment.
 
@@ -147,6 +181,7 @@ def tls_template_described(file: File) -> Findings:
     breaks="the program, which faults at its first write there, or the loader, whose mprotect fails",
     show=_SHOW,
 )
+@_for_a_system_loader
 def relro_spares_writable_data(file: File) -> Findings:
     """The pages of PT_GNU_RELRO are mapped, and hold neither code, `.data`, `.bss` nor a lazily bound slot.
 

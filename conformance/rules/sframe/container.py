@@ -166,4 +166,4 @@ def _chooses_segments(link: Link) -> bool:
     # A file alone needs no model of a link, whose import takes longer than the check.
     from conformance.linkmodel.view import request_of
 
-    return "PHDRS" in request_of(link).script.commands
+    return "PHDRS" in request_of(link).script.directives

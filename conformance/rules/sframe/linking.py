@@ -157,7 +157,8 @@ def table_keeps_no_code(link: Link) -> Findings:
     if link.output.elf.segments_of_type(c.PT_DYNAMIC) or command.has("gc-keep-exported") or command.icf:
         return
     script = request_of(link).script
-    if script.entry or any(one.keeps and not one.patterns[0].startswith(".sframe") for one in script.descriptions):
+    kept = (pattern for one, _ in script.takers if one.keeps for pattern in one.patterns)
+    if "ENTRY" in script.directives or any(not pattern.text.startswith(".sframe") for pattern in kept):
         return
     model = model_of(link)
     inputs, unused = model.inputs, model.unreferenced(".sframe", ".eh_frame")

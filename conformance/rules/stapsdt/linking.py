@@ -39,7 +39,7 @@ def link_keeps_probes(link: Link) -> Findings:
         reason = "no symbol shows whether the code of a probe without a note was kept"
         yield not_checked(reason, cause="no-symbols", count=found.unknown)
     model = model_of(link)
-    scripted = model.may_discard(NOTES) or bool(model.request.script.takers(NOTES))
+    scripted = model.may_discard(NOTES) or bool(model.request.script.takers_of(NOTES))
     for loss in found.losses:
         if (option := link.command.drops_unloaded) and loss.cause == "lost":
             message = f"{loss.probe} of {loss.source.name}: {option} asks for its note to be left out"

@@ -130,6 +130,22 @@ def script_insert(bench: Workbench) -> bool:
     return bool(output and output.section(".added") and output.section(".text"))
 
 
+@feature("script-regions")
+def script_regions(bench: Workbench) -> bool:
+    """Put sections into the regions of a script's MEMORY."""
+    text = "MEMORY { rom : ORIGIN = 0x400000, LENGTH = 1M } SECTIONS { .text : { *(.text*) } > rom }\n"
+    output = bench.link("-T", bench.write("probe.ld", text), bench.assemble(_LIVE_AND_DEAD))
+    return bool(output and (code := output.section(".text")) and code.address == 0x400000)
+
+
+@feature("script-overlay")
+def script_overlay(bench: Workbench) -> bool:
+    """Give the sections of a script's OVERLAY one address."""
+    text = "SECTIONS { .text 0x400000 : { *(.text) } OVERLAY 0x500000 : AT(0x600000) { .a { *(.text.live) } .b { *(.text.dead) } } }\n"
+    output = bench.link("-T", bench.write("probe.ld", text), bench.assemble(_LIVE_AND_DEAD))
+    return bool(output and {one.address for one in output.sections if one.name in (".a", ".b")} == {0x500000})
+
+
 @feature("packed-relocations")
 def packed_relocations(bench: Workbench) -> bool:
     """Write DT_RELR under -z pack-relative-relocs."""

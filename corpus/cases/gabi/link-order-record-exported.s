@@ -3,6 +3,7 @@
 # rules = ["gabi.link-order-shares-fate", "gabi.needed-section-survives"]
 # needs = ["gc-sections", "shared"]
 # targets = ["any"]
+# refusal = "observed"
 # steps = ["ld -shared --gc-sections a.o -o out"]
 # ///
 # Only the exported symbol reaches <META-F>, and nothing else reaches <FUNC-F>. Both should stay.

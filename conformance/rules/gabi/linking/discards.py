@@ -63,7 +63,7 @@ def partial_link_keeps_excluded(model: LinkModel) -> Findings:
 def _scripted(model: LinkModel, named: bool) -> Iterator[tuple[InputSection, Place | None]]:
     """What the script discards by name, or else what goes with that."""
     for dropped, place in model.removal(Drop.SCRIPT):
-        if bool(model.request.script.discards(dropped.name)) == named:
+        if model.inputs.matching.discarded[dropped] == named:
             yield dropped, place
 
 
@@ -79,7 +79,7 @@ def _scripted(model: LinkModel, named: bool) -> Iterator[tuple[InputSection, Pla
 def script_discard_obeyed(model: LinkModel) -> Findings:
     """A section that a script assigns to `/DISCARD/` is left out, even if it is retained or in a live group.
 
-    Only plain `*(pattern ...)` lists are understood, and only where no earlier statement takes the section.
+    The first description that matches a section takes it. Not judged: one that GNU ld and LLD match differently.
     """
     for dropped, place in _scripted(model, named=True):
         yield fail(f"{model.label(dropped)} matches /DISCARD/, but is at {place}", cause="kept") if place else ok()

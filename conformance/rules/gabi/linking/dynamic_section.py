@@ -88,10 +88,13 @@ def dynamic_section_as_asked(model: OutputModel) -> Findings:
 def _kind(model: OutputModel) -> Iterator[_Field]:
     command, elf = model.link.command, model.output.elf
     found = _TYPES.get(elf.type, str(elf.type))
+    has_address = command.values("Ttext", "Tdata", "Tbss", "section-start", "Ttext-segment", "image-base")
     if command.relocatable:
         yield _Field("type", "e_type", "ET_REL", found)
     # GNU ld calls a position-independent program ET_EXEC if it is given an address.
-    elif command.shared or (command.has("pie") and not model.doubts.about(Aspect.ADDRESS | Aspect.UNCHECKED)):
+    elif command.shared or (
+        command.has("pie") and not has_address and not model.doubts.about(Aspect.ADDRESS | Aspect.UNCHECKED)
+    ):
         yield _Field("type", "e_type", "ET_DYN", found)
     has_its_own = len(model.inputs.called(".interp")) or not model.inputs.all_read
     if command.has("dynamic-linker") and not has_its_own and not model.doubts.about(Aspect.ADDRESS):

@@ -15,7 +15,7 @@ from conformance.rules.jumplabel.targets import target_in_reach
 
 
 @InputFaults
-def inputs_are_to_blame(link: Link, rule: Rule) -> bool:
+def inputs_are_to_blame(link: Link, rule: Rule, cause: str) -> bool:
     """Whether an input's table is faulty, or has records that could be and that the link left as they were."""
     if rule not in {table_well_formed, fields_relocated, *patch_round_trip.with_earlier}:
         return False

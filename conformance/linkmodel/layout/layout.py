@@ -1,0 +1,102 @@
+"""The stage that the rules for scripts, addresses and the linker's own symbols read."""
+
+import numpy as np
+
+from conformance.formats.scripts import tree
+from conformance.linkmodel.arrays import NONE, Mask, at, ints
+from conformance.linkmodel.doubts.doubts import Aspect
+from conformance.linkmodel.layout.ledger import Check, Ledger
+from conformance.linkmodel.layout.observed import Observed
+from conformance.linkmodel.layout.runs import Runs
+from conformance.linkmodel.layout.segments import check_segments
+from conformance.linkmodel.layout.unscripted import check_address_options, check_own_symbols
+from conformance.linkmodel.layout.walk import Walk
+from conformance.linkmodel.liveness.fates import Fates
+from conformance.linkmodel.proof.proof import Proof
+from conformance.linkmodel.stage import Stage
+
+
+class Layout(Stage):
+    def __init__(self, proof: Proof, fates: Fates) -> None:
+        context = self._context = proof.context
+        script, names = context.request.script, context.inputs.names
+        self.observed = observed = Observed(proof)
+        self.ledger = Ledger()
+        self.regions: dict[str, tuple[int, int]] = {}
+        """The origin and length of those that are known."""
+        verified: set[str] = set()
+        if not any(one.aspects == Aspect.EVERYTHING for one in context.doubts.listed):
+            if script.flow or script.inserted:
+                verified = self._follow_script(fates)
+            verified |= check_own_symbols(context, observed, self.ledger)
+            check_address_options(context, observed, self.ledger)
+        self.verified: Mask = names.mask(verified)
+        """By name: a wrong value would have been refuted."""
+        self.unverified: Mask = context.symbols.assigned & ~self.verified & ~names.mask(context.inputs.aliases)
+        self.unverified &= ~names.mask(
+            one for one in context.request.definitions if context.request.constant_of(one) is not None
+        )
+        self.used = np.zeros(len(names), bool)
+        """Their value was taken from the references to them."""
+        self.used[list(observed.used)] = True
+        self.freeze()
+
+    @property
+    def doubts(self) -> dict[str, list[str]]:
+        """What was not decided, with the statements."""
+        return {
+            f"{check.value} (what the output shows does not decide {places[0].partition(': ')[0]})": places
+            for check, places in self.ledger.undecided.items()
+        }
+
+    def _follow_script(self, fates: Fates) -> set[str]:
+        context, observed = self._context, self.observed
+        runs = Runs(context, fates, observed, self.ledger)
+        walk = Walk(context, observed, runs)
+        if walk.scope.looked_ahead:
+            walk = Walk(context, observed, runs, walk)
+        self.ledger.add(walk.ledger)
+        check_segments(context.request.script, observed, walk.scope, self.ledger)
+        self._check_insertions()
+        self._check_cross_references(fates)
+        for name, (origin, length) in walk.scope.regions.items():
+            if len({*origin.ends}) == len({*length.ends}) == 1:
+                self.regions[name] = origin.ends[0], length.ends[0]
+        return walk.verified
+
+    def _check_insertions(self) -> None:
+        for commands, insert in self._context.request.script.inserted:
+            anchors = self.observed.by_name.get(insert.names[1], []) if insert else []
+            statements = [one for one in commands if isinstance(one, tree.OutputSection)]
+            for statement in statements if insert and len(anchors) == 1 else ():
+                section = self.observed.section_of.get(statement)
+                if insert and section and section.allocated and anchors[0].allocated and not statement.address:
+                    holds = (section.index > anchors[0].index) == (insert.names[0] == "AFTER")
+                    self.ledger.note(
+                        Check.OUTPUTS, holds, insert, "inserted", f"takes {section.name}, which is on the other side"
+                    )
+
+    def _check_cross_references(self, fates: Fates) -> None:
+        """The link must fail if one of some output sections refers to another."""
+        context, script = self._context, self._context.request.script
+        lists: list[tuple[tree.Command, tuple[str, ...], bool]] = [
+            (one, one.names, one.keyword.endswith("_TO"))
+            for keyword in ("NOCROSSREFS", "NOCROSSREFS_TO")
+            for one in script.directives.get(keyword, ())
+        ]
+        overlays = (one for one in script.flow if isinstance(one, tree.Overlay) and one.forbids_references)
+        lists += ((one, tuple(section.name for section in one.sections), False) for one in overlays)
+        if not lists or not self.observed.elf.linked or context.request.given("noinhibit-exec"):
+            return
+        inputs, placement = context.inputs, context.placement
+        homes = np.where(placement.certain & ~context.liveness.foldable, placement.output_section, NONE)
+        sources, targets = homes[inputs.source], at(homes, fates.target, NONE)
+        for command, names, only_to_first in lists:
+            listed = [ints(one.index for one in self.observed.by_name.get(name, [])) for name in names]
+            everything = np.concatenate([ints([]), *listed])
+            crosses = np.isin(sources, everything) & np.isin(
+                targets, listed[0] if only_to_first and listed else everything
+            )
+            uses = np.flatnonzero(crosses & (sources != targets))
+            problem = f"forbids the reference at {inputs.describe(uses[0])}, but the link succeeds" if len(uses) else ""
+            self.ledger.note(Check.CONDITIONS, not problem, command, "cross-reference", problem)
