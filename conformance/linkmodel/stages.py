@@ -1,5 +1,6 @@
 """Builds the stages that need no output, once for each link."""
 
+import inspect
 from dataclasses import replace
 
 from conformance.formats.cursor import Malformed
@@ -26,6 +27,12 @@ def liveness_of(link: Link) -> Liveness:
     request, inputs = request_of(link), inputs_of(link)
     symbols = SymbolTable(request, inputs)
     return Liveness(request, inputs, symbols, doubts_of(request, inputs, symbols))
+
+
+def without_output(link: Link) -> Link:
+    """A copy that keeps these stages, to be given another output."""
+    kept = list(map(inspect.unwrap, (request_of, inputs_of, liveness_of)))
+    return replace(link, output=None, memo={key: value for key, value in link.memo.items() if key in kept})
 
 
 def with_members(link: Link) -> Link:

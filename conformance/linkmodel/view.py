@@ -12,7 +12,8 @@ from conformance.formats.memo import memoised
 from conformance.formats.symbols import Symbol
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of, signed
 from conformance.linkmodel.command.request import chosen_tombstones, request_of
-from conformance.linkmodel.doubts.doubts import Aspect
+from conformance.linkmodel.doubts.causes import overwritten_in
+from conformance.linkmodel.doubts.doubts import Aspect, Doubts
 from conformance.linkmodel.image.image import Image
 from conformance.linkmodel.image.listed import Listed
 from conformance.linkmodel.image.output import Output, Place
@@ -263,6 +264,8 @@ def model_of(link: Link) -> LinkModel:
     fixed = FixedBytes(request, inputs)
     if not (link.output and link.output.elf.sections and inputs.is_like(link.output)):
         return LinkModel(link, liveness, fixed)
+    if doubt := overwritten_in(link.output.elf, request, inputs):
+        liveness = Liveness(request, inputs, liveness.symbols, Doubts(inputs, [*liveness.doubts.listed, doubt]))
     model = OutputModel(link, liveness, fixed)
     may_collect = not (liveness.collects or request.relocatable or request.command.last_of("no-gc-sections"))
     # Some linkers collect unless told not to. Only a missing section is worth the probe.

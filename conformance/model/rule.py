@@ -102,7 +102,7 @@ set_rule = RuleDecorator(FileSet)
 
 @dataclass(frozen=True, eq=False)
 class InputFaults:
-    """Whether a link's inputs, scripts or options brought the fault that a rule finds in its output, perhaps in another guise."""
+    """Whether a link's inputs, scripts or options brought a fault of its output, perhaps in another guise."""
 
     explain: Callable[[Link, Rule, str], bool]
     """Is also given the cause."""

@@ -82,6 +82,18 @@ _FIGURES = (
         _columns("stripped", "faults", "value", "target", value="% refuted"),
     ),
     _Figure(
+        "Links under scripts",
+        "scripts.proved",
+        "Each project's links with a script, under its own GNU ld, and under LLD where that takes them.",
+        _columns("project", "linker", "links", "relocations", "value", "findings", value="% proved"),
+    ),
+    _Figure(
+        "Faults refuted under scripts",
+        "scripts.refuted",
+        "Planted at random places of those links. For an exchange, the linker is given a changed script.",
+        _columns("fault", "faults", "value", "target", value="% refuted"),
+    ),
+    _Figure(
         "Mutants",
         mutants.CAUGHT,
         "The mutators were written for this suite's rules, so this shows what other tools do not look for, not that "

@@ -17,10 +17,14 @@ from conformance.errors import UserError
 from conformance.formats.cursor import Malformed
 from conformance.formats.link_command import parse_link_command
 from conformance.formats.perf.recording import Recording
+from conformance.formats.scripts.parser import parse_script
+from conformance.formats.scripts.scanner import Unreadable
 from conformance.formats.stapsdt.arguments import parse_arguments
 from conformance.formats.stapsdt.readers import obstacles
 from conformance.fuzz.robustness import check_everything, samples
 from conformance.jobs.check.inputs import Found, Input, entries_of
+from conformance.linkmodel.command.script import Script
+from conformance.model.subjects import ScriptFile
 from conformance.model.vocabulary import Outcome
 from tests.formats.test_kernel_images import arm64_image, bzimage, zboot, zimage
 from tests.support.unwind_recordings import Writer
@@ -104,7 +108,19 @@ def link_command(data):
     return command.output, command.entry, command.keywords, command.icf, command.inputs
 
 
+def linker_script(data):
+    with contextlib.suppress(Unreadable):
+        script = Script([ScriptFile("t.ld", parse_script(data.decode(errors="surrogateescape"), "t.ld"), given=True)])
+        return script.discards(".text"), script.used, script.makes_an_image
+
+
+def linker_scripts():
+    sources = (source for case in load_cases()[0] for source in case.path.read_text().split("#--- ")[1:])
+    return [text.encode() for name, _, text in (one.partition("\n") for one in sources) if name.endswith(".ld")]
+
+
 PARSERS = {
+    "linker-scripts": Parser(linker_script, linker_scripts),
     "elf": Parser(whole_file, elf_files),
     "build-id-notes": in_section(".note.gnu.build-id"),
     "probe-notes": in_section(".note.stapsdt"),

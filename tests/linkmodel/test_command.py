@@ -8,8 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.formats.globs import glob
-from conformance.formats.version_script import Pattern, Unreadable, parse_version_script
+from conformance.formats.scripts.parser import parse_script
+from conformance.formats.scripts.scanner import Unreadable
+from conformance.formats.scripts.tree import Pattern
+from conformance.formats.scripts.versions import parse_version_script
 from conformance.linkmodel.command.script import Script
+from conformance.model.subjects import ScriptFile
 from tests.support.links import START
 
 
@@ -26,18 +30,8 @@ from tests.support.links import START
     ],
 )
 def test_what_a_script_discards(body, verdict):
-    assert Script([("t", f"SECTIONS {{ {body} }}")]).discards(".gone") is verdict
-
-
-@given(st.lists(st.sampled_from([*'{}()*:;=," ', "/*", "*/", ".a", "/DISCARD/", "SECTIONS", "KEEP", "VERSION"])))
-def test_any_script_gives_an_answer(words):
-    text = " ".join(words)
-    assert Script([("a", text), ("b", f"SECTIONS {{ /DISCARD/ : {{ {text}")]).discards(".a") in (True, False, None)
-
-
-def test_a_keyword_in_a_string_is_no_command():
-    script = Script([("t", 'ASSERT(1, "see INFO and OVERLAY") SECTIONS { .a : { *(.a) } }')])
-    assert (script.unknown, [one.output_type for one in script.descriptions]) == ([], [""])
+    commands = parse_script(f"SECTIONS {{ {body} }}", "t.ld")
+    assert Script([ScriptFile("t.ld", commands, given=True)]).discards(".gone") is verdict
 
 
 def test_options_and_scripts_make_one_request(scene):
@@ -53,7 +47,7 @@ def test_options_and_scripts_make_one_request(scene):
 
 def test_version_script():
     text = '# one\nV1 { global: a*; extern "C++" { "f(int)"; n::* }; local: *; }; V2 { b; } V1;'
-    assert parse_version_script(text) == [
+    assert parse_version_script(text, "map") == [
         Pattern("a*", "V1"),
         Pattern("f(int)", "V1", language="C++", quoted=True),
         Pattern("n::*", "V1", language="C++"),
@@ -61,7 +55,7 @@ def test_version_script():
         Pattern("b", "V2"),
     ]
     with pytest.raises(Unreadable):
-        parse_version_script("V1 { a b; };")
+        parse_version_script("V1 { a b; };", "map")
 
 
 @given(

@@ -27,14 +27,13 @@ def test_each_doubted_option_is_named(scene, option):
     assert f"{spelt} is not modelled" in [doubt.why for doubt in scene.model(f"good.o more.o {spelt}").doubts.listed]
 
 
-def test_noload_reaches_only_its_sections(scene):
+def test_noload_leaves_only_room(scene):
     sound = scene.link("-T t.ld good.o")
-    assert sections_in(sound.model, sound.model.doubts.sections(Aspect.CONTENTS)) == {"good.o:.kept"}
-    assert (sound.causes(), sound.proved) == (set(), (3, 4))
+    assert (sound.causes(), sound.proved, sound.coverage.get("doubts")) == (set(), (3, 3), None)
     assert scene.link("-T t.ld good.o", instead="-T t.ld bent.o").causes()
 
 
-@pytest.mark.parametrize("option", ["--sort-section=name", "-Ttext=0x10000", "--copy-dt-needed-entries"])
+@pytest.mark.parametrize("option", ["--sort-section=name", "--copy-dt-needed-entries"])
 def test_an_option_with_a_small_reach_hides_no_fault(scene, option):
     sound = scene.link(f"good.o {option}")
     assert (sound.proved, len(sound.coverage.get("doubts", ()))) == ((4, 4), 1)
@@ -55,9 +54,11 @@ def test_an_input_that_is_not_found_does_not_shrink_the_totals(scene):
     assert names_in(judged.model, judged.model.doubts.names(Aspect.DEFINITION)) == {"f"}
 
 
-def test_a_computed_symbol_is_not_proved(scene):
+def test_a_computed_symbol_is_proved(scene):
     scene.objects(main=f"{START} mov $limit, %eax\nmov $limit, %ebx\nmov $fixed, %ecx")
-    assert scene.link("main.o --defsym=limit=_start+4 --defsym=fixed=7").proved == (1, 3)
+    words = "main.o --defsym=limit=_start+4 --defsym=fixed=7"
+    assert scene.link(words).proved == (3, 3)
+    assert scene.link(words, instead=words.replace("+4", "+8")).causes() == {("gabi.script-symbols-right", "value")}
 
 
 def test_only_code_with_a_split_stack_prologue_is_in_doubt(scene):

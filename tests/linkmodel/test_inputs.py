@@ -60,7 +60,7 @@ def test_a_member_is_certain_only_if_every_linker_takes_it(scene, words, member)
     [
         ("-labsent", "-labsent is not in the folders"),
         ("bitcode.o", "LTO"),
-        ("-b binary blob", "plain data"),
+        ("-b srec blob", "is read as srec"),
         ("cut.o", "cut.o cannot be read"),
         ("loop.ld", "nested more than"),
         ("old.o -o ./old.o", "replaced one of its inputs"),

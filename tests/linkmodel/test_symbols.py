@@ -19,7 +19,12 @@ from tests.support.links import LINKERS, LOADER, START, Judged, function, names_
 NAMES = "abcd"
 # Faults that another tool has confirmed.
 KNOWN = {
-    "mold-2.40.4": {("gabi.undefined-reference-refused", "hidden"), ("gabi.common-symbols-allocated", "shared")},
+    "mold-2.40.4": {
+        ("gabi.undefined-reference-refused", "hidden"),
+        # In such a link, readelf shows no relocation for the words that name the hidden symbol.
+        ("reloc.imports-bind", "wrong-address"),
+        ("gabi.common-symbols-allocated", "shared"),
+    },
     # readelf shows a weak import where a global reference comes before the library, and a weak one after it.
     "gold-2.43": {("gabi.imports-as-declared", "weak")},
 }

@@ -29,6 +29,7 @@ WRAPPERS = {
     "gabi.script-discarded-reference-refused": ("gabi/discard-referenced-section", LINKS_ANYWAY),
     "gabi.duplicate-definition-refused": ("gabi/duplicate-definition-in-dead-code", '"$LD" -z muldefs "$@"'),
     "gabi.undefined-reference-refused": ("gabi/undefined-reference", LINKS_ANYWAY),
+    "gabi.script-conditions-enforced": ("gabi/script-asserts", replacing("small.ld", "large.ld")),
     "gabi.weak-reference-takes-no-member": ("gabi/archive-members", '"$LD" -u optional "$@"'),
     "program.builds": ("program/archive-members", f'case "$*" in *-lparts*) exit 1;; esac\n{FAITHFUL}'),
     "program.runs-as-stated": ("program/archive-members", '"$LD" -u optional "$@"'),

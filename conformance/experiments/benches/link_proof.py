@@ -9,31 +9,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from conformance.arch.relocations import Access
 from conformance.engine.executor import LocalProcesses, default_jobs
-from conformance.engine.judge import judge_link
-from conformance.engine.selection import Selection
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark, median_of
 from conformance.experiments.inputs.real_links import Program, Workshop, programs
+from conformance.experiments.planting import PROOF, SoundLink, is_serious
 from conformance.experiments.timing import OURS, peak_memory, ratio, wall_seconds
-from conformance.formats.elf import Elf
 from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
-from conformance.linkmodel.arrays import find_sorted
-from conformance.linkmodel.inputs.files import read_input_files
-from conformance.linkmodel.view import OutputModel, model_of
 from conformance.model.options import Options
-from conformance.model.records import Measurement, Result, Subject
-from conformance.model.subjects import File, Link
-from conformance.model.vocabulary import Level, Outcome
+from conformance.model.records import Measurement, Subject
 from conformance.toolchains.find import choose_tools, host_target
 from conformance.toolchains.process import run_tool
 
 _TARGETS = ("x86_64", "aarch64", "i386", "riscv64")
 _LINKERS = ("gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4")
-_PROOF = Selection(("gabi", "reloc", "ehframe"))
 _LLVM = Path("/usr/lib/llvm-14/lib")
 
 
@@ -71,7 +60,7 @@ def _linked(bench: Bench, real: RealProgram) -> RealLink | None:
 
 def _judged(bench: Bench, real: RealProgram) -> Subject | None:
     link = _linked(bench, real)
-    subject = link.judge(Options(), _PROOF) if link else None
+    subject = link.judge(Options(), PROOF) if link else None
     Path(real.argv[-1]).unlink(missing_ok=True)
     return subject
 
@@ -87,7 +76,7 @@ def link_proof(bench: Bench) -> Iterator[Measurement]:
         if subject:
             relocations = subject.coverage["relocations"]
             shares[real.program.target, real.program.stripped].append((relocations["verified"], relocations["total"]))
-            findings.update({(real.linker, r.rule, r.cause, r.level) for r in subject.results if _is_serious(r)})
+            findings.update({(real.linker, r.rule, r.cause, r.level) for r in subject.results if is_serious(r)})
     for (target, stripped), counts in shares.items():
         verified, total = map(sum, zip(*counts, strict=True))
         each = [100 * own / max(of, 1) for own, of in counts]
@@ -99,48 +88,13 @@ def link_proof(bench: Bench) -> Iterator[Measurement]:
         )
 
 
-def _is_serious(result: Result) -> bool:
-    return result.outcome in (Outcome.FAIL, Outcome.INTERNAL_ERROR) and result.level is not Level.NOTE
-
-
-def relocated_bits(link: Link, dice: random.Random, count: int) -> list[int]:
-    """Random bits of the output file, each in a field that a relocation filled and that the loader leaves alone."""
-    model = model_of(link)
-    if not isinstance(model, OutputModel):
-        return []
-    inputs, howtos, references = model.inputs, model.inputs.howtos, model.references
-    read = references.readings(np.flatnonzero(references.counted & (howtos.size[inputs.howto] > 0)))
-    replaced = (find_sorted(model.image.address, read.place) >= 0) & ~inputs.relocations.implicit[read.row]
-    # Where a linker took an instruction out or put a nop in its place, there is no field.
-    read = read[~replaced & ~(read.rewritten & ((read.access == Access.HINT) | howtos.shrinks[inputs.howto[read.row]]))]
-    bits = []
-    for position in dice.choices(range(len(read)), k=count if len(read) else 0):
-        [home] = model.output.sections_at(read.place[position : position + 1])
-        place = model.output.place(home, read.place[position])
-        field = int.from_bytes(howtos.field_bytes(howtos.listed[inputs.howto[read.row[position]]]), "little")
-        bit = dice.choice([bit for bit in range(64) if field >> bit & 1])
-        bits.append(8 * (place.section.offset + place.offset) + bit)
-    return bits
-
-
-def _errors(link: Link) -> int:
-    results = judge_link(_PROOF.rules(Link), link)
-    return sum(result.count for result in results if result.outcome is Outcome.FAIL and result.level is Level.ERROR)
-
-
 def _refuted(bench: Bench, count: int, real: RealProgram) -> list[bool]:
     if not (link := _linked(bench, real)):
         return []
-    clean = Path(real.argv[-1]).read_bytes()
+    sound = SoundLink(link)
     Path(real.argv[-1]).unlink()
-    link.files = read_input_files(link.command, Options())
-    sound = link.as_link(File("out", Elf(clean)))
-    before, refuted = _errors(sound), []
-    for bit in relocated_bits(sound, random.Random(f"{real.program} {real.linker}"), count):
-        damaged = bytearray(clean)
-        damaged[bit // 8] ^= 1 << bit % 8
-        refuted.append(_errors(link.as_link(File("out", Elf(bytes(damaged))))) > before)
-    return refuted
+    bits = sound.relocated_bits(random.Random(f"{real.program} {real.linker}"), count)
+    return [sound.refutes(sound.flipped(bit)) for bit in bits]
 
 
 @benchmark("link-proof-faults", slow=True)

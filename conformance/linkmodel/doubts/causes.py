@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from conformance import constants as c
+from conformance.formats.elf import Elf
 from conformance.formats.globs import glob
 from conformance.formats.link_command import LinkCommand, listed_name
 from conformance.formats.link_options import DOUBTED, Reach
@@ -24,6 +26,16 @@ _UNPLACEABLE = Aspect.CONTENTS | Aspect.SURVIVAL
 def doubts_of(request: Request, inputs: Inputs, symbols: SymbolTable) -> Doubts:
     causes = _Causes(request, inputs, symbols)
     return Doubts(inputs, [*causes.options(), *causes.unread(), *causes.script(), *causes.names(), *causes.sections()])
+
+
+def overwritten_in(output: Elf, request: Request, inputs: Inputs) -> Doubt | None:
+    """The one doubt that the output raises: it was let to store sections over one another, and does."""
+    option = request.command.last_of("no-check-sections", "noinhibit-exec")
+    ranges = sorted((one.offset, one.size) for one in output.sections if one.has_bytes and one.size) if option else []
+    if all(start + size <= following for (start, size), (following, _) in pairwise(ranges)):
+        return None
+    why = f"--{option} lets sections overwrite one another in the file"
+    return Doubt(what="the contents", why=why, aspects=_UNPLACEABLE, sections=inputs.allocated)
 
 
 class _Causes:
@@ -69,14 +81,14 @@ class _Causes:
             what="the kind of file, and its exports",
             why="linkers differ on -shared before -pie or -no-pie",
             aspects=Aspect.HEADERS | Aspect.EXPORT | Aspect.REFERENCES,
-            sections=mask_of(self._inputs.source[at(self._thread_local(), self._inputs.operand)], len(self._inputs)),
+            sections=self._using_thread_local(),
             names=self._names,
         )
 
-    def _thread_local(self) -> Mask:
+    def _using_thread_local(self) -> Mask:
         inputs = self._inputs
-        holds: Mask = (inputs.symbols.type == c.STT_TLS) | at(inputs.thread_local, inputs.symbol_section)
-        return holds
+        thread_local = (inputs.symbols.type == c.STT_TLS) | at(inputs.thread_local, inputs.symbol_section)
+        return mask_of(inputs.source[at(thread_local, inputs.operand)], len(inputs))
 
     def _doubted_options(self, command: LinkCommand) -> Iterator[Doubt]:
         for (name, value), words in zip(command.items, command.spellings, strict=True):
@@ -166,6 +178,9 @@ class _Causes:
         why = f"linkers differ on whether a /DISCARD/ of {name} takes them"
         yield Doubt(what="whether some sections stay", why=why, aspects=Aspect.SURVIVAL, sections=undecided)
         yield from self._changed_kinds(name)
+        if "PHDRS" in script.directives and c.PT_TLS not in {one.type for one in script.segments}:
+            what, why = "thread-local references", f"{name} declares no PT_TLS"
+            yield Doubt(what=what, why=why, aspects=Aspect.REFERENCES, sections=self._using_thread_local())
 
     def _discarded_tables(self, name: str) -> Iterator[Doubt]:
         """A script may take away what the linker makes for the loader."""
@@ -209,8 +224,10 @@ class _Causes:
 
     def names(self) -> Iterator[Doubt]:
         request, inputs, symbols = self._request, self._inputs, self._symbols
-        overridden = symbols.assigned & (symbols.count > 0)
-        why = "both an object and a script or --defsym define them"
+        # A script's plain assignment prevails in every linker.
+        prevails = inputs.names.mask(request.assigned - request.definitions.keys()) & (not request.relocatable)
+        overridden = symbols.assigned & (symbols.count > 0) & ~prevails
+        why = "an object defines them, and so does --defsym or a script"
         yield Doubt(what="some symbols", why=why, aspects=Aspect.DEFINITION, names=overridden)
         why = "linkers differ on how a name with a version and one without combine"
         yield Doubt(what="some symbols", why=why, aspects=Aspect.DEFINITION, names=self._tangled_versions())

@@ -128,7 +128,7 @@ class _Reader:
         self._mode, self._saved_modes = _Mode(), list[_Mode]()
         self._in_lib, self._format = False, ""
         self._blobs: list[tuple[int, int, str, bytes]] = []
-        """The place among the entries, position, name and bytes of each. They take after an object, which may come later."""
+        """The place among the entries, position, name and bytes of each. A later object may show their machine."""
         self._item = self._position = self._groups = self._depth = self._scripts_read = 0
 
     def read(self) -> InputFiles:

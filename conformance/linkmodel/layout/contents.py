@@ -59,6 +59,7 @@ class Contents:
         last_fill = [one.value for one in statement.contents if isinstance(one, tree.Fill)][-1:]
         body.fills = [statement.fill, *last_fill] if statement.fill else []
         for command in statement.contents:
+            self._scope.inside = statement.name, body.dot
             match command:
                 case tree.Description() if statement.subalignment and not subalignment:
                     body.dot = self._with_leeway(body, Leeway(None))
@@ -74,6 +75,7 @@ class Contents:
                     self._move(body, command)
                 case Assignment():
                     body.dot = self.assignment(command, body.dot, body)
+        self._scope.inside = "", FREE
         body.dot = self._with_leeway(body, self._runs.orphans_in(statement))
 
     def assertion(self, command: tree.Assertion, dot: Cursor, body: Body | None = None) -> None:
@@ -82,7 +84,7 @@ class Contents:
         condition = tree.Operation("ABSOLUTE", (tree.Operation("!=", (command.condition, tree.Number(0, 0))),))
         low, high = self._scope.evaluate(condition, dot, body.start if body else None).ends
         self._scope.may_be_late = False
-        holds = None if (low, high) == (0, WRAP) else high > 0 or self._context.request.given("noinhibit-exec")
+        holds = None if (low, high) == (0, WRAP) else high > 0
         self._ledger.note(Check.CONDITIONS, holds, command, "assertion", "is false, but the link succeeds")
 
     def assignment(self, command: Assignment, dot: Cursor, body: Body | None = None) -> Cursor:

@@ -21,7 +21,7 @@ class Layout(Stage):
         context = self._context = proof.context
         script, names = context.request.script, context.inputs.names
         self.observed = observed = Observed(proof)
-        self.ledger = Ledger()
+        self.ledger = Ledger(is_lenient=context.request.given("noinhibit-exec"))
         self.regions: dict[str, tuple[int, int]] = {}
         """The origin and length of those that are known."""
         verified: set[str] = set()
@@ -65,16 +65,23 @@ class Layout(Stage):
         return walk.verified
 
     def _check_insertions(self) -> None:
-        for commands, insert in self._context.request.script.inserted:
-            anchors = self.observed.by_name.get(insert.names[1], []) if insert else []
+        observed, inserted = self.observed, self._context.request.script.inserted
+        # A later INSERT may move the section again, or its anchor.
+        later: set[str] = set()
+        for commands, insert in reversed(inserted):
             statements = [one for one in commands if isinstance(one, tree.OutputSection)]
-            for statement in statements if insert and len(anchors) == 1 else ():
-                section = self.observed.section_of.get(statement)
-                if insert and section and section.allocated and anchors[0].allocated and not statement.address:
-                    holds = (section.index > anchors[0].index) == (insert.names[0] == "AFTER")
-                    self.ledger.note(
-                        Check.OUTPUTS, holds, insert, "inserted", f"takes {section.name}, which is on the other side"
-                    )
+            if (
+                insert
+                and insert.names[1] not in later
+                and len(anchors := observed.by_name.get(insert.names[1], [])) == 1
+            ):
+                for statement in statements:
+                    section = observed.section_of.get(statement)
+                    if section and section.allocated and anchors[0].allocated and not statement.address:
+                        holds = (section.index > anchors[0].index) == (insert.names[0] == "AFTER")
+                        problem = f"takes {section.name}, which is on the other side"
+                        self.ledger.note(Check.OUTPUTS, holds, insert, "inserted", problem)
+            later.update(one.name for one in statements)
 
     def _check_cross_references(self, fates: Fates) -> None:
         """The link must fail if one of some output sections refers to another."""
@@ -86,7 +93,7 @@ class Layout(Stage):
         ]
         overlays = (one for one in script.flow if isinstance(one, tree.Overlay) and one.forbids_references)
         lists += ((one, tuple(section.name for section in one.sections), False) for one in overlays)
-        if not lists or not self.observed.elf.linked or context.request.given("noinhibit-exec"):
+        if not lists or not self.observed.elf.linked:
             return
         inputs, placement = context.inputs, context.placement
         homes = np.where(placement.certain & ~context.liveness.foldable, placement.output_section, NONE)

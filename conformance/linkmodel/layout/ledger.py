@@ -28,14 +28,16 @@ class Breach(NamedTuple):
 
 
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, *, is_lenient: bool) -> None:
+        """`is_lenient` if the linker was told to write its output even after an error, so that it may be anything."""
+        self.is_lenient = is_lenient
         self.passed: Counter[Check] = Counter()
         self.breaches: dict[Check, list[Breach]] = defaultdict(list)
         self.undecided: dict[Check, list[str]] = defaultdict(list)
         """The statements, each with its file and line."""
 
     def note(self, check: Check, holds: bool | None, statement: object, cause: str, problem: str) -> None:
-        if holds is None:
+        if holds is None or (self.is_lenient and not holds):
             self.undecided[check].append(str(statement))
         elif holds:
             self.passed[check] += 1

@@ -1,4 +1,4 @@
-"""Load addresses: by AT(), by AT>, one after another in an overlay, or by what the linker makes of the section before."""
+"""Load addresses: by AT(), by AT>, one after another in an overlay, or as the section before is loaded."""
 
 from collections.abc import Callable
 
@@ -50,29 +50,19 @@ class Loading:
         size = section.size if section else 0
         self._last_end = found.plus(size)
         low, high = address.ends
-        distance = (
-            found.plus(-low)
-            if low == high
-            else Cursor.at(0)
-            if not (placing.load_address or placing.load_region)
-            else FREE
-        )
+        unknown_distance = FREE if placing.load_address or placing.load_region else Cursor.at(0)
+        distance = found.plus(-low) if low == high else unknown_distance
         region, is_stored = scope.region_name(placing.region), seen is not None
         self._last_distance = distance if is_stored else self._last_distance | distance
         earlier = self._distances.get(region, Cursor.at(0))
         self._distances[region] = distance if is_stored and not placing.load_region else earlier | distance
         name = scope.region_name(placing.load_region) or self._last_region
         if name in self._regions and name != region:
-            is_sure = is_stored and bool(placing.load_region)
-            self._pending = (
-                name,
-                self._last_end
-                if is_sure
-                else self._regions[name] | self._last_end | found
-                if placing.load_region or is_stored
-                else self._regions[name],
-            )
-            self._regions[name] = self._pending[1]
+            if is_stored and placing.load_region:
+                self._regions[name] = self._last_end
+            elif is_stored or placing.load_region:
+                self._regions[name] |= self._last_end | found
+            self._pending = name, self._regions[name]
         self._last_region = name if not placing.load_address else ""
 
     def advance(self, past_orphans: Callable[[Cursor, bool], Cursor]) -> None:

@@ -20,71 +20,17 @@ from conformance.linkmodel.liveness.fates import Fates
 from conformance.linkmodel.proof.context import Context
 
 # What LLD's SyntheticSections.cpp and GNU ld's ELF back ends make, and a script can take like any input.
-_SYNTHETIC = [
-    ".interp",
-    ".hash",
-    ".gnu.hash",
-    ".dynsym",
-    ".dynstr",
-    ".dynamic",
-    ".gnu.version",
-    ".gnu.version_d",
-    ".gnu.version_r",
-    ".got",
-    ".got.plt",
-    ".got2",
-    ".igot",
-    ".igot.plt",
-    ".plt",
-    ".iplt",
-    ".plt.got",
-    ".plt.sec",
-    ".glink",
-    ".sfpr",
-    ".branch_lt",
-    ".toc",
-    ".stub",
-    ".text.thunk",
-    ".glue_7",
-    ".glue_7t",
-    ".vfp11_veneer",
-    ".v4_bx",
-    ".gnu.sgstubs",
-    ".eh_frame",
-    ".eh_frame_hdr",
-    ".sframe",
-    ".comment",
-    ".note.gnu.build-id",
-    ".note.gnu.property",
-    ".note.package",
-    ".gdb_index",
-    ".note.android.memtag",
-    ".debug_names",
-    ".ARM.exidx",
-    ".ARM.attributes",
-    ".riscv.attributes",
-    ".gnu.attributes",
-    ".reginfo",
-    ".rld_map",
-    ".MIPS.abiflags",
-    ".MIPS.options",
-    ".MIPS.stubs",
-    ".rel.dyn",
-    ".rela.dyn",
-    ".rel.plt",
-    ".rela.plt",
-    ".relr.dyn",
-    ".crel.dyn",
-    ".symtab",
-    ".strtab",
-    ".shstrtab",
-    ".symtab_shndx",
-    ".relro_padding",
-    ".partition",
-    ".part.end",
-]
+_SYNTHETIC = """
+.interp .hash .gnu.hash .dynsym .dynstr .dynamic .gnu.version .gnu.version_d .gnu.version_r .got .got.plt .got2 .igot
+.igot.plt .plt .iplt .plt.got .plt.sec .glink .sfpr .branch_lt .toc .stub .text.thunk .glue_7 .glue_7t .vfp11_veneer
+.v4_bx .gnu.sgstubs .eh_frame .eh_frame_hdr .sframe .comment .note.gnu.build-id .note.gnu.property .note.package
+.gdb_index .note.android.memtag .debug_names .ARM.exidx .ARM.attributes .riscv.attributes .gnu.attributes .reginfo
+.rld_map .MIPS.abiflags .MIPS.options .MIPS.stubs .rel.dyn .rela.dyn .rel.plt .rela.plt .relr.dyn .crel.dyn .symtab
+.strtab .shstrtab .symtab_shndx .relro_padding .partition .part.end
+"""
 _COPIES = (".bss", ".dynbss", ".dynsbss", ".sbss", ".bss.rel.ro", ".data.rel.ro", ".tdata.dyn")
 _COMMONS = ("COMMON", "LARGE_COMMON", ".scommon", ".tcommon", ".bss", ".sbss", ".lbss", ".tbss")
+_OF_BLOBS = 8
 _PRIORITY = re.compile(r"(.*)\.(\d{1,9})")
 
 
@@ -131,6 +77,7 @@ class Runs:
         self._taker, self._pattern, self._unsure = self._choose_takers()
         self._rows = Index(np.where(self._stays & ~self._unsure, self._taker, NONE - 1))
         self._open = self._takers_of_the_unknown()
+        self._is_blob = np.array([one.is_blob for one in inputs.mentions], bool)
         self._in_order = self._files_in_command_order()
         self._is_unordered = self._sections_in_any_order()
         self._runs: dict[object, Run] = {}
@@ -177,11 +124,14 @@ class Runs:
     def _takers_of_the_unknown(self) -> set[int]:
         """Those that may have taken something that we cannot size."""
         context, inputs, script = self._context, self._inputs, self._script
-        self._made = {*_SYNTHETIC, *(_COPIES if inputs.libraries.files else ())}
+        self._made = {*_SYNTHETIC.split(), *(_COPIES if inputs.libraries.files else ())}
         self._made.update(_COMMONS if (inputs.symbols.shndx >= c.SHN_LORESERVE).any() and self._has_commons() else ())
         self._made_orphans = {name for name in self._made if not script.is_surely_taken(name)}
+        if self._made_orphans & {"COMMON", ".dynbss"}:
+            self._made_orphans.add(".bss")
+        # GNU ld calls the loader's relocations after the section that they apply to.
         self._made_orphans.update(
-            [".bss"] if self._made_orphans & {"COMMON", ".dynbss"} else (), (".rela.dyn", ".rel.dyn")
+            f"{kind}.dyn" for kind in (".rel", ".rela") if not script.is_surely_taken(f"{kind}.x")
         )
         relocator = context.relocator
         self._has_stubs = relocator.veneers_beyond is not None or not (
@@ -202,7 +152,6 @@ class Runs:
         found = {number for name in names for number, _ in script.matches(name)}
         found.update(self._number[one.description] for name in self._made for one in script.takers_of(name))
         found.update(distinct(inputs.matching.taker[:, unsure].ravel()).tolist())
-        # GNU ld calls the loader's relocations after the section that they apply to.
         found.update(
             number
             for number, one in enumerate(script.takers)
@@ -237,7 +186,8 @@ class Runs:
         astray = outputs != (section.index if section else NONE)
         self._ledger.passed[Check.INPUTS] += int((~astray).sum())
         for row, output in zip(rows[astray].tolist(), outputs[astray].tolist(), strict=True):
-            problem = f"takes {self._inputs[row]} into {statement.name}, but it is in {self._observed.elf.sections[output].name}"
+            found = self._observed.elf.sections[output].name
+            problem = f"takes {self._inputs[row]} into {statement.name}, but it is in {found}"
             self._ledger.note(Check.INPUTS, False, description, "other-section", problem)
 
     def _run(
@@ -252,6 +202,9 @@ class Runs:
         firm = firm[np.argsort(placement.address[firm] - self._context.output.base[section.index], kind="stable")]
         starts = placement.address[firm] - self._context.output.shift[section.index]
         ends, alignments = starts + placement.size[firm], self._alignments(firm, subalignment)
+        widest = int(alignments.max())
+        # LLD aligns plain data, and GNU ld does not.
+        alignments[self._is_blob[inputs.file[firm]] & (starts % _OF_BLOBS == 0) & (not subalignment)] = _OF_BLOBS
         self._check_order(description, firm)
         within = Leeway(None) if is_open else self._leeway(loose, subalignment)
         self._check_packing(description, firm, starts, ends, alignments, within)
@@ -272,7 +225,7 @@ class Runs:
                 (low & WRAP, high & WRAP)
                 for low, high in zip(ends[padded].tolist(), starts[padded + 1].tolist(), strict=True)
             ),
-            widest=int(alignments.max()),
+            widest=widest,
             flags=int(np.bitwise_or.reduce(inputs.flags[firm])),
         )
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from conformance import constants as c
+from conformance.formats.elf import Section
 from conformance.formats.link_command import LinkCommand
 from conformance.formats.scripts.tree import Assignment, Expression, Query, parts_of, uses_dot
 from conformance.linkmodel.doubts.doubts import Aspect
@@ -64,6 +65,8 @@ class ScriptScope:
         self._page = 0
         self.looked_ahead = False
         self.assigning = ""
+        self.inside = "", FREE
+        """The output section in which the expression stands, and the location counter there."""
         self.may_be_late = False
         """The expression may be evaluated after all assignments."""
 
@@ -196,7 +199,7 @@ class ScriptScope:
             return [1 << bits for bits in range(min(max(widest, 64).bit_length(), 24))]
         if function in ("SIZEOF", "ALIGNOF"):
             if sections:
-                return [self._observed.size_of(sections[0])] if function == "SIZEOF" else self._alignments(name)
+                return self._sizes(sections[0]) if function == "SIZEOF" else self._alignments(name)
             if function == "ALIGNOF" or name == "NEXT_SECTION":
                 raise NotKnown
             return [0]
@@ -218,6 +221,12 @@ class ScriptScope:
             .get(name, FREE)
             .candidates()
         )
+
+    def _sizes(self, section: Section) -> Sequence[int]:
+        """Inside that section, LLD gives the size so far."""
+        name, dot = self.inside
+        so_far = dot.plus(-section.address).candidates() if name == section.name else ()
+        return [self._observed.size_of(section), *so_far]
 
     def _alignments(self, name: str) -> Sequence[int]:
         """GNU ld writes less than it counts with, if the script's address has less."""

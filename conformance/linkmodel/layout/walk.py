@@ -20,21 +20,15 @@ from conformance.linkmodel.proof.context import Context
 _USUAL_ALIGNMENTS = (1, 2, 4, 8, 16, 32, 64)
 """Of the empty sections that a linker makes, and leaves out again."""
 _PERMISSIONS = {c.SHF_ALLOC: "SHF_ALLOC", c.SHF_WRITE: "SHF_WRITE", c.SHF_EXECINSTR: "SHF_EXECINSTR"}
-_SECTION_TYPES = (
-    "SHT_PROGBITS",
-    "SHT_STRTAB",
-    "SHT_NOTE",
-    "SHT_NOBITS",
-    "SHT_INIT_ARRAY",
-    "SHT_FINI_ARRAY",
-    "SHT_PREINIT_ARRAY",
+_SECTION_TYPES = tuple(
+    f"SHT_{name}" for name in ("PROGBITS", "STRTAB", "NOTE", "NOBITS", "INIT_ARRAY", "FINI_ARRAY", "PREINIT_ARRAY")
 )
 
 
 class Walk:
     def __init__(self, context: Context, observed: Observed, runs: Runs, earlier: "Walk | None" = None) -> None:
         self._context, self._observed, self._script = context, observed, context.request.script
-        self.ledger = Ledger()
+        self.ledger = Ledger(is_lenient=context.request.given("noinhibit-exec"))
         self.scope: ScriptScope = ScriptScope(context, observed, earlier.scope if earlier else None)
         self._contents = Contents(context, observed, runs, self.scope, self.ledger)
         self._starts = section_starts(context.request.command)
@@ -236,9 +230,7 @@ class Walk:
         if origin.is_free or length.is_free or not section.size or _takes_no_room(section):
             return
         low, high = origin.ends[0], origin.ends[1] + length.ends[1]
-        is_forgiven = self._context.request.given("noinhibit-exec") or self._context.request.command.last_of(
-            "no-check-sections"
-        )
+        is_forgiven = self._context.request.command.last_of("no-check-sections")
         holds = section.address + section.size <= high or bool(
             is_forgiven or placing.address or statement.name in self._starts
         )

@@ -43,7 +43,8 @@ class Placement(Stage):
         """By `Copies.original`."""
         self.look_alike = nones(size)
         """One number for the sections that certainly have a set of places between them, in some order."""
-        self.chosen = np.where(symbols.count == 1, symbols.likeliest, NONE)
+        self._likeliest = np.where(symbols.assigned & symbols.linker_defines, NONE, symbols.likeliest)
+        self.chosen = np.where(symbols.count == 1, self._likeliest, NONE)
         """By name."""
         self.origin = np.zeros(size, np.int64)
         """What to add to a relocated value to get an address: an unloaded section is addressed from its start."""
@@ -80,7 +81,7 @@ class Placement(Stage):
         names = at(self._inputs.key, symbols, 0)
         chosen = self.chosen[names]
         local = np.where(at(self._inputs.symbols.defined, symbols), symbols, NONE)
-        return names, np.where(names == 0, local, np.where(chosen < 0, self._symbols.likeliest[names], chosen))
+        return names, np.where(names == 0, local, np.where(chosen < 0, self._likeliest[names], chosen))
 
     def is_decided(self, names: Ints, definitions: Ints) -> Mask:
         """Whether each symbol has one definition, in a section that was found."""

@@ -223,7 +223,9 @@ class Checker:
         placement, read = self._placement, uses.read
         implied = placement.symbol_values(uses.definition, self._implied(uses), read.is_branch)
         fits = placement.fit(uses.name, uses.definition, implied)[0] >= 0
-        cannot_tell = (placement.origin[uses.target] == NONE) | ~self._context.fixed.verbatim[uses.target]
+        may_be_changed = ~self._context.fixed.verbatim[uses.target]
+        may_be_changed &= ~(dead & ~uses.loaded) | self._has_room_for_code(uses.target, implied)
+        cannot_tell = (placement.origin[uses.target] == NONE) | may_be_changed
         is_zero = (implied == 0) | (read.whole == 0)
         choices = {
             Verdict.HALF_AN_ADDRESS: ~read.complete,
@@ -233,6 +235,16 @@ class Checker:
             Verdict.NO_TOMBSTONE: dead & ~uses.loaded,
         }
         return np.select(list(choices.values()), list(choices), Verdict.WRONG_BYTES)
+
+    def _has_room_for_code(self, targets: Ints, addresses: Ints) -> Mask:
+        """Whether each address is in code, but not amid a section that is certainly another."""
+        output, placement = self._context.output, self._placement
+        in_code = at(output.flags, output.sections_at(addresses), 0) & c.SHF_EXECINSTR != 0
+        is_taken = np.all([at(placement.certain, placement.occupants(addresses - back, 1)) for back in (0, 1)], axis=0)
+        holds: Mask = in_code & (
+            ~is_taken | self._context.liveness.foldable[targets] | self._copies.has_copies[targets]
+        )
+        return holds
 
     def _may_be_dead(self, uses: _Uses) -> Mask:
         """Whether a linker could rightly treat the target as removed."""

@@ -20,7 +20,7 @@ class WrittenReader:
         self._inputs, self._output, self._fitter = inputs, output, fitter
         output, written = self._output, self._output.relocations
         self._written = written
-        origins = np.where(at(output.loaded, written.header), 0, at(output.base, written.header, 0))
+        origins = at(np.where(output.loaded, output.shift, output.base), written.header, 0)
         self._places = origins + written.offset
         self._by_place = Index(self._places)
         self.problems: dict[int, str] = {}

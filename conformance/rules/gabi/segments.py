@@ -81,7 +81,7 @@ def segments_loadable(file: File) -> Findings:
         return
     level = None if _has_loader(elf) else Level.WARNING
     loads = [load for load in elf.loads if load.memory_size or load.file_size]
-    if not loads and any(section.allocated and section.size for section in elf.sections):
+    if not loads and any(one.allocated and one.size and not one.flags & c.SHF_TLS for one in elf.sections):
         yield fail("the file has allocated sections, but no loadable segment", cause="none")
     for load in loads:
         if load.file_size > load.memory_size:

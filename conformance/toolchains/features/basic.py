@@ -5,7 +5,7 @@ from conformance.formats.dynamic import Tag, dynamic_tags
 from conformance.formats.elf import Elf
 from conformance.toolchains.probing import ENTRY_POINT, Workbench, feature
 
-_LIVE_AND_DEAD = """
+LIVE_AND_DEAD = """
     .text
     .globl _start
 _start:
@@ -59,14 +59,14 @@ def driver(bench: Workbench) -> bool:
 @feature("writes-crel", role="assembler")
 def writes_crel(bench: Workbench) -> bool:
     """Write compact relocations under --crel."""
-    name = bench.assemble(_LIVE_AND_DEAD, "--crel")
+    name = bench.assemble(LIVE_AND_DEAD, "--crel")
     return bool(name and Elf((bench.folder / name).read_bytes()).section(".crel.text"))
 
 
 @feature("crel")
 def crel(bench: Workbench) -> bool:
     """Read compact relocations."""
-    return occurrences(bench.link("--gc-sections", bench.assemble(_LIVE_AND_DEAD, "--crel")), "<LIVE>") == 1
+    return occurrences(bench.link("--gc-sections", bench.assemble(LIVE_AND_DEAD, "--crel")), "<LIVE>") == 1
 
 
 @feature("link")
@@ -97,7 +97,7 @@ def pie(bench: Workbench) -> bool:
 @feature("gc-sections")
 def gc_sections(bench: Workbench) -> bool:
     """Remove an unused function under --gc-sections."""
-    output = bench.link("--gc-sections", bench.assemble(_LIVE_AND_DEAD))
+    output = bench.link("--gc-sections", bench.assemble(LIVE_AND_DEAD))
     return occurrences(output, "<LIVE>") == 1 and not occurrences(output, "<DEAD>")
 
 
@@ -110,40 +110,8 @@ def icf(bench: Workbench) -> bool:
 @feature("emit-relocs")
 def emit_relocs(bench: Workbench) -> bool:
     """Keep relocations under --emit-relocs."""
-    output = bench.link("--emit-relocs", bench.assemble(_LIVE_AND_DEAD))
+    output = bench.link("--emit-relocs", bench.assemble(LIVE_AND_DEAD))
     return bool(output and any(not s.allocated for s in output.sections_of_type(c.SHT_REL, c.SHT_RELA)))
-
-
-@feature("script")
-def script(bench: Workbench) -> bool:
-    """Obey a linker script's SECTIONS and /DISCARD/."""
-    text = "SECTIONS { /DISCARD/ : { *(.text.dead) } . = 0x400000; .text : { *(.text .text.live) } }\n"
-    output = bench.link("-T", bench.write("probe.ld", text), bench.assemble(_LIVE_AND_DEAD))
-    return occurrences(output, "<LIVE>") == 1 and not occurrences(output, "<DEAD>")
-
-
-@feature("script-insert")
-def script_insert(bench: Workbench) -> bool:
-    """Add a script's sections to its own layout under INSERT."""
-    text = "SECTIONS { .added : { *(.text.dead) } } INSERT AFTER .text;\n"
-    output = bench.link("-T", bench.write("probe.ld", text), bench.assemble(_LIVE_AND_DEAD))
-    return bool(output and output.section(".added") and output.section(".text"))
-
-
-@feature("script-regions")
-def script_regions(bench: Workbench) -> bool:
-    """Put sections into the regions of a script's MEMORY."""
-    text = "MEMORY { rom : ORIGIN = 0x400000, LENGTH = 1M } SECTIONS { .text : { *(.text*) } > rom }\n"
-    output = bench.link("-T", bench.write("probe.ld", text), bench.assemble(_LIVE_AND_DEAD))
-    return bool(output and (code := output.section(".text")) and code.address == 0x400000)
-
-
-@feature("script-overlay")
-def script_overlay(bench: Workbench) -> bool:
-    """Give the sections of a script's OVERLAY one address."""
-    text = "SECTIONS { .text 0x400000 : { *(.text) } OVERLAY 0x500000 : AT(0x600000) { .a { *(.text.live) } .b { *(.text.dead) } } }\n"
-    output = bench.link("-T", bench.write("probe.ld", text), bench.assemble(_LIVE_AND_DEAD))
-    return bool(output and {one.address for one in output.sections if one.name in (".a", ".b")} == {0x500000})
 
 
 @feature("packed-relocations")

@@ -11,7 +11,7 @@ from tests.support.links import START, function
 @pytest.fixture
 def link(scene):
     scene.objects(a=f'{START} call f\n.section .kept,"a"\n.quad f', b=function("f"))
-    Path("t.ld").write_text("SECTIONS { .text : { *(.text*) } .kept (NOLOAD) : { *(.kept) } }")
+    Path("t.ld").write_text("SECTIONS { .text : { *(.text*) } .kept (INFO) : { *(.kept) } }")
     # A linker that ignores what it does not know.
     Path("ld").write_text(
         f'#!/bin/sh\n[ "$1" != --novel -a "$1" != -lx ] || shift\nexec {pinned("gnu-ld-2.46.1")} "$@"\n'
@@ -29,7 +29,7 @@ def test_one_line_says_what_and_why_and_verbose_says_where(link):
     done = link("--fail-on error", "-T t.ld a.o b.o")
     [line] = done.stderr.splitlines()
     assert done.returncode == 0
-    assert "not judged: the layout (t.ld is not evaluated); the sections under NOLOAD" in line
+    assert "not judged: some sections (t.ld makes them unallocated)" in line
     assert "1 of 2 relocations" in line
     assert "+0x0 in [5] .kept of a.o" in link("-v", "-T t.ld a.o b.o").stderr
 

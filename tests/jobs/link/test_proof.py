@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from conformance.engine.judge import judge_link
-from conformance.experiments.benches.link_proof import relocated_bits
 from conformance.experiments.inputs.real_links import Program, Workshop
+from conformance.experiments.planting import SoundLink
 from conformance.formats.elf import Elf
 from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
@@ -80,14 +80,8 @@ def test_what_lld_may_do(words_of, tmp_path, options):
 def test_one_bit_faults_are_refuted(words_of, tmp_path, target):
     link = linked("lld-22", words_of(target, "C", "PIE", "plain"), tmp_path / "out")
     assert_proved(link, 0.999)
-    clean, refuted = (tmp_path / "out").read_bytes(), 0
-    for bit in relocated_bits(link.as_link(File("out", Elf(clean))), random.Random(0), 20):
-        damaged = bytearray(clean)
-        damaged[bit // 8] ^= 1 << bit % 8
-        refuted += bool(
-            failures(judge_link(PROOF.rules(Link), link.as_link(File("out", Elf(bytes(damaged))))), "error")
-        )
-    assert refuted >= 19
+    sound = SoundLink(link)
+    assert sum(sound.refutes(sound.flipped(bit)) for bit in sound.relocated_bits(random.Random(0), 20)) >= 19
 
 
 @pytest.mark.parametrize(

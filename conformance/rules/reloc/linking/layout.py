@@ -23,14 +23,17 @@ from conformance.rules.citations import gabi, inferred_from
 def sections_mapped(model: OutputModel) -> Findings:
     """A loadable segment brings each kept, allocated section to its address, with at least its permissions.
 
-    A section with no bytes must read as zeros. Not judged: links with a script, which may choose otherwise, and the
-    right to write thread-local data, of which each thread gets a copy.
+    A section with no bytes must read as zeros. Not judged: overlays; under a script, sections with no bytes, and
+    what PHDRS decides; and the right to write thread-local data, of which each thread gets a copy.
     """
     inputs, output, placement = model.inputs, model.output, model.placement
     if not output.elf.linked:
         return
     takes_room = inputs.allocated & (placement.size > 0) & (inputs.has_bytes | ~inputs.thread_local)
-    rows = np.flatnonzero(placement.located & takes_room & ~model.doubts.sections(Aspect.ADDRESS))
+    is_stored = at(output.has_bytes & ~output.overlaid & output.loaded, placement.output_section)
+    is_bound = is_stored & model.request.scripted & ("PHDRS" not in model.request.script.directives)
+    is_bound &= not any(one.kind == "READONLY" for one in model.request.script.statements)
+    rows = np.flatnonzero(placement.located & takes_room & (is_bound | ~model.doubts.sections(Aspect.ADDRESS)))
     starts, ends, outputs = (
         placement.address[rows],
         placement.address[rows] + placement.size[rows],

@@ -1,0 +1,17 @@
+# /// case
+# title = "INSERT puts a section beside one of the default layout"
+# rules = ["gabi.script-places-outputs", "gabi.script-places-inputs"]
+# needs = ["script-insert"]
+# steps = ["ld a.o -T script.ld -o out"]
+# refusal = "unsupported"
+# ///
+# The linker lays out all the rest.
+#--- a.s
+    .text
+    .globl _start
+_start:
+    .ascii "<ENTRY>."
+    .section .one,"ax",%progbits
+    .ascii "<ONE>"
+#--- script.ld
+SECTIONS { .added : { added_start = .; *(.one) } } INSERT AFTER .text;
