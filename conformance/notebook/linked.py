@@ -10,7 +10,6 @@ from conformance.engine.selection import Selection
 from conformance.errors import UserError
 from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
-from conformance.linkmodel.section_map import section_map
 from conformance.linkmodel.view import model_of
 from conformance.model.options import Options
 from conformance.model.records import End
@@ -47,4 +46,4 @@ class LinkResults(Results):
         """Raises `UserError` if the link failed, or its inputs could not be followed."""
         if self._link.followed is None:
             raise UserError(f"there is no picture: {self.subjects[0].coverage.get('unfollowed')}")
-        return LinkPicture(self._link.command.output, section_map(model_of(self._link.followed)))
+        return LinkPicture.of(self._link.command.output, model_of(self._link.followed))

@@ -6,7 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from conformance.errors import UserError, unknown
-from conformance.linkmodel.section_map import Fate, MappedSection
+from conformance.linkmodel.memory_map import MappedRegion, memory_map
+from conformance.linkmodel.section_map import Fate, MappedSection, section_map
+from conformance.linkmodel.view import LinkModel
 from conformance.report.html import render
 from conformance.report.tally import counted
 
@@ -25,8 +27,12 @@ class _Box:
 
 
 class LinkPicture:
-    def __init__(self, title: str, sections: Sequence[MappedSection]) -> None:
-        self.title, self.sections = title, list(sections)
+    def __init__(self, title: str, sections: Sequence[MappedSection], regions: Sequence[MappedRegion] = ()) -> None:
+        self.title, self.sections, self.regions = title, list(sections), list(regions)
+
+    @classmethod
+    def of(cls, title: str, model: LinkModel) -> "LinkPicture":
+        return cls(title, section_map(model), memory_map(model))
 
     def why(self, name: str) -> "LinkPicture":
         """Only a section, named as `.text.f` or `a.o(.text.f)`, and the chain that keeps it alive."""
@@ -59,7 +65,8 @@ class LinkPicture:
         boxes = [_Box(name, names.index(name), names.count(name)) for name in dict.fromkeys(names)]
         rows = {one.label: row for row, one in reversed(list(enumerate(drawn)))}
         arcs = [(rows[one.chain[-2]], row) for row, one in enumerate(drawn) if one.chain[1:] and one.chain[-2] in rows]
-        return render("inline/picture.html", picture=self, drawn=drawn, slots=slots, boxes=boxes, arcs=arcs, step=ROW)
+        flow = render("inline/picture.html", picture=self, drawn=drawn, slots=slots, boxes=boxes, arcs=arcs, step=ROW)
+        return flow + (render("inline/memory_map.html", regions=self.regions, step=ROW) if self.regions else "")
 
     def _output_order(self, place: tuple[int, str]) -> tuple[int, str, int]:
         """Output sections by their lowest address, and places within each by theirs."""

@@ -24,7 +24,6 @@ from conformance.jobs.run.cell import CellRunner, JudgedCell, input_errors
 from conformance.jobs.run.matrix import opening_record
 from conformance.jobs.run.plan import Settings
 from conformance.jobs.run.preparing import plan_run, targets_named
-from conformance.linkmodel.section_map import section_map
 from conformance.linkmodel.view import model_of
 from conformance.model.records import End, Subject
 from conformance.model.subjects import Build
@@ -209,10 +208,10 @@ def _take(results: CaseResults, case: Case, judged: JudgedCell, build: Build) ->
     results.messages[cell.linker] = "".join(one.diagnostics for one in build.links).strip()
     if link.output and link.output.path and not cell.phase:
         try:
-            sections = section_map(model_of(link))
+            picture = LinkPicture.of(cell.linker, model_of(link))
         except Malformed:
-            sections = []
-        results.outputs[cell.linker] = Output(link.output.path, LinkPicture(cell.linker, sections))
+            picture = LinkPicture(cell.linker, [])
+        results.outputs[cell.linker] = Output(link.output.path, picture)
 
 
 @no_var_expand

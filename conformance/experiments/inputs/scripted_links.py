@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conformance.experiments.inputs.real_links import SOURCES, Program, Workshop
-from conformance.experiments.packages import debian
+from conformance.experiments.packages import debian, kernels
 from conformance.experiments.timing import OURS
 from conformance.formats.link_command import parse_link_command
 from conformance.places import cache_folder
@@ -59,7 +59,7 @@ PROJECTS = {
 def project_links(name: str) -> list[ScriptedLink]:
     """Those with a script. Debian's source package is built once, in the cache."""
     project = PROJECTS[name]
-    tree = debian.source_tree(project.package)
+    tree = kernels.kernel_source() if project.package == "linux" else debian.source_tree(project.package, newest=True)
     records = cache_folder() / "real" / "links" / tree.name
     if not (records / "done").exists():
         _run(tree, "sh", "-c", project.prepare)

@@ -13,9 +13,7 @@ from conformance.places import cache_folder
 _LISTS_MAX_AGE = 24 * 3600
 _SECONDS = 1800
 _SOURCE = "source"
-_SOURCE_LINE = "deb-src $(REPO_URI) $(RELEASE) main"
 _UNSTABLE = "unstable-"
-_UNSTABLE_LINE = "deb $(REPO_URI) unstable main"
 
 
 class Unavailable(Exception):
@@ -75,21 +73,29 @@ def dependencies(package: str, architecture: str) -> list[str]:
     return [words[1] for line in listing.splitlines() if (words := line.split()) and words[0] == "Depends:"]
 
 
-def source_tree(package: str) -> Path:
+def source_tree(package: str, *, newest: bool = False) -> Path:
     """The upstream part of a source package, unpacked. The folder's name has the version."""
-    state = _state(_SOURCE)
-    folder = state / "debs" / package
+    sources = unstable(_SOURCE) if newest else _SOURCE
+    folder = _state(sources) / "debs" / package
     with FileLock(folder.parent / ".lock"):
         if not folder.is_dir():
             partial = _emptied(folder.parent / ".partial")
-            _apt("apt-get", _SOURCE, partial, "source", "--download-only", package)
+            _apt("apt-get", sources, partial, "source", "--download-only", package)
             for archive in partial.glob("*.orig.tar.*[zt2]"):
-                tree = _emptied(partial / archive.name.partition(".orig")[0])
-                _run(["tar", "xf", str(archive), "--strip-components=1", "--no-same-owner"], tree)
+                extracted(archive, partial / archive.name.partition(".orig")[0])
             partial.rename(folder)
     for tree in filter(Path.is_dir, folder.iterdir()):
         return tree
     raise Unavailable(f"the source package {package} has no upstream archive")
+
+
+def extracted(archive: Path, tree: Path) -> Path:
+    """A source archive's one folder, under another name."""
+    if not tree.is_dir():
+        partial = _emptied(tree.with_name(".extracting"))
+        _run(["tar", "xf", str(archive), "--strip-components=1", "--no-same-owner"], partial)
+        partial.rename(tree)
+    return tree
 
 
 def _state(architecture: str) -> Path:
@@ -116,11 +122,13 @@ def _apt(program: str, architecture: str, folder: Path, *arguments: str) -> str:
         "APT::Architectures": architecture.removeprefix(_UNSTABLE),
         "Acquire::Languages": "none",
     }
-    if architecture == _SOURCE:
+    is_source, is_unstable = architecture.endswith(_SOURCE), architecture.startswith(_UNSTABLE)
+    if is_source:
         del settings["APT::Architecture"], settings["APT::Architectures"]
-    if architecture == _SOURCE or architecture.startswith(_UNSTABLE):
+    if is_source or is_unstable:
         # The host's own mirrors, asked for their sources or for another suite.
-        query = [_SOURCE_LINE] if architecture == _SOURCE else [_UNSTABLE_LINE, "Label: Debian"]
+        line = f"{'deb-src' if is_source else 'deb'} $(REPO_URI) {'unstable' if is_unstable else '$(RELEASE)'} main"
+        query = [line, "Label: Debian"] if is_unstable else [line]
         listing = _run(["apt-get", "indextargets", "--format", *query, "Origin: Debian"], state)
         (state / "sources.list").write_text("\n".join(sorted(set(listing.splitlines()))) + "\n")
         settings |= {"Dir::Etc::sourcelist": state / "sources.list", "Dir::Etc::sourceparts": "-"}

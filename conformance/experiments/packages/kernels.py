@@ -50,6 +50,15 @@ def newest_kernel(architecture: str, part: str) -> Path:
     raise debian.Unavailable(f"Debian unstable has no kernel for {architecture}")
 
 
+def kernel_source() -> Path:
+    """The tree that `linux-source` stands for today."""
+    names = [name for name in debian.dependencies("linux-source", "amd64") if name.startswith("linux-source-")]
+    if not names:
+        raise debian.Unavailable("linux-source names no package")
+    folder = debian.unpacked(names[0], "amd64") / "usr/src"
+    return debian.extracted(folder / f"{names[0]}.tar.xz", folder / names[0])
+
+
 def busybox(architecture: str) -> Path:
     """A static busybox for a guest."""
     root = debian.unpacked("busybox-static", architecture)

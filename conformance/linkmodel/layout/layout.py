@@ -23,7 +23,7 @@ class Layout(Stage):
         self.observed = observed = Observed(proof)
         self.ledger = Ledger(is_lenient=context.request.given("noinhibit-exec"))
         self.regions: dict[str, tuple[int, int]] = {}
-        """The origin and length of those that are known."""
+        """The origin and the greatest length of those that are known."""
         verified: set[str] = set()
         if not any(one.aspects == Aspect.EVERYTHING for one in context.doubts.listed):
             if script.flow or script.inserted:
@@ -60,8 +60,11 @@ class Layout(Stage):
         self._check_insertions()
         self._check_cross_references(fates)
         for name, (origin, length) in walk.scope.regions.items():
-            if len({*origin.ends}) == len({*length.ends}) == 1:
-                self.regions[name] = origin.ends[0], length.ends[0]
+            # An origin may hang on whether a symbol counts as defined yet. The sections show which it is.
+            used = {address for one in observed.elf.loads for address in (one.address, one.physical_address)}
+            origins = origin.addresses & used or origin.addresses
+            if len(origins) == 1 and not length.is_free:
+                self.regions[name] = min(origins), length.ends[1]
         return walk.verified
 
     def _check_insertions(self) -> None:

@@ -13,5 +13,8 @@ _start:
     .ascii "<ENTRY>."
     .section .one,"ax",%progbits
     .ascii "<ONE>"
+    .section .two,"ax",%progbits
+    .ascii "<TWO>"
 #--- script.ld
 SECTIONS { .added : { added_start = .; *(.one) } } INSERT AFTER .text;
+SECTIONS { .early : { *(.two) } } INSERT BEFORE .text;

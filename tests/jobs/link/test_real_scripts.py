@@ -1,0 +1,54 @@
+"""Links under scripts that others wrote."""
+
+import contextlib
+import subprocess
+
+import pytest
+
+from conformance.experiments.inputs import scripted_links
+from conformance.experiments.packages import debian
+from conformance.experiments.planting import PROOF, is_serious
+from conformance.jobs.link.invocation import Invocation
+from conformance.jobs.link.real_link import RealLink
+from conformance.model.options import Options
+from tests.support import missing, output_of, pinned, program
+
+
+def assert_proved(links, output, linker=None):
+    verified = total = 0
+    for link in links:
+        argv = [linker or link.gnu_ld, *link.words, "-o", str(output)]
+        with contextlib.chdir(link.folder):
+            output_of(*argv)
+            subject = RealLink(Invocation.of(argv)).judge(Options(), PROOF)
+        assert [one.message for one in subject.results if is_serious(one)] == []
+        verified += subject.coverage["relocations"]["verified"]
+        total += subject.coverage["relocations"]["total"]
+    assert verified >= 0.999 * total > 0
+
+
+@pytest.mark.parametrize("linker", [None, "lld-22"])
+def test_programs_under_the_default_scripts(tmp_path, linker):
+    program("g++")
+    static, *others = scripted_links.default_script_links(tmp_path)
+    assert_proved(others if linker else [static, *others], tmp_path / "out", linker and pinned(linker))
+
+
+@pytest.mark.slow
+def test_firmware_that_is_proved_runs(tmp_path):
+    emulator = program("qemu-system-riscv64")
+    program("riscv64-unknown-elf-gcc")
+    assert_proved([scripted_links.rv64_firmware(tmp_path / "build")], tmp_path / "out")
+    board = ["-M", "virt", "-bios", "none", "-nographic", "-nic", "none", "-semihosting"]
+    done = subprocess.run([emulator, *board, "-kernel", tmp_path / "out"], capture_output=True, timeout=60, check=True)
+    assert b"4 0.841471" in done.stdout + done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("project", scripted_links.PROJECTS)
+def test_projects_with_scripts_of_their_own(tmp_path, project):
+    try:
+        links = scripted_links.project_links(project)
+    except debian.Unavailable as reason:
+        missing(reason)
+    assert_proved(links, tmp_path / "out")
