@@ -20,7 +20,15 @@ MEASURED = [0, 1, 2]
 # `study all` repeats the other quick benchmarks, and one quantity is to have one figure.
 QUICK = ["buildid-link-time", "jump-label-cost", "sframe-size", "unwind", "unwind-pac-sizes", "unwind-registers"]
 ALONE = ["mutants-and-peers", "link-options", "kernel-census", "kernel-patching", "unwind-pac", "injected-bugs"]
-ALONE += ["damaged-inputs", "link-proof", "link-proof-faults", "link-proof-cost", "build-cost", "scripts"]
+ALONE += [
+    "damaged-inputs",
+    "link-proof",
+    "link-proof-faults",
+    "link-proof-cost",
+    "build-cost",
+    "scripts",
+    "loaded-bytes",
+]
 ALONE += ["speed-start", "speed", "speed-run", "speed-growth"]
 REFERENCE = {
     "quick": ["bench", *QUICK],

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from conformance.constants import ByteOrder
+from conformance.constants import ELFOSABI_GNU, ELFOSABI_NONE, ByteOrder
 
 
 class DataRelocation(NamedTuple):
@@ -81,6 +81,8 @@ class Architecture:
     register_names: Mapping[int, str] = field(default_factory=dict)
     """By DWARF number."""
     properties: Properties | None = None
+    os_abis: tuple[int, ...] = (ELFOSABI_NONE, ELFOSABI_GNU)
+    """Those that glibc loads."""
 
     def register_name(self, number: int) -> str:
         return self.register_names.get(number, f"r{number}")

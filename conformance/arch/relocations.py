@@ -2,10 +2,10 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
+from conformance.arch.stubs import Cpu, Memory
 from conformance.constants import ByteOrder
 from conformance.discovery import declared_in_each
 
@@ -64,6 +64,8 @@ class Dynamic(IntEnum):
     ADDRESS = auto()
     SLOT = auto()
     """An address for the GOT. What the word holds is no addend."""
+    JUMP_SLOT = auto()
+    """The same for the PLT."""
     PC_RELATIVE = auto()
     COPY = auto()
     IRELATIVE = auto()
@@ -125,12 +127,15 @@ class RelocationType(NamedTuple):
     negated: bool = False
     shrinks: bool = False
     """A linker may take bytes out of the window."""
+    checks_range: bool = False
+    """The ABI forbids a value of which the field holds only the low bits."""
 
 
 class Site(NamedTuple):
     """The window of one relocation in code."""
 
     type: int
+    kind: RelocationType
     old: bytes
     new: bytes
     changed: bool
@@ -165,21 +170,6 @@ UNRECOGNISED = Meaning(Access.UNKNOWN)
 Rereading = Meaning | Wrong
 
 
-class Stub(NamedTuple):
-    address: int
-    """Where it jumps, or the slot that it jumps through."""
-    through_slot: bool
-    tells: int | None = None
-    """What it tells the lazy resolver."""
-
-
-class Memory(Protocol):
-    order: ByteOrder
-
-    def read_at(self, address: int, size: int) -> bytes:
-        """Fewer bytes where a section ends."""
-
-
 Cuts = list[tuple[int, int]]
 """The offset and length of each run of bytes that a linker took out of a section."""
 
@@ -190,61 +180,88 @@ class Shrinkable(NamedTuple):
     addend: int
 
 
-@dataclass(frozen=True)
 class Relocator:
-    """One architecture. What it leaves out is undecided."""
+    """One architecture. What it leaves at these defaults is undecided."""
 
-    machine: int
-    word_size: int
-    types: Mapping[int, RelocationType]
-    dynamic: Mapping[int, Dynamic]
-    tp_offset: Callable[[int, int, int], int]
-    """From the address, size and alignment of PT_TLS, where an executable's block is from the thread pointer."""
-    dtp_bias: int = 0
-    addend_outside: bool = False
-    """The addend of a branch or GOT reference moves the field's value, not what the stub or slot leads to."""
-    base_symbol: str = "_GLOBAL_OFFSET_TABLE_"
-    little_endian_code: bool = False
-    orders: tuple[ByteOrder, ...] = ("little", "big")
+    machine: ClassVar[int] = 0
+    word_size: ClassVar[int] = 0
+    orders: ClassVar[tuple[ByteOrder, ...]] = ("little", "big")
     """The byte orders that this description is right for."""
-    veneers_beyond: int | None = None
-    """In an image larger than this, a branch may need a veneer."""
-    rewrites_by_shape: bool = False
-    """A rewritten GOT load means the same wherever it has the same bytes around its field."""
-    verbatim_code: bool = True
-    """False if linkers change instructions that have no relocation, in ways that are not described here."""
-    reread: Callable[[Sequence[Site], Memory], list[Rereading]] | None = None
-    """Is given the sites of one section and symbol if any of them changed."""
-    follow_stub: Callable[[Memory, int, int], Stub | None] | None = None
-    """Is also given the address of the base symbol."""
-    lazy_index: Callable[[Memory, Stub, int, int], int | None] | None = None
-    """From a stub, its slot's first contents and DT_PLTGOT, the entry of DT_JMPREL that a first call binds."""
-    lazy_words: tuple[int, ...] = ()
-    """The words from DT_PLTGOT on that the loader fills for lazy binding (glibc's `elf_machine_runtime_setup`)."""
-    is_branch: Callable[[Any, Any], Any] | None = None
-    """From arrays of the two bytes before PC-relative fields, which of those belong to a branch."""
-    is_absolute: Callable[[Any, Any], Any] | None = None
-    """The same before GOT fields: which of those hold an address, not a distance from the base symbol."""
-    patched: Callable[[Memory, int, bytes], bool] | None = None
-    """Whether what stands at an address, in place of an instruction with no relocation, does that one's work."""
-    find_cuts: Callable[[bytes, Sequence[Shrinkable], bytes, int], Cuts] | None = None
-    """From a section, its shrinkable sites, and the output's bytes at an address."""
-    entry_offset: Callable[[Any], Any] | None = None
-    """From st_other, how far into a function a direct call may go."""
-    mode_bit: int = 0
+    little_endian_code: ClassVar[bool] = False
+    types: ClassVar[Mapping[int, RelocationType]] = {}
+    dynamic: ClassVar[Mapping[int, Dynamic]] = {}
+    """Each type that glibc's loader takes."""
+    has_addends: ClassVar[bool] = True
+    """Its relocations are RELA."""
+    abi_flags: ClassVar[int] = 0
+    """The bits of e_flags that an output takes from its inputs."""
+    base_symbol: ClassVar[str] = "_GLOBAL_OFFSET_TABLE_"
+    addend_outside: ClassVar[bool] = False
+    """The addend of a branch or GOT reference moves the field's value, not what the stub or slot leads to."""
+    mode_bit: ClassVar[int] = 0
     """The bit of a function's address that selects an instruction set."""
-    landing_pad: bytes = b""
-    """The instruction at which an indirect branch may arrive."""
-    jump: Mapping[int, bytes] = field(default_factory=dict)
+
+    tls_gap: ClassVar[int | None] = None
+    """The room between the thread pointer and an executable's block above it. None if the block is below."""
+    tp_bias: ClassVar[int] = 0
+    dtp_bias: ClassVar[int] = 0
+
+    verbatim_code: ClassVar[bool] = True
+    """False if linkers change instructions that have no relocation, in ways that are not described here."""
+    rewrites_by_shape: ClassVar[bool] = False
+    """A rewritten GOT load means the same wherever it has the same bytes around its field."""
+    patches_errata: ClassVar[bool] = False
+    nops: ClassVar[tuple[bytes, ...]] = ()
+    jump: ClassVar[Mapping[int, bytes]] = {}
     """By relocation type, what stands before the field of a plain jump."""
 
+    cpu: ClassVar[type[Cpu] | None] = None
+    """Follows stubs."""
+    veneers_beyond: ClassVar[int | None] = None
+    """In an image larger than this, a branch may need a veneer."""
+    lazy_words: ClassVar[tuple[int, ...]] = ()
+    """The words from DT_PLTGOT on that the loader fills for lazy binding (glibc's `elf_machine_runtime_setup`)."""
+    landing_pads: ClassVar[tuple[bytes, ...]] = ()
+    """The instructions at which a stub's indirect jump may arrive."""
+    guarded_by: ClassVar[tuple[int, int]] = (0, 0)
+    """The type and bit of the GNU property under which it may arrive nowhere else."""
+    variant_calls: ClassVar[tuple[int, int]] = (0, 0)
+    """The bit of st_other for a function that the lazy resolver would harm, and the tag that tells the loader."""
 
-def below_thread_pointer(address: int, size: int, alignment: int) -> int:
-    return -size - (-address - size) % alignment
+    def tp_offset(self, address: int, size: int, alignment: int) -> int:
+        """From the address, size and alignment of PT_TLS, where an executable's block is from the thread pointer."""
+        if self.tls_gap is None:
+            return -size - (-address - size) % alignment
+        return self.tls_gap + (address - self.tls_gap) % alignment - self.tp_bias
 
+    def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
+        """Is given the sites of one section and symbol if any of them changed."""
+        return [UNRECOGNISED if site.changed else UNCHANGED for site in sites]
 
-def above_thread_pointer(gap: int, bias: int = 0) -> Callable[[int, int, int], int]:
-    return lambda address, size, alignment: gap + (address - gap) % alignment - bias
+    def is_branch(self, first: Any, second: Any) -> Any:
+        """From arrays of the two bytes before PC-relative fields, which of those belong to a branch."""
+        return first < 0
+
+    def is_absolute(self, first: Any, second: Any) -> Any:
+        """The same before GOT fields: which of those hold an address, not a distance from the base symbol."""
+        return first < 0
+
+    def patched(self, memory: Memory, address: int, old: bytes) -> bool:
+        """Whether what stands at an address, in place of an instruction with no relocation, does that one's work."""
+        return False
+
+    def find_cuts(self, old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int) -> Cuts:
+        """From a section, its shrinkable sites, and the output's bytes at an address."""
+        return []
+
+    def entry_offset(self, other: Any) -> Any:
+        """From st_other, how far into a function a direct call may go."""
+        return other & 0
+
+    def does_nothing(self, code: bytes) -> bool:
+        for nop in self.nops:
+            code = code.replace(nop, b"")
+        return not code
 
 
 @functools.cache
@@ -254,3 +271,14 @@ def relocators() -> dict[tuple[int, int], Relocator]:
         (found.machine, found.word_size): found
         for found in declared_in_each("conformance.arch", "relocations", Relocator)
     }
+
+
+class _Kind(Protocol):
+    machine: int
+    word_size: int
+    order: ByteOrder
+
+
+def relocator_of(elf: _Kind) -> Relocator | None:
+    found = relocators().get((elf.machine, elf.word_size))
+    return found if found and elf.order in found.orders else None

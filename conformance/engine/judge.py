@@ -158,7 +158,9 @@ def _traced_to_its_writer(rule: Rule, result: Result, step: Step) -> Result:
 
 def _excused(rule: Rule, result: Result, step: Step | None) -> Result:
     """A linker that lacks a feature does not violate that feature's rules."""
-    accused = result.outcome is Outcome.FAIL and result.blame is Blame.LINKER
+    accused = (
+        result.outcome is Outcome.FAIL and result.blame is Blame.LINKER and result.cause not in rule.despite_feature
+    )
     if accused and rule.feature and isinstance(step, Link) and not step.features(rule.feature):
         return replace(result, outcome=Outcome.UNSUPPORTED, blame=Blame.UNKNOWN)
     return result

@@ -23,7 +23,7 @@ from conformance.model.records import Result
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Level, Outcome
 
-PROOF = Selection(("elf", "gabi", "reloc", "ehframe"))
+PROOF = Selection(("elf", "gabi", "reloc", "ehframe", "sframe"))
 
 
 def is_serious(result: Result) -> bool:
@@ -33,11 +33,13 @@ def is_serious(result: Result) -> bool:
 class SoundLink:
     """One that has just been made, in the current folder."""
 
-    def __init__(self, link: RealLink) -> None:
+    def __init__(self, link: RealLink, level: Level = Level.ERROR) -> None:
+        """Findings of that level and above count."""
+        self._level = level
         self.clean = Path(link.command.output).read_bytes()
         link.files = read_input_files(link.command, Options())
         self.link = link.as_link(File("out", Elf(self.clean)))
-        self._errors = _errors(self.link)
+        self._findings = _findings(self.link, level)
 
     @property
     def model(self) -> OutputModel:
@@ -46,13 +48,13 @@ class SoundLink:
         return model
 
     def refutes(self, damaged: bytes) -> bool:
-        """Whether that output draws an error which the clean one does not."""
+        """Whether that output draws a finding which the clean one does not."""
         try:
             output = File("out", Elf(damaged))
         except Malformed:
             return True
         link = output.made_by = replace(without_output(self.link), output=output)
-        return any(count > self._errors.get(kind, 0) for kind, count in _errors(link).items())
+        return any(count > self._findings.get(kind, 0) for kind, count in _findings(link, self._level).items())
 
     def flipped(self, bit: int) -> bytes:
         damaged = bytearray(self.clean)
@@ -90,8 +92,8 @@ class SoundLink:
         ]
 
 
-def _errors(link: Link) -> dict[tuple[str, str], int]:
+def _findings(link: Link, level: Level) -> dict[tuple[str, str, Level], int]:
     assert link.output
     results = judge_file(PROOF.rules(File), link.output) + judge_link(PROOF.rules(Link), link)
-    failed = (one for one in results if one.outcome is Outcome.FAIL and one.level is Level.ERROR)
-    return {(one.rule, one.cause): one.count for one in failed}
+    failed = (one for one in results if one.outcome is Outcome.FAIL and one.level.rank >= level.rank)
+    return {(one.rule, one.cause, one.level): one.count for one in failed}

@@ -1,6 +1,8 @@
 """The dynamic section and the tables that it points at, read as a loader reads them."""
 
+import array
 import contextlib
+import sys
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -83,6 +85,23 @@ class RelocationTable(NamedTuple):
     entries: bytes
     explicit: bool
 
+    def column(self, elf: Elf, nth: int, code: str = "") -> "array.array[int]":
+        """The nth word of each entry, or with a `code` for `array`, the nth item of that size."""
+        size = (2 + self.explicit) * elf.word_size
+        items = array.array(code or ("Q" if elf.word_size == 8 else "I"))
+        items.frombytes(self.entries[: len(self.entries) - len(self.entries) % size])
+        column = items[nth :: size // items.itemsize]
+        if elf.order != sys.byteorder:
+            column.byteswap()
+        return column
+
+    def types_and_highest_symbol(self, elf: Elf) -> "tuple[array.array[int], int]":
+        """For the usual layout of r_info."""
+        is_big = elf.order == "big"
+        if elf.word_size == 8:
+            return self.column(elf, 2 + is_big, "I"), max(self.column(elf, 3 - is_big, "I"), default=0)
+        return self.column(elf, 4 + 3 * is_big, "B"), max(self.column(elf, 1), default=0) >> 8
+
     def relative_count(self, elf: Elf) -> int:
         """How many of its first entries the dynamic section counts as relative."""
         return dynamic_tags(elf).get({Tag.RELA: Tag.RELACOUNT, Tag.REL: Tag.RELCOUNT}.get(self.tag, -1), 0)
@@ -93,6 +112,10 @@ class Version(NamedTuple):
     hash: int
     library: str
     """Empty for one that the file defines."""
+    revision: int = 1
+    """Of its record's layout."""
+    is_base: bool = False
+    """It stands for the file, and a loader binds no symbol to it."""
 
 
 @memoised
@@ -193,14 +216,14 @@ def _versions(elf: Elf, most: int) -> dict[int, Version]:
     tags, found = dynamic_tags(elf), {}
     if Tag.VERDEF in tags:
         table = table_at(elf, Tag.VERDEF, most=most)
-        for position, (_, _, index, _, digest, first, _) in _chain(table, 0, "HHHHIII"):
+        for position, (revision, flags, index, _, digest, first, _) in _chain(table, 0, "HHHHIII"):
             table.seek(position + first)
-            found[index] = Version(dynamic_strings(elf)[table.unsigned(4)], digest, "")
+            found[index] = Version(dynamic_strings(elf)[table.unsigned(4)], digest, "", revision, bool(flags & 1))
     if Tag.VERNEED in tags:
         table, strings = table_at(elf, Tag.VERNEED, most=most), dynamic_strings(elf)
-        for position, (_, _, library, first, _) in _chain(table, 0, "HHIII"):
+        for position, (revision, _, library, first, _) in _chain(table, 0, "HHIII"):
             for _, (digest, _, index, name, _) in _chain(table, position + first, "IHHII"):
-                found[index & ~HIDDEN_VERSION] = Version(strings[name], digest, strings[library])
+                found[index & ~HIDDEN_VERSION] = Version(strings[name], digest, strings[library], revision)
     return found
 
 

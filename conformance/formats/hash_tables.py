@@ -52,6 +52,16 @@ class SysvTable(NamedTuple):
         table.seek(2 * size)
         return cls(code, length, table.take(count * size), table.take(length * size))
 
+    def defect(self, elf: Elf, symbols: int) -> str:
+        """What would lead the lookup of some name astray."""
+        words = _words(elf, self.code, self.buckets + self.chains)
+        used = list(filter(None, words))
+        if not self.buckets and symbols > 1:
+            return "DT_HASH has no bucket"
+        if max(used, default=0) >= max(symbols, self.length, 1):
+            return f"DT_HASH leads to symbol {max(used)}, but there are {symbols}"
+        return "DT_HASH has chains that join or run in a circle" if len(set(used)) < len(used) else ""
+
     def lookup(self, elf: Elf) -> Finds:
         buckets, chains = _words(elf, self.code, self.buckets), _words(elf, self.code, self.chains)
         bucket_of: dict[int, int] = {}
@@ -81,6 +91,17 @@ class GnuTable(NamedTuple):
         # Some linkers leave the chains out when nothing is hashed.
         chains = elf.read_at(dynamic_tags(elf)[Tag.GNU_HASH] + head, 4 * max(symbols - first, 0)) or b""
         return cls(first, shift, 8 * elf.word_size, bloom, buckets, chains)
+
+    def defect(self, elf: Elf, symbols: int) -> str:
+        """What would lead the lookup of some name astray."""
+        words = len(self.bloom) * 8 // self.bits
+        if words & words - 1 or (not words and self.buckets):
+            return f"the Bloom filter of DT_GNU_HASH has {words} words, which is no power of two"
+        used = list(filter(None, _words(elf, "I", self.buckets)))
+        if used and not self.first <= min(used) <= max(used) < symbols:
+            return f"a bucket of DT_GNU_HASH leads outside symbols {self.first} to {symbols - 1}"
+        ends = not used or (self.chains and _words(elf, "I", self.chains[-4:])[0] & 1)
+        return "" if ends else "the last chain of DT_GNU_HASH has no end"
 
     def lookup(self, elf: Elf) -> Finds:
         first, shift, bits = self.first, self.shift, self.bits

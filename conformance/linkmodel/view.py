@@ -14,7 +14,7 @@ from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of, si
 from conformance.linkmodel.command.request import chosen_tombstones, request_of
 from conformance.linkmodel.doubts.causes import overwritten_in
 from conformance.linkmodel.doubts.doubts import Aspect, Doubts
-from conformance.linkmodel.image.image import Image
+from conformance.linkmodel.image.image import Form, Image
 from conformance.linkmodel.image.listed import Listed
 from conformance.linkmodel.image.output import Output, Place
 from conformance.linkmodel.inputs.fixed import FixedBytes
@@ -32,6 +32,7 @@ from conformance.linkmodel.stage import Certainty, Stage, derived
 from conformance.linkmodel.stages import liveness_of
 from conformance.linkmodel.symbols.shared import Library
 from conformance.linkmodel.symbols.table import Resolution, is_reserved
+from conformance.linkmodel.verdicts.account import UNVERIFIED, Account, Owner
 from conformance.linkmodel.verdicts.choices import observed_choices
 from conformance.linkmodel.verdicts.coverage import coverage_of, coverage_without_proof, no_coverage
 from conformance.linkmodel.verdicts.describe import address_text
@@ -44,10 +45,12 @@ from conformance.model.subjects import File, Link
 
 __all__ = [
     "REFUTED",
+    "UNVERIFIED",
     "Aspect",
     "Certainty",
     "Check",
     "Drop",
+    "Form",
     "Gone",
     "InputSection",
     "Join",
@@ -58,6 +61,7 @@ __all__ = [
     "Meeting",
     "Need",
     "OutputModel",
+    "Owner",
     "Place",
     "Placed",
     "Position",
@@ -245,6 +249,11 @@ class OutputModel(LinkModel):
         self.fates = Fates(self.liveness, observed_choices(self.liveness, self.placement, self.output))
         self.layout = Layout(proof, self.fates)
         self.references = References(proof, self.layout, lost=self.fates.needed & self.placement.absent)
+        self._proof = proof
+
+    @derived
+    def account(self) -> Account:
+        return Account(self._proof, self.references, self.layout)
 
     def coverage(self) -> dict[str, Any]:
         return coverage_of(self.liveness, self.placement, self.references, self.layout)

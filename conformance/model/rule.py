@@ -34,6 +34,8 @@ class Details(TypedDict, total=False):
     """`--for` one of these raises the rule to an error."""
     feature: str
     """Under a linker that lacks this feature, a failure blamed on the linker is `unsupported`."""
+    despite_feature: tuple[str, ...]
+    """The causes that no lack of that feature explains."""
     show: str
     """A shell command that makes the fault visible in a reproducer; `{}` stands for the file."""
     deep: bool
@@ -55,6 +57,7 @@ class Rule:
     origin: Blame = Blame.PRODUCER
     consumers: tuple[str, ...] = ()
     feature: str = ""
+    despite_feature: tuple[str, ...] = ()
     show: str = ""
     deep: bool = False
     after: "tuple[Rule, ...]" = ()

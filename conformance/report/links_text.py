@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from conformance.model.records import Subject
 from conformance.report.escape import printable
 from conformance.report.tally import Tally, counted
-from conformance.report.text import TextStream, coverage_lines, share_of
+from conformance.report.text import TextStream, bytes_verified, coverage_lines, share_of
 
 _DOUBTS_SHOWN = 5
 # Doubts that differ only in a file's name or a number are of one kind.
@@ -24,6 +24,7 @@ class LinksStream(TextStream):
         self._each, self._replaced = each or verbose, replaced
         self._linkers: Counter[str] = Counter()
         self._proved = self._total = self._whole = self._refused = 0
+        self._bytes: Counter[str] = Counter()
         self._has_unread = False
         self._doubts: dict[str, list[tuple[str, str]]] = {}
 
@@ -41,6 +42,7 @@ class LinksStream(TextStream):
         relocations, sections = coverage.get("relocations", {}), coverage.get("sections", {})
         self._proved += relocations.get("verified", 0)
         self._total += relocations.get("total", 0)
+        self._bytes.update(coverage.get("bytes", {}))
         self._has_unread |= "unread" in coverage
         doubts = [coverage["unfollowed"]] if "unfollowed" in coverage else list(coverage.get("doubts", ()))
         doubts = doubts or list(coverage.get("undecided", ()))
@@ -60,6 +62,10 @@ class LinksStream(TextStream):
             f"{name} ({count:,})" if len(self._linkers) > 1 else name for name, count in self._linkers.most_common(4)
         )
         lines = [f"Proved: {relocations}; {self._whole:,} of {counted(made, 'link')} in full, by {linkers}"]
+        if self._bytes:
+            lines.append(
+                f"Verified: {bytes_verified(self._bytes['verified'], self._bytes['total']).replace(' verified', '')}"
+            )
         kinds = sorted(self._doubts.values(), key=len, reverse=True)
         for links in kinds[:_DOUBTS_SHOWN]:
             others = f" and {len(links) - 1:,} more" if len(links) > 1 else ""

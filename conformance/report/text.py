@@ -29,6 +29,10 @@ def share_of(proved: int, total: int) -> str:
     return f" ({10_000 * proved // total / 100:g}%)" if total else ""
 
 
+def bytes_verified(verified: int, total: int) -> str:
+    return f"{verified:,} of {total:,} loaded bytes verified{share_of(verified, total)}"
+
+
 def coverage_lines(link: Subject) -> list[str]:
     """How much of a link was proved, why not the rest, and where that is."""
     coverage = link.coverage
@@ -38,12 +42,17 @@ def coverage_lines(link: Subject) -> list[str]:
     at_least = "at least " if "unread" in coverage else ""
     placed = f"{sections.get('placed', 0):,} of {at_least}{sections.get('total', 0):,} sections placed"
     lines = [f"{link.subject}: {verified:,} of {at_least}{total:,} relocations proved{share}, {placed}"]
+    if loaded := coverage.get("bytes"):
+        lines[0] += f", {bytes_verified(loaded['verified'], loaded['total'])}"
     if refuted := coverage.get("refuted"):
         lines.append(f"{refuted:,} refuted")
     if unfollowed := coverage.get("unfollowed"):
         lines.append(f"not followed: {unfollowed}")
     headings = {reason: f"{count:,} undecided: {reason}" for reason, count in coverage.get("undecided", {}).items()}
     headings |= {doubt: f"not judged: {doubt}" for doubt in coverage.get("doubts", ())}
+    headings |= {
+        owner: f"{size:,} bytes not verified: {owner}" for owner, size in coverage.get("unverified", {}).items()
+    }
     places = coverage.get("places", {})
     for reason in headings | places:
         lines += [headings.get(reason, f"not judged: {reason}"), *(f"    {one}" for one in places.get(reason, ()))]

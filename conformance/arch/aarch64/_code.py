@@ -1,61 +1,36 @@
-"""What the instructions that AArch64 linkers write do: relaxations, veneers, PLT entries and erratum patches."""
+"""What the instructions that AArch64 linkers write do: relaxations and erratum patches."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from conformance.arch.aarch64._fields import ADR, ADRP, BRANCH19, BRANCH26, low12, movw
+from conformance.arch.aarch64._fields import ADR, ADRP, BRANCH14, BRANCH19, BRANCH26, Word, low12, movw
 from conformance.arch.relocations import (
     ALL_BITS,
     UNCHANGED,
     UNRECOGNISED,
     Access,
     Meaning,
-    Memory,
     Origin,
     RelocationType,
     Rereading,
     Site,
-    Stub,
     Wrong,
 )
+from conformance.arch.stubs import Memory
 
-# The mask and value of each encoding, in its 64-bit form.
-_ENCODINGS = {
-    "nop": (0xFFFFFFFF, 0xD503201F),
-    "hint": (0xFFFFF01F, 0xD503201F),
-    "adr": (0x9F000000, 0x10000000),
-    "adrp": (0x9F000000, 0x90000000),
-    "add": (0xFFC00000, 0x91000000),
-    "add-register": (0xFFE0FC00, 0x8B000000),
-    "mov": (0xFFE0FFE0, 0xAA0003E0),
-    "ldr": (0xFFC00000, 0xF9400000),
-    "ldr-literal": (0xFF000000, 0x58000000),
-    "movz": (0xFF800000, 0xD2800000),
-    "movk": (0xFF800000, 0xF2800000),
-    "b": (0xFC000000, 0x14000000),
-    "br": (0xFFFFFC1F, 0xD61F0000),
-}
-_SYSTEM = 0xD5
-_SCRATCH = (16, 17)
+_LONGEST_WAY = 64
 _TLS = (Access.GOT_TP_OFFSET, Access.TLS_GD, Access.TLS_DESCRIPTOR, Access.SEQUENCE)
 _ADD_THREAD_POINTER = struct.pack("<II", 0xD53BD041, 0x8B000020)  # mrs x1, tpidr_el0; add x0, x1, x0
 _OTHER_REGISTER = Wrong("it now works on another register")
 
 
-class _Word:
-    def __init__(self, code: bytes) -> None:
-        bits = self.bits = int.from_bytes(code[:4], "little")
-        self.name = next((name for name, (mask, value) in _ENCODINGS.items() if bits & mask == value), "")
-        self.result, self.operand, self.second = bits & 31, bits >> 5 & 31, bits >> 16 & 31
-
-
 def _moved_instruction(memory: Memory, address: int, code: bytes) -> bytes | None:
     """For an erratum, a branch may lead to the instruction and back."""
-    if (word := _Word(code)).name != "b":
+    if (word := Word(code)).name != "b":
         return None
     stub = address + BRANCH26.decode(word.bits)
     moved = memory.read_at(stub, 8)
-    back = _Word(moved[4:])
+    back = Word(moved[4:])
     return moved[:4] if back.name == "b" and stub + 4 + BRANCH26.decode(back.bits) == address + 4 else None
 
 
@@ -63,35 +38,79 @@ def patched(memory: Memory, address: int, old: bytes) -> bool:
     return _moved_instruction(memory, address, memory.read_at(address, 4)) == old
 
 
-def reread(sites: Sequence[Site], types: Sequence[RelocationType], memory: Memory) -> list[Rereading]:
+def reread(sites: Sequence[Site], memory: Memory) -> list[Rereading]:
+    types = [site.kind for site in sites]
     found: list[Rereading] = []
     for position, (site, kind) in enumerate(zip(sites, types, strict=True)):
         is_branch = kind.access in (Access.BRANCH, Access.CALL)
-        old = _Word(site.old)
-        new = _Word((not is_branch and _moved_instruction(memory, site.address, site.new)) or site.new)
+        old = Word(site.old)
+        new = Word((not is_branch and _moved_instruction(memory, site.address, site.new)) or site.new)
         before = sites[position - 1] if position and sites[position - 1].address == site.address - 4 else None
         if not (old.bits ^ new.bits) & ~kind.field.mask and kind.access is not Access.TLS_GD:
-            moved = new.bits != _Word(site.new).bits
+            moved = new.bits != Word(site.new).bits
             found.append(_plain(kind, new, site.address) if moved else UNCHANGED)
-        elif new.bits >> 24 == _SYSTEM and new.name != "nop" and kind.access is not Access.TLS_GD:
-            found.append(Wrong("it became a system instruction"))
+        elif new.name in ("", "hint", "br") and kind.access is not Access.TLS_GD:
+            # No other instruction gives an address or an offset.
+            found.append(Wrong("it became an instruction of another kind"))
         elif new.name == "adr" and old.name == "adrp":
             page = site.address + ADR.decode(new.bits)
             meaning = Meaning(kind.access, page, Origin.PLACE, ADRP.covers)
             found.append(_if_same(new.result, old.result, Wrong("`adr` gives no page") if page & 0xFFF else meaning))
         elif is_branch:
             # The call of an undefined weak symbol may do nothing.
-            found.append(Meaning(kind.access) if new.name == "nop" else UNRECOGNISED)
+            found.append(Meaning(kind.access) if new.name == "nop" else Wrong("it is no longer that branch"))
+        elif kind.access is Access.TLS_DESCRIPTOR and (old.name, new.name) == ("add", "nop") and _stays(sites):
+            found.append(_single(kind, old, new))
         elif kind.access in _TLS:
             found.append(_thread_local(site, kind, old, new))
-        elif before and _Word(before.old).name == "adrp" and (pair := _pair(before, site, kind)):
+        elif before and Word(before.old).name == "adrp" and (pair := _pair(before, site, kind)):
             found[-1:] = pair
         else:
             found.append(_single(kind, old, new))
-    return _with_sequences_checked(found, sites, types)
+    return _with_entries_checked(_with_sequences_checked(found, sites, types), sites, memory)
 
 
-def _plain(kind: RelocationType, new: _Word, address: int) -> Rereading:
+def _stays(sites: Sequence[Site]) -> bool:
+    """Whether the descriptors are still called. An `add` of 0 may go even so."""
+    calls = [site.changed for site in sites if site.kind.access is Access.SEQUENCE]
+    return bool(calls) and not any(calls)
+
+
+def _with_entries_checked(found: list[Rereading], sites: Sequence[Site], memory: Memory) -> list[Rereading]:
+    """A load that became an `add` is wrong for a branch that comes to it with the page of the GOT."""
+    adds = {site.address: at for at, site in enumerate(sites) if _became_an_add(site)}
+    for site, meaning in zip(sites, list(found), strict=True) if adds else ():
+        if meaning is UNCHANGED and site.kind.access is Access.GOT and site.kind.origin is Origin.PAGE:
+            head = Word(site.new)
+            for at in map(adds.__getitem__, adds.keys() & set(_targets_while_held(memory, site.address, head.result))):
+                own = found[at]
+                is_its_page = (
+                    isinstance(own, Meaning) and own.value >> 12 == site.address + ADRP.decode(head.bits) >> 12
+                )
+                if Word(sites[at].new).operand == head.result and not is_its_page:
+                    found[at] = Wrong(f"a branch comes to it from {site.address:#x} with the page of the GOT")
+    return found
+
+
+def _became_an_add(site: Site) -> bool:
+    return site.kind.access is Access.GOT and Word(site.new).name == "add"
+
+
+def _targets_while_held(memory: Memory, address: int, register: int) -> Iterator[int]:
+    """Of the branches after an instruction, until another may write to its result."""
+    code = memory.read_at(address + 4, 4 * _LONGEST_WAY)
+    for offset in range(0, len(code) - 3, 4):
+        word, here = Word(code[offset:]), address + 4 + offset
+        if word.name == "b":
+            yield here + BRANCH26.decode(word.bits)
+            return
+        if word.bits >> 24 == 0x54 or word.bits >> 26 & 0x1F == 0x0D:
+            yield here + (BRANCH14 if word.bits >> 25 & 0x3F == 0x1B else BRANCH19).decode(word.bits)
+        elif register in (word.result, word.bits >> 10 & 31) or word.bits >> 26 & 7 == 5:
+            return
+
+
+def _plain(kind: RelocationType, new: Word, address: int) -> Rereading:
     if kind.origin not in (Origin.ZERO, Origin.PAGE):
         return UNRECOGNISED
     paged = kind.origin is Origin.PAGE
@@ -103,7 +122,7 @@ def _if_same(register: int, wanted: int, meaning: Rereading) -> Rereading:
     return meaning if register == wanted else _OTHER_REGISTER
 
 
-def _single(kind: RelocationType, old: _Word, new: _Word) -> Rereading:
+def _single(kind: RelocationType, old: Word, new: Word) -> Rereading:
     if old.bits & 0xFF800000 == 0x91000000 and new.name in ("nop", "mov"):
         registers = (new.result, new.second) if new.name == "mov" else (old.result, old.result)
         return (
@@ -120,7 +139,7 @@ def _single(kind: RelocationType, old: _Word, new: _Word) -> Rereading:
 
 def _pair(first: Site, second: Site, kind: RelocationType) -> list[Rereading]:
     """An `adrp` and the instruction after it, which may become the address itself."""
-    page, old, head, new = (_Word(code) for code in (first.old, second.old, first.new, second.new))
+    page, old, head, new = (Word(code) for code in (first.old, second.old, first.new, second.new))
     if (head.name, new.name) == ("nop", "adr"):
         address = second.address + ADR.decode(new.bits)
     elif kind.access is Access.GOT and head.name in ("adrp", "adr") and new.name == "add":
@@ -136,11 +155,11 @@ def _pair(first: Site, second: Site, kind: RelocationType) -> list[Rereading]:
     return [_if_same(new.result, old.result, Meaning(Access.ADDRESS, address, Origin.PLACE))] * 2
 
 
-def _thread_local(site: Site, kind: RelocationType, old: _Word, new: _Word) -> Rereading:
+def _thread_local(site: Site, kind: RelocationType, old: Word, new: Word) -> Rereading:
     """A sequence may become two moves, or a load from the GOT. Its other instructions then do nothing."""
     if kind.access is Access.TLS_GD and new.name == old.name and new.result == old.result:
         kept = site.new[4:] != _ADD_THREAD_POINTER
-        return UNCHANGED if kept and _Word(site.new[4:]).name != "nop" else UNRECOGNISED
+        return UNCHANGED if kept and Word(site.new[4:]).name != "nop" else UNRECOGNISED
     if kind.with_next and site.new[4:] != _ADD_THREAD_POINTER:
         return UNRECOGNISED
     initial_exec = kind.access is Access.GOT_TP_OFFSET
@@ -182,7 +201,7 @@ def _with_sequences_checked(
             for at in pages:
                 if found[at] is UNCHANGED:
                     found[at] = _plain(
-                        types[at]._replace(access=Access.GOT_TP_OFFSET), _Word(sites[at].new), sites[at].address
+                        types[at]._replace(access=Access.GOT_TP_OFFSET), Word(sites[at].new), sites[at].address
                     )
                 else:
                     found[at] = members[at]._replace(access=Access.GOT_TP_OFFSET)
@@ -199,50 +218,3 @@ def _with_sequences_checked(
         for at in broken:
             found[at] = Wrong("only a part of its sequence was rewritten")
     return found
-
-
-def follow_stub(memory: Memory, address: int, got: int) -> Stub | None:
-    """A veneer or PLT entry may change x16 and x17 alone."""
-    values: dict[int, int] = {}
-    slots: dict[int, int] = {}
-    code = memory.read_at(address, 32)
-    for offset in range(0, len(code) - 3, 4):
-        word, here = _Word(code[offset:]), address + offset
-        if word.name == "b":
-            return Stub(here + BRANCH26.decode(word.bits), False)
-        if word.name == "br" and word.operand in slots:
-            return Stub(slots[word.operand], True, values.get(16))
-        if word.name == "br" and word.operand in values:
-            return Stub(values[word.operand] % (1 << 64), False)
-        if word.name in ("nop", "hint"):
-            continue
-        if word.result not in _SCRATCH:
-            return None
-        if word.name == "ldr" and word.operand in values:
-            slots[word.result] = values[word.operand] + low12(3).decode(word.bits)
-            values.pop(word.result, None)
-        elif word.name == "ldr-literal":
-            slots[word.result] = here + BRANCH19.decode(word.bits)
-            values[word.result] = int.from_bytes(memory.read_at(slots[word.result], 8), memory.order)
-        elif (value := _computed(word, here, values)) is not None:
-            values[word.result] = value
-            slots.pop(word.result, None)
-        else:
-            return None
-    return None
-
-
-def _computed(word: _Word, here: int, values: dict[int, int]) -> int | None:
-    if word.name == "adr":
-        return int(here + ADR.decode(word.bits))
-    if word.name == "adrp":
-        return int((here & ~0xFFF) + ADRP.decode(word.bits))
-    if word.name == "add" and word.operand in values:
-        return int(values[word.operand] + low12(0).decode(word.bits))
-    if word.name == "add-register" and word.operand in values and word.second in values:
-        return values[word.operand] + values[word.second]
-    if word.name == "movz" or (word.name == "movk" and word.result in values):
-        shift = 16 * (word.bits >> 21 & 3)
-        kept = values[word.result] & ~(0xFFFF << shift) if word.name == "movk" else 0
-        return int(kept | movw(0).decode(word.bits) << shift)
-    return None

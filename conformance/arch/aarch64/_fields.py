@@ -14,3 +14,28 @@ def low12(scale: int, *, checked: bool = False) -> Field:
 def movw(group: int, *, checked: bool = False) -> Field:
     """A checked one also says that no higher bit is set."""
     return bits(4, (5, 16, 16 * group), covers=(ALL_BITS if checked or group == 3 else 0xFFFF) << 16 * group)
+
+
+# The mask and value of each encoding, in its 64-bit form.
+_ENCODINGS = {
+    "nop": (0xFFFFFFFF, 0xD503201F),
+    "hint": (0xFFFFF01F, 0xD503201F),
+    "adr": (0x9F000000, 0x10000000),
+    "adrp": (0x9F000000, 0x90000000),
+    "add": (0xFFC00000, 0x91000000),
+    "add-register": (0xFFE0FC00, 0x8B000000),
+    "mov": (0xFFE0FFE0, 0xAA0003E0),
+    "ldr": (0xFFC00000, 0xF9400000),
+    "ldr-literal": (0xFF000000, 0x58000000),
+    "movz": (0xFF800000, 0xD2800000),
+    "movk": (0xFF800000, 0xF2800000),
+    "b": (0xFC000000, 0x14000000),
+    "br": (0xFFFFFC1F, 0xD61F0000),
+}
+
+
+class Word:
+    def __init__(self, code: bytes) -> None:
+        word = self.bits = int.from_bytes(code[:4], "little")
+        self.name = next((name for name, (mask, value) in _ENCODINGS.items() if word & mask == value), "")
+        self.result, self.operand, self.second = word & 31, word >> 5 & 31, word >> 16 & 31

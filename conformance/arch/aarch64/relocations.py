@@ -1,7 +1,11 @@
 """The relocations of AAELF64."""
 
+from collections.abc import Sequence
+from types import MappingProxyType
+
 from conformance.arch.aarch64 import _code
 from conformance.arch.aarch64._fields import ADR, ADRP, BRANCH14, BRANCH19, BRANCH26, low12, movw
+from conformance.arch.aarch64._stubs import AArch64Cpu
 from conformance.arch.relocations import (
     LOW16,
     LOW32,
@@ -15,9 +19,11 @@ from conformance.arch.relocations import (
     Origin,
     RelocationType,
     Relocator,
-    above_thread_pointer,
+    Rereading,
+    Site,
     bits,
 )
+from conformance.arch.stubs import Memory
 from conformance.constants import EM_AARCH64
 
 
@@ -33,8 +39,8 @@ _LOADS = {8: 278, 16: 284, 32: 285, 64: 286, 128: 299}
 _TYPES = {
     0: _data("NONE", Access.HINT, NO_FIELD),
     257: _data("ABS64", Access.ADDRESS, WORD64),
-    258: _data("ABS32", Access.ADDRESS, LOW32),
-    259: _data("ABS16", Access.ADDRESS, LOW16),
+    258: _data("ABS32", Access.ADDRESS, LOW32)._replace(checks_range=True),
+    259: _data("ABS16", Access.ADDRESS, LOW16)._replace(checks_range=True),
     260: _data("PREL64", Access.ADDRESS, WORD64, Origin.PLACE),
     261: _data("PREL32", Access.ADDRESS, SIGNED32, Origin.PLACE),
     262: _data("PREL16", Access.ADDRESS, SIGNED16, Origin.PLACE),
@@ -77,30 +83,43 @@ _TYPES = {
     1029: _data("TLS_DTPREL64", Access.DTP_OFFSET, WORD64),
 }
 
-AARCH64 = Relocator(
-    EM_AARCH64,
-    8,
-    _TYPES,
-    dynamic={
-        257: Dynamic.ADDRESS,
-        1024: Dynamic.COPY,
-        1025: Dynamic.SLOT,
-        1026: Dynamic.SLOT,
-        1027: Dynamic.RELATIVE,
-        1028: Dynamic.MODULE,
-        1029: Dynamic.DTP_OFFSET,
-        1030: Dynamic.TP_OFFSET,
-        1031: Dynamic.DESCRIPTOR,
-        1032: Dynamic.IRELATIVE,
-    },
-    tp_offset=above_thread_pointer(16),
-    little_endian_code=True,
-    veneers_beyond=1 << 25,
-    reread=lambda sites, memory: _code.reread(sites, [_TYPES[site.type] for site in sites], memory),
-    follow_stub=_code.follow_stub,
-    lazy_words=(1, 2),
-    # The resolver counts from the fourth slot to the one whose address is in x16.
-    lazy_index=lambda memory, stub, first_target, got: None if stub.tells is None else (stub.tells - got) // 8 - 3,
-    patched=_code.patched,
-    jump={282: b""},
-)
+_DYNAMIC = {
+    257: Dynamic.ADDRESS,
+    258: Dynamic.UNKNOWN,
+    1024: Dynamic.COPY,
+    1025: Dynamic.SLOT,
+    1026: Dynamic.JUMP_SLOT,
+    1027: Dynamic.RELATIVE,
+    1028: Dynamic.MODULE,
+    1029: Dynamic.DTP_OFFSET,
+    1030: Dynamic.TP_OFFSET,
+    1031: Dynamic.DESCRIPTOR,
+    1032: Dynamic.IRELATIVE,
+}
+# bti c, j and jc, paciasp and pacibsp.
+_LANDING_PADS = (0xD503245F, 0xD503249F, 0xD50324DF, 0xD503233F, 0xD503237F)
+
+
+class AArch64Relocator(Relocator):
+    machine, word_size = EM_AARCH64, 8
+    little_endian_code = True
+    types, dynamic = _TYPES, _DYNAMIC
+    tls_gap = 16
+    patches_errata = True
+    nops = (bytes.fromhex("1f2003d5"),)
+    jump = MappingProxyType({282: b""})
+    cpu = AArch64Cpu
+    veneers_beyond = 1 << 25
+    lazy_words = (1, 2)
+    landing_pads = tuple(word.to_bytes(4, "little") for word in _LANDING_PADS)
+    guarded_by = (0xC0000000, 1)
+    variant_calls = (0x80, 0x70000005)
+
+    def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
+        return _code.reread(sites, memory)
+
+    def patched(self, memory: Memory, address: int, old: bytes) -> bool:
+        return _code.patched(memory, address, old)
+
+
+AARCH64 = AArch64Relocator()

@@ -1,5 +1,6 @@
 """Plain data and direct branches of AAELF32."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from conformance.arch.relocations import (
@@ -15,10 +16,10 @@ from conformance.arch.relocations import (
     Relocator,
     Rereading,
     Site,
-    above_thread_pointer,
     bits,
     sign_extended,
 )
+from conformance.arch.stubs import Memory
 from conformance.constants import EM_ARM
 
 
@@ -46,23 +47,31 @@ def _exchanged(site: Site) -> Rereading:
     return UNRECOGNISED
 
 
-ARM = Relocator(
-    EM_ARM,
-    4,
-    {
-        0: RelocationType("R_ARM_NONE", Access.HINT),
-        2: RelocationType("R_ARM_ABS32", Access.ADDRESS, SIGNED32),
-        3: RelocationType("R_ARM_REL32", Access.ADDRESS, SIGNED32, Origin.PLACE),
-        10: RelocationType("R_ARM_THM_CALL", Access.CALL, _THUMB_BRANCH, Origin.PLACE, (0, 0)),
-        28: RelocationType("R_ARM_CALL", Access.CALL, _ARM_BRANCH, Origin.PLACE, (0, 0)),
-        29: RelocationType("R_ARM_JUMP24", Access.CALL, _ARM_BRANCH, Origin.PLACE, (0, 0)),
-        30: RelocationType("R_ARM_THM_JUMP24", Access.CALL, _THUMB_BRANCH, Origin.PLACE, (0, 0)),
-    },
-    dynamic={2: Dynamic.ADDRESS, 20: Dynamic.COPY, 23: Dynamic.RELATIVE, 160: Dynamic.IRELATIVE},
-    tp_offset=above_thread_pointer(8),
-    addend_outside=True,
-    orders=("little",),
-    verbatim_code=False,
-    reread=lambda sites, memory: [_exchanged(site) if site.changed else UNCHANGED for site in sites],
-    mode_bit=1,
+_TYPES = {
+    0: RelocationType("R_ARM_NONE", Access.HINT),
+    2: RelocationType("R_ARM_ABS32", Access.ADDRESS, SIGNED32),
+    3: RelocationType("R_ARM_REL32", Access.ADDRESS, SIGNED32, Origin.PLACE),
+    10: RelocationType("R_ARM_THM_CALL", Access.CALL, _THUMB_BRANCH, Origin.PLACE, (0, 0)),
+    28: RelocationType("R_ARM_CALL", Access.CALL, _ARM_BRANCH, Origin.PLACE, (0, 0)),
+    29: RelocationType("R_ARM_JUMP24", Access.CALL, _ARM_BRANCH, Origin.PLACE, (0, 0)),
+    30: RelocationType("R_ARM_THM_JUMP24", Access.CALL, _THUMB_BRANCH, Origin.PLACE, (0, 0)),
+}
+_DYNAMIC = {2: Dynamic.ADDRESS, 20: Dynamic.COPY, 23: Dynamic.RELATIVE, 160: Dynamic.IRELATIVE} | dict.fromkeys(
+    (1, 13, 17, 18, 19, 21, 22), Dynamic.UNKNOWN
 )
+
+
+class ArmRelocator(Relocator):
+    types, dynamic = _TYPES, _DYNAMIC
+    verbatim_code = False
+    machine, word_size, orders = EM_ARM, 4, ("little",)
+    has_addends = False
+    tls_gap = 8
+    addend_outside = True
+    mode_bit = 1
+
+    def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
+        return [_exchanged(site) if site.changed else UNCHANGED for site in sites]
+
+
+ARM = ArmRelocator()

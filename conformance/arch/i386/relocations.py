@@ -1,8 +1,9 @@
 """The relocations of the i386 psABI."""
 
-from functools import partial
+from typing import Any
 
-from conformance.arch import _x86
+from conformance.arch._x86 import X86Relocator
+from conformance.arch._x86_stubs import I386Cpu
 from conformance.arch.relocations import (
     LOW8,
     LOW16,
@@ -13,8 +14,6 @@ from conformance.arch.relocations import (
     Dynamic,
     Origin,
     RelocationType,
-    Relocator,
-    below_thread_pointer,
 )
 from conformance.constants import EM_386
 
@@ -49,32 +48,33 @@ _TYPES = {
     43: _slot("R_386_GOT32X", Access.GOT),
 }
 
-I386 = Relocator(
-    EM_386,
-    4,
-    _TYPES,
-    dynamic={
-        1: Dynamic.ADDRESS,
-        2: Dynamic.PC_RELATIVE,
-        5: Dynamic.COPY,
-        6: Dynamic.SLOT,
-        7: Dynamic.SLOT,
-        8: Dynamic.RELATIVE,
-        14: Dynamic.TP_OFFSET,
-        35: Dynamic.MODULE,
-        36: Dynamic.DTP_OFFSET,
-        37: Dynamic.NEGATED_TP_OFFSET,
-        41: Dynamic.DESCRIPTOR,
-        42: Dynamic.IRELATIVE,
-    },
-    tp_offset=below_thread_pointer,
-    addend_outside=True,
-    rewrites_by_shape=True,
-    reread=lambda sites, memory: _x86.reread(sites, [_TYPES[site.type].access for site in sites], 4),
-    follow_stub=partial(_x86.follow_stub, word_size=4),
-    lazy_words=(1, 2),
-    lazy_index=partial(_x86.lazy_index, word_size=4),
-    is_branch=_x86.is_branch,
-    # With no base register, a GOT reference is the slot's own address.
-    is_absolute=lambda first, second: second & 0xC7 == 5,
-)
+_DYNAMIC = {
+    1: Dynamic.ADDRESS,
+    2: Dynamic.PC_RELATIVE,
+    5: Dynamic.COPY,
+    6: Dynamic.SLOT,
+    7: Dynamic.JUMP_SLOT,
+    8: Dynamic.RELATIVE,
+    14: Dynamic.TP_OFFSET,
+    35: Dynamic.MODULE,
+    36: Dynamic.DTP_OFFSET,
+    37: Dynamic.NEGATED_TP_OFFSET,
+    38: Dynamic.UNKNOWN,
+    41: Dynamic.DESCRIPTOR,
+    42: Dynamic.IRELATIVE,
+}
+
+
+class I386Relocator(X86Relocator):
+    machine, word_size = EM_386, 4
+    types, dynamic = _TYPES, _DYNAMIC
+    has_addends = False
+    cpu = I386Cpu
+    landing_pads = (bytes.fromhex("f30f1efb"),)
+
+    def is_absolute(self, first: Any, second: Any) -> Any:
+        """With no base register, a GOT reference is the slot's own address."""
+        return second & 0xC7 == 5
+
+
+I386 = I386Relocator()

@@ -8,13 +8,11 @@ from conformance.arch.relocations import (
     Access,
     Cuts,
     Meaning,
-    Memory,
     Origin,
     RelocationType,
     Rereading,
     Shrinkable,
     Site,
-    Stub,
     Wrong,
     bits,
 )
@@ -31,8 +29,8 @@ _CI_TYPE = bits(2, (2, 5, 0), (12, -1, 5))
 CALLS, ALIGN, TPREL_ADD = (18, 19), 43, 32
 _LUI, _AUIPC, _JAL, _JALR, _ADDI, _LD = 0x37, 0x17, 0x6F, 0x67, 0x13, 0x3003
 _C_LI, _C_LUI, _C_J = 0x4001, 0x6001, 0xA001
-_NOP, _C_NOP = b"\x13\0\0\0", b"\x01\0"
-_GP, _TP, _T1, _T3 = 3, 4, 6, 28
+NOPS = _NOP, _C_NOP = b"\x13\0\0\0", b"\x01\0"
+_GP, _TP = 3, 4
 _OPERATION, _RESULT, _BASE = 0x707F, 0xF80, 0xF8000
 _OTHER_REGISTER = Wrong("it now works on another register")
 
@@ -73,7 +71,8 @@ def _kept_of_upper_part(was: int, now: int, following: int) -> int:
     return 2 if now & 0xE003 in (_C_LUI, _C_LI) and now & 0xFFFF != following & 0xFFFF else 0
 
 
-def reread(sites: Sequence[Site], types: Sequence[RelocationType]) -> list[Rereading]:
+def reread(sites: Sequence[Site]) -> list[Rereading]:
+    types = [site.kind for site in sites]
     found: list[Rereading] = []
     for site, kind in zip(sites, types, strict=True):
         if site.type in CALLS:
@@ -145,17 +144,3 @@ def _lower_part(site: Site, kind: RelocationType, sites: Sequence[Site], types: 
     if access is types[site.partner].access:
         return UNCHANGED
     return Meaning(access, upper.address + U_TYPE.decode(head) + value, Origin.PLACE)
-
-
-def follow_stub(memory: Memory, address: int, got: int) -> Stub | None:
-    code = memory.read_at(address, 12)
-    first, second, third = (_word(code, at) for at in (0, 4, 8))
-    loads = first & 0xFFF == _T3 << 7 | _AUIPC and second & 0xFFFFF == _T3 << 15 | _T3 << 7 | _LD
-    if loads and third == _T3 << 15 | _T1 << 7 | _JALR:
-        return Stub(address + U_TYPE.decode(first) + I_TYPE.decode(second), True, address)
-    return None
-
-
-def lazy_index(memory: Memory, stub: Stub, first_target: int, got: int) -> int | None:
-    """The resolver counts entries of 16 bytes from the end of the PLT's header."""
-    return None if stub.tells is None else (stub.tells - first_target - 32) // 16

@@ -1,5 +1,7 @@
 """The relocations of the RISC-V psABI, for RV64."""
 
+from collections.abc import Sequence
+
 from conformance.arch.relocations import (
     LOW8,
     LOW16,
@@ -9,16 +11,21 @@ from conformance.arch.relocations import (
     ULEB128,
     WORD64,
     Access,
+    Cuts,
     Dynamic,
     Field,
     Origin,
     RelocationType,
     Relocator,
-    above_thread_pointer,
+    Rereading,
+    Shrinkable,
+    Site,
     bits,
 )
 from conformance.arch.riscv import _code
 from conformance.arch.riscv._code import AUIPC_JALR, B_TYPE, CB_TYPE, CJ_TYPE, I_TYPE, J_TYPE, S_TYPE, U_TYPE
+from conformance.arch.riscv._stubs import RiscvCpu
+from conformance.arch.stubs import Memory
 from conformance.constants import EM_RISCV
 
 
@@ -73,28 +80,37 @@ _TYPES = {
     61: _plain("SUB_ULEB128", Access.SUBTRACT, ULEB128),
 }
 
-RISCV64 = Relocator(
-    EM_RISCV,
-    8,
-    _TYPES,
-    dynamic={
-        2: Dynamic.ADDRESS,
-        3: Dynamic.RELATIVE,
-        4: Dynamic.COPY,
-        5: Dynamic.SLOT,
-        7: Dynamic.MODULE,
-        9: Dynamic.DTP_OFFSET,
-        11: Dynamic.TP_OFFSET,
-        12: Dynamic.DESCRIPTOR,
-        58: Dynamic.IRELATIVE,
-    },
-    tp_offset=above_thread_pointer(0),
-    dtp_bias=0x800,
-    base_symbol="__global_pointer$",
-    little_endian_code=True,
-    reread=lambda sites, memory: _code.reread(sites, [_TYPES[site.type] for site in sites]),
-    follow_stub=_code.follow_stub,
-    lazy_words=(0, 1),
-    lazy_index=_code.lazy_index,
-    find_cuts=_code.find_cuts,
-)
+_DYNAMIC = {
+    1: Dynamic.UNKNOWN,
+    2: Dynamic.ADDRESS,
+    3: Dynamic.RELATIVE,
+    4: Dynamic.COPY,
+    5: Dynamic.JUMP_SLOT,
+    7: Dynamic.MODULE,
+    9: Dynamic.DTP_OFFSET,
+    11: Dynamic.TP_OFFSET,
+    12: Dynamic.DESCRIPTOR,
+    58: Dynamic.IRELATIVE,
+}
+
+
+class Riscv64Relocator(Relocator):
+    machine, word_size = EM_RISCV, 8
+    little_endian_code = True
+    types, dynamic = _TYPES, _DYNAMIC
+    abi_flags = 0xE
+    base_symbol = "__global_pointer$"
+    tls_gap, dtp_bias = 0, 0x800
+    nops = _code.NOPS
+    cpu = RiscvCpu
+    lazy_words = (0, 1)
+    variant_calls = (0x80, 0x70000001)
+
+    def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
+        return _code.reread(sites)
+
+    def find_cuts(self, old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int) -> Cuts:
+        return _code.find_cuts(old, sites, new, address)
+
+
+RISCV64 = Riscv64Relocator()

@@ -1,8 +1,9 @@
 """The relocations of the x86-64 psABI."""
 
-from functools import partial
+from types import MappingProxyType
 
-from conformance.arch import _x86
+from conformance.arch._x86 import X86Relocator
+from conformance.arch._x86_stubs import X86Cpu
 from conformance.arch.relocations import (
     LOW8,
     LOW16,
@@ -15,8 +16,6 @@ from conformance.arch.relocations import (
     Dynamic,
     Origin,
     RelocationType,
-    Relocator,
-    below_thread_pointer,
 )
 from conformance.constants import EM_X86_64
 
@@ -34,9 +33,9 @@ _TYPES = {
     9: _slot("R_X86_64_GOTPCREL", Access.GOT, 3),
     10: RelocationType("R_X86_64_32", Access.ADDRESS, UNSIGNED32),
     11: RelocationType("R_X86_64_32S", Access.ADDRESS, SIGNED32),
-    12: RelocationType("R_X86_64_16", Access.ADDRESS, LOW16),
+    12: RelocationType("R_X86_64_16", Access.ADDRESS, LOW16, checks_range=True),
     13: RelocationType("R_X86_64_PC16", Access.ADDRESS, SIGNED16, Origin.PLACE),
-    14: RelocationType("R_X86_64_8", Access.ADDRESS, LOW8),
+    14: RelocationType("R_X86_64_8", Access.ADDRESS, LOW8, checks_range=True),
     15: RelocationType("R_X86_64_PC8", Access.BRANCH, SIGNED8, Origin.PLACE),
     17: RelocationType("R_X86_64_DTPOFF64", Access.DTP_OFFSET, WORD64),
     18: RelocationType("R_X86_64_TPOFF64", Access.TP_OFFSET, WORD64),
@@ -66,30 +65,27 @@ _TYPES = {
     251: RelocationType("R_X86_64_GNU_VTENTRY", Access.HINT),
 }
 
-X86_64 = Relocator(
-    EM_X86_64,
-    8,
-    _TYPES,
-    dynamic={
-        1: Dynamic.ADDRESS,
-        5: Dynamic.COPY,
-        6: Dynamic.SLOT,
-        7: Dynamic.SLOT,
-        8: Dynamic.RELATIVE,
-        16: Dynamic.MODULE,
-        17: Dynamic.DTP_OFFSET,
-        18: Dynamic.TP_OFFSET,
-        36: Dynamic.DESCRIPTOR,
-        37: Dynamic.IRELATIVE,
-    },
-    tp_offset=below_thread_pointer,
-    addend_outside=True,
-    rewrites_by_shape=True,
-    reread=lambda sites, memory: _x86.reread(sites, [_TYPES[site.type].access for site in sites], 8),
-    follow_stub=partial(_x86.follow_stub, word_size=8),
-    lazy_words=(1, 2),
-    lazy_index=partial(_x86.lazy_index, word_size=8),
-    is_branch=_x86.is_branch,
-    jump={4: b"\xe9"},
-    landing_pad=bytes.fromhex("f30f1efa"),
-)
+_DYNAMIC = {
+    1: Dynamic.ADDRESS,
+    5: Dynamic.COPY,
+    6: Dynamic.SLOT,
+    7: Dynamic.JUMP_SLOT,
+    8: Dynamic.RELATIVE,
+    16: Dynamic.MODULE,
+    17: Dynamic.DTP_OFFSET,
+    18: Dynamic.TP_OFFSET,
+    36: Dynamic.DESCRIPTOR,
+    37: Dynamic.IRELATIVE,
+    **dict.fromkeys((2, 10, 32, 33, 38), Dynamic.UNKNOWN),
+}
+
+
+class X8664Relocator(X86Relocator):
+    machine, word_size = EM_X86_64, 8
+    types, dynamic = _TYPES, _DYNAMIC
+    cpu = X86Cpu
+    jump = MappingProxyType({4: b"\xe9"})
+    landing_pads = (bytes.fromhex("f30f1efa"),)
+
+
+X86_64 = X8664Relocator()

@@ -2,7 +2,6 @@
 
 import functools
 import random
-import shutil
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark, median_of
-from conformance.experiments.inputs.real_links import Program, Workshop, programs
+from conformance.experiments.inputs.real_links import LINKERS, Program, Workshop, linkers_for, programs
 from conformance.experiments.planting import PROOF, SoundLink, is_serious
 from conformance.experiments.timing import OURS, peak_memory, ratio, wall_seconds
 from conformance.jobs.link.invocation import Invocation
@@ -22,7 +21,6 @@ from conformance.toolchains.find import choose_tools, host_target
 from conformance.toolchains.process import run_tool
 
 _TARGETS = ("x86_64", "aarch64", "i386", "riscv64")
-_LINKERS = ("gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4")
 _LLVM = Path("/usr/lib/llvm-14/lib")
 
 
@@ -34,21 +32,15 @@ class RealProgram(NamedTuple):
 
 def _real_programs(bench: Bench) -> list[RealProgram]:
     """Every program under every linker. Those that a linker cannot or will not link drop out later."""
-    linkers = choose_tools("linker", bench.linker_commands or _LINKERS, [], bench.limits).tools
     workshop = Workshop(bench.folder)
     found: list[RealProgram] = []
     for program in programs([host_target().name] if bench.quick else _TARGETS):
         if bench.quick and (program.language != "C" or program.variant not in ("GC, ICF, -g", "-s")):
             continue
-        for linker in linkers if (words := workshop.link_words(program)) else ():
-            cross = (
-                shutil.which(f"{program.target}-linux-gnu-ld.bfd") if program.target in ("aarch64", "riscv64") else None
-            )
-            # A pinned GNU ld has one family of targets.
-            own, name = ([cross], "host-ld.bfd") if cross and linker.family == "gnu-ld" else (linker.argv, linker.name)
-            found.append(
-                RealProgram(program, name, [*own, *(words or ()), "-o", str(bench.folder / f"out-{len(found)}")])
-            )
+        words = workshop.link_words(program)
+        for name, linker in linkers_for(bench, program.target) if words else ():
+            argv = [*linker, *(words or ()), "-o", str(bench.folder / f"out-{len(found)}")]
+            found.append(RealProgram(program, name, argv))
     if not found:
         raise CannotMeasure("there is no compiler")
     return found
@@ -70,18 +62,23 @@ def link_proof(bench: Bench) -> Iterator[Measurement]:
     """The share of relocations proved, and all findings, in real C, C++ and Rust programs under four linkers."""
     reals = _real_programs(bench)
     shares: dict[tuple[str, bool], list[tuple[int, int]]] = defaultdict(list)
+    loaded: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
     findings: Counter[tuple[str, str, str, str]] = Counter()
     subjects = LocalProcesses(default_jobs()).map(functools.partial(_judged, bench), reals, lambda _: None)
     for real, subject in zip(reals, subjects, strict=True):
         if subject:
             relocations = subject.coverage["relocations"]
             shares[real.program.target, real.program.stripped].append((relocations["verified"], relocations["total"]))
+            loaded[real.program.target, real.program.stripped].update(subject.coverage.get("bytes", {}))
             findings.update({(real.linker, r.rule, r.cause, r.level) for r in subject.results if is_serious(r)})
     for (target, stripped), counts in shares.items():
         verified, total = map(sum, zip(*counts, strict=True))
         each = [100 * own / max(of, 1) for own, of in counts]
         labels = {"target": target, "stripped": stripped, "links": len(counts), "relocations": total}
         yield Measurement("link-proof.proved", 100 * verified / total, "%", labels, [min(each), max(each)])
+        sizes = loaded[target, stripped]
+        labels = {"target": target, "stripped": stripped, "links": len(counts), "bytes": sizes["total"]}
+        yield Measurement("link-proof.bytes", 100 * sizes["verified"] / max(sizes["total"], 1), "%", labels)
     for (linker, rule, cause, level), count in sorted(findings.items()):
         yield Measurement(
             "link-proof.finding", count, "links", {"linker": linker, "rule": rule, "cause": cause, "level": level}
@@ -115,7 +112,7 @@ def link_proof_faults(bench: Bench) -> Iterator[Measurement]:
 @benchmark("link-proof-cost", slow=True)
 def link_proof_cost(bench: Bench) -> Iterator[Measurement]:
     """The time and memory of `link` on all of LLVM's archives, and its time on a small static C++ program."""
-    [linker] = choose_tools("linker", bench.linker_commands[:1] or _LINKERS[:1], [], bench.limits).tools
+    [linker] = choose_tools("linker", bench.linker_commands[:1] or LINKERS[:1], [], bench.limits).tools
     # The link is done once. `true` then stands in for the linker, so that only the judging is timed.
     judge = (*OURS, "link", "--", "true")
     workshop = Workshop(bench.folder)

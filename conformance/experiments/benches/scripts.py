@@ -137,11 +137,13 @@ def scripts(bench: Bench) -> Iterator[Measurement]:
     try:
         links = [scripted_links.rv64_firmware(bench.folder / "firmware")]
         links += scripted_links.default_script_links(bench.folder)
-        links += (
-            one for name in scripted_links.PROJECTS if not bench.quick for one in scripted_links.project_links(name)
-        )
     except debian.Unavailable as error:
         raise CannotMeasure(str(error)) from None
+    for name in () if bench.quick else scripted_links.PROJECTS:
+        try:
+            links += scripted_links.project_links(name)
+        except debian.Unavailable as error:
+            yield Measurement("scripts.unavailable", None, note=f"{name} was not measured: {error}")
     lld = pinned_tool("linker", "lld-22")
     assert lld
     jobs = [(link, linker) for link in links for linker in (link.gnu_ld, lld.argv[0])]

@@ -1,5 +1,6 @@
 """Links of real C, C++ and Rust programs, with the arguments that their compiler drivers give the linker."""
 
+import functools
 import itertools
 import os
 import shutil
@@ -8,10 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conformance.arch import targets
-from conformance.toolchains.find import host_target
+from conformance.experiments.bench import Bench
+from conformance.toolchains.find import choose_tools, host_target
 from conformance.toolchains.process import Limits, run_tool
+from conformance.toolchains.tool import Tool
 
 SOURCES = Path(__file__).parent / "programs"
+LINKERS = ("gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4")
 LANGUAGES = {"C": ("main.c", "features.c"), "C++": ("main.cc", "words.cc", "features.c"), "Rust": ("main.rs",)}
 KINDS = {
     "static": ("-static", "-fno-pic"),
@@ -57,6 +61,45 @@ def programs(target_names: Sequence[str]) -> Iterator[Program]:
     return itertools.starmap(Program, itertools.product(target_names, LANGUAGES, KINDS, VARIANTS))
 
 
+def linkers_for(bench: Bench, target: str) -> list[tuple[str, list[str]]]:
+    """The name and command of each of the four. A pinned GNU ld has one family of targets."""
+    cross = None if target in ("x86_64", "i386") else shutil.which(f"{targets()[target].triple}-ld.bfd")
+    return [
+        ("host-ld.bfd", [cross]) if cross and linker.family == "gnu-ld" else (linker.name, list(linker.argv))
+        for linker in _chosen(tuple(bench.linker_commands or LINKERS))
+    ]
+
+
+@functools.cache
+def _chosen(names: tuple[str, ...]) -> list[Tool]:
+    return choose_tools("linker", names, [], Limits()).tools
+
+
+def recorded_words(driver: Sequence[str], folder: Path) -> list[str] | None:
+    """The arguments that a compiler's command gives the linker, but for the output and the plugin."""
+    _put_recorders(folder)
+    run_tool([driver[0], f"-B{folder}", *driver[1:]], folder, _PATIENT)
+    return _words_in(folder)
+
+
+def _put_recorders(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "words").unlink(missing_ok=True)
+    for name in ("ld", "ld.lld"):
+        (folder / name).write_text(_RECORDER)
+        (folder / name).chmod(0o755)
+
+
+def _words_in(folder: Path) -> list[str] | None:
+    if not (folder / "words").exists():
+        return None
+    words = (folder / "words").read_text().split("\0")[:-1]
+    for option in ("-o", "-plugin"):
+        if option in words:
+            del words[words.index(option) : words.index(option) + 2]
+    return [word for word in words if not word.startswith(("-plugin-opt", "--gc-sections", "--strip-debug"))]
+
+
 class Workshop:
     """Compiles each program once, in `folder`."""
 
@@ -68,19 +111,10 @@ class Workshop:
         debug = "-g" in program.variant
         folder = self._folder / f"{program.target}-{program.language}-{program.kind}{'-g' if debug else ''}"
         if not folder.exists():
-            folder.mkdir(parents=True)
-            for name in ("ld", "ld.lld"):
-                (folder / name).write_text(_RECORDER)
-                (folder / name).chmod(0o755)
+            _put_recorders(folder)
             (self._rust if program.language == "Rust" else self._c)(program, folder, debug)
-        if not (folder / "words").exists():
-            return None
-        words = (folder / "words").read_text().split("\0")[:-1]
-        for option in ("-o", "-plugin"):
-            if option in words:
-                del words[words.index(option) : words.index(option) + 2]
-        left_out = ("-plugin-opt", "--gc-sections", "--strip-debug")
-        return [word for word in words if not word.startswith(left_out)] + list(VARIANTS[program.variant])
+        words = _words_in(folder)
+        return words and words + list(VARIANTS[program.variant])
 
     def _c(self, program: Program, folder: Path, debug: bool) -> None:
         prefix = "" if program.target == host_target().name else f"{targets()[program.target].triple}-"
@@ -102,7 +136,7 @@ class Workshop:
             if not os.path.exists(objects[-1]):
                 run_tool([str(driver), *flags, "-c", str(SOURCES / source), "-o", objects[-1]], folder, _PATIENT)
         if driver and all(map(os.path.exists, objects)):
-            run_tool([driver, f"-B{folder}", link_flag, *objects, "-pthread"], folder, _PATIENT)
+            recorded_words([driver, link_flag, *objects, "-pthread"], folder)
 
     def _rust(self, program: Program, folder: Path, debug: bool) -> None:
         if program.target == host_target().name and (rustc := shutil.which("rustc")):

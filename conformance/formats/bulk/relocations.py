@@ -7,7 +7,7 @@ from conformance.formats.elf import Elf
 
 
 def count_if_writable(elf: Elf, tables: list[RelocationTable], packed: list[int], forbidden: range) -> int | None:
-    """None unless each place is in one segment, which is writable, and those counted as relative have one type."""
+    """None unless each place is in one segment, which is writable."""
     if max(packed, default=0) >> 63 or forbidden.stop >> 63:
         return None
     columns = [np.array(packed, np.uint64)]
@@ -16,8 +16,6 @@ def count_if_writable(elf: Elf, tables: list[RelocationTable], packed: list[int]
         count = len(table.entries) // (width * elf.word_size)
         words = np.frombuffer(table.entries, f"{elf.struct_prefix}u{elf.word_size}", count * width)
         infos = words[1::width]
-        if (infos[: table.relative_count(elf)] != infos[:1]).any():
-            return None
         columns.append(words[::width][infos != 0])
     places = np.concatenate(columns)
     holders = np.zeros(len(places), np.int32)

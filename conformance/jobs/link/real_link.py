@@ -25,7 +25,7 @@ from conformance.jobs.link.inheritance import with_inheritance
 from conformance.jobs.link.invocation import Invocation
 from conformance.linkmodel.inputs.files import read_input_files
 from conformance.linkmodel.stages import with_members
-from conformance.linkmodel.view import model_of, no_coverage
+from conformance.linkmodel.view import OutputModel, model_of, no_coverage
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
 from conformance.model.roles import Role
@@ -33,6 +33,7 @@ from conformance.model.subjects import File, InputFiles, Link
 from conformance.model.vocabulary import Blame, Outcome
 from conformance.rules.elf.readable import headers_readable
 from conformance.rules.reloc.coverage import CoverageGate, coverage_reached
+from conformance.rules.reloc.linking.account import with_bytes
 from conformance.toolchains.find import host_tools
 from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import Limits, ToolDied, crashed, signal_name
@@ -123,7 +124,7 @@ class RealLink:
                 result.blame = Blame.UNKNOWN
         subject.results = with_inheritance(subject.results, link)
         subject.results = out_of_memory_once(subject.results + judge_link(selection.rules(Link), link))
-        subject.coverage = _coverage(link)
+        subject.coverage = _coverage(link, subject.results, selection)
         self.followed = None if "unfollowed" in subject.coverage else link
         for doubt in subject.coverage.get("doubts", ()):
             subject.results.append(verdict(coverage_reached, Outcome.NOT_CHECKED, doubt, cause="doubt"))
@@ -147,8 +148,12 @@ class RealLink:
         return False
 
 
-def _coverage(link: Link) -> dict[str, Any]:
+def _coverage(link: Link, results: list[Result], selection: Selection) -> dict[str, Any]:
     try:
-        return model_of(link).coverage()
+        model = model_of(link)
+        if not isinstance(model, OutputModel):
+            return model.coverage()
+        asked = {rule.id for scope in (File, Link) for rule in selection.rules(scope)}
+        return with_bytes(model.coverage(), model, results, asked)
     except Exception as error:  # noqa: BLE001  # the rules met the same damage or fault, and report it
         return no_coverage(f"the proof broke off: {error}")

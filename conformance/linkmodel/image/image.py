@@ -9,9 +9,13 @@ from conformance import constants as c
 from conformance.arch.relocations import Dynamic, Relocator
 from conformance.formats import dynamic
 from conformance.formats.dynamic import Tag
+from conformance.formats.platforms import Platform, platform_of
 from conformance.linkmodel.arrays import NONE, Ints, among, at, find_sorted, ints, nones, signed
 from conformance.linkmodel.image.output import Output
 from conformance.linkmodel.stage import Stage, derived
+
+SLOTS = (Dynamic.SLOT, Dynamic.JUMP_SLOT)
+_EAGER = (Platform.MUSL, Platform.ANDROID)
 
 
 class Form(IntEnum):
@@ -44,6 +48,7 @@ class _Entries(NamedTuple):
     lazy_index: Ints
     """Its position in DT_JMPREL, if it is bound lazily."""
     implicit: Ints
+    in_plt_table: Ints
 
 
 class Image(Stage):
@@ -52,6 +57,7 @@ class Image(Stage):
     def __init__(self, output: Output, relocator: Relocator) -> None:
         elf = self.elf = output.elf
         self.output, self._relocator = output, relocator
+        self.platform = platform_of(elf)
         self.moves = elf.type == c.ET_DYN
         self.dynamic_symbols = output.dynamic_symbols
         self.symbols = self.dynamic_symbols.symbols
@@ -63,6 +69,7 @@ class Image(Stage):
         order = order[np.argsort(entries.address[order], kind="stable")]
         self.address, self.kind, self.symbol = entries.address[order], entries.kind[order], entries.symbol[order]
         self.addend, self.lazy_index = entries.addend[order], entries.lazy_index[order]
+        self.in_plt_table = entries.in_plt_table[order] != 0
         self.adds = (entries.implicit[order] != 0) & among(self.kind, Dynamic.RELATIVE, Dynamic.ADDRESS)
         """To what the word holds."""
         is_lazy = self.plt_got != 0 and bool((self.lazy_index >= 0).any())
@@ -79,6 +86,7 @@ class Image(Stage):
             addend=self.stored(address),
             lazy_index=nones(len(address)),
             implicit=np.ones_like(address),
+            in_plt_table=np.zeros_like(address),
         )
 
     def _entries(self, table: dynamic.RelocationTable) -> _Entries:
@@ -89,11 +97,11 @@ class Image(Stage):
         kind[index >= max(len(self.symbols.name), 1)] = Dynamic.UNKNOWN
         if not table.explicit:
             addend = self.stored(address + np.where(kind == Dynamic.DESCRIPTOR, self.elf.word_size, 0))
-            addend[among(kind, Dynamic.SLOT, Dynamic.COPY, Dynamic.MODULE)] = 0
-        elif self._relocator.addend_outside:
-            # The psABI gives such a slot the symbol alone. `-z mark-plt` keeps something else in the addend.
-            addend[kind == Dynamic.SLOT] = 0
-        lazy = table.tag is Tag.JMPREL and not dynamic.binds_now(self.elf)
+            addend[among(kind, *SLOTS, Dynamic.COPY, Dynamic.MODULE)] = 0
+        elif self._relocator.addend_outside and self.platform is not Platform.MUSL:
+            # The psABI gives such a slot the symbol alone. musl adds the addend, in which `-z mark-plt` keeps a note.
+            addend[among(kind, *SLOTS)] = 0
+        lazy = table.tag is Tag.JMPREL and self.platform not in _EAGER and not dynamic.binds_now(self.elf)
         return _Entries(
             address=address,
             kind=kind,
@@ -101,6 +109,7 @@ class Image(Stage):
             addend=addend,
             lazy_index=np.arange(len(kind)) if lazy else nones(len(kind)),
             implicit=np.full(len(kind), not table.explicit),
+            in_plt_table=np.full(len(kind), table.tag is Tag.JMPREL),
         )
 
     def resolver_entries(self, table: dynamic.RelocationTable) -> Ints:

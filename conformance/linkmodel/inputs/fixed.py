@@ -51,7 +51,7 @@ class FixedBytes(Stage):
         return found
 
     def _leave_out_landing_pads(self, mask: NDArray[np.uint8]) -> None:
-        pad, inputs = self._inputs.howtos.relocator.landing_pad, self._inputs
+        inputs, pad = self._inputs, b"".join(self._inputs.howtos.relocator.landing_pads[:1])
         starts = ints(found.start() for found in re.finditer(re.escape(pad), inputs.data)) if pad else ints([])
         starts = starts[at(inputs.executable, inputs.start.searchsorted(starts, "right") - 1)]
         mask[spans(starts, starts + len(pad))[0]] = 0
@@ -70,6 +70,13 @@ class FixedBytes(Stage):
         reach = np.where(own == 0, _RELAXATION_REACH, 0)
         size = inputs.start[inputs.source[rows] + 1] - inputs.start[inputs.source[rows]]
         return np.clip(offsets - howtos.before[own] - reach, 0, size), np.clip(ends + reach, 0, size)
+
+    def is_in_code(self, rows: Ints) -> Mask:
+        """Only an instruction has a relocation of a TLS sequence, whatever the flags of its section."""
+        inputs = self._inputs
+        access = inputs.howtos.access[inputs.howto[rows]]
+        holds: Mask = inputs.executable[inputs.source[rows]] | ((access > Access.GOT) & (access <= Access.SEQUENCE))
+        return holds
 
     def has_call(self, rows: Ints) -> Mask:
         """Whether the next relocation is the call that ends each one's TLS sequence."""
@@ -90,7 +97,7 @@ class FixedBytes(Stage):
             for start in fields.tolist() if one.field is ULEB128 else ():
                 mask[start : start + uleb_at(inputs.data, start)[1]] = 0x80
             if one.access is not Access.UNKNOWN:
-                rows = rows[inputs.executable[inputs.source[rows]]] if one.window or one.shrinks else rows[:0]
+                rows = rows[self.is_in_code(rows)] if one.window or one.shrinks else rows[:0]
             starts, ends = self.windows(rows) + inputs.start[inputs.source[rows]]
             mask[spans(starts, np.maximum(starts, ends))[0]] = 0
         return mask

@@ -5,12 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from conformance.arch.relocations import Access, RelocationType, Relocator, below_thread_pointer, relocators
+from conformance.arch.relocations import Access, RelocationType, Relocator, relocator_of
 from conformance.formats.elf import Elf
 from conformance.linkmodel.arrays import Ints, ints, signed
 
+
+class _UnknownMachine(Relocator):
+    verbatim_code = False
+
+
 _UNKNOWN_TYPE = RelocationType("", Access.UNKNOWN)
-_UNKNOWN_MACHINE = Relocator(0, 0, {}, {}, below_thread_pointer, verbatim_code=False)
+_UNKNOWN_MACHINE = _UnknownMachine()
 SLACK = bytes(8)
 """Ends a buffer, so that a word can be read at any of its bytes."""
 
@@ -30,8 +35,7 @@ class Howtos:
     """A `howto`, as in BFD, describes one relocation type. It is a position in these arrays, and 0 if not known."""
 
     def __init__(self, elf: Elf | None) -> None:
-        relocator = relocators().get((elf.machine, elf.word_size)) if elf else None
-        self.relocator = relocator if relocator and elf and elf.order in relocator.orders else _UNKNOWN_MACHINE
+        self.relocator = (elf and relocator_of(elf)) or _UNKNOWN_MACHINE
         self.knows_machine = self.relocator is not _UNKNOWN_MACHINE
         self.big_endian = bool(elf and elf.order == "big")
         self.listed = [_UNKNOWN_TYPE, *self.relocator.types.values()]
@@ -48,6 +52,7 @@ class Howtos:
         self.with_next = self._column(lambda one: one.with_next).astype(bool)
         self.negated = self._column(lambda one: one.negated).astype(bool)
         self.shrinks = self._column(lambda one: one.shrinks).astype(bool)
+        self.checks_range = self._column(lambda one: one.checks_range).astype(bool)
         self.opcode_bits = self._column(self._opcode_bits)
         """Those of a window's first word that are not the field's."""
 

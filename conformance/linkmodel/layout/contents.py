@@ -225,6 +225,7 @@ class Contents:
             if section and section.has_bytes:
                 found = {address: self._read(section, address, size) for address in _listed(dot)}
                 holds = any(one in wanted for one in found.values()) if wanted and found else None
+                self._ledger.written += [(min(found), size)] if holds else []
                 problem = f"writes {' or '.join(sorted({one.hex(' ') for one in wanted}))} at {either(found)}"
                 self._ledger.note(
                     Check.DATA,

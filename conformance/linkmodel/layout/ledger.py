@@ -36,6 +36,9 @@ class Ledger:
         self.undecided: dict[Check, list[str]] = defaultdict(list)
         """The statements, each with its file and line."""
 
+        self.written: list[tuple[int, int]] = []
+        """The address and size of each data statement that holds."""
+
     def note(self, check: Check, holds: bool | None, statement: object, cause: str, problem: str) -> None:
         if holds is None or (self.is_lenient and not holds):
             self.undecided[check].append(str(statement))
@@ -46,6 +49,7 @@ class Ledger:
 
     def add(self, other: "Ledger") -> None:
         self.passed += other.passed
+        self.written += other.written
         for check, breaches in other.breaches.items():
             self.breaches[check] += breaches
         for check, places in other.undecided.items():

@@ -119,7 +119,7 @@ class Draft(Placement):
         """From where references lead. A branch may leave out the instruction set's bit, or skip a prologue."""
         relocator, symbols = self._inputs.howtos.relocator, self._inputs.symbols
         values = (addresses & ~relocator.mode_bit) | (at(symbols.value, definitions, 0) & relocator.mode_bit)
-        values -= relocator.entry_offset(at(symbols.other, definitions, 0)) if relocator.entry_offset else 0
+        values -= relocator.entry_offset(at(symbols.other, definitions, 0))
         return np.where(branches, values, addresses)
 
     def fit(self, names: Ints, definitions: Ints, addresses: Ints) -> tuple[Ints, Ints]:

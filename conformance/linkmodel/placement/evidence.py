@@ -35,7 +35,7 @@ class Evidence:
         has_contents = inputs.copied & (inputs.size != 0)
         self._traceable: Mask = draft.marked | (has_contents & (worthy | inputs.has(c.SHF_GNU_RETAIN)))
         # Where linkers patch errata, even code that cannot shrink may lack a run of its bytes.
-        unpatched = ~inputs.executable | (not inputs.howtos.relocator.patched)
+        unpatched = ~inputs.executable | (not inputs.howtos.relocator.patches_errata)
         self._exact: Mask = (fixed.verbatim & unpatched) | (draft.marked & fixed.only_plain_words)
         """Each of its fixed bytes must be in the output."""
         self._searched = output.may_hold_inputs.copy()

@@ -104,19 +104,19 @@ class Fitter:
         same = self.match(rows[compared], outputs[compared], starts[compared])
         fits[compared] = same
         doubtful = np.flatnonzero(fits & (inputs.has_bytes[rows] != output.has_bytes[outputs])).tolist()
-        if self._relocator.patched:
+        if self._relocator.patches_errata:
             doubtful += compared[~same & inputs.executable[rows[compared]]].tolist()
         for one in doubtful:
             fits[one] = self._only_patched(int(rows[one]), int(starts[one]))
         return fits
 
     def _only_patched(self, row: int, start: int) -> bool:
-        different, patched = self.differences(row, start), self._relocator.patched
-        if different is None or len(different) > 4 * _MOST_PATCHES or (len(different) and not patched):
+        different = self.differences(row, start)
+        if different is None or len(different) > 4 * _MOST_PATCHES:
             return False
         old = self._inputs[row].data
         words = set((different & ~3).tolist())
-        return all(patched and patched(self._output, start + word, old[word : word + 4]) for word in words)
+        return all(self._relocator.patched(self._output, start + word, old[word : word + 4]) for word in words)
 
     def _bytes_of(self, row: int) -> tuple[bytes, bytes]:
         start, end = self._inputs.start[row : row + 2].tolist()
@@ -144,7 +144,6 @@ class Fitter:
         return None
 
     def _find_cuts(self, row: int, start: int, sites: list[Shrinkable]) -> tuple[Ints, Ints] | None:
-        assert self._relocator.find_cuts
         old, mask = self._bytes_of(row)
         new = self._output.read_at(start, len(old))
         # Most wrong starts show within the first few sites.

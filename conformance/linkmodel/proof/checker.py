@@ -20,6 +20,7 @@ from conformance.linkmodel.proof.verdict import REFUTED, Verdict
 from conformance.linkmodel.symbols.table import Resolution, is_reserved
 
 SAYS_NOTHING = (Access.HINT, Access.PADDING, Access.SEQUENCE)
+_NARROW = (0xFF, 0xFFFF, 0xFFFFFFFF)
 _LISTED = 2
 """A symbol table, or the command, counts as so many uses that agree on an address."""
 
@@ -67,6 +68,8 @@ class Checker:
         distances = among(read.access, *DISTANCES)
         if distances.any():
             verdicts[distances] = judge_distances(self._context, read[distances], strict=False)
+        if len(wrong := np.flatnonzero(among(verdicts, Verdict.WRONG_SLOT, Verdict.WRONG_REWRITE))):
+            verdicts[wrong[self._has_no_variable(self._uses(read[wrong]))]] = Verdict.FREE
         asked = np.flatnonzero((verdicts == 0) & ~distances & ~among(read.access, *SAYS_NOTHING))
         if len(missing := np.flatnonzero(verdicts == Verdict.NOT_WRITTEN)):
             verdicts[missing[self._may_be_dead(self._uses(read[missing]))]] = Verdict.DISCARDED_TARGET
@@ -197,12 +200,22 @@ class Checker:
         read = uses.read
         decided, addresses = self._placement.is_decided(uses.name, uses.definition), self._addresses(uses)
         right = self._agrees(read, addresses)
-        if entry_offset := self._context.relocator.entry_offset:
-            inside = addresses + entry_offset(self._inputs.symbols.other[uses.definition])
-            right |= read.is_branch & self._agrees(read, inside)
+        if (skipped := self._context.relocator.entry_offset(self._inputs.symbols.other[uses.definition])).any():
+            right |= read.is_branch & self._agrees(read, addresses + skipped)
         verdicts = np.zeros(len(read), np.int8)
         if len(rest := np.flatnonzero(~(right & decided))):
             verdicts[rest] = self._elsewhere(uses[rest], decided[rest])
+        return self._only_if_it_fits(uses, addresses, verdicts, right & decided)
+
+    def _only_if_it_fits(self, uses: _Uses, addresses: Ints, verdicts: Ints, right: Mask) -> Ints:
+        """A narrow word may have the low bits of its value, and lose the others."""
+        read, howtos = uses.read, self._inputs.howtos
+        if self._wrap != -1 or not len(narrow := np.flatnonzero(right & uses.loaded & among(read.covers, *_NARROW))):
+            return verdicts
+        howto, values = self._inputs.howto[read.row[narrow]], (addresses + read.addend)[narrow]
+        is_word = read.covers[narrow] == (1 << 8 * howtos.size[howto]) - 1
+        cut = is_word & ((values > read.covers[narrow]) | (values < ~(read.covers[narrow] >> 1)))
+        verdicts[narrow[cut]] = np.where(howtos.checks_range[howto[cut]], Verdict.TRUNCATED, Verdict.LOW_BITS)
         return verdicts
 
     def _elsewhere(self, uses: _Uses, decided: Mask) -> Ints:
@@ -268,7 +281,8 @@ class Checker:
         undefined_local = (uses.symbol >= 0) & (uses.definition < 0)
         doubtful = (self._symbols.count[uses.name] > 1) | undefined_local | in_member
         choices = {Verdict.PROVED: right & ~moved, Verdict.UNKNOWN_DEFINITION: doubtful, Verdict.NOT_REBASED: right}
-        return np.select(list(choices.values()), list(choices), Verdict.WRONG_ADDRESS)
+        verdicts = np.select(list(choices.values()), list(choices), Verdict.WRONG_ADDRESS)
+        return self._only_if_it_fits(uses, at(self._inputs.symbols.value, uses.definition, 0), verdicts, verdicts == 0)
 
     def _is_rebased(self, read: Readings) -> Mask:
         """Whether a value moves with the image although the code would have let it stay."""
@@ -314,6 +328,13 @@ class Checker:
             Verdict.UNKNOWN_DEFINITION: np.any([rebuilt, only_in_debug_data, rivalled, ~is_address], axis=0),
         }
         return np.select(list(choices.values()), list(choices), Verdict.WRONG_ADDRESS)
+
+    def _has_no_variable(self, uses: _Uses) -> Mask:
+        """No sound program comes to such an access, and mold leaves it as it is."""
+        inputs = self._inputs
+        is_undefined = (self._resolutions(uses) == Resolution.UNDEFINED) & ~self.imports.left_to_the_loader[uses.name]
+        holds: Mask = is_undefined & self._is_weak(uses) & (inputs.access[uses.read.row] > Access.GOT)
+        return holds
 
     def _is_weak(self, uses: _Uses) -> Mask:
         return np.equal(self._inputs.symbols.binding[uses.symbol], c.STB_WEAK)
@@ -385,6 +406,8 @@ class Checker:
         in_section = self._placement.occupants(landings, 1) >= 0
         takes_address = (there == 0) & (~branches & some.loaded)[followed] & (hops == 0)
         there[takes_address & self.imports.is_not_canonical(beyond, landings[followed])] = Verdict.NOT_CANONICAL
+        is_bare = ints(map(stubs.lacks_a_landing_pad, landings[followed][takes_address].tolist())).astype(bool)
+        there[np.flatnonzero(takes_address)[is_bare]] = Verdict.NO_LANDING_PAD
         # What merely looks like a stub, at the start of some function, does not change what went wrong.
         was_open = among(verdicts[failed[followed]], Verdict.UNKNOWN_DEFINITION, Verdict.FREE)
         counts = (there == 0) | (~in_section[followed] & ~was_open)

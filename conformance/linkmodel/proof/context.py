@@ -35,5 +35,5 @@ class Context:
         self.fitter = Fitter(request, inputs, fixed, output)
         self.placement = Draft(liveness, output, self.fitter)
         self.field_reader = Reader(request, inputs, fixed, self.fitter, image)
-        self.stubs = Stubs(output, image, self.relocator, self.field_reader)
+        self.stubs = Stubs(inputs, image, self.field_reader)
         self.reader = self.field_reader if output.elf.linked else WrittenReader(inputs, self.fitter, output)

@@ -229,7 +229,7 @@ class Finder:
         if (in_frame := (sources != anchors) & self._foldable[anchors] & (names == 0)).any():
             weak |= in_frame & placement.shared()[anchors]
         # Where stubs cannot be followed, one may pass for a function of which few bytes are fixed.
-        weak |= read.is_branch & (not context.relocator.follow_stub)
+        weak |= read.is_branch & (not context.relocator.cpu)
         holds: Mask = weak | context.doubted_sources[sources]
         return holds
 

@@ -77,7 +77,7 @@ class Frames:
         with suppress(Malformed):
             if len(self.position) and len(output.elf.sections_named(".eh_frame")) <= 1:
                 self.fdes, self.readable = frame_table(output.elf).fdes, True
-        self._output_section = output_section.index if output_section else NONE
+        self.output_section = output_section.index if output_section else NONE
         bias = signed(int(output.base[output_section.index]) - output_section.offset) if output_section else 0
         starts = np.array([fde.start for fde in self.fdes], np.uint64).astype(np.int64)
         if not output.elf.linked:
@@ -134,13 +134,13 @@ class Frames:
         starts = np.concatenate((self.address[theirs], cie_addresses[ranked])) - self._offset[chosen]
         anchors = np.concatenate((self.function[records], functions[ranked]))
         rows, owners = spans(self.first[chosen], self.end[chosen])
-        outputs = np.full(len(rows), self._output_section)
+        outputs = np.full(len(rows), self.output_section)
         return Fields(rows=rows, owners=owners, outputs=outputs, starts=starts[owners], anchors=anchors[owners])
 
     def _has_same_bytes(self, records: Ints, addresses: Ints) -> Mask:
         context = self._context
         output = context.output
-        new = output.start[self._output_section] + addresses - output.base[self._output_section]
+        new = output.start[self.output_section] + addresses - output.base[self.output_section]
         lengths = output.words[new].byteswap() >> 32 if context.inputs.howtos.big_endian else output.words[new]
         old_sizes, new_sizes = self.size[records] - _BODY, (lengths & 0xFFFFFFFF) + 4 - _BODY
         old, new = self.position[records] + _BODY, new + _BODY

@@ -110,8 +110,14 @@ class Imports:
         if not own:
             return Verdict.WRONG_SYMBOL
         exported = any(table.value[row] == address for row in exports.definitions_of(base))
-        whole = any(table.size[copied] >= symbols.size[row] for row in own)
-        return Verdict.PROVED if exported and whole else Verdict.WRONG_COPY
+        # musl copies as many bytes as the program says, so more are as bad as fewer.
+        there = (symbols.file == symbols.file[own[0]]) & (symbols.value == symbols.value[own[0]])
+        sizes = np.append(symbols.size[own], symbols.size[there])
+        whole = symbols.size[own].min() <= table.size[copied] <= sizes.max()
+        if not exported or not whole or table.visibility[copied] in (c.STV_HIDDEN, c.STV_INTERNAL):
+            return Verdict.WRONG_COPY
+        versions = {"", *(libraries.version(row).name for row in libraries.definitions_of(table.name[copied]))}
+        return Verdict.PROVED if exports.version(copied).name in versions else Verdict.WRONG_VERSION
 
     def is_not_canonical(self, beyond: Readings, stubs: Ints) -> Mask:
         """Whether a stub stands for a function's address in an executable, but other modules are not told so."""

@@ -9,7 +9,7 @@ from conformance import constants as c
 from conformance.arch.relocations import Access, Dynamic, Origin
 from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, commonest_by, distinct, find_sorted, ints, signed
 from conformance.linkmodel.command.request import Request
-from conformance.linkmodel.image.image import Form, Image, Words
+from conformance.linkmodel.image.image import SLOTS, Form, Image, Words
 from conformance.linkmodel.inputs.fixed import FixedBytes
 from conformance.linkmodel.inputs.howtos import words_of
 from conformance.linkmodel.inputs.sections import Inputs
@@ -105,9 +105,9 @@ class Reader:
         in_code = inputs.executable[source]
         for test, access in ((relocator.is_branch, Access.ADDRESS), (relocator.is_absolute, Access.GOT)):
             wanted = Origin.PLACE if access is Access.ADDRESS else Origin.BASE
-            asked = np.flatnonzero(in_code & (read.access == access) & (origin == wanted)) if test else howto[:0]
+            asked = np.flatnonzero(in_code & (read.access == access) & (origin == wanted))
             lead = words_of(inputs.data)[inputs.start[source[asked]] + inputs.relocations.offset[read.row[asked]] - 2]
-            found = asked[test(lead & 0xFF, lead >> 8 & 0xFF)] if test else asked
+            found = asked[test(lead & 0xFF, lead >> 8 & 0xFF)]
             if access is Access.ADDRESS:
                 read.access[found] = Access.BRANCH
             else:
@@ -243,7 +243,7 @@ class Reader:
         read.verdict[which[words.kind == Dynamic.UNKNOWN]] = Verdict.UNKNOWN_TYPE
 
     def _addresses(self, read: Readings, which: Ints, words: Words) -> None:
-        self._take(read, which, words, Dynamic.RELATIVE, Dynamic.ADDRESS, Dynamic.SLOT, Dynamic.IRELATIVE)
+        self._take(read, which, words, Dynamic.RELATIVE, Dynamic.ADDRESS, *SLOTS, Dynamic.IRELATIVE)
         read.form[which[words.kind == Dynamic.RELATIVE]] = Form.LINKED
         read.form[which[words.kind == Dynamic.IRELATIVE]] = Form.IFUNC
 

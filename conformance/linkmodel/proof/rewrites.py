@@ -36,7 +36,7 @@ class Rewrites:
         self._inputs, self._output, self._readings = inputs, output, readings
         self._relocator = inputs.howtos.relocator
         source, howto = inputs.source[readings.row], inputs.howto[readings.row]
-        own = self._at = np.flatnonzero(inputs.howtos.has_window[howto] & inputs.executable[source])
+        own = self._at = np.flatnonzero(inputs.howtos.has_window[howto] & fixed.is_in_code(readings.row))
         self._rows, source, self._howto = readings.row[own], source[own], howto[own]
         low, high = fixed.windows(self._rows)
         self._lead = inputs.relocations.offset[self._rows] - low
@@ -49,8 +49,22 @@ class Rewrites:
         opcode = inputs.howtos.opcode_bits[self._howto] >> 8 * (inputs.howtos.before[self._howto] - self._lead)
         self._changed: Mask = ((self._before ^ self._after) & opcode != 0) | (self._old_size != self._new_size)
         self._opcode = opcode
+        calls = np.flatnonzero(fixed.has_call(self._rows) & ~self._changed & ~fixed.may_shrink[source])
+        self._changed[calls] = self._differs_before_the_call(fixed, calls)
         self._consumed = mask_of(own[self._changed & fixed.has_call(self._rows)] + 1, len(readings) + 1)[:-1]
         self._changed &= ~self._consumed[own]
+
+    def _differs_before_the_call(self, fixed: FixedBytes, which: Ints) -> Mask:
+        """Between the field of a TLS sequence and the window of its call."""
+        inputs, rows = self._inputs, self._rows[which]
+        past_field = self._lead[which] + inputs.howtos.size[self._howto[which]]
+        sizes = fixed.windows(rows + 1)[0] - inputs.relocations.offset[rows] + self._lead[which] - past_field
+        old, new = (
+            words_of(inputs.data)[self._old[which] + past_field],
+            self._output.words[self._new[which] + past_field],
+        )
+        differs: Mask = (old ^ new) & (1 << 8 * np.clip(sizes, 0, 7)) - 1 != 0
+        return differs
 
     def apply(self, problems: dict[int, str]) -> Mask:
         """Changes the readings. Returns those whose value counts from the base symbol."""
@@ -100,9 +114,7 @@ class Rewrites:
                 yield where, meaning, 0 if isinstance(meaning, Wrong) else signed(meaning.value)
 
     def _reread(self, sites: list[Site]) -> list[Rereading]:
-        if self._relocator.reread:
-            return self._relocator.reread(sites, self._output)
-        return [Meaning(Access.UNKNOWN) if site.changed else UNCHANGED for site in sites]
+        return self._relocator.reread(sites, self._output)
 
     def _by_shape(self, waiting: Mask) -> Iterator[tuple[Ints, Rereading, Ints]]:
         """Sites that differ only in their fields are understood once, if the meaning follows the field."""
@@ -138,6 +150,7 @@ class Rewrites:
         return [
             Site(
                 type=number,
+                kind=self._relocator.types[number],
                 old=old[start : start + size],
                 new=new[now : now + left],
                 changed=changed,

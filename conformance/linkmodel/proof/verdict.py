@@ -19,6 +19,7 @@ class Verdict(IntEnum):
     UNKNOWN_DEFINITION = auto()
     UNKNOWN_VALUE = auto()
     HALF_AN_ADDRESS = auto()
+    LOW_BITS = auto()
     LONE_USE = auto()
     DISCARDED_TARGET = auto()
     IN_DOUBT = auto()
@@ -32,10 +33,13 @@ class Verdict(IntEnum):
     WRONG_REWRITE = auto()
     WRONG_SLOT = auto()
     NOT_REBASED = auto()
+    TRUNCATED = auto()
     WRONG_SYMBOL = auto()
     WRONG_VERSION = auto()
     NOT_INTERPOSABLE = auto()
+    WRONG_STUB = auto()
     WRONG_LAZY_BINDING = auto()
+    NO_LANDING_PAD = auto()
     WRONG_COPY = auto()
     NOT_CANONICAL = auto()
     RESOLVER_ITSELF = auto()
@@ -63,6 +67,7 @@ REASONS = {
     Verdict.UNKNOWN_DEFINITION: "the definition that they reach is not known",
     Verdict.UNKNOWN_VALUE: "the value that a script gives their symbol is not confirmed",
     Verdict.HALF_AN_ADDRESS: "they hold a part of an address whose other part was not found",
+    Verdict.LOW_BITS: "they hold only the low bits of their value, which the ABI does not forbid",
     Verdict.LONE_USE: "nothing else shows where the linker put their symbol",
     Verdict.DISCARDED_TARGET: "their target is discarded",
     Verdict.IN_DOUBT: "a doubt covers them",

@@ -19,11 +19,13 @@ from conformance.linkmodel.proof.verdict import Verdict
 
 _LONGEST_SWEEP = 1 << 16
 _SHOWN = 32
+_OF_STUBS = (Verdict.WRONG_STUB, Verdict.WRONG_LAZY_BINDING, Verdict.NO_LANDING_PAD)
 _FIXED_TEXTS = {
     Verdict.NOT_REBASED: "that is right only if the file is loaded at address 0",
     Verdict.NOT_INTERPOSABLE: "the symbol is exported and interposable, so the loader must look it up",
-    Verdict.WRONG_LAZY_BINDING: "the first call through that stub makes the loader bind another slot",
-    Verdict.WRONG_COPY: "the copy there is smaller than the library's object, or not exported under this name",
+    Verdict.TRUNCATED: "its value does not fit the field",
+    Verdict.NO_LANDING_PAD: "the output is marked for landing pads, and that stub begins with none",
+    Verdict.WRONG_COPY: "the copy there has another size than the library's object, or not exported under this name",
     Verdict.NOT_CANONICAL: "that stub is not the symbol's value in .dynsym, so other modules get another address",
     Verdict.RESOLVER_ITSELF: "an ifunc, and only an ifunc, must be reached through what its resolver returns",
     Verdict.NOT_ZERO: "an undefined weak symbol is 0 wherever the file is loaded",
@@ -101,7 +103,8 @@ class Description:
             return f"{slot}, but {context.reader.problems.get(self._row, 'that is not what it needs')}"
         if verdict is Verdict.NOT_WRITTEN:
             return "is not among the relocations that the output has for that place"
-        return f"{self._leads()}, but {_FIXED_TEXTS.get(verdict) or self._should()}"
+        leads, in_a_stub = self._leads(), context.reader.problems.get(self._row) if verdict in _OF_STUBS else None
+        return f"{leads}, but {in_a_stub or _FIXED_TEXTS.get(verdict) or self._should()}"
 
     def _leads(self) -> str:
         context, read, route = self._context, self._read, ""

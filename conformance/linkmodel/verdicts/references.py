@@ -8,7 +8,7 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Access
-from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, counts_of, distinct, ints, mask_of, spans
+from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, counts_of, distinct, ints, mask_of, signed, spans
 from conformance.linkmodel.doubts.doubts import Aspect
 from conformance.linkmodel.layout.layout import Layout
 from conformance.linkmodel.proof.checker import SAYS_NOTHING, Checker
@@ -74,6 +74,7 @@ class References(Stage):
         self._proof, self._context = proof, proof.context
         inputs = self._inputs = proof.context.inputs
         self._placement, self.frames, self.sections = proof.context.placement, proof.frames, proof.sections
+        self.batches = proof.batches
         self.shared = self._placement.shared()
         """The sections that are folded."""
         self.verdict = np.full(len(inputs.source), Verdict.SOURCE_NOT_FOUND, np.int8)
@@ -255,6 +256,19 @@ class References(Stage):
         read = self.readings(np.flatnonzero((self._names == number)[inputs.operand] & trusted[inputs.source]))
         return next(iter(((read.whole - read.addend)[read.is_address] & self._context.reader.wrap).tolist()), None)
 
+    def slot_behind(self, address: int) -> int:
+        """The one through which the stub at an address jumps, or NONE."""
+        stub = self._context.stubs.stub_at(address)
+        return signed(stub.address) if stub and stub.through_slot else NONE
+
+    def slots_called(self, rows: Ints) -> Ints:
+        """For some relocations in order, the slot behind the stub to which each leads, or NONE."""
+        return ints(map(self.slot_behind, self._context.stubs.landings(self.readings(rows)).tolist()))
+
+    @property
+    def understands_stubs(self) -> bool:
+        return bool(self._context.stubs.tables)
+
     def could_be_looked_up(self, rows: Ints) -> Mask:
         """Whether the type of each relocation lets the loader choose its definition."""
         return self._proof.checker.imports.could_be_looked_up(rows)
@@ -269,11 +283,23 @@ class References(Stage):
         context, inputs, placement = self._context, self._inputs, self._placement
         unmoved = placement.certain & ~self.shared & ~context.fixed.may_shrink
         kept = (self.verdict == Verdict.PROVED) & unmoved[inputs.source] & ~self._proof.checker.skipping
+        kept[self._starts_of_unmoved(unmoved)] = True
         fields = self.readings(np.flatnonzero(kept))
         rows = fields.row[~fields.rewritten & (fields.access > Access.PADDING)]
         # An ifunc may be listed as its stub.
         rows = rows[at(inputs.symbols.type, self._definitions[inputs.relocations.symbol[rows]], 0) != c.STT_GNU_IFUNC]
-        sources = inputs.source[rows]
-        reader = WrittenReader(inputs, context.fitter, context.output)
-        read = reader.read(rows, sources, placement.output_section[sources], placement.address[sources])
+        sources, places = inputs.source[rows], fields.place[fields.row.searchsorted(rows)]
+        in_frame = inputs.is_frame[sources]
+        outputs = np.where(in_frame, self.frames.output_section, placement.output_section[sources])
+        starts = np.where(in_frame, places - inputs.relocations.offset[rows], placement.address[sources])
+        read = WrittenReader(inputs, context.fitter, context.output).read(rows, sources, outputs, starts)
         return Judged(self._proof, read, Checker(context, written=True).judge(read), written=True)
+
+    def _starts_of_unmoved(self, unmoved: Mask) -> Ints:
+        """The first relocation of those sections' FDEs, if the output lists any for its unwind records."""
+        frames = self.frames
+        if frames.output_section not in self._context.output.relocations.header:
+            return ints([])
+        starts: Ints = frames.first[at(unmoved, frames.function) & frames.alike]
+        proved: Ints = starts[self.verdict[starts] == Verdict.PROVED]
+        return proved

@@ -152,6 +152,7 @@ def _difference(model: OutputModel, record: int) -> tuple[str, str] | None:
     frames, inputs = model.references.frames, model.inputs
     home, new = inputs[frames.section[record]], frames.fdes[frames.counterpart[record]]
     shrunk = model.fixed.may_shrink[frames.function[record]]
+    old = None
     try:
         old = _fdes_by_offset(home.elf).get(home.section.offset + frames.position[record] - inputs.start[home])
         if old is None:
@@ -164,8 +165,17 @@ def _difference(model: OutputModel, record: int) -> tuple[str, str] | None:
         # In an object, the advances in code that may shrink are still to be filled in.
         same = rows[0][-1:] == rows[1][-1:] if shrunk else _without_repeats(rows[0]) == _without_repeats(rows[1])
     except Malformed:
-        return None
-    return None if same and old.cie.signal_frame == new.cie.signal_frame else ("rules", "has other unwind rules")
+        return ("rules", "cannot be decoded") if _is_damaged(new) and old and not _is_damaged(old) else None
+    same &= (old.cie.signal_frame, old.cie.return_address) == (new.cie.signal_frame, new.cie.return_address)
+    return None if same else ("rules", "has other unwind rules")
+
+
+def _is_damaged(fde: Fde) -> bool:
+    try:
+        fde.rows()
+    except Malformed:
+        return True
+    return False
 
 
 def _without_repeats(rows: list[tuple[int, FrameState]]) -> list[tuple[int, FrameState]]:

@@ -1,11 +1,14 @@
 """The search table of `.eh_frame_hdr` against the FDEs."""
 
+from bisect import bisect_left
 from itertools import pairwise
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from conformance.formats import bulk
 from conformance.formats.cfi import Fde, frame_table
 from conformance.formats.cfi.header import frame_header
+from conformance.formats.code.functions import function_at
 from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised
 from conformance.model.finding import Findings, fail, ok
@@ -18,6 +21,8 @@ from conformance.rules.ehframe._sources import LSB, SHOW_FRAMES
 if TYPE_CHECKING:
     from conformance.formats.bulk.frames import FdeColumns
 
+_NEVER_FOUND = 0x7FFFFFFF
+"""mold gives an entry that it takes back this start, which sorts after all code."""
 _BREAKS = "an exception or a stack trace that passes through the function, for which no FDE or another's is found"
 
 
@@ -38,6 +43,16 @@ def _columns(elf: Elf, count: int) -> "FdeColumns | None":
     from conformance.formats.bulk.frames import listed_fdes
 
     return listed_fdes(elf)
+
+
+def _entries_at(elf: Elf, fde: Fde) -> list[tuple[int, Fde | None]]:
+    position = bisect_left(_entries(elf), fde.start, key=itemgetter(0))
+    return _entries(elf)[position : position + 1]
+
+
+def _code_of(elf: Elf, fde: Fde) -> str:
+    function = function_at(elf, fde.start)
+    return f"{fde.start:#x}..{fde.end:#x}" + (f" ({function.name})" if function and function.name else "")
 
 
 def _is_code(elf: Elf, fde: Fde) -> bool:
@@ -79,7 +94,9 @@ def search_table_right(file: File) -> Findings:
         )
         yield fail(message, cause="unsorted", count=len(unsorted))
     wrong = [
-        (at, start, fde) for at, (start, fde) in enumerate(entries) if not fde or (fde.start != start and fde.start)
+        (at, start, fde)
+        for at, (start, fde) in enumerate(entries)
+        if (not fde or (fde.start != start and fde.start)) and header.starts[at] != _NEVER_FOUND
     ]
     for at, start, fde in wrong:
         found = f"an FDE for {fde.start:#x}" if fde else "no FDE"
@@ -87,7 +104,10 @@ def search_table_right(file: File) -> Findings:
     listed = {fde for _, fde in entries}
     for fde in frame_table(elf).fdes if len(listed) < len(frame_table(elf).fdes) and not wrong else ():
         if fde not in listed and _is_code(elf, fde):
-            yield fail(f"the FDE for {fde.start:#x}..{fde.end:#x} is not in the search table", cause="missing")
+            has_a_rival = any(other and not other.size and start == fde.start for start, other in _entries_at(elf, fde))
+            instead = ", which has an empty FDE for that address" if has_a_rival else ""
+            message = f"the FDE for {_code_of(elf, fde)} is not in the search table{instead}"
+            yield fail(message, cause="missing", at=(None, fde.start))
     yield ok(len(entries) - len(wrong))
 
 
@@ -112,6 +132,6 @@ def no_fde_hidden(file: File) -> Findings:
     ]
     for one, after in hiding:
         what = "an empty FDE" if not after.size else f"the FDE for {after.start:#x}..{after.end:#x}"
-        message = f"the FDE for {one.start:#x}..{one.end:#x} is hidden from {after.end:#x} on by {what}"
+        message = f"the FDE for {_code_of(elf, one)} is hidden from {after.end:#x} on by {what}"
         yield fail(message, cause="shorter" if after.size else "empty")
     yield ok(len(fdes) - len(hiding))

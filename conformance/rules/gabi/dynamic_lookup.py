@@ -10,7 +10,7 @@ from conformance.model.rule import Source, file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level, SourceKind
 from conformance.rules.citations import gabi
-from conformance.rules.gabi.dynamic_section import is_dynamic
+from conformance.rules.gabi._loaders import is_dynamic
 
 _CANONICAL = (c.EM_X86_64, c.EM_386)
 """Elsewhere an undefined symbol's value may only serve lazy binding."""
@@ -33,12 +33,12 @@ _VERSIONING = Source(
 def hash_finds_every_symbol(file: File) -> Findings:
     """Each hash table leads a lookup to every global definition in `.dynsym`, and nchain is the number of symbols.
 
-    For DT_GNU_HASH that takes the Bloom filter, the bucket, an unbroken chain and the stored hash. An undefined
-    function that has a value stands for its PLT entry, and must be found too. gold leaves markers such as `_end` out
-    when a version script makes them local, which is a note.
+    A lookup of any other name comes to an end within the table. For DT_GNU_HASH that takes the Bloom filter, the
+    bucket, an unbroken chain and the stored hash. An undefined function that has a value stands for its PLT entry, and
+    must be found too. gold leaves markers such as `_end` out when a version script makes them local, which is a note.
     """
     elf = file.elf
-    tables = elf.sections_of_type(c.SHT_DYNSYM) if is_dynamic(elf) else []
+    tables = elf.sections_of_type(c.SHT_DYNSYM) if is_dynamic(file) else []
     if not tables or not tables[0].size:
         return
     tags, count = dynamic_tags(elf), tables[0].size // (8 + 2 * elf.word_size)
@@ -47,6 +47,7 @@ def hash_finds_every_symbol(file: File) -> Findings:
         sysv = hashed[Tag.HASH] = SysvTable.read(elf)
         if sysv.length != count:
             yield fail(f"nchain is {sysv.length}, but there are {count} dynamic symbols", cause="count")
+    yield from (fail(problem, cause="broken") for one in hashed.values() if (problem := one.defect(elf, count)))
     canonical = elf.type == c.ET_EXEC and elf.machine in _CANONICAL
     if bulk.pays(count):
         from conformance.formats.bulk.hashes import Exports
@@ -86,11 +87,18 @@ def version_tables_consistent(file: File) -> Findings:
     promise it.
     """
     elf = file.elf
-    if not is_dynamic(elf) or not (versions := dynamic.versions(elf)):
+    if not is_dynamic(file) or not (versions := dynamic.versions(elf)):
         return
     tags, needed = dynamic_tags(elf), dynamic.needed_libraries(elf)
-    for version in versions.values():
-        if version.hash != elf_hash(version.name.encode(errors="surrogateescape")):
+    for index, version in versions.items():
+        if version.revision != 1 or (version.is_base and index > 1):
+            problem = (
+                "is marked as the file's own"
+                if version.revision == 1
+                else f"has a record of revision {version.revision}"
+            )
+            yield fail(f"the version {version.name} {problem}", cause="record")
+        elif version.hash != elf_hash(version.name.encode(errors="surrogateescape")):
             yield fail(
                 f"the version {version.name} has the hash {version.hash:#x}, which is not its name's", cause="hash"
             )

@@ -1,6 +1,5 @@
 """Where the loader's relocations fall."""
 
-import struct
 from bisect import bisect_left
 from itertools import compress
 
@@ -13,7 +12,7 @@ from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import gabi
-from conformance.rules.gabi.dynamic_section import is_dynamic
+from conformance.rules.gabi._loaders import is_dynamic
 
 
 @file_rule(
@@ -27,10 +26,10 @@ def dynamic_relocations_writable(file: File) -> Findings:
     """Each dynamic relocation falls in a loadable segment, and in a writable one unless the file says DT_TEXTREL.
 
     None falls on the dynamic section, which is not relocated. Each loaded relocation section is part of a table that
-    the dynamic section names, and the entries that DT_RELACOUNT counts have one type.
+    the dynamic section names.
     """
     elf = file.elf
-    if not is_dynamic(elf):
+    if not is_dynamic(file):
         return
     tags, tables, [segment, *_] = dynamic_tags(elf), dynamic.relocation_tables(elf), elf.segments_of_type(c.PT_DYNAMIC)
     flagged = Tag.TEXTREL in tags or tags.get(Tag.FLAGS, 0) & dynamic.DF_TEXTREL
@@ -44,18 +43,7 @@ def dynamic_relocations_writable(file: File) -> Findings:
             yield from _unnamed_tables(elf, tables)
             return
     for table in tables:
-        width = 3 if table.explicit else 2
-        count = len(table.entries) // (width * elf.word_size)
-        words = struct.unpack_from(
-            f"{elf.struct_prefix}{count * width}{'Q' if elf.word_size == 8 else 'I'}", table.entries
-        )
-        infos = words[1::width]
-        places += compress(words[::width], infos)
-        relative = table.relative_count(elf)
-        if len(set(infos[:relative])) > 1:
-            yield fail(
-                f"the first {relative} entries of {table.tag} are counted as relative, but are not all", cause="count"
-            )
+        places += compress(table.column(elf, 0), table.column(elf, 1))
     places.sort()
     within = [
         bisect_left(places, load.address + load.memory_size) - bisect_left(places, load.address) for load in elf.loads

@@ -4,13 +4,12 @@ from conformance import constants as c
 from conformance.formats import dynamic
 from conformance.formats.dynamic import Tag, dynamic_entries, dynamic_tags
 from conformance.formats.elf import Elf
-from conformance.formats.memo import memoised
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import gabi
-from conformance.rules.gabi.segments import is_loaded_by_the_gabi
+from conformance.rules.gabi._loaders import is_dynamic, loader_of
 
 _SHOW = "readelf -dlSW {}"
 _COMPANIONS = {
@@ -28,16 +27,6 @@ _ARRAYS = {c.SHT_INIT_ARRAY: Tag.INIT_ARRAY, c.SHT_FINI_ARRAY: Tag.FINI_ARRAY, c
 _NAMES = (Tag.NEEDED, Tag.SONAME, Tag.RPATH, Tag.RUNPATH)
 
 
-@memoised
-def is_dynamic(elf: Elf) -> bool:
-    return (
-        elf.linked
-        and bool(elf.segments_of_type(c.PT_DYNAMIC))
-        and is_loaded_by_the_gabi(elf)
-        and bool(dynamic_entries(elf))
-    )
-
-
 @file_rule(
     "gabi.dynamic-tags-complete",
     Level.ERROR,
@@ -53,7 +42,7 @@ def dynamic_tags_complete(file: File) -> Findings:
     a library names an interpreter.
     """
     elf = file.elf
-    if not is_dynamic(elf):
+    if not is_dynamic(file):
         return
     tags, word, [segment, *_] = dynamic_tags(elf), elf.word_size, elf.segments_of_type(c.PT_DYNAMIC)
     problems = []
@@ -117,10 +106,11 @@ def array_tags_cover_arrays(file: File) -> Findings:
     """The address and size tags of each kind of constructor array cover exactly the sections of that type.
 
     A shared object has no pre-initialisation functions, which no loader would run; that is a warning.
-    A static PIE runs its arrays by symbols, and may lack the tags.
+    A static PIE runs its arrays by symbols, and may lack the tags. So may a loader that is not known, so there a
+    missing tag is a warning.
     """
     elf = file.elf
-    if not is_dynamic(elf):
+    if not is_dynamic(file):
         return
     tags = dynamic_tags(elf)
     is_program = elf.type == c.ET_EXEC or bool(
@@ -137,6 +127,7 @@ def array_tags_cover_arrays(file: File) -> Findings:
             continue
         elif given != (start, end):
             covered = f"{tag} covers {given[0]:#x}..{given[1]:#x}" if tag in tags else f"there is no {tag}"
-            yield fail(f"{arrays[0]} is at {start:#x}..{end:#x}, but {covered}", cause="extent")
+            level = None if tag in tags or loader_of(file).is_a_system else Level.WARNING
+            yield fail(f"{arrays[0]} is at {start:#x}..{end:#x}, but {covered}", cause="extent", level=level)
         else:
             yield ok()

@@ -6,14 +6,16 @@ from dataclasses import replace
 from itertools import pairwise
 
 from conformance import constants as c
-from conformance.formats.dynamic import Tag, binds_now, dynamic_tags
-from conformance.formats.elf import Elf, Segment
-from conformance.formats.kernel_image import is_kernel
+from conformance.arch.relocations import Dynamic, relocator_of
+from conformance.formats.dynamic import Tag, binds_now, relocation_tables
+from conformance.formats.elf import Elf, Section, Segment
+from conformance.formats.platforms import Platform
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import consumer, gabi
+from conformance.rules.gabi._loaders import has_loader, is_loaded_by_the_gabi, loader_of
 
 _SHOW = "readelf -lSW {}"
 _PT_SHLIB = 5
@@ -22,42 +24,18 @@ _OF_THE_SCRIPT = ("order", "overlap", "shared-page")
 _ONCE = {c.PT_INTERP: "PT_INTERP", c.PT_PHDR: "PT_PHDR"}
 
 
-def is_loaded_by_the_gabi(elf: Elf) -> bool:
-    """A kernel or firmware has a loader of its own, and a separate debug file is never loaded."""
-    return elf.linked and not elf.debug_only and not is_kernel(elf)
-
-
-def _has_no_system_loader(file: File) -> bool | None:
-    """Whether its link shows that it is firmware or a boot loader. None if it may be."""
-    link = file.made_by
-    if (
-        not isinstance(link, Link)
-        or not link.has_script
-        or link.command.shared
-        or file.elf.segments_of_type(c.PT_INTERP)
-    ):
-        return False
-    from conformance.linkmodel.view import request_of
-
-    request = request_of(link)
-    if request.script.makes_an_image or link.command.has("nmagic") or link.command.has("omagic"):
-        return True
-    return None if request.scripted else False
-
-
 def _for_a_system_loader(judge: Callable[[File], Findings]) -> Callable[[File], Findings]:
+    """What a script made, and has no marks, may be firmware."""
+
     @functools.wraps(judge)
     def judged(file: File) -> Findings:
-        has_none = _has_no_system_loader(file)
-        for finding in judge(file) if not has_none else ():
+        link = file.made_by
+        may_be_firmware = isinstance(link, Link) and link.has_script and loader_of(file) is Platform.UNKNOWN
+        for finding in judge(file) if is_loaded_by_the_gabi(file) else ():
             is_warning = finding.level is Level.WARNING or finding.cause in _OF_THE_SCRIPT
-            yield replace(finding, level=Level.NOTE) if has_none is None and is_warning else finding
+            yield replace(finding, level=Level.NOTE) if may_be_firmware and is_warning else finding
 
     return judged
-
-
-def _has_loader(elf: Elf) -> bool:
-    return bool(elf.segments_of_type(c.PT_INTERP) or elf.segments_of_type(c.PT_DYNAMIC))
 
 
 @file_rule(
@@ -73,13 +51,11 @@ def segments_loadable(file: File) -> Findings:
 
     p_align is a power of two, and no segment has more bytes in the file than in memory. A program has at least one.
     PT_INTERP and PT_PHDR come once, before them, and PT_PHDR is loaded and names the table. There is no PT_SHLIB.
-    A file with neither an interpreter nor a dynamic section may be firmware, so for its order this is a warning, and
-    under a script a note. Not judged: a link whose script has MEMORY, AT or OVERLAY, if it has no interpreter.
+    In a file for a system, address and offset agree modulo the page size too. A file with neither an interpreter nor a
+    dynamic section may be firmware, so for its order this is a warning, and under a script a note.
     """
     elf = file.elf
-    if not is_loaded_by_the_gabi(elf):
-        return
-    level = None if _has_loader(elf) else Level.WARNING
+    level, is_paged = None if has_loader(elf) else Level.WARNING, loader_of(file).is_a_system or has_loader(elf)
     loads = [load for load in elf.loads if load.memory_size or load.file_size]
     if not loads and any(one.allocated and one.size and not one.flags & c.SHF_TLS for one in elf.sections):
         yield fail("the file has allocated sections, but no loadable segment", cause="none")
@@ -93,6 +69,9 @@ def segments_loadable(file: File) -> Findings:
         elif load.alignment > 1 and load.file_size and (load.address - load.offset) % load.alignment:
             place = f"address {load.address:#x} and offset {load.offset:#x}"
             yield fail(f"segment {load.index} has {place}, which differ modulo {load.alignment:#x}", cause="congruence")
+        elif is_paged and load.file_size and (load.address - load.offset) % _SMALLEST_PAGE:
+            place = f"address {load.address:#x} and offset {load.offset:#x}"
+            yield fail(f"segment {load.index} has {place}, which differ modulo the page size", cause="page")
         else:
             yield ok()
     for one, following in pairwise(loads):
@@ -149,13 +128,17 @@ def tls_template_described(file: File) -> Findings:
     sections = (
         [one for one in elf.sections if one.flags & c.SHF_TLS and one.allocated and one.size] if elf.linked else []
     )
-    if not sections or not is_loaded_by_the_gabi(elf):
+    if not sections:
         return
     templates = [one for one in elf.segments_of_type(c.PT_TLS) if one.memory_size]
     if len(templates) != 1:
         yield fail(f"{sections[0]} is thread-local, but there are {len(templates)} PT_TLS segments", cause="count")
         return
     [template] = templates
+    if template.file_size > template.memory_size or template.alignment & template.alignment - 1:
+        sizes = f"p_filesz {template.file_size:#x}, p_memsz {template.memory_size:#x}"
+        yield fail(f"PT_TLS has {sizes} and p_align {template.alignment:#x}, which do not go together", cause="sizes")
+        return
     for section in sections:
         in_file = template.backs(section.address, section.size)
         if not template.holds(section.address, section.size):
@@ -164,7 +147,7 @@ def tls_template_described(file: File) -> Findings:
             yield fail(f"{section} has contents, but lies beyond the p_filesz of PT_TLS", cause="cleared")
         elif section.has_bytes and in_file and elf.file_offset(section.address) != section.offset:
             yield fail(f"the bytes of {section} are not loaded at its address", cause="unloaded")
-        elif not section.has_bytes and template.backs(section.address) and any(elf.read_at(section.address, 1) or b""):
+        elif not section.has_bytes and any(_initial_bytes(elf, template, section)):
             yield fail(f"{section} has no contents, but the p_filesz of PT_TLS gives it some", cause="initialised")
         elif section.alignment > max(template.alignment, 1):
             yield fail(
@@ -172,6 +155,20 @@ def tls_template_described(file: File) -> Findings:
             )
         else:
             yield ok()
+
+
+def _initial_bytes(elf: Elf, template: Segment, section: Section) -> bytes:
+    size = min(section.size, template.address + template.file_size - section.address)
+    return (elf.read_at(section.address, size) or b"") if size > 0 else b""
+
+
+def _lazy_slots(elf: Elf) -> list[int]:
+    tables = [] if binds_now(elf) else [one for one in relocation_tables(elf) if one.tag is Tag.JMPREL]
+    relocator = relocator_of(elf)
+    if not tables or not relocator:
+        return [place for table in tables for place in table.column(elf, 0)[:1]]
+    places, types = tables[0].column(elf, 0), tables[0].types_and_highest_symbol(elf)[0]
+    return [place for place, one in zip(places, types, strict=True) if relocator.dynamic.get(one) is Dynamic.JUMP_SLOT]
 
 
 @file_rule(
@@ -186,19 +183,17 @@ def relro_spares_writable_data(file: File) -> Findings:
     """The pages of PT_GNU_RELRO are mapped, and hold neither code, `.data`, `.bss` nor a lazily bound slot.
 
     The loader rounds both ends down to a page, and makes what is between read-only. Pages of 4 KiB are assumed.
-    In a static program only the C library's start-up code does so, if there is any, so there this is a warning.
+    Only glibc is known to bind lazily into slots that must stay writable. In a static program only the C library's
+    start-up code does so, if there is any, so there this is a warning.
     """
     elf = file.elf
-    for relro in elf.segments_of_type(c.PT_GNU_RELRO) if is_loaded_by_the_gabi(elf) else ():
+    for relro in elf.segments_of_type(c.PT_GNU_RELRO):
         start, end = (edge & -_SMALLEST_PAGE for edge in (relro.address, relro.address + relro.memory_size))
-        written = [*elf.sections_named(".data"), *elf.sections_named(".bss"), *elf.sections_named(".text")]
+        written = [one for one in elf.sections if one.allocated and (one.executable or one.name in (".data", ".bss"))]
         inside = [str(one) for one in written if one.size and one.address < end and start < one.address + one.size]
-        table = elf.section(".got.plt")
-        lazy = dynamic_tags(elf).get(Tag.PLTRELSZ) and not binds_now(elf)
-        # The first three slots are the loader's own.
-        if table and lazy and start <= table.address + 3 * elf.word_size < min(end, table.address + table.size):
-            inside.append(f"the lazy slots of {table}")
-        level = None if _has_loader(elf) else Level.WARNING
+        if loader_of(file) is Platform.GLIBC and any(start <= slot < end for slot in _lazy_slots(elf)):
+            inside.append("lazily bound slots")
+        level = None if has_loader(elf) else Level.WARNING
         if start < end and inside:
             yield fail(
                 f"PT_GNU_RELRO protects {start:#x}..{end:#x}, which takes in {inside[0]}",

@@ -31,6 +31,7 @@ def _by_offset(relocations: list[Relocation], base: int) -> dict[int, list[Reloc
     breaks="the next link, which writes addresses into the wrong bytes or leaves an FDE without one",
     origin=Blame.ASSEMBLER,
     feature=MERGES,
+    despite_feature=("astray",),
     show=_SHOW,
 )
 def starts_relocated(file: File) -> Findings:

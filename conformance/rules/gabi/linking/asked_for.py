@@ -5,7 +5,12 @@ from conformance.model.rule import InputFaults, Rule
 from conformance.model.subjects import Link
 
 _ADDRESS_OPTIONS = ("Ttext", "Tdata", "Tbss", "section-start", "Ttext-segment", "image-base", "Trodata-segment")
-_OF_ADDRESSES = ("gabi.segments-loadable", "gabi.sections-do-not-overlap", "gabi.section-alignment-valid")
+_OF_ADDRESSES = (
+    "gabi.segments-loadable",
+    "gabi.sections-do-not-overlap",
+    "gabi.section-alignment-valid",
+    "gabi.sections-lie-in-segments",
+)
 # A script decides which segments there are, and what lies between their sections.
 _OF_SEGMENTS = (
     *("gabi.tls-template-described", "gabi.relro-spares-writable-data", "gabi.note-segment-has-one-alignment"),

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from conformance.linkmodel.arrays import NONE, Ints, Mask, at, find_sorted, ints
+from conformance.formats import debug_indexes
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, find_sorted, ints, mask_of
 from conformance.linkmodel.view import Aspect, OutputModel, Topic, Verdict, chosen_tombstones, with_output
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import Source, link_rule
@@ -10,6 +11,7 @@ from conformance.model.vocabulary import Blame, Level, SourceKind
 from conformance.rules._references import counted, verdicts_on
 from conformance.rules.citations import gabi, practice
 
+_CHAINS = (".debug_info", ".debug_types", ".debug_line", ".debug_aranges")
 _LISTS = (".debug_ranges", ".debug_loc")
 
 
@@ -110,3 +112,61 @@ def debug_offset_reaches_kept_copy(model: OutputModel) -> Findings:
         where = inputs.describe(read.row[one])
         leads = f"leads to {model.address_text(int(found[one]))}, not to {model.address_text(int(right[one]))}"
         yield fail(f"{where} names the discarded {inputs[target[one]]}, and {leads}", cause="live-offset", count=count)
+
+
+@link_rule(
+    "reloc.debug-units-joined",
+    Level.ERROR,
+    Source(SourceKind.SPECIFICATION, "DWARF 5, sections 7.4 and 7.5", "https://dwarfstd.org/doc/DWARF5.pdf"),
+    breaks="debuggers, which step from unit to unit by their lengths, or look one up in an index",
+    show="readelf --debug-dump=info,gdb_index {}",
+)
+@with_output
+def debug_units_joined(model: OutputModel) -> Findings:
+    """Where a debug section is a chain of units, each input's begins where the one before it ends.
+
+    Padding that an input's own alignment asks for is the producer's. The units that `.gdb_index` lists are just those
+    of `.debug_info`, and its address ranges name one of them. Each unit that `.debug_names` names exists.
+    """
+    inputs, placement, output = model.inputs, model.placement, model.output
+    for name in _CHAINS if inputs.all_read and not model.request.scripted else ():
+        own = mask_of(inputs.called(name), len(inputs)) & (inputs.size > 0) & ~placement.absent
+        rows, starts = placement.in_order(own & placement.located)
+        if not len(rows) or (own & ~placement.located).any() or len(output.elf.sections_named(name)) != 1:
+            continue
+        gaps = starts - np.append(output.base[placement.output_section[rows[0]]], starts + placement.size[rows])[:-1]
+        yield ok(int((gaps <= 0).sum()))
+        for one, count in counted(np.flatnonzero(gaps > 0).tolist()):
+            message = f"{gaps[one]} bytes that are no unit's stand before {inputs[rows[one]]}"
+            blame = Blame.PRODUCER if gaps[one] < inputs.alignment[rows[one]] else None
+            yield fail(message, cause="gap", count=count, blame=blame, level=Level.WARNING if blame else None)
+    if output.elf.linked and not len(inputs.called(".gdb_index")) and (units := output.elf.section(".debug_info")):
+        yield from _indexes(model, output.contents(units))
+
+
+def _indexes(model: OutputModel, info: bytes) -> Findings:
+    output = model.output
+    index, names = output.elf.section(".gdb_index"), output.elf.section(".debug_names")
+    units = debug_indexes.units_in(info, output.order) if index or names else {}
+    if index and units and (listed := debug_indexes.gdb_index(output.contents(index))):
+        if strange := sorted(listed.units.items() - units.items()):
+            yield fail(f".gdb_index lists a unit at {strange[0][0]:#x} that .debug_info does not have", cause="index")
+        elif lost := [
+            one
+            for one in units
+            if one not in listed.units and debug_indexes.is_compilation_unit(info, one, output.order)
+        ]:
+            yield fail(f".gdb_index lacks the unit at {lost[0]:#x} of .debug_info", cause="index")
+        elif listed.highest_unit >= len(listed.units):
+            yield fail(
+                f"an address range of .gdb_index names unit {listed.highest_unit}, which it lacks", cause="index"
+            )
+        else:
+            yield ok(len(listed.units))
+    if names and units and model.request.given("debug-names"):
+        strangers = [one for one in debug_indexes.named_units(output.contents(names), output.order) if one not in units]
+        yield (
+            fail(f".debug_names names a unit at {strangers[0]:#x}, where none begins", cause="index")
+            if strangers
+            else ok()
+        )

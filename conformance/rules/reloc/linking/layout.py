@@ -151,3 +151,30 @@ def symbols_agree(model: OutputModel) -> Findings:
             f"{table} has {inputs.symbol_name(definitions[position])} at {model.address_text(int(values[position]))}"
         )
         yield fail(f"{given}, but it is at {model.address_text(int(right[one]))}", cause="wrong-value", count=count)
+
+
+@link_rule(
+    "reloc.padding-that-runs-does-nothing",
+    Level.ERROR,
+    inferred_from(gabi("3.10")),
+    breaks="the program's start or end, which runs from one input's piece of `.init` or `.fini` into the next",
+    show="objdump -d -j .init -j .fini {}",
+)
+@with_output
+def padding_that_runs_does_nothing(model: OutputModel) -> Findings:
+    """What stands between the pieces of `.init` or `.fini` is instructions that do nothing.
+
+    The pieces make one function. Not judged: a script's fill, and a machine whose stubs are not followed.
+    """
+    inputs, placement, relocator = model.inputs, model.placement, model.inputs.howtos.relocator
+    for name in (".init", ".fini") if relocator.cpu and inputs.all_read and not model.request.scripted else ():
+        pieces = mask_of(inputs.called(name), len(inputs)) & (inputs.size > 0) & inputs.executable & ~placement.absent
+        rows, starts = placement.in_order(pieces)
+        if not placement.certain[pieces].all() or len(set(placement.output_section[rows].tolist())) != 1:
+            continue
+        for row, end, start in zip(
+            rows[1:], (starts + placement.size[rows]).tolist(), starts[1:].tolist(), strict=False
+        ):
+            padding = model.output.read_at(end, start - end) if 0 < start - end < inputs.alignment[row] else b""
+            problem = f"the padding before {inputs[row]} is {padding[:16].hex(' ')}, which the code before it runs into"
+            yield ok() if relocator.does_nothing(padding) else fail(problem, cause="padding")

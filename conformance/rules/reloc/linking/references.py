@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from conformance.arch.relocations import Dynamic
-from conformance.linkmodel.arrays import at, find_sorted, mask_of
-from conformance.linkmodel.view import Aspect, OutputModel, Topic, Verdict, with_output
+from conformance import constants as c
+from conformance.arch.relocations import Access, Dynamic, Origin
+from conformance.linkmodel.arrays import NONE, among, at, find_sorted, mask_of
+from conformance.linkmodel.view import Aspect, Form, OutputModel, Topic, Verdict, with_output
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted, each_name, refutations, verdicts_on
 from conformance.rules.citations import extension, gabi, inferred_from
 from conformance.rules.reloc.linking._sources import PSABI, SHOW_CODE, TLS
+
+_FATAL = ("__stack_chk_fail", "__assert_fail", "abort")
 
 
 @link_rule(
@@ -42,7 +45,8 @@ def rewrites_keep_meaning(model: OutputModel) -> Findings:
     """An instruction that the linker relaxed or moved has the effect of the one that it replaces.
 
     It is decoded, and must work on the same register, at the same width, and give the same address. A linker may
-    relax any site or none. A form that is not known is undecided.
+    relax any site or none. An instruction of a kind that cannot give an address is wrong, and any other form that is
+    not known is undecided.
     """
     return verdicts_on(model, Topic.REWRITTEN)
 
@@ -58,10 +62,11 @@ def rewrites_keep_meaning(model: OutputModel) -> Findings:
 def imports_bind(model: OutputModel) -> Findings:
     """A reference to an imported or interposable symbol reaches a dynamic relocation of that name, version and addend.
 
-    The first call through a lazy slot must bind that slot. In an executable a copy may stand in, if it is whole and
-    exported, and a PLT entry may be a function's address, if `.dynsym` says so. A shared object may bind its own
-    symbols only where they are hidden or protected, or where the command asks for it: each of `-Bsymbolic` and
-    its like covers its own kind of symbol, and a dynamic list those that it leaves out.
+    The first call through a lazy slot must bind that slot, by a way that changes only what the ABI allows. In an
+    executable a copy may stand in, if it is whole and exported, and a PLT entry may be a function's address, if
+    `.dynsym` says so. A shared object may bind its own symbols only where they are hidden or protected, or where the
+    command asks for it: each of `-Bsymbolic` and its like covers its own kind of symbol, and a dynamic list those that
+    it leaves out.
     """
     return verdicts_on(model, Topic.IMPORT)
 
@@ -96,13 +101,36 @@ def ifuncs_resolved(model: OutputModel) -> Findings:
 
     In a program with no dynamic section, the start-up code must find that relocation between `__rela_iplt_start`
     and `__rela_iplt_end`, if it uses those names. That a shared object binds its own exported ifunc is a warning,
-    because no text says how ifuncs are interposed; GNU ld, gold and LLD leave that to the loader.
+    because no text says how ifuncs are interposed; GNU ld, gold and LLD leave that to the loader. A resolver
+    that calls through a lazy slot must be run from DT_JMPREL, since glibc makes those slots ready last.
     """
     yield from verdicts_on(model, Topic.IFUNC)
     if not model.image.moves and (model.image.kind == Dynamic.IRELATIVE).any():
         yield from _found_at_start_up(model)
     if model.request.shared:
         yield from _bound_early(model)
+    if model.image.moves and (model.image.lazy_index >= 0).any():
+        yield from _called_too_early(model)
+
+
+def _called_too_early(model: OutputModel) -> Findings:
+    """glibc applies DT_RELA, with its resolvers, before it adds the load address to the lazy slots."""
+    inputs, image, placement = model.inputs, model.image, model.placement
+    early = image.addend[(image.kind == Dynamic.IRELATIVE) & ~image.in_plt_table]
+    ifuncs = np.flatnonzero((inputs.symbols.type == c.STT_GNU_IFUNC) & at(placement.certain, inputs.symbol_section))
+    for symbol in ifuncs[np.isin(placement.addresses(ifuncs), early)].tolist():
+        section, start = inputs[inputs.symbol_section[symbol]], int(inputs.symbols.value[symbol])
+        rows = inputs.relocations_of(section)
+        offsets = inputs.relocations.offset[rows] - start
+        rows = rows[(offsets >= 0) & (offsets < inputs.symbols.size[symbol]) & (inputs.access[rows] == Access.CALL)]
+        is_lazy = at(image.lazy_index, image.load(model.references.slots_called(rows)).entry, NONE) >= 0
+        # Those are called only when all is lost.
+        for row in [one for one in rows[is_lazy] if inputs.symbol_name(inputs.operand[one]) not in _FATAL][:1]:
+            called = f"the resolver of {inputs.symbol_name(symbol)} in {section.file.name} calls"
+            message = (
+                f"{called} {inputs.symbol_name(inputs.operand[row])}, whose slot is not ready when the resolver runs"
+            )
+            yield fail(message, cause="too-early")
 
 
 def _bound_early(model: OutputModel) -> Findings:
@@ -137,9 +165,22 @@ def _found_at_start_up(model: OutputModel) -> Findings:
 def undefined_weak_is_zero(model: OutputModel) -> Findings:
     """The address of an undefined weak symbol is 0 wherever the file is loaded, or is left to the loader.
 
-    Not flagged: where a call to one goes, and a PC-relative reference, which cannot give 0 in a file that moves.
+    A PC-relative reference cannot give 0 in a file that moves, so such a link should be refused; several linkers make
+    it, so that is a warning. Not flagged: where a call to one goes.
     """
-    return verdicts_on(model, Topic.UNDEFINED)
+    yield from verdicts_on(model, Topic.UNDEFINED)
+    inputs, references = model.inputs, model.references
+    is_relative = among(inputs.howtos.origin[inputs.howto], Origin.PLACE, Origin.PAGE) & (
+        inputs.access == Access.ADDRESS
+    )
+    asked = (references.topic == Topic.UNDEFINED) & (references.verdict == Verdict.PROVED) & is_relative
+    read = references.readings(np.flatnonzero(asked & inputs.executable[inputs.source] & model.image.moves))
+    rows = read.row[read.is_address & (read.form == Form.LINKED) & (read.whole == read.addend)]
+    for row, count in counted(rows[inputs.symbols.binding[inputs.operand[rows]] == c.STB_WEAK].tolist()):
+        where = (
+            f"{inputs.describe(row)} takes the address of the undefined weak {inputs.symbol_name(inputs.operand[row])}"
+        )
+        yield fail(f"{where}, and gets the load address", cause="moves", count=count, level=Level.WARNING)
 
 
 @link_rule(

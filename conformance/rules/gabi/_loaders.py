@@ -1,0 +1,42 @@
+"""Which loader's rules bind a file."""
+
+from conformance import constants as c
+from conformance.formats.dynamic import dynamic_entries
+from conformance.formats.elf import Elf
+from conformance.formats.memo import memoised
+from conformance.formats.platforms import Platform, platform_of
+from conformance.model.subjects import File, Link
+
+
+@memoised
+def loader_of(file: File) -> Platform:
+    """A link shows more than its output: a script may make firmware, and without one it is for this host."""
+    platform, link = platform_of(file.elf), file.made_by
+    if not isinstance(link, Link) or platform not in (Platform.UNKNOWN, Platform.FIRMWARE):
+        return platform
+    has_no_pages = link.command.has("nmagic") or link.command.has("omagic")
+    if not link.has_script:
+        return Platform.FIRMWARE if has_no_pages else Platform.GLIBC
+    from conformance.linkmodel.view import request_of
+
+    request = request_of(link)
+    if link.command.shared or not request.scripted:
+        return Platform.UNKNOWN if has_no_pages else Platform.GLIBC
+    return Platform.FIRMWARE if request.script.makes_an_image or has_no_pages else platform
+
+
+def is_loaded_by_the_gabi(file: File) -> bool:
+    """A kernel or firmware has a loader of its own, and a separate debug file is never loaded."""
+    return file.elf.linked and not file.elf.debug_only and loader_of(file).follows_the_gabi
+
+
+@memoised
+def is_dynamic(file: File) -> bool:
+    elf = file.elf
+    return bool(
+        elf.linked and elf.segments_of_type(c.PT_DYNAMIC) and is_loaded_by_the_gabi(file) and dynamic_entries(elf)
+    )
+
+
+def has_loader(elf: Elf) -> bool:
+    return bool(elf.segments_of_type(c.PT_INTERP) or elf.segments_of_type(c.PT_DYNAMIC))
