@@ -6,6 +6,8 @@ from typing import Any
 
 from conformance.arch._x86_code import CutShort, Decoder, Instruction, Undecodable
 from conformance.arch.relocations import (
+    OTHER_KIND,
+    OTHER_REGISTER,
     UNCHANGED,
     UNRECOGNISED,
     Access,
@@ -59,7 +61,7 @@ def _operand_in(new: Instruction, old: Instruction) -> Value | Wrong:
     if new.operation != old.operation:
         return Wrong(f"`{old.operation}` became `{new.operation}`")
     if new.register != old.register:
-        return Wrong("it now works on another register")
+        return OTHER_REGISTER
     if new.wide or new.operation in ("call", "jmp"):
         return operand
     if old.wide and (new.operation != "mov" or operand.terms):
@@ -125,7 +127,7 @@ def _reread(site: Site, access: Access, word_size: int) -> Rereading:
         return Wrong("its last instruction runs on into the code that follows")
     if old and written is None and access not in (Access.TLS_GD, Access.TLS_LD):
         # The decoder knows every instruction that can do the work of that one in its room.
-        return Wrong("it became an instruction of another kind")
+        return OTHER_KIND
     if old is None or written is None:
         return UNRECOGNISED
     new = _effect(written)

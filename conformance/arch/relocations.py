@@ -167,6 +167,8 @@ class Wrong(NamedTuple):
 
 UNCHANGED = Meaning(Access.HINT)
 UNRECOGNISED = Meaning(Access.UNKNOWN)
+OTHER_KIND = Wrong("it became an instruction of another kind")
+OTHER_REGISTER = Wrong("it now works on another register")
 Rereading = Meaning | Wrong
 
 
@@ -178,6 +180,8 @@ class Shrinkable(NamedTuple):
     offset: int
     type: int
     addend: int
+    kept: int | None = None
+    """How much of it is left, where the output's bytes are not to be trusted on that."""
 
 
 class Relocator:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from conformance.arch.aarch64._fields import ADR, ADRP, BRANCH14, BRANCH19, BRANCH26, Word, low12, movw
 from conformance.arch.relocations import (
     ALL_BITS,
+    OTHER_KIND,
+    OTHER_REGISTER,
     UNCHANGED,
     UNRECOGNISED,
     Access,
@@ -21,7 +23,6 @@ from conformance.arch.stubs import Memory
 _LONGEST_WAY = 64
 _TLS = (Access.GOT_TP_OFFSET, Access.TLS_GD, Access.TLS_DESCRIPTOR, Access.SEQUENCE)
 _ADD_THREAD_POINTER = struct.pack("<II", 0xD53BD041, 0x8B000020)  # mrs x1, tpidr_el0; add x0, x1, x0
-_OTHER_REGISTER = Wrong("it now works on another register")
 
 
 def _moved_instruction(memory: Memory, address: int, code: bytes) -> bytes | None:
@@ -51,7 +52,7 @@ def reread(sites: Sequence[Site], memory: Memory) -> list[Rereading]:
             found.append(_plain(kind, new, site.address) if moved else UNCHANGED)
         elif new.name in ("", "hint", "br") and kind.access is not Access.TLS_GD:
             # No other instruction gives an address or an offset.
-            found.append(Wrong("it became an instruction of another kind"))
+            found.append(OTHER_KIND)
         elif new.name == "adr" and old.name == "adrp":
             page = site.address + ADR.decode(new.bits)
             meaning = Meaning(kind.access, page, Origin.PLACE, ADRP.covers)
@@ -119,22 +120,20 @@ def _plain(kind: RelocationType, new: Word, address: int) -> Rereading:
 
 
 def _if_same(register: int, wanted: int, meaning: Rereading) -> Rereading:
-    return meaning if register == wanted else _OTHER_REGISTER
+    return meaning if register == wanted else OTHER_REGISTER
 
 
 def _single(kind: RelocationType, old: Word, new: Word) -> Rereading:
     if old.bits & 0xFF800000 == 0x91000000 and new.name in ("nop", "mov"):
         registers = (new.result, new.second) if new.name == "mov" else (old.result, old.result)
         return (
-            Meaning(kind.access, covers=kind.field.covers)
-            if registers == (old.result, old.operand)
-            else _OTHER_REGISTER
+            Meaning(kind.access, covers=kind.field.covers) if registers == (old.result, old.operand) else OTHER_REGISTER
         )
     if old.name == "adrp" and new.name == "movz" and not movw(0).decode(new.bits):
         return _if_same(new.result, old.result, Meaning(kind.access, covers=ADRP.covers))
     if new.name == "nop":
         return Wrong("the instruction is gone")
-    return _OTHER_REGISTER if new.name == old.name != "" else UNRECOGNISED
+    return OTHER_REGISTER if new.name == old.name != "" else UNRECOGNISED
 
 
 def _pair(first: Site, second: Site, kind: RelocationType) -> list[Rereading]:
@@ -147,7 +146,7 @@ def _pair(first: Site, second: Site, kind: RelocationType) -> list[Rereading]:
         address = address if head.name == "adrp" else first.address + ADR.decode(head.bits)
         address += low12(0).decode(new.bits)
         if not head.result == new.operand == page.result:
-            return [_OTHER_REGISTER] * 2
+            return [OTHER_REGISTER] * 2
     else:
         return []
     if not page.result == old.operand == old.result:
@@ -179,7 +178,7 @@ def _thread_local(site: Site, kind: RelocationType, old: Word, new: Word) -> Rer
         return _if_same(
             new.result | new.operand, 0, Meaning(Access.GOT_TP_OFFSET, low12(3).decode(new.bits), covers=0xFFF)
         )
-    return _OTHER_REGISTER if new.name == old.name != "" else UNRECOGNISED
+    return OTHER_REGISTER if new.name == old.name != "" else UNRECOGNISED
 
 
 def _with_sequences_checked(

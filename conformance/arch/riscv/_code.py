@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from conformance.arch.relocations import (
+    OTHER_KIND,
+    OTHER_REGISTER,
     UNCHANGED,
     UNRECOGNISED,
     Access,
@@ -32,7 +34,6 @@ _C_LI, _C_LUI, _C_J = 0x4001, 0x6001, 0xA001
 NOPS = _NOP, _C_NOP = b"\x13\0\0\0", b"\x01\0"
 _GP, _TP = 3, 4
 _OPERATION, _RESULT, _BASE = 0x707F, 0xF80, 0xF8000
-_OTHER_REGISTER = Wrong("it now works on another register")
 
 
 def _word(code: bytes, at: int = 0) -> int:
@@ -43,7 +44,7 @@ def find_cuts(old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int)
     """The next instruction of the output shows how much of each site is left."""
     cuts: Cuts = []
     removed = 0
-    for offset, kind, addend in sites:
+    for offset, kind, addend, told in sites:
         at = offset - removed
         was, now = _word(old, offset), _word(new, at)
         if kind == ALIGN:
@@ -57,6 +58,7 @@ def find_cuts(old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int)
             size, kept = 4, 4 if now == was else 0
         else:
             size, kept = 4, _kept_of_upper_part(was, now, _word(old, offset + 4))
+        kept = kept if told is None else told
         if kept < size:
             cuts.append((offset + kept, size - kept))
             removed += size - kept
@@ -91,7 +93,7 @@ def reread(sites: Sequence[Site]) -> list[Rereading]:
 def _call(site: Site) -> Rereading:
     link, new = _word(site.old, 4) & _RESULT, _word(site.new)
     if len(site.new) == 2 and new & 0xE003 == _C_J:
-        return _OTHER_REGISTER if link else Meaning(Access.CALL, site.address + CJ_TYPE.decode(new), Origin.PLACE)
+        return OTHER_REGISTER if link else Meaning(Access.CALL, site.address + CJ_TYPE.decode(new), Origin.PLACE)
     if len(site.new) == 8:
         second = _word(site.new, 4)
         if (new & 0xFFF, second & 0xFFFFF) == (_word(site.old) & 0xFFF, _word(site.old, 4) & 0xFFFFF):
@@ -103,8 +105,9 @@ def _call(site: Site) -> Rereading:
     elif len(site.new) >= 4 and new & (_OPERATION | _BASE) == _JALR:
         meaning = Meaning(Access.CALL, I_TYPE.decode(new))
     else:
-        return UNRECOGNISED
-    return meaning if new & _RESULT == link else _OTHER_REGISTER
+        # Some extensions have short jumps of their own.
+        return UNRECOGNISED if len(site.new) == 2 and new & 3 == 2 else OTHER_KIND
+    return meaning if new & _RESULT == link else OTHER_REGISTER
 
 
 def _upper_part(site: Site, kind: RelocationType) -> Rereading:
@@ -116,7 +119,9 @@ def _upper_part(site: Site, kind: RelocationType) -> Rereading:
         return Meaning(kind.access, value, covers=U_TYPE.covers, rounding=U_TYPE.rounding)
     if not (old ^ new) & ~kind.field.mask:
         return UNCHANGED
-    return _OTHER_REGISTER if (old ^ new) & 0x7F == 0 else UNRECOGNISED
+    if (old ^ new) & 0x7F == 0:
+        return OTHER_REGISTER
+    return UNRECOGNISED if new & 0x7F in (_LUI, _AUIPC, _ADDI) else OTHER_KIND
 
 
 def _lower_part(site: Site, kind: RelocationType, sites: Sequence[Site], types: Sequence[RelocationType]) -> Rereading:
@@ -126,11 +131,13 @@ def _lower_part(site: Site, kind: RelocationType, sites: Sequence[Site], types: 
     if access is Access.GOT and old & _OPERATION == _LD and new & _OPERATION == _ADDI:
         access, changed = Access.ADDRESS, changed & ~_OPERATION
     if changed & ~_BASE:
-        return UNRECOGNISED if changed & _OPERATION else _OTHER_REGISTER
+        if access >= Access.GOT and changed & _OPERATION and new & _OPERATION == _ADDI:
+            return UNRECOGNISED
+        return OTHER_KIND if changed & _OPERATION else OTHER_REGISTER
     if changed:
         if base == _GP and access is not Access.TP_OFFSET:
             return Meaning(access, value, Origin.BASE)
-        return Meaning(access, value) if base == (_TP if access is Access.TP_OFFSET else 0) else _OTHER_REGISTER
+        return Meaning(access, value) if base == (_TP if access is Access.TP_OFFSET else 0) else OTHER_REGISTER
     if site.partner < 0:
         uppers = [one for one, its in zip(sites, types, strict=True) if its.field is U_TYPE and its.access is access]
         lost = uppers and not any(upper.new for upper in uppers)

@@ -29,7 +29,7 @@ from conformance.model.records import Measurement
 from conformance.toolchains.find import pinned_tool
 from conformance.toolchains.process import run_tool
 
-_FAULTS_OF_A_KIND = 4
+_FAULTS_OF_A_KIND = 6
 _WITH_DEBUG_DATA = 8 << 20
 """A larger output gets half as many."""
 
@@ -99,12 +99,13 @@ def _outcome(bench: Bench, job: tuple[ScriptedLink, str]) -> _Outcome | None:
     link, linker = job
     with tempfile.TemporaryDirectory(dir=bench.folder) as scratch, contextlib.chdir(link.folder):
         output = Path(scratch, "out")
-        argv = [linker, *link.words, "-o", str(output)]
+        words = link.words if linker == link.gnu_ld else link.words_for_lld
+        argv = [linker, *words, "-o", str(output)]
 
         def relink(script: str, text: str) -> bytes | None:
             (changed := Path(scratch, "changed.ld")).write_text(text)
-            words = [word.replace(script, str(changed)) for word in argv]
-            return None if run_tool(words, link.folder, bench.limits).status else output.read_bytes()
+            other = [word.replace(script, str(changed)) for word in argv]
+            return None if run_tool(other, link.folder, bench.limits).status else output.read_bytes()
 
         if run_tool(argv, link.folder, bench.limits).status:
             return None

@@ -34,6 +34,12 @@ class ScriptedLink(NamedTuple):
     gnu_ld: str
     """The one that the project's own build uses."""
 
+    @property
+    def words_for_lld(self) -> list[str]:
+        """Without what the build found GNU ld to have."""
+        words = (word for word in self.words if word not in ("--no-warn-rwx-segments", "--no-ld-generated-unwind-info"))
+        return [word.removesuffix("_lp64") for word in words]
+
 
 class _Project(NamedTuple):
     package: str

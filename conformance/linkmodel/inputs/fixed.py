@@ -107,6 +107,11 @@ class FixedBytes(Stage):
         start = self._inputs.start[row]
         return bytes(self.mask[start : start + self.size[row]])
 
+    def with_mask(self, row: int) -> tuple[bytes, bytes]:
+        """All of a section's bytes, and their fixed bits."""
+        start, end = self._inputs.start[row : row + 2].tolist()
+        return self._inputs.data[start:end], bytes(self.mask[start:end])
+
     def anchor(self, row: int) -> tuple[int, bytes]:
         """The offset and bytes of a window in the longest fixed range; from its middle, past any prologue."""
         start = self._inputs.start[row]
@@ -117,3 +122,11 @@ class FixedBytes(Stage):
         text = self._inputs.data[start + offset : start + offset + width]
         # Zeros may turn into SHT_NOBITS.
         return offset, text if text.strip(b"\0") else b""
+
+
+def different_bytes(old: bytes, new: bytes, mask: bytes) -> Ints:
+    """Not 0 where they differ in a fixed bit. With no mask, all bits are."""
+    before, after = np.frombuffer(old, np.uint8), np.frombuffer(new, np.uint8)
+    different = before ^ after
+    different &= np.frombuffer(mask, np.uint8) if mask else 0xFF
+    return different.view(np.int8)

@@ -8,7 +8,8 @@ from conformance.linkmodel.layout.ledger import either
 from conformance.linkmodel.layout.values import WRAP, NotKnown, aligned
 
 Move = Callable[[int], int]
-_MOST_ADDRESSES = 64
+_MOST_ADDRESSES = 256
+_MOST_CLAIMS = 64
 _MOST_MOVES = 16
 
 
@@ -147,7 +148,7 @@ class Cursor:
             return Meeting(True, Cursor(addresses)) if addresses else Meeting(False, self)
         assert self.range
         unknown, number = self.range.unknown, len(self.range.unknown.claims)
-        if number < _MOST_ADDRESSES:
+        if number < _MOST_CLAIMS:
             unknown.claims.append((min(low for (low, _), _ in claims), max(high for (_, high), _ in claims)))
         return Meeting(True, replace(self, addresses=addresses), lambda: len(set(claims[0][1].ends(number))) == 1)
 

@@ -58,6 +58,7 @@ class Layout(Stage):
         self.ledger.add(walk.ledger)
         check_segments(context.request.script, observed, walk.scope, self.ledger)
         self._check_insertions()
+        self._check_orphans_loads()
         self._check_cross_references(fates)
         for name, (origin, length) in walk.scope.regions.items():
             # An origin may hang on whether a symbol counts as defined yet. The sections show which it is.
@@ -66,6 +67,15 @@ class Layout(Stage):
             if len(origins) == 1 and not length.is_free:
                 self.regions[name] = min(origins), length.ends[1]
         return walk.verified
+
+    def _check_orphans_loads(self) -> None:
+        """Where a script gives no load address at all, everything is loaded where it runs."""
+        observed, script = self.observed, self._context.request.script
+        is_plain = script.has_sections and not script.makes_an_image and not script.is_second_to_the_default
+        for section in observed.orphans if is_plain and not self.ledger.breaches[Check.LOADS] else ():
+            if (load := observed.load_address(section)) is not None:
+                problem = f"gives no load address, but {section.name} at {section.address:#x} is loaded at {load:#x}"
+                self.ledger.note(Check.LOADS, load == section.address, script.files[-1].name, "address", problem)
 
     def _check_insertions(self) -> None:
         observed, inserted = self.observed, self._context.request.script.inserted

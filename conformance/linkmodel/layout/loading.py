@@ -15,7 +15,9 @@ class Loading:
         self._observed, self._scope, self._regions, self._ledger = observed, scope, regions, ledger
         self._distances: dict[str, Cursor] = {}
         """By region, how far from its address the last section there is loaded. GNU ld carries that on."""
-        loads = ((observed.load_address(one), one.address) for one in observed.orphans)
+        # In a load region, an orphan has a distance of its own.
+        orphans = observed.orphans if regions else []
+        loads = ((observed.load_address(one), one.address) for one in orphans)
         self._of_orphans = Cursor.among([0, *(load - address for load, address in loads if load is not None)])
         self._last_distance = Cursor.at(0)
         """LLD carries on that of the section before."""

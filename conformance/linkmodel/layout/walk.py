@@ -35,13 +35,13 @@ class Walk:
         self._orphans = _Orphans(observed)
         self._regions: dict[str, Cursor] = {}
         """Where each region's next section may start."""
-        self._loading = Loading(observed, self.scope, self._regions, self.ledger)
         # The linker's own statements, or inserted ones, may come between any two that we know.
         self._is_whole = self._script.has_sections and not (
             self._script.inserted or self._script.is_second_to_the_default
         )
         self._is_whole &= observed.elf.linked
         self._read_regions()
+        self._loading = Loading(observed, self.scope, self._regions, self.ledger)
         base = hexadecimal(context.request.command.last("image-base") or "0")
         self._dot = self._past_orphans(Cursor.at(0, base or 0))
         self._follow(self._script.flow)

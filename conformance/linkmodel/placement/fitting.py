@@ -2,19 +2,17 @@
 
 import re
 from functools import cached_property
-from itertools import accumulate
 
 import numpy as np
 
 from conformance import constants as c
-from conformance.arch.relocations import Cuts, Shrinkable
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, batches, ints, joined, numbered, spans, starts_of
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.image.output import Output
-from conformance.linkmodel.inputs.fixed import FixedBytes
-from conformance.linkmodel.inputs.howtos import words_of
+from conformance.linkmodel.inputs.fixed import FixedBytes, different_bytes
 from conformance.linkmodel.inputs.sections import Inputs
-from conformance.linkmodel.placement.shrinkage import Shrinkage, after_cuts
+from conformance.linkmodel.placement.shrinkage import Shrinkage
+from conformance.linkmodel.placement.shrunk import ShrunkFitter
 
 _MOST_PATCHES = 64
 _BYTES_AT_ONCE = 1 << 20
@@ -26,7 +24,7 @@ class Fitter:
         self._inputs, self._output, self._fixed = inputs, output, fixed
         self._scripted, self._relocator = request.scripted, inputs.howtos.relocator
         self.shrinkage = Shrinkage(inputs, fixed)
-        self._sites = inputs.source[fixed.shrinkable]
+        self.shrunk = ShrunkFitter(inputs, fixed, output, self.shrinkage)
 
     def output_sections(self, rows: Ints, addresses: Ints) -> Ints:
         """The output sections that could hold some input sections."""
@@ -50,7 +48,7 @@ class Fitter:
         rows, offsets, starts = rows[first], offsets[first], (addresses - offsets)[first]
         fits = self._holds(rows, starts)
         for one in np.flatnonzero(self._fixed.may_shrink[rows]).tolist():
-            start = self._fit_shrunk(int(rows[one]), int(offsets[one]), int(starts[one] + offsets[one]))
+            start = self.shrunk.fit(int(rows[one]), int(offsets[one]), int(starts[one] + offsets[one]))
             fits[one], starts[one] = start is not None, starts[one] if start is None else start
         return fits[numbers], starts[numbers]
 
@@ -90,9 +88,9 @@ class Fitter:
         size, output = int(self._inputs.size[row]), self._output
         if output_section < 0 or start + size > output.base[output_section] + output.size[output_section]:
             return None
-        old, mask = self._bytes_of(row)
+        old, mask = self._fixed.with_mask(row)
         new = output.read(output.place(output_section, start), size)
-        return np.flatnonzero(_different(old or bytes(len(new)), new or bytes(len(old)), mask))
+        return np.flatnonzero(different_bytes(old or bytes(len(new)), new or bytes(len(old)), mask))
 
     def _holds(self, rows: Ints, starts: Ints) -> Mask:
         inputs, output = self._inputs, self._output
@@ -117,54 +115,3 @@ class Fitter:
         old = self._inputs[row].data
         words = set((different & ~3).tolist())
         return all(self._relocator.patched(self._output, start + word, old[word : word + 4]) for word in words)
-
-    def _bytes_of(self, row: int) -> tuple[bytes, bytes]:
-        start, end = self._inputs.start[row : row + 2].tolist()
-        return self._inputs.data[start:end], bytes(self._fixed.mask[start:end])
-
-    def _fit_shrunk(self, row: int, offset: int, address: int) -> int | None:
-        """How much is gone before the offset is not known, so each start that could be is tried."""
-        inputs, output = self._inputs, self._output
-        sites = self._fixed.shrinkable[slice(*self._sites.searchsorted([row, row + 1]))]
-        columns = [column[sites] for column in (inputs.relocations.offset, inputs.relocations.type)]
-        addends = inputs.relocations.addend[sites]
-        low, high = self._fixed.windows(sites)
-        most = min(int((high - low)[low < offset].sum()), max(offset, 0))
-        starts = address - offset + np.arange(0, most + 1, 2)
-        lead = min(int(low[0]), 8)
-        outputs = np.repeat(output.sections_at(ints([address - min(offset, 1)])), len(starts))
-        positions = output.positions(outputs, starts, np.full(len(starts), lead))
-        head = words_of(self._fixed.mask)[inputs.start[row]] & (-1 if lead == 8 else (1 << 8 * lead) - 1)
-        likely = (positions >= 0) & ((output.words[positions] ^ words_of(inputs.data)[inputs.start[row]]) & head == 0)
-        shrinkable = list(map(Shrinkable, *(column.tolist() for column in (*columns, addends))))
-        for start in starts[likely & (outputs >= 0)].tolist():
-            cuts = self.shrinkage.cuts.get((row, start)) or self._find_cuts(row, start, shrinkable)
-            if cuts and start + after_cuts(*cuts, ints([offset]))[0] == address:
-                return int(start)
-        return None
-
-    def _find_cuts(self, row: int, start: int, sites: list[Shrinkable]) -> tuple[Ints, Ints] | None:
-        old, mask = self._bytes_of(row)
-        new = self._output.read_at(start, len(old))
-        # Most wrong starts show within the first few sites.
-        for count in dict.fromkeys((min(len(sites), 4), len(sites))):
-            end = sites[count].offset if count < len(sites) else len(old)
-            cuts = self._relocator.find_cuts(old, sites[:count], new, start)
-            kept, kept_mask = _without(old[:end], cuts), _without(mask[:end], cuts)
-            if len(kept) > len(new) or _different(kept, new[: len(kept)], kept_mask).any():
-                return None
-        removed = ints(accumulate((size for _, size in cuts), initial=0))
-        self.shrinkage.cuts[row, start] = ints(offset for offset, _ in cuts), removed
-        return self.shrinkage.cuts[row, start]
-
-
-def _different(old: bytes, new: bytes, mask: bytes) -> Ints:
-    before, after = np.frombuffer(old, np.uint8), np.frombuffer(new, np.uint8)
-    different = before ^ after
-    different &= np.frombuffer(mask, np.uint8) if mask else 0xFF
-    return different.view(np.int8)
-
-
-def _without(data: bytes, cuts: Cuts) -> bytes:
-    starts, ends = [0, *(offset + size for offset, size in cuts)], [*(offset for offset, _ in cuts), len(data)]
-    return b"".join(data[start:end] for start, end in zip(starts, ends, strict=True))

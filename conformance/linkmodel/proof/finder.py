@@ -18,6 +18,8 @@ from conformance.linkmodel.arrays import (
     first_by,
     ints,
     nones,
+    numbered,
+    ranks,
     signed,
 )
 from conformance.linkmodel.doubts.doubts import Aspect
@@ -36,6 +38,7 @@ from conformance.linkmodel.symbols.table import Resolution
 
 _LEADING = (Access.ADDRESS, Access.BRANCH, Access.CALL, Access.TP_OFFSET, Access.DTP_OFFSET)
 _MOST_ROUNDS = 12
+_MOST_LEADS_TRIED = 3
 _BATCH = 60_000
 _CHANGED_AT_A_SYMBOL = 0.5
 """The share of its bytes in which a section may differ, and still be taken to be where its symbol is."""
@@ -298,6 +301,7 @@ class Finder:
             np.append(locals_.address, leads.address[owners]),
         )
         rows, starts = inputs.symbol_section[definitions], addresses - inputs.symbols.value[definitions]
+        self._force_shrunk(definitions, addresses)
         may_be_there = inputs.whole & ~context.fixed.may_shrink & placement.lacks_a_copy
         usable = at(may_be_there & ~(placement.marked & placement.absent), rows)
         best: dict[int, tuple[int, int, int, int]] = {}
@@ -311,3 +315,20 @@ class Finder:
         placement.first_change[rows[free]] = np.where(context.fixed.verbatim[rows], first_changes, NONE)[free]
         placement.place(rows[free], starts[free], Certainty.CERTAIN)
         self._spread()
+
+    def _force_shrunk(self, definitions: Ints, addresses: Ints) -> None:
+        context, inputs, placement = self._context, self._inputs, self._placement
+        rows, offsets = inputs.symbol_section[definitions], inputs.symbols.value[definitions]
+        lacking = inputs.whole & context.fixed.may_shrink & placement.lacks_a_copy & ~placement.absent
+        asked = np.flatnonzero(at(lacking & ~context.removed, rows))
+        asked = asked[numbered(rows[asked], offsets[asked], addresses[asked])[0]]
+        for one in asked[ranks(rows[asked]) < _MOST_LEADS_TRIED].tolist():
+            row = int(rows[one])
+            changed = placement.lacks_a_copy[row] and context.fitter.shrunk.fit_changed(
+                row, int(offsets[one]), int(addresses[one])
+            )
+            if changed:
+                own, start = ints([row]), ints([changed.start])
+                if placement.occupants(start, context.fitter.shrinkage.sizes(own, start))[0] < 0:
+                    placement.first_change[row] = changed.first
+                    placement.place(own, start, Certainty.CERTAIN)

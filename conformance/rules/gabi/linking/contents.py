@@ -31,12 +31,12 @@ def contents_copied(model: OutputModel) -> Findings:
     inputs, placement, markers = model.inputs, model.placement, model.placement.markers
     changed = placement.first_change >= 0
     unmarked = placement.located & ~placement.marked & inputs.has_bytes & model.fixed.verbatim
-    # Where code may shrink, it is located only if all its other bytes are there.
     unmarked |= placement.located & ~placement.marked & model.fixed.may_shrink
     yield ok(int((unmarked & ~changed).sum()))
     for row, count in counted(np.flatnonzero(unmarked & changed).tolist()):
         first, section = int(placement.first_change[row]), inputs[row]
-        old, new = section.data[first : first + 8], model.output.read_at(int(placement.address[row]) + first, 8)
+        [address] = placement.addresses_in(ints([row]), ints([first])).tolist()
+        old, new = section.data[first : first + 8], model.output.read_at(address, 8)
         message = f"+{first:#x} in {section} has the bytes {old.hex(' ')}, but the output has {new.hex(' ')}"
         yield fail(message, cause="changed", count=count)
     comparable = model.fixed.verbatim | model.fixed.only_plain_words

@@ -146,7 +146,7 @@ def _variant_calls(model: OutputModel) -> _Problems:
 )
 @with_output
 def dynamic_symbols_explained(model: OutputModel) -> Findings:
-    """Each global of `.dynsym` has a name from the link, a binding and type that are looked up, and a value with a reason.
+    """Each global of `.dynsym` has a known name, a binding and type that are looked up, and a value with a reason.
 
     An import has the value 0, or that of a stub which leads to it. A definition is an object's, the linker's, a
     script's or a copy. Not judged: links with an input that was not read.
