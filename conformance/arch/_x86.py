@@ -97,11 +97,14 @@ def _original(code: bytes, word_size: int) -> Instruction | None:
 
 def _overruns(site: Site, word_size: int) -> bool:
     """Whether a whole sequence, up to its call, became instructions that do not end with it."""
-    whole = _decoded(site.old, 0, word_size)
-    try:
-        list(Decoder(site.new, 0, word_size))
-    except Undecodable as failure:
-        return isinstance(failure, CutShort) and bool(whole and whole[-1].operation == "call")
+    whole, decoder = _decoded(site.old, 0, word_size), Decoder(site.new, 0, word_size)
+    while (start := decoder.position) < len(site.new):
+        try:
+            decoder.next()
+        except Undecodable as failure:
+            # One byte that is left over is no instruction that a sequence needs.
+            runs_on = isinstance(failure, CutShort) or start == len(site.new) - 1
+            return runs_on and bool(whole and whole[-1].operation == "call")
     return False
 
 

@@ -34,7 +34,9 @@ class Decoder:
 
     def __iter__(self) -> Iterator[Instruction]:
         while self.position < len(self._code):
-            if (instruction := self.next()).operation != "nop":
+            operation, register, operand, is_wide = instruction = self.next()
+            # On i386, a `lea` of a register into itself is the long nop.
+            if operation != "nop" and (operation, operand, is_wide) != ("mov", term(register), True):
                 yield instruction
 
     def _take(self, size: int) -> int:

@@ -82,6 +82,19 @@ _FIGURES = (
         _columns("stripped", "faults", "value", "target", value="% refuted"),
     ),
     _Figure(
+        "Bytes verified",
+        "link-proof.bytes",
+        "[The loaded bytes](reloc.md#every-loaded-byte) of the same links.",
+        _columns("target", "stripped", "links", "bytes", "value", value="% verified"),
+    ),
+    _Figure(
+        "Harmful changes found",
+        "loaded-bytes.found",
+        "One bit of a structure that the linker made is changed in Lua, on which the rules were not developed. The "
+        "structure is drawn from the file's headers. A change counts if the program then behaves otherwise.",
+        _columns("machine", "libc", "changes", "value", "target", value="% with a finding"),
+    ),
+    _Figure(
         "Links under scripts",
         "scripts.proved",
         "Each project's links with a script, under its own GNU ld, and under LLD where that takes them.",

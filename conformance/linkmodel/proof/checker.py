@@ -70,6 +70,9 @@ class Checker:
             verdicts[distances] = judge_distances(self._context, read[distances], strict=False)
         if len(wrong := np.flatnonzero(among(verdicts, Verdict.WRONG_SLOT, Verdict.WRONG_REWRITE))):
             verdicts[wrong[self._has_no_variable(self._uses(read[wrong]))]] = Verdict.FREE
+        # A part of a slot's address says nothing of the symbol's.
+        is_of_a_slot = (read.access >= Access.GOT) & (read.access <= Access.TLS_DESCRIPTOR)
+        verdicts[is_of_a_slot & ~read.complete & (verdicts == 0)] = Verdict.HALF_AN_ADDRESS
         asked = np.flatnonzero((verdicts == 0) & ~distances & ~among(read.access, *SAYS_NOTHING))
         if len(missing := np.flatnonzero(verdicts == Verdict.NOT_WRITTEN)):
             verdicts[missing[self._may_be_dead(self._uses(read[missing]))]] = Verdict.DISCARDED_TARGET

@@ -4,6 +4,7 @@ from conformance import constants as c
 from conformance.formats import dynamic
 from conformance.formats.dynamic import Tag, dynamic_entries, dynamic_tags
 from conformance.formats.elf import Elf
+from conformance.formats.platforms import Platform
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
@@ -12,6 +13,7 @@ from conformance.rules.citations import gabi
 from conformance.rules.gabi._loaders import is_dynamic, loader_of
 
 _SHOW = "readelf -dlSW {}"
+_UNTERMINATED = "the dynamic section has no DT_NULL"
 _COMPANIONS = {
     Tag.STRTAB: (Tag.STRSZ,),
     Tag.SYMTAB: (Tag.STRTAB,),
@@ -39,15 +41,17 @@ def dynamic_tags_complete(file: File) -> Findings:
 
     It names a symbol table, a string table and a hash table of either kind. Entry sizes fit the class, the PLT has one
     kind of relocation, names lie within the strings, and DT_INIT and DT_FINI point at code. An executable that needs
-    a library names an interpreter.
+    a library names an interpreter. A file for no machine needs only the DT_NULL.
     """
     elf = file.elf
     if not is_dynamic(file):
+        if elf.linked and loader_of(file) is Platform.NO_MACHINE and (entries := dynamic_entries(elf)):
+            yield ok() if entries[-1][0] == Tag.NULL else fail(_UNTERMINATED, cause="unterminated")
         return
     tags, word, [segment, *_] = dynamic_tags(elf), elf.word_size, elf.segments_of_type(c.PT_DYNAMIC)
     problems = []
     if Tag.NULL not in tags:
-        problems.append(("unterminated", "the dynamic section has no DT_NULL"))
+        problems.append(("unterminated", _UNTERMINATED))
     if elf.file_offset(segment.address) != segment.offset:
         problems.append(("unloaded", f"the dynamic section is not loaded at {segment.address:#x}"))
     problems += [("missing", f"there is no {tag}") for tag in (Tag.STRTAB, Tag.SYMTAB) if tag not in tags]
