@@ -179,6 +179,7 @@ class X86Relocator(Relocator):
     rewrites_by_shape = True
     lazy_words = (1, 2)
     guarded_by = _IBT
+    properties_in_notes = True
 
     def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
         return _reread_all(sites, self.word_size)

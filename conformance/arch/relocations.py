@@ -229,6 +229,8 @@ class Relocator:
     """The instructions at which a stub's indirect jump may arrive."""
     guarded_by: ClassVar[tuple[int, int]] = (0, 0)
     """The type and bit of the GNU property under which it may arrive nowhere else."""
+    properties_in_notes: ClassVar[bool] = False
+    """glibc finds the properties through PT_NOTE too (`_dl_process_pt_note`)."""
     variant_calls: ClassVar[tuple[int, int]] = (0, 0)
     """The bit of st_other for a function that the lazy resolver would harm, and the tag that tells the loader."""
 

@@ -1,5 +1,6 @@
 """Runs a case's steps with one toolchain, and records them as a `Build` and as a script."""
 
+import contextlib
 import functools
 import os
 import re
@@ -17,23 +18,27 @@ from conformance.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
-from conformance.formats.link_command import linker_words, parse_link_command
+from conformance.formats.ir import is_bitcode
+from conformance.formats.link_command import LinkCommand, linker_words, parse_link_command
 from conformance.formats.relocations import relocations_in
 from conformance.formats.response_files import expand_response_files
 from conformance.linkmodel.inputs.files import read_input_files
+from conformance.linkmodel.inputs.finding import has_ir
 from conformance.linkmodel.stages import with_members
 from conformance.model.options import Options
 from conformance.model.roles import Role
 from conformance.model.scripts import MAY_BE_REFUSED, MUST_BE_REFUSED
 from conformance.model.subjects import Build, Execution, File, InputFiles, Link, Step
 from conformance.model.vocabulary import Outcome
+from conformance.toolchains.capture import plan_capture
+from conformance.toolchains.host_c import private_folder
 from conformance.toolchains.others import DRIVER_FOLDER, command_for, driver_words, loader_root, put_behind_driver
 from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
 from conformance.toolchains.tool import Tool, Toolchain
 
 # Tools start a message with their own path, which would make results differ between machines.
-_PROGRAM_FOLDER = re.compile(r"^/[^\s:]*/(?=[^\s/:]+: )", re.MULTILINE)
+_PROGRAM_FOLDER = re.compile(r"^/[^\s:]*/(?=[^\s/:]+:)", re.MULTILINE)
 _LIEF = """import sys, lief
 *edits, _, output = sys.argv[2:]
 binary = lief.ELF.parse(sys.argv[1])
@@ -80,6 +85,7 @@ class Builder:
         self._prober = prober
         self._translations = translations
         self._files: dict[str, File] = {}
+        self._has_ir = False
         self._sources = cell.case.sources_for(cell.toolchain.target.name)
         if any(prelude.NAME in text for text in self._sources.values()):
             self._sources = {
@@ -112,11 +118,13 @@ class Builder:
             if output and output not in (file.name for file in step.inputs):
                 self._files.pop(output, None)
                 (self.build.folder / output).unlink(missing_ok=True)
-            done = self._execute(command, step, output)
-            step.status, step.diagnostics = done.status, _PROGRAM_FOLDER.sub("", done.output)
-        if isinstance(step, Link):
-            step = self._with_inputs(step, through_driver=command.role is Role.CC_LD)
-        if output and not step.refused:
+            step = (
+                self._link(command, step)
+                if isinstance(step, Link)
+                else _ended(step, self._execute(command, step, output))
+            )
+        self._has_ir |= any(word.startswith("-flto") for word in command.words)
+        if output and not step.refused and not self._is_bitcode(output):
             step.output = self._files[output] = self._read(output, step)
         if command.role is Role.LIEF and step.output and step.output.elf.relocatable:
             _refuse_if_retargeted(step.inputs[0], step.output)
@@ -149,15 +157,47 @@ class Builder:
             files=InputFiles(),
         )
 
-    def _with_inputs(self, link: Link, *, through_driver: bool) -> Link:
-        """Adds the start files, archive members and libraries that the step does not show."""
-        folder, command = self.build.folder, link.command
-        if through_driver:
-            if (words := driver_words(folder)) is None:
-                raise CannotRun(f"the compiler did not call the linker under test: {link.complaint}")
-            command = parse_link_command(expand_response_files(words, folder))
-        files = read_input_files(command, self.build.options, folder, self._files)
-        return with_members(replace(link, command=command, files=files))
+    def _link(self, command: Command, link: Link) -> Link:
+        """Also adds the start files, archive members and libraries that the step does not show."""
+        folder, linker, argv = self.build.folder, self.cell.toolchain_for(command.slot).linker, self._argv(command)
+        assert linker
+        through_driver, limits = command.role is Role.CC_LD, self._prober.limits
+        with contextlib.ExitStack() as folders:
+            plan = None
+            if self._has_ir and has_ir(asked := self._asked_of_linker(argv, link, through_driver), folder):
+                parent = folders.enter_context(private_folder())
+                plan = plan_capture(linker.argv, asked, folder, limits.environment, parent)
+            if through_driver:
+                put_behind_driver(linker, folder, plan)
+            elif plan:
+                words = argv[len(linker.argv) :]
+                argv = [*linker.argv, *plan.arguments(words, words)]
+                limits = replace(limits, environment=plan.environment(limits.environment))
+            _ended(link, self._run_tool(argv, limits))
+            asked = self._drivers_command(link) if through_driver else link.command
+            files = read_input_files(
+                asked, self.build.options, folder, self._files, capture=plan.folder if plan else None
+            )
+        return with_members(replace(link, command=asked, files=files))
+
+    def _asked_of_linker(self, argv: list[str], link: Link, through_driver: bool) -> LinkCommand:
+        """A driver shows that to a linker that does nothing."""
+        if not through_driver:
+            return link.command
+        put_behind_driver(Tool("linker", "false", ("false",)), self.build.folder)
+        self._run_tool(argv, self._prober.limits)
+        return self._drivers_command(link)
+
+    def _drivers_command(self, link: Link) -> LinkCommand:
+        if (words := driver_words(self.build.folder)) is None:
+            raise CannotRun(f"the compiler did not call the linker under test: {link.complaint}")
+        return parse_link_command(expand_response_files(words, self.build.folder))
+
+    def _run_tool(self, argv: list[str], limits: Limits) -> Completed:
+        try:
+            return run_tool(argv, self.build.folder, limits)
+        except OSError as error:
+            raise CannotRun(f"{argv[0]} does not start: {error.strerror}") from None
 
     def _run_program(self, command: Command) -> Step:
         """A program that this host cannot run is left out of the build, and `unrun` says why."""
@@ -198,18 +238,12 @@ class Builder:
     def _execute(self, command: Command, step: Step, output: str | None) -> Completed:
         argv = self._argv(command)
         folder, limits = self.build.folder, self._prober.limits
-        try:
-            if not output or not (command.role.translates or command.role is Role.LIEF):
-                return run_tool(argv, folder, limits)
-            key = (*argv, *self._sources.values(), *(file.elf.contents.whole() for file in step.inputs))
-            if key not in self._translations:
-                done = run_tool(argv, folder, limits)
-                self._translations[key] = (
-                    done,
-                    (folder / output).read_bytes() if (folder / output).is_file() else None,
-                )
-        except OSError as error:
-            raise CannotRun(f"{argv[0]} does not start: {error.strerror}") from None
+        if not output or not (command.role.translates or command.role is Role.LIEF):
+            return self._run_tool(argv, limits)
+        key = (*argv, *self._sources.values(), *(file.elf.contents.whole() for file in step.inputs))
+        if key not in self._translations:
+            done = self._run_tool(argv, limits)
+            self._translations[key] = done, (folder / output).read_bytes() if (folder / output).is_file() else None
         done, data = self._translations[key]
         if data is not None:
             (folder / output).write_bytes(data)
@@ -252,6 +286,10 @@ class Builder:
                 stream.write(data)
                 self.script.add_write(name, offset, data)
 
+    def _is_bitcode(self, name: str) -> bool:
+        path = self.build.folder / name
+        return self._has_ir and path.is_file() and is_bitcode(Contents.of_path(path).head(4))
+
     def _read(self, name: str, step: Step) -> File:
         path = self.build.folder / name
         if not path.is_file():
@@ -262,6 +300,11 @@ class Builder:
             return File(name, Elf(Contents.snapshot(path)), self.build.options, path, step)
         except Malformed as error:
             raise BadOutput(f"{step.tool} wrote {name}, which is not valid ELF: {error}") from None
+
+
+def _ended(step: Step, done: Completed) -> Step:
+    step.status, step.diagnostics = done.status, _PROGRAM_FOLDER.sub("", done.output)
+    return step
 
 
 def _is_object_name(name: str) -> bool:

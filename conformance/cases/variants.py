@@ -50,7 +50,7 @@ def _full_cross(vary: Sequence[str]) -> list[Variant]:
 def _selection(case: Case) -> list[Variant]:
     """Each value once or more, paired by the case's name, so that all the cases together have every pair.
 
-    Folding and disguises get links of their own, because a linker that lacks one must still see the rest.
+    Folding, disguises and LTO get links of their own, because a linker that lacks one must still see the rest.
     """
 
     def turn(what: str) -> int:
@@ -66,7 +66,9 @@ def _selection(case: Case) -> list[Variant]:
         rows = list(dict.fromkeys([(), *rows]))
     folded = [row + one for one in _among(FOLDINGS, case.vary) for row in _two_of(rows, turn(one[0]))]
     disguised = [kinds[0] + one for one in _two_of(_among(DISGUISES, case.vary), turn("disguise"))]
-    return list(dict.fromkeys(rows + folded + disguised))
+    whole = [tuple(name for name in row if name != "partial") for row in rows + folded]
+    compiled = [row + one for one in _among(["lto"], case.vary) for row in _two_of(whole, turn("lto"))]
+    return list(dict.fromkeys(rows + folded + disguised + compiled))
 
 
 def _two_of(choices: list[Variant], first: int) -> list[Variant]:

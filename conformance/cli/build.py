@@ -19,7 +19,7 @@ from conformance.cli._output import ProgressBar, deliver
 from conformance.cli._real_links import LinkJudging, real_link_options
 from conformance.engine.runs import describe_settings, run_of
 from conformance.errors import UserError
-from conformance.jobs.build.interception import compile_into, listen_in, private_folder, with_library
+from conformance.jobs.build.interception import compile_into, listen_in
 from conformance.jobs.link.running import original_environment, passed_on, run_build
 from conformance.model.completeness import newest_links
 from conformance.model.records import End, Record, Subject
@@ -27,6 +27,7 @@ from conformance.model.results_file import ResultsWriter
 from conformance.report.links_text import LinksStream
 from conformance.report.tally import counted
 from conformance.toolchains.find import named_tool
+from conformance.toolchains.host_c import private_folder, with_preloaded
 from conformance.toolchains.process import Limits, signal_name
 from conformance.toolchains.tool import Tool, started
 
@@ -64,7 +65,8 @@ def command(argv: tuple[str, ...], linker: str | None, relinked: bool, **shared:
             # A document on standard output must not have the build's lines in it.
             stdout = None if judging.format_ == "text" else sys.stderr.fileno()
             # `env` starts it, so that the library sees a command that is itself a linker.
-            ended = run_build(["/usr/bin/env", "--", *argv], with_library(original_environment(), folder), stdout)
+            environment = with_preloaded(original_environment(), folder / "preload")
+            ended = run_build(["/usr/bin/env", "--", *argv], environment, stdout)
             try:
                 status = 0 if ended.interrupted else judge.verdict(ended)
             except JudgeDied as death:

@@ -1,7 +1,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,15 @@ from conformance.cli._real_links import LinkJudging, noting_errors, real_link_op
 from conformance.engine.runs import new_run
 from conformance.errors import UserError
 from conformance.formats.disk import LIVE
+from conformance.jobs.link.capturing import plan_for
 from conformance.jobs.link.invocation import Invocation
-from conformance.jobs.link.running import passed_on, run_linker
+from conformance.jobs.link.running import Ended, original_environment, passed_on, run_linker
 from conformance.model.records import End, Record, Run, Subject
 from conformance.model.results_file import ResultsWriter
 from conformance.report.formats import stream_for
 from conformance.report.tally import Tally
 from conformance.rules import find_rule
+from conformance.toolchains.host_c import private_folder
 
 
 @click.command("link", context_settings={"allow_interspersed_args": False})
@@ -42,11 +44,11 @@ def command(context: click.Context, /, argv: tuple[str, ...], **shared: Any) -> 
         raise UserError("link cannot update expectations, because links run in parallel; use build")
     gates = context.get_parameter_source("fail_on") is not ParameterSource.DEFAULT
     link = Invocation.of(argv)
-    with Judge(functools.partial(_judge, link, judging, gates)) as judge:
+    with Judge(functools.partial(_judge, link, judging, gates)) as judge, contextlib.ExitStack() as folders:
         if (status := judge.objection()) is not None:
             return status
         try:
-            ended = run_linker(argv)
+            ended = _run(link, argv, folders)
         except OSError as error:
             _record(link, judging, [End(errors=[f"linker {argv[0]}: does not start: {error.strerror}"])])
             return 2
@@ -55,6 +57,16 @@ def command(context: click.Context, /, argv: tuple[str, ...], **shared: Any) -> 
         except JudgeDied as death:
             status = _record(link, judging, [link.unjudged(f"the judge {death}"), End()]).exit_status
     return passed_on(ended.status) or (status if gates or judging.min_coverage is not None else 0)
+
+
+def _run(link: Invocation, argv: Sequence[str], folders: contextlib.ExitStack) -> Ended:
+    """The capture's folder is this process's, so that the link does not lose it if the judge dies."""
+    environment, start = original_environment(), len(link.linker.argv)
+    plan = plan_for(replace(link, environment=environment), lambda: folders.enter_context(private_folder()))
+    if not plan:
+        return run_linker(argv, environment)
+    ended = run_linker([*argv[:start], *plan.arguments(argv[start:], link.words)], plan.environment(environment))
+    return ended._replace(capture=plan.folder)
 
 
 def _reword_options() -> None:
@@ -79,7 +91,7 @@ def _judge(link: Invocation, judging: LinkJudging, gates: bool, front: Front) ->
     load_rules(selection)
     ended = front.wait()
     started = time.monotonic()
-    real = RealLink(replace(link, status=ended.status, diagnostics=ended.said))
+    real = RealLink(replace(link, status=ended.status, diagnostics=ended.said, capture=ended.capture))
     subject = real.judge(options, selection, judging.min_coverage)
     end = End(seconds=round(time.monotonic() - started, 3))
     run = _run_of(link, [subject])

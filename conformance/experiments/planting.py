@@ -37,7 +37,7 @@ class SoundLink:
         """Findings of that level and above count."""
         self._level = level
         self.clean = Path(link.command.output).read_bytes()
-        link.files = read_input_files(link.command, Options())
+        link.files = read_input_files(link.command, Options(), capture=link.invocation.capture)
         self.link = link.as_link(File("out", Elf(self.clean)))
         self._findings = _findings(self.link, level)
 

@@ -28,6 +28,8 @@ class Member:
     stream: IO[bytes] | None = None
     link_target: str | None = None
     external: bool = False
+    offset: int = 0
+    """In an `ar` archive, where its header ends."""
 
 
 def reader_for(head: bytes, name: str) -> Callable[[Contents], Iterator[Member]] | None:
@@ -179,7 +181,9 @@ def archive_members(contents: Contents) -> Iterator[Member]:
             first = _number(name[1:].rstrip(b" /").partition(b":")[0], 10, position)
             name = long_names[first : long_names.find(b"\n", first)]
         if not is_index:
-            yield Member(decode_name(name.removesuffix(b"/")), body if stored else None, external=not stored)
+            yield Member(
+                decode_name(name.removesuffix(b"/")), body if stored else None, external=not stored, offset=start
+            )
         position = align_up(start + body.size if thin else start + size, 2)
 
 

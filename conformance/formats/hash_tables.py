@@ -56,8 +56,6 @@ class SysvTable(NamedTuple):
         """What would lead the lookup of some name astray."""
         words = _words(elf, self.code, self.buckets + self.chains)
         used = list(filter(None, words))
-        if not self.buckets and symbols > 1:
-            return "DT_HASH has no bucket"
         if max(used, default=0) >= max(symbols, self.length, 1):
             return f"DT_HASH leads to symbol {max(used)}, but there are {symbols}"
         return "DT_HASH has chains that join or run in a circle" if len(set(used)) < len(used) else ""

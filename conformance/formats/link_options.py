@@ -53,7 +53,7 @@ print-archive-stats= print-symbol-counts= print-symbol-order= qmagic quick-exit 
 reproduce= rpath-link= thread-count= thread-count-final= thread-count-initial= thread-count-middle= threads time-trace
 time-trace-granularity= why-extract=
 """
-# Only compiler IR is affected, which raises a doubt of its own.
+# Only the code that LTO generates is affected, which is not on trial.
 _ABOUT_THE_COMPILER = """
 disable-verify flto flto-partition= load-pass-plugin= mllvm= opt-remarks-filename= opt-remarks-format=
 opt-remarks-hotness-threshold= opt-remarks-passes= opt-remarks-with-hotness plugin-opt= plugin-save-temps save-temps

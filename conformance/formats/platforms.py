@@ -107,6 +107,8 @@ def _by_notes(elf: Elf) -> Platform | None:
 
 def _is_an_image(elf: Elf) -> bool:
     """It is stored elsewhere than it runs, or is all of one piece that may be written and run."""
-    loads = [one for one in elf.loads if one.file_size]
+    # GNU ld may give a segment that holds only the headers any physical address.
+    headers = elf.phoff + len(elf.segments) * elf.phentsize
+    loads = [one for one in elf.loads if one.file_size and one.offset + one.file_size > headers]
     is_moved = any(one.physical_address not in (0, one.address) for one in loads)
     return is_moved or any(one.writable and one.executable and one.offset for one in loads[:1])

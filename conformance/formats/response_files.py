@@ -33,3 +33,9 @@ def expand_response_files(words: Sequence[str], folder: Path = Path(), depth: in
 
 def _unquoted(piece: re.Match[str]) -> str:
     return piece[1] or re.sub(r"\\(.)", r"\1", piece[2] or piece[3] or "", flags=re.DOTALL)
+
+
+def response_file_of(words: Sequence[str]) -> bytes:
+    return b"".join(
+        re.sub(rb"[\s'\"\\]", rb"\\\g<0>", os.fsencode(word)) + b"\n" if word else b"''\n" for word in words
+    )

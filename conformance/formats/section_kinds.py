@@ -2,7 +2,6 @@
 
 from conformance import constants as c
 from conformance.formats.elf import Elf, Section
-from conformance.formats.link_command import LinkCommand
 
 DEFINED_FLAGS = 0xFF7 | c.SHF_MASKOS | c.SHF_MASKPROC
 # Android uses the bottom of the OS range; GNU, LLVM and Solaris use the top.
@@ -38,9 +37,3 @@ def is_debug(section: Section) -> bool:
 
 def gives_retain_its_meaning(elf: Elf) -> bool:
     return elf.osabi in (c.ELFOSABI_GNU, c.ELFOSABI_FREEBSD)
-
-
-def compiler_ir_names(command: LinkCommand) -> tuple[str, ...]:
-    """How the sections begin from which this link would compile an object afresh. LLVM's need asking for."""
-    asked = command.has("fat-lto-objects") or any("llvm" in plugin.lower() for plugin in command.values("plugin"))
-    return (".gnu.lto_", ".llvm.lto", ".llvmbc") if asked else (".gnu.lto_",)

@@ -50,5 +50,5 @@ def with_members(link: Link) -> Link:
             link = replace(
                 link, files=replace(link.files, entries=entries, unread=(*link.files.unread, unread)), memo={}
             )
-    link.inputs = list(dict.fromkeys(entry.file for entry in objects if entry.file in taken))
+    link.inputs = list(dict.fromkeys(entry.file for entry in objects if entry.file in taken and not entry.file.ir))
     return link

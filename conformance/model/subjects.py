@@ -6,7 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from conformance.formats.captures import Told
 from conformance.formats.elf import Elf
+from conformance.formats.ir import IrTable
 from conformance.formats.link_command import LinkCommand
 from conformance.model.options import Options
 from conformance.model.roles import Role
@@ -33,6 +35,12 @@ class File:
     """Known only where the suite ran the tool. The file is then fresh output."""
     kept_as: str = ""
     """For a library or its member that stays in memory between links, the library's name."""
+    ir: IrTable | None = None
+    """Of a file that is compiled at link time. `elf` then has only its symbols, in the same order."""
+    told: Mapping[str, Told] = field(default_factory=dict)
+    """What the linker told the compiler of its definitions, if that was captured."""
+    is_generated: bool = False
+    """It is what the compiler made of the link's IR."""
     memo: dict[object, Any] = field(default_factory=dict)
 
     @property
@@ -141,6 +149,8 @@ class Unread:
 
     why: str
     position: int
+    is_from_ir: bool = False
+    """It is generated code that was not captured. Its IR shows what it may define."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,8 +168,8 @@ class InputFiles:
 
     @cached_property
     def only_objects(self) -> bool:
-        """Whether there is no archive, no library, and nothing that could not be read."""
-        plain = (one.file.elf.relocatable and not one.lazy and not one.archive for one in self.entries)
+        """Whether there is no archive, library or IR, and nothing that could not be read."""
+        plain = (one.file.elf.relocatable and not (one.lazy or one.archive or one.file.ir) for one in self.entries)
         return all(plain) and not self.unread
 
 
@@ -175,6 +185,10 @@ class Link(Step):
     @property
     def has_script(self) -> bool:
         return bool(self.files.scripts)
+
+    @property
+    def is_laid_out_by_hand(self) -> bool:
+        return self.has_script or bool(self.command.values("Ttext", "Tdata", "Tbss", "section-start"))
 
     @property
     def sources(self) -> list[File]:

@@ -1,5 +1,7 @@
 """Reports the link proof's verdicts, so that each relocation is one rule's."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from conformance.linkmodel.arrays import Mask, distinct
@@ -7,6 +9,7 @@ from conformance.linkmodel.view import REFUTED, Judged, LinkModel, OutputModel, 
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.vocabulary import Level
 
+T = TypeVar("T")
 DESCRIBED = 6
 """So many places of one cause get words of their own. The rest are counted."""
 
@@ -37,7 +40,7 @@ def each_name(model: LinkModel, names: Mask, problem: str, cause: str, level: Le
         yield fail(problem.replace("{}", model.inputs.names.texts[name]), cause=cause, count=count, level=level)
 
 
-def counted(places: list[int]) -> list[tuple[int, int]]:
+def counted(places: list[T]) -> list[tuple[T, int]]:
     """The first few, each with the number of places that it stands for."""
     shown = places[:DESCRIBED]
     return [(place, 1) for place in shown[:-1]] + [(place, len(places) - len(shown) + 1) for place in shown[-1:]]

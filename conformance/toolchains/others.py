@@ -10,6 +10,7 @@ from pathlib import Path
 from conformance.arch import Target
 from conformance.errors import UserError, unknown
 from conformance.model.roles import Role
+from conformance.toolchains.capture import Plan
 from conformance.toolchains.find import find_utility, host_target
 from conformance.toolchains.manifest import pinned_toolchains
 from conformance.toolchains.process import Limits, run_tool
@@ -84,11 +85,18 @@ def loader_root(loader: str, toolchain: Toolchain, folder: Path, limits: Limits)
     return None
 
 
-def put_behind_driver(linker: Tool, folder: Path) -> str:
+def put_behind_driver(linker: Tool, folder: Path, plan: Plan | None = None) -> str:
     """Returns the flag with which a compiler in `folder` calls the linker. Each call leaves its words behind."""
+    lines = ["#!/bin/sh", f'printf "%s\\0" "$@" >{DRIVER_FOLDER}/words']
+    if plan and plan.tap:
+        tapped = f'[ "$word" != {shlex.quote(plan.plugin)} ] || word={shlex.quote(plan.tap)}'
+        lines.append(f'for word; do shift; {tapped}; set -- "$@" "$word"; done')
+    if plan and plan.library:
+        lines.append(f"export LD_PRELOAD={shlex.quote(plan.library)}")
+    lines.append(f'exec {shlex.join(linker.argv)} "$@" {shlex.join(plan.options if plan else ())}')
     shim = folder / DRIVER_FOLDER / "ld"
     shim.parent.mkdir(exist_ok=True)
-    shim.write_text(f'#!/bin/sh\nprintf "%s\\0" "$@" >{DRIVER_FOLDER}/words\nexec {shlex.join(linker.argv)} "$@"\n')
+    shim.write_text("".join(f"{line}\n" for line in lines))
     shim.chmod(0o755)
     (shim.parent / "words").unlink(missing_ok=True)
     return f"-B{DRIVER_FOLDER}"

@@ -42,8 +42,9 @@ _RUST_KINDS = {
 }
 _RECORDER = """#!/bin/sh
 printf '%s\\0' "$@" > "$(dirname "$0")/words"
+env -0 > "$(dirname "$0")/environment"
 """
-_PATIENT = Limits(timeout=300, environment=dict(os.environ))
+PATIENT = Limits(timeout=300, environment=dict(os.environ))
 
 
 class Program(NamedTuple):
@@ -77,12 +78,12 @@ def _chosen(names: tuple[str, ...]) -> list[Tool]:
 
 def recorded_words(driver: Sequence[str], folder: Path) -> list[str] | None:
     """The arguments that a compiler's command gives the linker, but for the output and the plugin."""
-    _put_recorders(folder)
-    run_tool([driver[0], f"-B{folder}", *driver[1:]], folder, _PATIENT)
+    put_recorders(folder)
+    run_tool([driver[0], f"-B{folder}", *driver[1:]], folder, PATIENT)
     return _words_in(folder)
 
 
-def _put_recorders(folder: Path) -> None:
+def put_recorders(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "words").unlink(missing_ok=True)
     for name in ("ld", "ld.lld"):
@@ -111,7 +112,7 @@ class Workshop:
         debug = "-g" in program.variant
         folder = self._folder / f"{program.target}-{program.language}-{program.kind}{'-g' if debug else ''}"
         if not folder.exists():
-            _put_recorders(folder)
+            put_recorders(folder)
             (self._rust if program.language == "Rust" else self._c)(program, folder, debug)
         words = _words_in(folder)
         return words and words + list(VARIANTS[program.variant])
@@ -134,7 +135,7 @@ class Workshop:
                 language,
             ]
             if not os.path.exists(objects[-1]):
-                run_tool([str(driver), *flags, "-c", str(SOURCES / source), "-o", objects[-1]], folder, _PATIENT)
+                run_tool([str(driver), *flags, "-c", str(SOURCES / source), "-o", objects[-1]], folder, PATIENT)
         if driver and all(map(os.path.exists, objects)):
             recorded_words([driver, link_flag, *objects, "-pthread"], folder)
 
@@ -150,5 +151,5 @@ class Workshop:
                 *_RUST_KINDS[program.kind],
             ]
             run_tool(
-                [rustc, *flags, "--edition=2021", str(SOURCES / "main.rs"), "--out-dir", str(folder)], folder, _PATIENT
+                [rustc, *flags, "--edition=2021", str(SOURCES / "main.rs"), "--out-dir", str(folder)], folder, PATIENT
             )

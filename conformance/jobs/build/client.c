@@ -1,4 +1,4 @@
-/* client PATH ARGV0 [ARGUMENT]...: runs a linker, tells the judge, and ends as the linker did.
+/* client PATH ARGV0 [ARGUMENT]...: runs a linker, tells the judge before and after, and ends as the linker did.
  *
  * settings.h defines FOLDER, which holds the judge's socket, and REPLACEMENT: the words of another linker, each with
  * a comma after it. Whatever happens to the judge, the link is the same. */
@@ -119,28 +119,60 @@ static int attend(pid_t linker, const sigset_t *signals, int channel)
     return status;
 }
 
-/* Each field ends with a NUL. The judge answers once it has saved what the link read and wrote. */
-static void report(int status, const char *path, int program_words, int count, char **argv)
+struct link {
+    const char *path, *capture;
+    int program_words, count;
+    char **words;
+};
+
+/* Each field ends with a NUL. Before the link, `status` is empty. Returns the length of the judge's answer. */
+static size_t report(const struct link *link, const char *status, char **answer)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    char *folder = getcwd(NULL, 0), *message, answer;
-    size_t length;
-    FILE *fields = open_memstream(&message, &length);
+    char *folder = getcwd(NULL, 0), *message, data[4096];
+    size_t length, answer_length = 0;
+    FILE *fields = open_memstream(&message, &length), *answers = open_memstream(answer, &answer_length);
+    int home = open(FOLDER, O_PATH | O_CLOEXEC), judge = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     /* By way of a descriptor, because a socket's path may have only 107 bytes. */
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/socket", open(FOLDER, O_PATH));
-    int judge = socket(AF_UNIX, SOCK_STREAM, 0);
-    if (!fields || connect(judge, (struct sockaddr *)&address, sizeof address))
-        return;
-    fprintf(fields, "%d%c%d%c%d%c", status, 0, program_words, 0, count, 0);
-    fprintf(fields, "%s%c%s%c%s%c", folder ? folder : "/", 0, said, 0, path, 0);
-    for (int i = 1; i < count; i++)
-        fprintf(fields, "%s%c", argv[i], 0);
-    for (char **variable = environ; *variable; variable++)
-        fprintf(fields, "%s%c", *variable, 0);
-    fclose(fields);
-    if (write_all(judge, message, length) && !shutdown(judge, SHUT_WR))
-        while (read(judge, &answer, 1) < 0 && errno == EINTR)
-            continue;
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/socket", home);
+    if (fields && answers && !connect(judge, (struct sockaddr *)&address, sizeof address)) {
+        fprintf(fields, "%s%c%d%c%d%c", status, 0, link->program_words, 0, link->count, 0);
+        fprintf(fields, "%s%c%s%c%s%c%s%c", folder ? folder : "/", 0, said, 0, link->capture, 0, link->path, 0);
+        for (int i = 1; i < link->count; i++)
+            fprintf(fields, "%s%c", link->words[i], 0);
+        for (char **variable = environ; *variable; variable++)
+            fprintf(fields, "%s%c", *variable, 0);
+        fclose(fields);
+        ssize_t got = write_all(judge, message, length) && !shutdown(judge, SHUT_WR);
+        while (got > 0 || (got < 0 && errno == EINTR))
+            if ((got = read(judge, data, sizeof data)) > 0)
+                fwrite(data, 1, got, answers);
+    }
+    if (answers)
+        fclose(answers);
+    close(judge);
+    close(home);
+    return answer_length;
+}
+
+/* To capture LTO, the judge may give a folder, LD_PRELOAD and other arguments. Returns the words to run. */
+static char **as_ordered(struct link *link, const char **preload)
+{
+    char *orders;
+    sighandler_t on_pipe = signal(SIGPIPE, SIG_IGN);
+    size_t length = report(link, "", &orders), fields = 0;
+    signal(SIGPIPE, on_pipe);
+    for (size_t i = 0; i < length; i++)
+        fields += !orders[i];
+    char **words = calloc(link->program_words + fields, sizeof *words);
+    if (!words || fields < 3 || fields != strtoul(orders, NULL, 10) + 3)
+        return link->words;
+    link->capture = orders = strchr(orders, 0) + 1;
+    *preload = orders = strchr(orders, 0) + 1;
+    memcpy(words, link->words, link->program_words * sizeof *words);
+    for (size_t i = 0; i < fields - 3; i++)
+        words[link->program_words + i] = orders = strchr(orders, 0) + 1;
+    return words;
 }
 
 static int end_as(int status)
@@ -170,6 +202,9 @@ int main(int argc, char **argv)
     for (int i = first; i < argc; i++)
         words[count++] = argv[i];
     words[count] = NULL;
+    struct link link = {path, "", program_words ? program_words : 1, count, words};
+    const char *preload = "";
+    char **ordered = as_ordered(&link, &preload), *answer, ending[16];
 
     struct stat errors = {0};
     int ends[2] = {-1, -1};
@@ -192,7 +227,9 @@ int main(int argc, char **argv)
             dup2(ends[1], 1);
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &blocked, NULL);
-        execvp(path, words);
+        if (*preload)
+            setenv("LD_PRELOAD", preload, 1);
+        execvp(path, ordered);
         perror(path);
         _exit(127);
     }
@@ -203,7 +240,8 @@ int main(int argc, char **argv)
 
     signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
-    report(WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status), path, program_words ? program_words : 1,
-           count, words);
+    /* The judge answers once it has saved what the link read and wrote. */
+    sprintf(ending, "%d", WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status));
+    report(&link, ending, &answer);
     return end_as(status);
 }

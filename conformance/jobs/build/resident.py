@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import select
+import shutil
 import socket
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -12,13 +13,14 @@ from typing import NamedTuple
 
 from conformance.engine.executor import Pool, Progress
 from conformance.engine.selection import Selection
-from conformance.jobs.build.interception import reported_link
+from conformance.jobs.build.interception import orders_for, reported_link
 from conformance.jobs.build.probes import is_probe
 from conformance.jobs.build.spool import SavedDisk, SavingDisk, Spool
+from conformance.jobs.link.capturing import plan_for
 from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.keeping import other_files
 from conformance.jobs.link.real_link import RealLink, load_rules
-from conformance.linkmodel.inputs.files import find_input_files
+from conformance.linkmodel.inputs.finding import find_input_files
 from conformance.model.options import Options
 from conformance.model.records import Subject
 from conformance.toolchains.process import crashed
@@ -55,7 +57,7 @@ class Resident:
         load_rules(selection)
         self.probes = self.seen = 0
         self.errors: list[str] = []
-        self._spool = Spool(folder)
+        self._folder, self._spool = folder, Spool(folder)
         self._pool = Pool(functools.partial(_judge, options, selection, min_coverage), jobs, _lost)
         self._waiting: deque[_Waiting] = deque()
 
@@ -83,6 +85,8 @@ class Resident:
         yield link, self._pool.answer(link, future)
         _let_go(client)
         self._spool.release(link.disk)
+        if link.invocation.capture:
+            shutil.rmtree(link.invocation.capture, ignore_errors=True)
 
     def _take(self, listener: socket.socket, seconds: float) -> bool:
         """Whether a client came."""
@@ -92,9 +96,16 @@ class Resident:
         client.settimeout(_CLIENT_SECONDS)
         try:
             with client.makefile("rb") as stream:
-                invocation = reported_link(stream.read())
+                report = reported_link(stream.read())
         except (OSError, ValueError):
             self.errors.append("a link was not judged, because it was ended or stopped while it reported")
+            _let_go(client)
+            return True
+        invocation = report.link
+        if not report.has_ended:
+            with contextlib.suppress(OSError):
+                if not is_probe(invocation) and (plan := plan_for(invocation, lambda: self._folder)):
+                    client.sendall(orders_for(report, plan))
             _let_go(client)
             return True
         is_crash = crashed(invocation.status)
@@ -116,7 +127,7 @@ class Resident:
             with contextlib.suppress(Exception):
                 for path in (Path(link.command.output), *other_files(link.command)):
                     disk.find(path)
-                find_input_files(link.command, disk)
+                find_input_files(link.command, disk, link.capture)
         return disk.saved
 
 

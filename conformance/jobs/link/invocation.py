@@ -33,6 +33,8 @@ class Invocation:
     status: int = 0
     """Negative for a signal."""
     diagnostics: str = ""
+    capture: Path | None = None
+    """The folder with what LTO generated."""
 
     @classmethod
     def of(cls, argv: Sequence[str]) -> "Invocation":

@@ -24,9 +24,21 @@ _NAMES_FILES = (
     *(INPUT, "library-path", "script", "default-script", "just-symbols"),
     *("version-script", "dynamic-list", "export-dynamic-symbol-list", *_READS_A_FILE),
 )
-_OF_THIS_MACHINE = ("plugin", "plugin-opt", "sysroot", "output", "Map", "dependency-file", "rpath-link", "flavor")
+_OF_THIS_MACHINE = (
+    "thinlto-cache-dir",
+    "lto-obj-path",
+    "sysroot",
+    "output",
+    "Map",
+    "dependency-file",
+    "rpath-link",
+    "flavor",
+)
 # No linker puts the sysroot before these.
 _ABSOLUTE_IN_SCRIPT = re.compile(rb'\b(INCLUDE\s+"?|SEARCH_DIR\s*\(\s*"?)/')
+_FOR_GCC = ("COLLECT_GCC", "COLLECT_GCC_OPTIONS")
+"""Its plugin learns from these how to call it."""
+_PLUGIN_WRITES = ("-fresolution=", "cache-dir=", "obj-path=")
 _SCRIPT = """#!/bin/sh
 # Replays a link that {linker} made. Set LD to try another linker.
 # `root` holds every file that the link read, and `output` is what it wrote.
@@ -34,8 +46,8 @@ _SCRIPT = """#!/bin/sh
 here=$(cd "$(dirname "$0")" && pwd)
 cd "$here"/{folder} || exit 125
 rm -f "$here/replayed"
-elfconform link {flags} -- ${{LD:-{program}}} \\
-    --sysroot="$here"/{sysroot} -o "$here/replayed" \\
+{preamble}elfconform link {flags} -- ${{LD:-{program}}} \\
+    {plugin}--sysroot="$here"/{sysroot} -o "$here/replayed" \\
     {words}
 status=$?
 [ -f "$here/replayed" ] || exit 125
@@ -53,8 +65,10 @@ def keep_link(link: Invocation, subject: Subject, disk: Disk, parent: Path, flag
     levels = [r.level for r in subject.not_passed if r.outcome.is_finding and r.expected is None and not r.inherited]
     if link.status or not levels or not disk.has(output := Path(link.command.output)):
         return None
-    files = read_input_files(link.command, Options(), disk=disk)
-    words = _words(link)
+    files = read_input_files(link.command, Options(), disk=disk, capture=link.capture)
+    is_compiled = any(one.file.ir for one in files.entries)
+    words = _words(link, is_compiled)
+    preamble, plugin = _for_the_compiler(link) if is_compiled else ("", "")
     # The libraries that the libraries need were not saved.
     words += ["--allow-shlib-undefined"] if any(not one.file.elf.relocatable for one in files.entries) else []
     script = _SCRIPT.format(
@@ -64,6 +78,8 @@ def keep_link(link: Invocation, subject: Subject, disk: Disk, parent: Path, flag
         program=re.sub(r"[^\w.+-]", "_", os.path.basename(link.linker.argv[-1])),
         sysroot=shlex.quote(_inside(link.folder / (link.command.last("sysroot") or "/"))),
         words=shlex.join(words),
+        preamble=preamble,
+        plugin=plugin,
     )
     try:
         parent.mkdir(parents=True, exist_ok=True)
@@ -113,10 +129,25 @@ def _make_relative(copy: Path, root: Path, working_folder: Path) -> None:
         copy.write_bytes(_ABSOLUTE_IN_SCRIPT.sub(rb"\g<1>" + way_up + b"/", text))
 
 
-def _words(link: Invocation) -> list[str]:
+def _for_the_compiler(link: Invocation) -> tuple[str, str]:
+    """Lines and words of the script. The IR is compiled again, which takes the compiler that wrote it."""
+    if not (plugin := link.command.last("plugin")):
+        return "", ""
+    lines = ["# The link compiles IR. Set PLUGIN if that compiler's plugin is elsewhere."]
+    lines.append(f"plugin={shlex.quote(os.path.normpath(link.folder / plugin))}")
+    lines += [f"export {name}={shlex.quote(link.environment[name])}" for name in _FOR_GCC if name in link.environment]
+    words = '-plugin "${PLUGIN:-$plugin}" '
+    if any(value.startswith(_PLUGIN_WRITES[0]) for value in link.command.values("plugin-opt")):
+        words += f'-plugin-opt={_PLUGIN_WRITES[0]}"$here/replayed.res" '
+    return "".join(f"{line}\n" for line in lines), words
+
+
+def _words(link: Invocation, is_compiled: bool) -> list[str]:
     words = []
     for (name, value), spelling in zip(link.command.items, link.command.spellings, strict=True):
-        if name in _OF_THIS_MACHINE:
+        if name in (*_OF_THIS_MACHINE, "plugin"):
+            continue
+        if name == "plugin-opt" and (not is_compiled or (value or "").startswith(_PLUGIN_WRITES)):
             continue
         if value and os.path.isabs(value) and name in _NAMES_FILES:
             spelling = [*spelling[:-1], spelling[-1].removesuffix(value) + os.path.relpath(value, link.folder)]

@@ -115,7 +115,7 @@ class RealLink:
         return output.made_by
 
     def _judge(self, subject: Subject, output: File, selection: Selection) -> None:
-        self.files = read_input_files(self.command, output.options, disk=self.disk)
+        self.files = read_input_files(self.command, output.options, disk=self.disk, capture=self.invocation.capture)
         link = self.as_link(output)
         subject.results = judge_file(selection.rules(File), output)
         for result in subject.results if link.files.unread else ():

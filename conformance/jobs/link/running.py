@@ -30,6 +30,7 @@ class Ended(NamedTuple):
     interrupted: bool
     """It failed after a signal that was meant for it."""
     said: str = ""
+    capture: Path | None = None
 
 
 def original_environment() -> dict[str, str]:
@@ -41,7 +42,7 @@ def original_environment() -> dict[str, str]:
     return {key: value for key, _, value in pairs if key}
 
 
-def run_linker(argv: Sequence[str]) -> Ended:
+def run_linker(argv: Sequence[str], environment: Mapping[str, str]) -> Ended:
     """Keeps a copy of its standard error. Raises OSError if it does not start.
 
     It has a process group of its own, so that each signal reaches it once and nothing of it outlives us.
@@ -55,7 +56,7 @@ def run_linker(argv: Sequence[str]) -> Ended:
         try:
             # Descriptors stay open for make's job server.
             linker = subprocess.Popen(
-                argv, stdout=output, stderr=theirs, env=original_environment(), close_fds=False, process_group=0
+                argv, stdout=output, stderr=theirs, env=environment, close_fds=False, process_group=0
             )
         finally:
             if theirs is not None:

@@ -141,7 +141,8 @@ class _Causes:
     def unread(self) -> Iterator[Doubt]:
         """Such an input may define any name that is not firmly defined, hide any, and hold an earlier COMDAT copy."""
         inputs, unread = self._inputs, self._request.files.unread
-        if not unread:
+        if all(one.is_from_ir for one in unread):
+            yield from (self._generated_code(one.why) for one in unread)
             return
         why = unread[0].why + (f", and {len(unread) - 1:,} more inputs are not read" if len(unread) > 1 else "")
         later = inputs.position[inputs.file] >= min(one.position for one in unread)
@@ -156,6 +157,19 @@ class _Causes:
             yield Doubt(
                 what="exports", why="an input that is not read may hide any", aspects=Aspect.EXPORT, names=self._names
             )
+
+    def _generated_code(self, why: str) -> Doubt:
+        """It defines what the IR does. Assembly in the IR may also supply what would else be undefined."""
+        inputs, symbols = self._inputs, self._symbols
+        needed = mask_of(inputs.key[~inputs.symbols.defined & (inputs.symbols.binding != c.STB_WEAK)], len(self._names))
+        lacking = needed & (symbols.count == 0) & ~symbols.shared.defines[symbols.base] & ~symbols.linkers_own
+        return Doubt(
+            what="the code that came from IR",
+            why=why,
+            aspects=_UNPLACEABLE | Aspect.DEFINITION | Aspect.LIBRARIES,
+            sections=inputs.has_ir_copy,
+            names=self._names & (symbols.in_ir | lacking) & ~symbols.firm,
+        )
 
     def script(self) -> Iterator[Doubt]:
         request, inputs, script = self._request, self._inputs, self._request.script

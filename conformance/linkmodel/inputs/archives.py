@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from conformance import constants as c
+from conformance.formats.captures import Told
 from conformance.formats.globs import glob
-from conformance.linkmodel.arrays import Index, Ints, Mask, least_by, mask_of, numbered
+from conformance.linkmodel.arrays import Index, Ints, Mask, ints, least_by, mask_of, numbered
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.inputs.lookups import Lookups
 from conformance.linkmodel.stage import Certainty, Stage
@@ -43,14 +44,21 @@ class ArchiveSearch(Stage):
         """For each object and member, whether it is linked."""
         self.unneeded = mask_of([], count)
         """The members that a search takes only in the place of a weak definition that it has read."""
-        if request.files.unread:
+        files = lookups.tables.files
+        self._from_ir = np.array([bool(file.ir) for file in files], bool)[self._symbols.file]
+        self._generated = np.array([file.is_generated for file in files], bool)[self._symbols.file]
+        """By symbol. The search is over before the compiler runs, and is then taken up for what is still undefined."""
+        if not all(one.is_from_ir for one in request.files.unread):
             # What we cannot read may need any member, or define what a member would.
             self.taken[self.lazy[:count]] = Certainty.POSSIBLE
         elif self.lazy.any():
             self._list_offers()
-            possible = self._possible(overriding=True)
+            possible = np.ones(count, bool) if request.files.unread else self._possible(overriding=True)
             certain = self._certain(possible)
-            if (self._defined_at[self._offer_name] < self._global_at[self._offer_name]).any():
+            if (
+                not request.files.unread
+                and (self._defined_at[self._offer_name] < self._global_at[self._offer_name]).any()
+            ):
                 self.unneeded = possible & ~self._possible(overriding=False)
             self.taken[~certain] = Certainty.POSSIBLE
             self.taken[~possible] = Certainty.ABSENT
@@ -74,7 +82,7 @@ class ArchiveSearch(Stage):
     def _list_offers(self) -> None:
         """The definitions in members and libraries."""
         symbols, libraries, size = self._symbols, self._lookups.libraries, len(self._lookups.names)
-        defines = symbols.defined & ~symbols.local
+        defines = symbols.defined & ~symbols.local & ~self._generated
         common = symbols.shndx == c.SHN_COMMON
         given = np.flatnonzero(defines & ~self.lazy[symbols.file])
         self._in_objects = mask_of(symbols.name[given], size)
@@ -136,7 +144,7 @@ class ArchiveSearch(Stage):
         roots = [names.numbers([*request.mentioned, *wraps, *unasked]), theirs.name[~theirs.defined]]
         roots += [np.flatnonzero(names.where(glob(one).match)) for one in request.command.values("undefined-glob")]
         # GNU ld and LLD look for a real definition of a common symbol.
-        asking = self._strong_references() | (symbols.shndx == c.SHN_COMMON)
+        asking = (self._strong_references() | (symbols.shndx == c.SHN_COMMON)) & ~self._generated
         # A name with a version may be satisfied by one without.
         versioned = symbols.base != symbols.name
         rows = np.append(np.flatnonzero(asking), np.flatnonzero(asking & versioned))
@@ -149,7 +157,7 @@ class ArchiveSearch(Stage):
             files: Ints = self._offer_file[self._permitted(asks, overriding=overriding)[0]]
             return files
 
-        found = offering(self._from_nowhere(np.concatenate(roots), _NEVER))
+        found = np.append(offering(self._from_nowhere(np.concatenate(roots), _NEVER)), self._for_the_compiler())
         while len(new) or len(found):
             own = by_file.join(new)[0]
             found = np.append(found, offering(self._asks(rows[own], wanted[own])))
@@ -157,6 +165,18 @@ class ArchiveSearch(Stage):
             new, found = np.unique(found[~taken[found]]), found[:0]
             taken[new] = True
         return taken
+
+    def _for_the_compiler(self) -> Ints:
+        """The members that it was given, and those that offer what only the generated code needs."""
+        symbols, key, references = self._symbols, self._lookups.key, self._strong_references()
+        files, size = self._lookups.tables.files, len(self._lookups.names)
+        given = [
+            number for number, file in enumerate(files) if any(one != Told.PREEMPTED for one in file.told.values())
+        ]
+        late = mask_of(key[references & self._generated], size)
+        late[key[references & self._from_ir & ~self.lazy[symbols.file]]] = False
+        late[symbols.name[symbols.defined & ~symbols.local & ~self._from_ir & ~self.lazy[symbols.file]]] = False
+        return np.append(ints(given), self._offer_file[late[self._offer_name]])
 
     def _certain(self, possible: Mask) -> Mask:
         symbols, lookups, request = self._symbols, self._lookups, self._request
@@ -168,7 +188,10 @@ class ArchiveSearch(Stage):
         sole[names.numbers(request.assigned | request.script.provided)] = False
         sole[symbols.name[symbols.base != symbols.name]] = False
         sole[self._offer_name[self._offer_common]] = False
-        rows = np.flatnonzero(self._strong_references() & sole[lookups.key])
+        references = self._strong_references()
+        # mold searches again after LTO, and forgets the references that the compiler has removed.
+        lasting = mask_of(lookups.key[references & self._generated], len(names))[lookups.key] | ~self._from_ir
+        rows = np.flatnonzero(references & sole[lookups.key] & lasting & ~self._generated)
         by_file = Index(symbols.file[rows])
         taken = ~self.lazy[: len(self.taken)]
         new = np.flatnonzero(taken)

@@ -8,20 +8,22 @@ from pathlib import Path
 
 from conformance import constants as c
 from conformance.errors import OverLimit, UserError
-from conformance.formats.blobs import blob_object
+from conformance.formats.captures import Place, place_of
 from conformance.formats.containers import Member, archive_members
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.disk import LIVE, Disk
 from conformance.formats.elf import Elf
+from conformance.formats.ir import IrTable, ir_in_bitcode, ir_in_object, is_bitcode
 from conformance.formats.link_command import INPUT, LinkCommand
 from conformance.formats.memo import memoised
 from conformance.formats.scripts import tree
 from conformance.formats.scripts.parser import parse_script
 from conformance.formats.scripts.scanner import Unreadable
-from conformance.formats.section_kinds import compiler_ir_names
+from conformance.formats.stand_ins import blob_object
 from conformance.formats.text import read_text
 from conformance.linkmodel.command.script import Script
+from conformance.linkmodel.inputs.ir import Compilation
 from conformance.model.options import Options
 from conformance.model.subjects import File, Input, InputFiles, ScriptFile, Unread
 
@@ -29,14 +31,11 @@ _MAX_NESTING = 16
 _MAX_SCRIPT = 16 << 20
 _SMALL_FILE = 4 << 20
 _MOST_SCRIPTS = 10_000
-_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-_THIN = b"!<thin>"
-_ARCHIVE = (b"!<arch>", _THIN)
+_ARCHIVE = (b"!<arch>", b"!<thin>")
 _LISTS = ("version-script", "dynamic-list", "export-dynamic-symbol-list")
 _UNREADABLE = (Malformed, OSError, OverLimit, UserError)
 _HARMLESS = ("STARTUP", "SEARCH_DIR", "TARGET", "OUTPUT_FORMAT", "OUTPUT_ARCH")
 _SEARCH_DIR = re.compile(r'SEARCH_DIR\s*\(\s*(?:"([^"\n]*)"|([^\s()]+))')
-_LTO = "is compiled at link time (LTO)"
 
 
 @dataclass(frozen=True)
@@ -67,14 +66,10 @@ def read_input_files(
     folder: Path = Path(),
     known: Mapping[str, File] | None = None,
     disk: Disk = LIVE,
+    capture: Path | None = None,
 ) -> InputFiles:
     """After the link has run. `known` has the files in `folder` that were read before it did, by name."""
-    return _Reader(command, options, folder, known or {}, disk).read()
-
-
-def find_input_files(command: LinkCommand, disk: Disk) -> None:
-    """Asks the disk for each file that `read_input_files` would, and reads as little as it can."""
-    _Finder(command, Options(), Path(), {}, disk).read()
+    return Reader(command, options, folder, known or {}, disk, capture).read()
 
 
 def _only_names_files(command: tree.Command) -> bool:
@@ -102,19 +97,22 @@ def _why_unread(name: str, error: Exception) -> str:
 
 
 @memoised
-def _what_hides(file: File, ir_prefixes: tuple[str, ...]) -> tuple[bool, bool]:
-    """Whether an object holds IR, and whether it names libraries."""
-    elf = file.elf
-    may_have_ir = any(map(elf.may_have_section, ir_prefixes))
-    return may_have_ir and any(one.name.startswith(ir_prefixes) for one in elf.sections), bool(elf.section(".deplibs"))
+def _names_libraries(file: File) -> bool:
+    return bool(file.elf.section(".deplibs"))
 
 
-class _Reader:
+class Reader:
     def __init__(
-        self, command: LinkCommand, options: Options, folder: Path, known: Mapping[str, File], disk: Disk
+        self,
+        command: LinkCommand,
+        options: Options,
+        folder: Path,
+        known: Mapping[str, File],
+        disk: Disk,
+        capture: Path | None = None,
     ) -> None:
         self._command, self._options, self._folder, self._known, self._disk = command, options, folder, known, disk
-        self._compiler_ir = compiler_ir_names(command)
+        self._compilation = Compilation(command, options, capture, disk)
         dependents = command.last_of("dependent-libraries", "no-dependent-libraries")
         self._follows_dependents = dependents != "no-dependent-libraries"
         self._search_folders = command.values("library-path")
@@ -137,6 +135,7 @@ class _Reader:
             self._read_item(name, value or "")
         if not self._command.values("script") and (default := self._command.last("default-script")):
             self._read_item("script", default)
+        self._read_added(self._compilation.added)
         return self._finish()
 
     def _read_item(self, name: str, value: str) -> None:
@@ -170,8 +169,19 @@ class _Reader:
             with self._reading(value):
                 self._read_script(self._required(self._search(value)), value, given=True)
 
+    def _read_added(self, items: list[tuple[str, str]]) -> None:
+        """GCC's plugin names the runtime libraries again, for the generated code. Only new ones count."""
+        count, known = len(self._entries), {one.file for one in self._entries}
+        self._mode = replace(self._mode, whole_archive=False, as_needed=True)
+        for name, value in items:
+            self._search_folders += [value] if name == "library-path" else []
+            self._read_item(name, value)
+        self._entries[count:] = [one for one in self._entries[count:] if one.file not in known]
+
     def _finish(self) -> InputFiles:
         self._add_blobs()
+        self._entries[:0] = self._compilation.entries()
+        self._unread += self._compilation.unread()
         if not self._entries and not self._unread:
             self._give_up("the arguments name no input")
         named = dict.fromkeys(one.description.file for one in Script(self._scripts).takers)
@@ -191,16 +201,21 @@ class _Reader:
         )
 
     def _add_blobs(self) -> None:
-        like = self._entries[0].file.elf if self._entries else None
-        if like is None and self._blobs and (found := self._disk.find(self._folder / self._command.output)):
-            with contextlib.suppress(Malformed, OSError):
-                like = Elf(Contents.of_path(found.stored))
+        like = self._like() if self._blobs else None
         for place, position, name, data in reversed(self._blobs):
             if like is None:
                 self._give_up(f"{name} is read as plain data, and no object shows for which machine")
             else:
                 file = File(name, Elf(blob_object(data, name, like)), self._options)
                 self._entries.insert(place, Input(file=file, position=position, named=name, is_blob=True))
+
+    def _like(self) -> Elf | None:
+        """A file that shows the machine."""
+        for file in (*(one.file for one in self._entries[:1]), *self._compilation.generated):
+            return file.elf
+        with contextlib.suppress(Malformed, OSError):
+            return Elf(Contents.of_path(self._disk.stored(self._folder / self._command.output)))
+        return None
 
     def _open_group(self) -> None:
         self._advance()
@@ -278,8 +293,8 @@ class _Reader:
                 )
             elif self._format:
                 self._give_up(f"{as_given} is read as {self._format} (--format)")
-            elif head.startswith(_BITCODE):
-                self._give_up(f"{as_given} {_LTO}")
+            elif is_bitcode(head):
+                self._read_bitcode(path, as_given)
             elif known or head.startswith(c.ELF_MAGIC):
                 self._read_elf(path, known, spelt, as_given)
             elif head.startswith(_ARCHIVE):
@@ -293,8 +308,8 @@ class _Reader:
     def _read_elf(self, path: Path, known: File | None, spelt: str, named: str) -> None:
         [file] = self._opened.get(self._identity(path)) or [known or self._open(path)]
         if file.elf.relocatable:
-            if not self._is_unreadable(file):
-                self._entries.append(Input(file=file, position=self._position, lazy=self._in_lib, named=named))
+            file = self._as_linked(file, [place_of(file.name)])
+            self._entries.append(Input(file=file, position=self._position, lazy=self._in_lib, named=named))
         elif file.elf.sections_of_type(c.SHT_DYNSYM):
             self._opened[self._identity(path)] = [file]
             self._entries.append(Input(file=file, position=self._position, as_needed=self._mode.as_needed, spelt=spelt))
@@ -315,14 +330,25 @@ class _Reader:
             return self._disk.remembered((name, stored), lambda: library)
         return File(name, Elf(_held(elf.contents)), self._options, stored)
 
-    def _is_unreadable(self, file: File) -> bool:
-        """Notes what an object hides. A plugin may compile one that holds IR afresh, and ignore its sections."""
-        has_ir, names_libraries = _what_hides(file, self._compiler_ir)
-        if has_ir:
-            self._give_up(f"{file.name} {_LTO}")
-        elif self._follows_dependents and names_libraries:
+    def _read_bitcode(self, path: Path, named: str) -> None:
+        name, table = self._name(path), ir_in_bitcode(Contents.of_path(self._disk.stored(path)))
+        file = self._stand_in(name, table, self._like(), [place_of(name)])
+        self._entries.append(Input(file=file, position=self._position, lazy=self._in_lib, named=named))
+
+    def _as_linked(self, file: File, places: list[Place]) -> File:
+        """An object, or its symbols alone if it is compiled afresh."""
+        if self._compilation.is_compiled(file.elf, places):
+            return self._stand_in(file.name, ir_in_object(file.elf), file.elf, places)
+        if self._follows_dependents and _names_libraries(file):
             self._give_up(f"{file.name} names libraries of its own")
-        return has_ir
+        return file
+
+    def _stand_in(self, name: str, table: IrTable, like: Elf | None, places: list[Place]) -> File:
+        if like is None:
+            raise Malformed("it is compiled at link time (LTO), and no object shows for which machine", 0)
+        if self._follows_dependents and table.names_libraries:
+            self._give_up(f"{name} names libraries of its own")
+        return self._compilation.stand_in(name, table, like, places)
 
     def _read_archive(self, path: Path, named: str) -> None:
         if (identity := self._identity(path)) not in self._opened:
@@ -340,23 +366,25 @@ class _Reader:
         for position, member in enumerate(members):
             name = f"{archive}!{member.name}"
             try:
-                file = decoded.get(position) or self._member(name, member, path.parent)
-                if file and member.contents and position not in decoded:
+                places = [place_of(archive, member.offset)]
+                places += [place_of(self._name(path.parent / member.name))] if member.external else []
+                file = decoded.get(position) or self._member(name, member, path.parent, places)
+                if file and member.contents and position not in decoded and not file.ir:
                     file.kept_as = archive if self._disk.remembers else ""
                     decoded[position] = file
-                if file and not self._is_unreadable(file):
-                    yield file
+                if file:
+                    yield file if file.ir else self._as_linked(file, places)
             except _UNREADABLE as error:
                 self._give_up(_why_unread(name, error))
 
-    def _member(self, name: str, member: Member, folder: Path) -> File | None:
+    def _member(self, name: str, member: Member, folder: Path, places: list[Place]) -> File | None:
         if member.contents is None:
             self._paths[folder / member.name] = None
         contents = member.contents or _held(Contents.of_path(self._disk.stored(folder / member.name)))
         head = contents.head(4)
-        if head.startswith(_BITCODE):
-            self._give_up(f"{name} {_LTO}")
-        elif head == c.ELF_MAGIC:
+        if is_bitcode(head):
+            return self._stand_in(name, ir_in_bitcode(contents), self._like(), places)
+        if head == c.ELF_MAGIC:
             file = File(name, Elf(contents), self._options)
             if file.elf.relocatable:
                 return file
@@ -439,19 +467,3 @@ class _Reader:
         )
         places = [sysroot / name.lstrip("=/")] if is_inside else []
         return next(filter(self._disk.has, (*places, script.parent / name)), None) or self._search(name)
-
-
-class _Finder(_Reader):
-    """The first input decides which libraries suit. Of the others, only thin archives name more files."""
-
-    def _read_elf(self, path: Path, known: File | None, spelt: str, named: str) -> None:
-        if not self._entries:
-            super()._read_elf(path, known, spelt, named)
-
-    def _read_archive(self, path: Path, named: str) -> None:
-        if not self._entries:
-            super()._read_archive(path, named)
-            return
-        contents = Contents.of_path(self._disk.stored(path))
-        for member in archive_members(contents) if contents.head(8).startswith(_THIN) else ():
-            self._disk.find(path.parent / member.name)

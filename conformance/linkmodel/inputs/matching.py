@@ -98,9 +98,12 @@ class Matching(Stage):
             1
         ]
         self.unknown |= script.is_second_to_the_default
-        if self._request.partial_commands:
-            # The script saw what the partial link wrote, under another file's name.
-            self.unknown |= np.array([bool(named) for _, named in self._by_name], bool)[sections.name]
+        # The script saw what a partial link or the compiler wrote under another name, which may end in `.o` or not.
+        renamed = np.array([one.file.is_generated or bool(self._request.partial_commands) for one in files], bool)
+        by_file = np.array([bool(named) for _, named in self._by_name], bool)[sections.name]
+        if not self._request.partial_commands:
+            by_file &= np.array([bool(takers) for takers in self._named], bool)[sections.file]
+        self.unknown |= by_file & renamed[sections.file]
         if self._request.relocatable and not self._request.given("force-group-allocation"):
             # GNU ld lets only /DISCARD/ take a member of a group.
             for row in np.flatnonzero(sections.flags & c.SHF_GROUP).tolist():
@@ -182,6 +185,8 @@ def _excludes(description: Description) -> bool:
 
 
 def _name_of(entry: Input) -> _FileName:
+    if entry.file.is_generated:
+        return _FileName(entry.named, entry.named, "")
     # A path that was found as it is spelt is matched so, with any `./` before it.
     path = entry.archive or entry.file.name
     path = entry.named if os.path.normpath(entry.named) == os.path.normpath(path) else path

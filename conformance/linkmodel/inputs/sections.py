@@ -6,6 +6,7 @@ looks at more closely; it also serves as an index into any of the arrays.
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -105,7 +106,11 @@ class Inputs(Stage):
         self.taken, self.lazy, self.position = search.taken[numbers], search.lazy[numbers], search.position[numbers]
         """By file."""
         self.unneeded = search.unneeded[numbers]
-        self.linked: Mask = self.taken == Certainty.CERTAIN
+        self.is_ir = np.array([bool(file.ir) for file in self.files], bool)
+        self.is_generated = np.array([file.is_generated for file in self.files], bool)
+        # Linkers differ on where among the others they put the generated objects, as they do for members.
+        self.lazy |= self.is_generated
+        self.linked: Mask = (self.taken == Certainty.CERTAIN) & ~self.is_ir
         self.all_read = not request.files.unread
         """The linker read no object but these."""
         own_symbols = offered[lookups.tables.symbols.file]
@@ -289,7 +294,13 @@ class Inputs(Stage):
             self.alignment[section] = max(int.from_bytes(field, section.elf.order, signed=True), 1)
 
     def _read_symbols(self, tables: Tables) -> None:
-        symbols = self.symbols = tables.symbols
+        symbols = tables.symbols
+        self.ir_definitions = np.flatnonzero(self.is_ir[symbols.file] & symbols.defined)
+        """The generated objects take their place. In `symbols` they are references that may have counted."""
+        if len(self.ir_definitions):
+            symbols = replace(symbols, shndx=symbols.shndx.copy(), binding=symbols.binding.copy())
+            symbols.shndx[self.ir_definitions], symbols.binding[self.ir_definitions] = c.SHN_UNDEF, c.STB_GLOBAL
+        self.symbols = symbols
         self.symbol_section = at(self._row_of_header, symbols.header, NONE)
         self.is_label = symbols.defined & (symbols.name > 0) & ~np.isin(symbols.type, (c.STT_SECTION, c.STT_FILE))
         self.definitions = np.flatnonzero(self.is_label & ~symbols.local)
@@ -312,6 +323,9 @@ class Inputs(Stage):
         sections = at(self.name, at(self.symbol_section, symbol[self.nameless], NONE), 0)
         self.signature[self.nameless] = self.names.add([self.section_names.texts[name] for name in sections])
         self.comdat = (self.group_flags & c.GRP_COMDAT) != 0
+        keys = self.names.mask(one.comdat for file in self.files if file.ir for one in file.ir.symbols if one.comdat)
+        self.has_ir_copy: Mask = at(keys[self.signature] & self.comdat, self.group) & ~self.is_generated[self.file]
+        """By section. The copy in IR may prevail, and the compiler need not put its code in a group."""
 
     def _read_relocations(self, tables: Tables) -> None:
         found = tables.relocations()

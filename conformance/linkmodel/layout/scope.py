@@ -149,7 +149,8 @@ class ScriptScope:
             case "SIZEOF_HEADERS":
                 elf = self._observed.elf
                 header, entry = (64, 56) if elf.word_size == 8 else (52, 32)
-                counts = range(len(elf.segments), len(elf.segments) + _SPARE_HEADERS)
+                # It is an estimate. Where gold needs more room, it maps the headers below.
+                counts = range(1, len(elf.segments) + _SPARE_HEADERS)
                 return [header + entry * count for count in counts]
         return self._of_a_section(function, name)
 

@@ -29,10 +29,12 @@ class Exports(Stage):
         """By the version script."""
         self.excluded_files, maybe_excluded = self._excluded_files()
         """By `--exclude-libs`."""
-        in_excluded = inputs.definitions[maybe_excluded[inputs.symbols.file[inputs.definitions]]]
+        definitions = np.append(inputs.definitions, inputs.ir_definitions)
+        in_excluded = definitions[maybe_excluded[inputs.symbols.file[definitions]]]
         maybe_hidden = symbols.with_visibility(every_file, *_HIDDEN) | versions.maybe_local
         maybe_hidden[inputs.symbols.name[in_excluded]] = True
-        self._exportable: Mask = (symbols.count > 0) & self.judged & ~maybe_hidden & ~symbols.redirected
+        defined = (symbols.count > 0) | symbols.in_ir
+        self._exportable: Mask = defined & self.judged & ~maybe_hidden & ~symbols.redirected & ~symbols.omissible
         # A linker that makes a program need not read the versions in names.
         stated = mask_of(inputs.symbols.name[inputs.symbols.version != NONE], len(inputs.names))
         unversioned = stated & (not request.shared)

@@ -49,6 +49,7 @@ class Liveness(Stage):
     def _exempt(self) -> Mask:
         inputs, request = self.inputs, self.request
         without_a_rule = inputs.unassigned_type | inputs.has(~DEFINED_FLAGS) | inputs.prefixed(".gnu.linkonce.")
+        without_a_rule |= inputs.has_ir_copy
         faulty = inputs.mergeable & (inputs.entry_size == 0)
         refusable = inputs.unrecognized & inputs.has(c.SHF_OS_NONCONFORMING)
         excluded = inputs.excluded & (not request.relocatable)

@@ -61,6 +61,10 @@ class SymbolTable(Stage):
         self.version = first_by(symbols.name[versioned], symbols.version[versioned], len(names))
         """For a name such as `f@V`, the number of `V`."""
         self._rank_definitions()
+        self.in_ir = mask_of(symbols.name[inputs.ir_definitions], len(names))
+        tables = (file.ir.symbols for file in inputs.files if file.ir)
+        self.omissible = names.mask(one.name for table in tables for one in table if one.may_omit)
+        """The compiler says that no other module needs this copy."""
         self.shared = SharedLibraries(request, inputs)
         self.versions = Versions(request, inputs)
         assigned = names.mask(request.assigned)

@@ -43,7 +43,7 @@ class Matcher:
     """Matches patterns against the names that the inputs define."""
 
     def __init__(self, inputs: Inputs) -> None:
-        symbols, rows = inputs.symbols, inputs.definitions
+        symbols, rows = inputs.symbols, np.append(inputs.definitions, inputs.ir_definitions)
         self._inputs = inputs
         self._names, first = np.unique(symbols.name[rows], return_index=True)
         self._bases = symbols.base[rows[first]]

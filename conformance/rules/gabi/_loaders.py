@@ -10,13 +10,14 @@ from conformance.model.subjects import File, Link
 
 @memoised
 def loader_of(file: File) -> Platform:
-    """A link shows more than its output: a script may make firmware, and without one it is for this host."""
+    """A link shows more than its output: one laid out by hand may make firmware, and others are for this host."""
     platform, link = platform_of(file.elf), file.made_by
     if not isinstance(link, Link) or platform not in (Platform.UNKNOWN, Platform.FIRMWARE):
         return platform
     has_no_pages = link.command.has("nmagic") or link.command.has("omagic")
     if not link.has_script:
-        return Platform.FIRMWARE if has_no_pages else Platform.GLIBC
+        may_be_firmware = link.is_laid_out_by_hand and not has_loader(file.elf)
+        return Platform.FIRMWARE if has_no_pages else platform if may_be_firmware else Platform.GLIBC
     from conformance.linkmodel.view import request_of
 
     request = request_of(link)

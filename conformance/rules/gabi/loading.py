@@ -9,7 +9,7 @@ from conformance.formats.elf import Elf, Section
 from conformance.formats.platforms import Platform
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
-from conformance.model.subjects import File
+from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Level
 from conformance.rules.citations import consumer, gabi, sourceware_file
 from conformance.rules.gabi._loaders import is_dynamic, is_loaded_by_the_gabi, loader_of
@@ -123,7 +123,8 @@ def loader_knows_relocations(file: File) -> Findings:
 
     A lazily bound DT_JMPREL has only jump slots, TLS descriptors and IRELATIVE. DT_RELACOUNT counts no more entries
     than there are, and only relative ones. On a machine that has addends, glibc applies no DT_REL; that is a note,
-    since only an option asks for it. Judged only for glibc and musl, on machines whose types are known.
+    since only an option asks for it. A type that the link's inputs have themselves may be meant for another loader,
+    and is a warning. Judged only for glibc and musl, on machines whose types are known.
     """
     elf, platform = file.elf, loader_of(file)
     relocator = relocator_of(elf)
@@ -135,7 +136,8 @@ def loader_knows_relocations(file: File) -> Findings:
         kinds = {number: relocator.dynamic.get(number) for number in set(types)}
         is_lazy = table.tag is Tag.JMPREL and platform is Platform.GLIBC and not dynamic.binds_now(elf)
         if unknown := [number for number, kind in kinds.items() if number and kind is None]:
-            yield fail(f"{table.tag} has a relocation of type {min(unknown)}, which the loader lacks", cause="type")
+            message = f"{table.tag} has a relocation of type {min(unknown)}, which the loader lacks"
+            yield fail(message, cause="type", level=Level.WARNING if _is_an_inputs(file, unknown) else None)
         elif is_lazy and relocator.lazy_words and (eager := [one for one, kind in kinds.items() if kind not in _LAZY]):
             yield fail(f"{table.tag} is bound lazily, but has a relocation of type {min(eager)}", cause="lazy-type")
         elif symbols is not None and highest >= max(symbols, 1):
@@ -145,6 +147,14 @@ def loader_knows_relocations(file: File) -> Findings:
         if platform is Platform.GLIBC:
             counted = {kinds[number] for number in set(types[: table.relative_count(elf)])}
             yield from _counted_and_kind(elf, table, len(types), counted, relocator.has_addends)
+
+
+def _is_an_inputs(file: File, types: list[int]) -> bool:
+    if not isinstance(file.made_by, Link):
+        return False
+    from conformance.linkmodel.view import model_of
+
+    return set(types) <= set(model_of(file.made_by).inputs.relocations.type.tolist())
 
 
 def _counted_and_kind(

@@ -25,12 +25,12 @@ _ONCE = {c.PT_INTERP: "PT_INTERP", c.PT_PHDR: "PT_PHDR"}
 
 
 def _for_a_system_loader(judge: Callable[[File], Findings]) -> Callable[[File], Findings]:
-    """What a script made, and has no marks, may be firmware."""
+    """What was laid out by hand, and has no marks, may be firmware."""
 
     @functools.wraps(judge)
     def judged(file: File) -> Findings:
         link = file.made_by
-        may_be_firmware = isinstance(link, Link) and link.has_script and loader_of(file) is Platform.UNKNOWN
+        may_be_firmware = isinstance(link, Link) and link.is_laid_out_by_hand and loader_of(file) is Platform.UNKNOWN
         for finding in judge(file) if is_loaded_by_the_gabi(file) else ():
             is_warning = finding.level is Level.WARNING or finding.cause in _OF_THE_SCRIPT
             yield replace(finding, level=Level.NOTE) if may_be_firmware and is_warning else finding

@@ -102,8 +102,9 @@ def _described(model: OutputModel, name: str, kind: int, section: Section) -> Fi
     elif segments:
         return
     elif kind == c.PT_GNU_PROPERTY:
-        marked, bit = model.inputs.howtos.relocator.guarded_by
-        if gnu_properties.gnu_properties(model.output.elf).get(marked, 0) & bit:
+        relocator = model.inputs.howtos.relocator
+        marked, bit = relocator.guarded_by
+        if gnu_properties.gnu_properties(model.output.elf).get(marked, 0) & bit and not relocator.properties_in_notes:
             message = f"{section} marks a protection, but there is no {name}, so it stays off"
             yield fail(message, cause="property", level=Level.WARNING)
     elif kind == c.PT_DYNAMIC or not len(model.inputs.called(section.name)):
