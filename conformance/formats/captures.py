@@ -39,6 +39,7 @@ class Capture:
     """What the linker calls each generated object, and where it is kept."""
     told: dict[Place, dict[str, Told]] = field(default_factory=dict)
     """Of each file that was taken for IR."""
+    by_plugin: bool = False
     added: list[tuple[str, str]] = field(default_factory=list)
     """The other inputs that the compiler named, as items of a link command."""
 
@@ -60,7 +61,7 @@ def read_capture(folder: Path, disk: Disk) -> Capture:
     for raw_kind, first, second, _ in _records(folder / "log", disk):
         kind, text = raw_kind.decode(), os.fsdecode(first)
         if kind == "loaded":
-            is_begun = True
+            is_begun = capture.by_plugin = True
             _read_plugin_resolutions(folder / "told", disk, capture)
         elif kind == "resolutions":
             is_begun = True

@@ -48,7 +48,7 @@ def _jobs(bench: Bench) -> Iterator[_Job]:
 
 
 def _measured(bench: Bench, job: _Job) -> Counter[str | tuple[str, ...]]:
-    """Nothing for a link that its linker refuses."""
+    """Nothing for a link that its linker refuses, or in which it passes over the IR."""
     with tempfile.TemporaryDirectory(dir=bench.folder) as name:
         output, environment = Path(name, "out"), job.link.environment
         argv = [f"-plugin-opt=-fresolution={name}/res" if "-fresolution=" in word else word for word in job.argv]
@@ -61,7 +61,10 @@ def _measured(bench: Bench, job: _Job) -> Counter[str | tuple[str, ...]]:
             captured = [argv[0], *plan.arguments(argv[1:], link.words)]
             run_tool(captured, Path(name), replace(PATIENT, environment=plan.environment(environment)))
             link.capture = plan.folder
-        subject, sound = RealLink(link).judge(Options(), PROOF), SoundLink(RealLink(link))
+        real = RealLink(link)
+        subject, sound = real.judge(Options(), PROOF), SoundLink(real)
+        if not any(one.file.ir for one in real.files.entries):
+            return Counter()
         dice = random.Random(f"{job.program} {job.linker}")
         bits = [*sound.relocated_bits(dice, _FAULTS), *sound.function_bits(dice, _FAULTS)]
         counts: Counter[str | tuple[str, ...]] = Counter(subject.coverage["relocations"])

@@ -53,7 +53,8 @@ class Compilation:
         if not may_be_compiled(elf, self._command):
             # A wrapper, or the linker's own default, may have brought a plugin.
             return not self._capture and has_gcc_ir(elf) and is_slim(elf)
-        return not self._capture or is_slim(elf)
+        # A plugin need not be shown a member that is not taken.
+        return not self._capture or (self._capture.by_plugin and is_slim(elf))
 
     def stand_in(self, name: str, table: IrTable, like: Elf, places: Sequence[Place]) -> File:
         """`places` are those by which a linker may know the file."""
