@@ -116,7 +116,7 @@ def lowest(session: nox.Session) -> None:
 
 @nox.session
 def cross(session: nox.Session) -> None:
-    """Every variant of each case, LTO included. Arguments go to `run`."""
+    """Every variant of each case. Arguments go to `run`."""
     install(session)
     results = RESULTS / "cross.jsonl"
     session.run("elfconform", "run", "--full-cross", "-o", results, *session.posargs, success_codes=JUDGED)

@@ -10,11 +10,15 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from pathlib import Path
 
-from conformance.formats.cursor import Malformed, decode_name
+from conformance.formats.cursor import decode_name
 from conformance.formats.disk import Disk
 
 _MEMBER = re.compile(r"(.*)\(.* at (\d+)\)", re.DOTALL)
 _MEMBER_HEADER = 60
+
+
+class Incomplete(Exception):
+    pass
 
 
 class Told(IntEnum):
@@ -56,7 +60,7 @@ def files_of(folder: Path, disk: Disk) -> list[Path]:
 
 
 def read_capture(folder: Path, disk: Disk) -> Capture:
-    """Raises `Malformed` or OSError if a part of it is missing."""
+    """Raises `Incomplete` or OSError if a part of it is missing."""
     capture, cached, is_begun = Capture(), [], False
     for raw_kind, first, second, _ in _records(folder / "log", disk):
         kind, text = raw_kind.decode(), os.fsdecode(first)
@@ -71,16 +75,16 @@ def read_capture(folder: Path, disk: Disk) -> Capture:
         elif kind == "cached":
             cached.append(Path(text))
         elif kind == "lost":
-            raise Malformed(f"{text} could not be kept", 0)
+            raise Incomplete(f"{text} could not be kept")
         else:
             capture.added.append((kind, text))
     if not is_begun:
-        raise Malformed("the linker did not hand over what it compiled", 0)
+        raise Incomplete("the linker did not hand over what it compiled")
     # LLD saves an empty file for each object that comes from ThinLTO's cache.
     empty = [at for at, (_, path) in enumerate(capture.objects) if not path.stat().st_size]
     entries = [disk.stored(path) for path in dict.fromkeys(cached)] if empty else []
     if len(entries) != len(empty):
-        raise Malformed("a generated object could not be kept", 0)
+        raise Incomplete("a generated object could not be kept")
     for at, entry in zip(empty, entries, strict=True):
         capture.objects[at] = "", entry
     return capture

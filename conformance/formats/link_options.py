@@ -57,7 +57,8 @@ time-trace-granularity= why-extract=
 _ABOUT_THE_COMPILER = """
 disable-verify flto flto-partition= load-pass-plugin= mllvm= opt-remarks-filename= opt-remarks-format=
 opt-remarks-hotness-threshold= opt-remarks-passes= opt-remarks-with-hotness plugin-opt= plugin-save-temps save-temps
-strip-lto-sections
+strip-lto-sections lto-known-safe-vtables= thinlto-cache-policy= thinlto-distributor-arg= thinlto-remote-compiler-arg=
+thinlto-remote-compiler-prepend-arg=
 """
 # Choices that any linker may make unasked, and tables of its own. Every answer passes, so none is held to the option.
 _ABOUT_FREE_CHOICES = """

@@ -243,7 +243,7 @@ class OutputModel(LinkModel):
         inputs = self.inputs
         self.output = Output(self.link.output, inputs.names, scripted=self.request.scripted)
         self.image = Image(self.output, inputs.howtos.relocator)
-        self.listed = Listed(inputs, self.symbols, self.output)
+        self.listed = Listed(inputs, self.symbols, self.output, collects=self.liveness.collects)
         proof = Proof(Context(self.liveness, self.fixed, self.image, self.listed))
         self.placement = proof.context.placement
         self.fates = Fates(self.liveness, observed_choices(self.liveness, self.placement, self.output))

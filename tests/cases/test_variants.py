@@ -17,9 +17,9 @@ def test_a_default_run_has_every_pair():
     assert [pair for pair in pairs if not any(variant.issuperset(pair) for variant in CHOSEN)] == []
 
 
-def test_a_default_run_has_every_disguise_and_no_lto():
+def test_a_default_run_has_every_disguise_and_lto_of_every_kind():
     assert set().union(*CHOSEN) >= set(DISGUISES)
-    assert "lto" not in set().union(*CHOSEN)
+    assert set().union(*(variant for variant in CHOSEN if "lto" in variant)) >= {*KINDS, "gc", "icf"}
 
 
 @pytest.mark.parametrize("disguise", ["reordered", "rewritten", "stripped"])

@@ -31,6 +31,11 @@ WRAPPERS = {
     "gabi.undefined-reference-refused": ("gabi/undefined-reference", LINKS_ANYWAY),
     "gabi.script-conditions-enforced": ("gabi/script-asserts", replacing("small.ld", "large.ld")),
     "gabi.weak-reference-takes-no-member": ("gabi/archive-members", '"$LD" -u optional "$@"'),
+    "gabi.lto-definition-prevails": (
+        "gabi/lto-ranks-definitions",
+        replacing("plain.o", "late.o;; late.o) word=plain.o"),
+    ),
+    "gabi.lto-keeps-reachable-symbols": ("gabi/lto-keeps-what-is-reached", replacing("required", "unused")),
     "program.builds": ("program/archive-members", f'case "$*" in *-lparts*) exit 1;; esac\n{FAITHFUL}'),
     "program.runs-as-stated": ("program/archive-members", '"$LD" -u optional "$@"'),
     "program.contents-as-stated": ("gabi/archive-members", '"$LD" -u optional "$@"'),

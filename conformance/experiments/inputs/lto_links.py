@@ -79,7 +79,9 @@ def _c(program: LtoProgram, folder: Path) -> None:
     if shutil.which(archiver[0]) and not run_tool([*archiver, "rcs", archive, objects[-1]], folder, PATIENT).status:
         objects[-1] = archive
     linker = f"-B{folder}" if program.compiler == "GCC" else f"--ld-path={folder}/ld"
-    run_tool([*driver, linker, *flags, "-frandom-seed=link", link_flag, *objects, "-pthread", "-o", "out"], folder, PATIENT)
+    run_tool(
+        [*driver, linker, *flags, "-frandom-seed=link", link_flag, *objects, "-pthread", "-o", "out"], folder, PATIENT
+    )
 
 
 def _rust(program: LtoProgram, folder: Path) -> None:

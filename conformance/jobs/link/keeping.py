@@ -47,7 +47,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 cd "$here"/{folder} || exit 125
 rm -f "$here/replayed"
 {preamble}elfconform link {flags} -- ${{LD:-{program}}} \\
-    {plugin}--sysroot="$here"/{sysroot} -o "$here/replayed" \\
+    --sysroot="$here"/{sysroot} -o "$here/replayed" \\
     {words}
 status=$?
 [ -f "$here/replayed" ] || exit 125
@@ -68,18 +68,17 @@ def keep_link(link: Invocation, subject: Subject, disk: Disk, parent: Path, flag
     files = read_input_files(link.command, Options(), disk=disk, capture=link.capture)
     is_compiled = any(one.file.ir for one in files.entries)
     words = _words(link, is_compiled)
-    preamble, plugin = _for_the_compiler(link) if is_compiled else ("", "")
     # The libraries that the libraries need were not saved.
     words += ["--allow-shlib-undefined"] if any(not one.file.elf.relocatable for one in files.entries) else []
+    plugin = link.command.last("plugin") if is_compiled else None
     script = _SCRIPT.format(
         linker=re.sub(r"[^\w .+-]", "?", link.linker.name),
         folder=shlex.quote(_inside(link.folder)),
         flags=shlex.join(["--fail-on", max(levels, key=lambda level: level.rank), *flags]),
         program=re.sub(r"[^\w.+-]", "_", os.path.basename(link.linker.argv[-1])),
         sysroot=shlex.quote(_inside(link.folder / (link.command.last("sysroot") or "/"))),
-        words=shlex.join(words),
-        preamble=preamble,
-        plugin=plugin,
+        words=_with_plugin(link, shlex.join(words)) if plugin else shlex.join(words),
+        preamble=_for_the_compiler(link, plugin) if plugin else "",
     )
     try:
         parent.mkdir(parents=True, exist_ok=True)
@@ -129,17 +128,17 @@ def _make_relative(copy: Path, root: Path, working_folder: Path) -> None:
         copy.write_bytes(_ABSOLUTE_IN_SCRIPT.sub(rb"\g<1>" + way_up + b"/", text))
 
 
-def _for_the_compiler(link: Invocation) -> tuple[str, str]:
-    """Lines and words of the script. The IR is compiled again, which takes the compiler that wrote it."""
-    if not (plugin := link.command.last("plugin")):
-        return "", ""
+def _for_the_compiler(link: Invocation, plugin: str) -> str:
+    """The IR is compiled again, which takes the compiler that wrote it."""
     lines = ["# The link compiles IR. Set PLUGIN if that compiler's plugin is elsewhere."]
     lines.append(f"plugin={shlex.quote(os.path.normpath(link.folder / plugin))}")
     lines += [f"export {name}={shlex.quote(link.environment[name])}" for name in _FOR_GCC if name in link.environment]
-    words = '-plugin "${PLUGIN:-$plugin}" '
-    if any(value.startswith(_PLUGIN_WRITES[0]) for value in link.command.values("plugin-opt")):
-        words += f'-plugin-opt={_PLUGIN_WRITES[0]}"$here/replayed.res" '
-    return "".join(f"{line}\n" for line in lines), words
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _with_plugin(link: Invocation, words: str) -> str:
+    has_file = any(value.startswith("-fresolution=") for value in link.command.values("plugin-opt"))
+    return f'-plugin "${{PLUGIN:-$plugin}}" {words}' + ' -plugin-opt=-fresolution="$here/replayed.res"' * has_file
 
 
 def _words(link: Invocation, is_compiled: bool) -> list[str]:

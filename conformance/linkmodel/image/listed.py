@@ -16,7 +16,7 @@ _TEMPORARY = (".L", "..", "_.L_", "L0", "$")
 class Listed(Stage):
     """A name counts only if a table has it once, and it can be no other symbol's."""
 
-    def __init__(self, inputs: Inputs, symbols: SymbolTable, output: Output) -> None:
+    def __init__(self, inputs: Inputs, symbols: SymbolTable, output: Output, *, collects: bool) -> None:
         self._inputs, self._symbols, self._output = inputs, symbols, output
         size, in_sections = len(inputs.names), inputs.is_label & (inputs.symbol_section >= 0)
         self.input_count = counts_of(inputs.symbols.name[in_sections], size)
@@ -49,7 +49,7 @@ class Listed(Stage):
         self.is_dynamic = np.arange(len(self.names)) >= len(own)
         self.has_name = mask_of(self.names, size)
         self.address_of = at(self.addresses, first_by(self.names, np.arange(len(self.names)), size), 0)
-        self.locals, self.local_addresses = self._locals()
+        self.locals, self.local_addresses = self._locals(collects)
         self.freeze()
 
     def _globals(self, table: Symbols, names: Ints) -> Ints:
@@ -65,11 +65,14 @@ class Listed(Stage):
         found: Ints = rows[~is_ifunc | (table.type[rows] == c.STT_GNU_IFUNC)]
         return found
 
-    def _locals(self) -> tuple[Ints, Ints]:
+    def _locals(self, collects: bool) -> tuple[Ints, Ints]:
         inputs, table = self._inputs, self._output.symbols
         symbols = self.lasting[inputs.symbols.local[self.lasting]]
         names = inputs.symbols.name[symbols]
-        unique = (self.input_count[names] == 1) & (self.output_count[names] == 1) & inputs.all_read
+        # An input that is not read may have the name too. That shows if ours cannot have gone.
+        stays = inputs.linked[inputs.file] & (inputs.group < 0) & ~inputs.matching.may_be_discarded & (not collects)
+        unique = (self.input_count[names] == 1) & (self.output_count[names] == 1)
+        unique &= stays[inputs.symbol_section[symbols]] | inputs.all_read
         symbols = symbols[unique & inputs.whole[inputs.symbol_section[symbols]]]
         in_sections = np.flatnonzero(table.header >= 0)
         there = first_by(table.name[in_sections], in_sections, len(inputs.names))[inputs.symbols.name[symbols]]

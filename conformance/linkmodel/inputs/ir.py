@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from conformance.formats.captures import Capture, Place, Told, read_capture
+from conformance.formats.captures import Capture, Incomplete, Place, Told, read_capture
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.disk import Disk
@@ -34,7 +34,7 @@ class Compilation:
         try:
             if folder:
                 self._take(read_capture(folder, disk))
-        except (Malformed, OSError) as error:
+        except (Incomplete, Malformed, OSError) as error:
             self._why_not = f"the generated code was not captured: {getattr(error, 'strerror', None) or error}"
 
     def _take(self, capture: Capture) -> None:
@@ -43,7 +43,7 @@ class Compilation:
             for number, (_, path) in enumerate(capture.objects, 1)
         ]
         if not all(file.elf.relocatable for file in files):
-            raise Malformed("the compiler added a file that is no object", 0)
+            raise Incomplete("the compiler added a file that is no object")
         self._capture, self.generated, self._unmatched = capture, files, set(capture.told)
 
     def is_compiled(self, elf: Elf, places: Sequence[Place]) -> bool:

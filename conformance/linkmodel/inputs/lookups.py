@@ -5,7 +5,7 @@ This is the one place that applies `--wrap`, `--defsym` and versions to names.
 
 import numpy as np
 
-from conformance.linkmodel.arrays import NONE, mask_of
+from conformance.linkmodel.arrays import NONE, among, mask_of
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.inputs.howtos import Howtos
 from conformance.linkmodel.inputs.libraries import DynamicSymbols
@@ -53,7 +53,7 @@ class Lookups(Stage):
         for name, wrapper, real in wraps:
             self.key[~symbols.defined & (symbols.name == name)] = wrapper
             self.key[~symbols.defined & (symbols.name == real)] = name
-            self.wrapped_at_home |= symbols.defined & ~symbols.local & (symbols.name == name)
+            self.wrapped_at_home |= symbols.defined & ~symbols.local & among(symbols.name, name, real)
         self.aliases = self._bind_aliases(request)
         """What `--defsym` makes another name for a definition."""
         self.freeze()

@@ -154,7 +154,8 @@ def _is_an_inputs(file: File, types: list[int]) -> bool:
         return False
     from conformance.linkmodel.view import model_of
 
-    return set(types) <= set(model_of(file.made_by).inputs.relocations.type.tolist())
+    inputs = model_of(file.made_by).inputs
+    return bool((inputs.howto == 0).any()) or set(types) <= set(inputs.relocations.type.tolist())
 
 
 def _counted_and_kind(

@@ -135,12 +135,6 @@ def test_linker_that_drops_one_thing_is_caught(compiled, tmp_path, kind, compile
     assert elfconform("show", "results", tmp_path / "bad/links.jsonl").returncode == 1
 
 
-def test_lto_is_not_checked(compiled, tmp_path):
-    results = build(compiled("-flto"), tmp_path, [program("ld.bfd")], "-flto")
-    assert failures(results, "error") == set()
-    assert any(result.outcome == "not-checked" and "LTO" in result.message for result in results)
-
-
 def test_status_and_messages_are_the_linkers(workshop):
     linker, main = pinned("gnu-ld-2.46.1"), workshop.assemble("call absent")
     done = elfconform("link", "--", linker, main, "-o", "out", cwd=workshop.folder)

@@ -22,7 +22,6 @@ _INTERFACE = extension("GCC's linker plugin interface, symbol resolutions", "htt
 
 
 class _Answer(NamedTuple):
-    row: int
     name: int
     file: str
     symbol: IrSymbol
@@ -47,7 +46,7 @@ def _answers(model: LinkModel) -> list[_Answer]:
     for row, symbol in () if model.link.refused else _ir_symbols(model):
         file, name = inputs.files[symbols.file[row]], int(symbols.name[row])
         if symbol.name in file.told and not left_out[name]:
-            answers.append(_Answer(row, name, file.name, symbol, file.told[symbol.name]))
+            answers.append(_Answer(name, file.name, symbol, file.told[symbol.name]))
     return answers
 
 
@@ -71,7 +70,7 @@ def lto_definition_prevails(model: LinkModel) -> Findings:
     winner, chosen, problems = _winners(model), dict[int, _Answer](), dict[str, list[str]]()
     for one in answers:
         best, prevails = int(winner[one.name]), one.told is not Told.PREEMPTED
-        is_best = best >= 0 and inputs.symbols.file[best] == inputs.symbols.file[one.row]
+        is_best = best >= 0 and inputs.files[inputs.symbols.file[best]].name == one.file
         rival = chosen.setdefault(one.name, one) if prevails and not one.symbol.common else one
         said = f"the compiler is told that {one.symbol.name} of {one.file}"
         if model.symbols.redirected[one.name]:
