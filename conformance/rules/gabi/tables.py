@@ -11,6 +11,7 @@ from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import gabi
+from conformance.rules.gabi._loaders import loader_of
 
 _SYMBOL_TABLES = (c.SHT_SYMTAB, c.SHT_DYNSYM)
 _LINKS_TO = {
@@ -79,7 +80,8 @@ def table_headers_consistent(file: File) -> Findings:
 
     A file has at most one symbol table of each type, one hash table and one dynamic section. An object's relocation
     section names the section that it applies to. Not flagged: sh_link 0 in a loaded relocation section, which is what
-    is left of a static program's once it is stripped, and a separate debug file's emptied sections.
+    is left of a static program's once it is stripped, and a separate debug file's emptied sections. In
+    another loaded table it is a note if the file is for no known system, as a boot loader or Guile's bytecode is.
     """
     elf, word = file.elf, file.elf.word_size
     sizes = {c.SHT_REL: 2 * word, c.SHT_RELA: 3 * word, c.SHT_DYNAMIC: 2 * word} | dict.fromkeys(
@@ -94,9 +96,9 @@ def table_headers_consistent(file: File) -> Findings:
         linked = elf.sections[table.link].type if table.link < len(elf.sections) else None
         excused = (relocates and not table.link and (elf.linked or not table.size)) or linked == c.SHT_NOBITS
         if linked not in _LINKS_TO[table.type] and not excused:
-            yield fail(
-                f"sh_link of {table} is {table.link}, which is not the kind of table that it needs", cause="link"
-            )
+            message = f"sh_link of {table} is {table.link}, which is not the kind of table that it needs"
+            is_unread = elf.linked and table.allocated and not table.link and not loader_of(file).is_a_system
+            yield fail(message, cause="link", level=Level.NOTE if is_unread else None)
         elif (size := sizes.get(table.type)) and table.size % size and not table.flags & c.SHF_COMPRESSED:
             yield fail(f"{table} has {table.size} bytes, which are no whole entries of {size}", cause="size")
         elif size and table.size and table.entry_size != size:
