@@ -21,6 +21,10 @@ def declared_in_each(package: str, module: str, kind: type[T]) -> list[T]:
     return _instances((f"{package}.{folder}.{module}" for folder in folders), kind)
 
 
+def declared_by(module: str, kind: type[T]) -> list[T]:
+    return _instances([module], kind)
+
+
 def _instances(names: Iterable[str], kind: type[T]) -> list[T]:
     modules = map(importlib.import_module, names)
     found = {id(value): value for module in modules for value in vars(module).values() if isinstance(value, kind)}

@@ -3,12 +3,11 @@
 import functools
 from typing import Protocol
 
-from conformance.arch.base import Architecture, DataRelocation, Target
+from conformance.arch.base import Architecture, Target
 from conformance.discovery import declared_in_each
 
 __all__ = [
     "Architecture",
-    "DataRelocation",
     "Target",
     "architecture_of",
     "architectures",

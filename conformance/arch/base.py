@@ -2,16 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from conformance.constants import ELFOSABI_GNU, ELFOSABI_NONE, ByteOrder
-
-
-class DataRelocation(NamedTuple):
-    name: str
-    kind: Literal["none", "absolute", "pc-relative", "call", "add", "subtract", "relative"]
-    """`relative` is the dynamic relocation that adds the load address."""
-    width: int
 
 
 class Target(NamedTuple):
@@ -75,7 +68,6 @@ class Architecture:
     name: str
     machine: int
     targets: tuple[Target, ...]
-    data_relocations: Mapping[int, DataRelocation]
     instruction_alignment: int
     frame_registers: FrameRegisters
     register_names: Mapping[int, str] = field(default_factory=dict)

@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from enum import IntEnum, auto
-from typing import Any, ClassVar, NamedTuple, Protocol
+from enum import IntEnum, IntFlag, auto
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
+from conformance.arch import architectures
 from conformance.arch.stubs import Cpu, Memory
 from conformance.constants import ByteOrder
-from conformance.discovery import declared_in_each
+from conformance.discovery import declared_by
 
 ALL_BITS = -1
 
@@ -47,6 +48,8 @@ class Origin(IntEnum):
 
     ZERO = 0
     PLACE = auto()
+    PLACE_IN_PARTS = auto()
+    """The same for a distance that is split over fields. Each addend makes up for its own place."""
     PAGE = auto()
     BASE = auto()
     """The architecture's base symbol, such as the GOT's."""
@@ -129,6 +132,26 @@ class RelocationType(NamedTuple):
     """A linker may take bytes out of the window."""
     checks_range: bool = False
     """The ABI forbids a value of which the field holds only the low bits."""
+    bias: int = 0
+    """What an instruction adds to the value. The addend takes that off beforehand."""
+    reading: Callable[[Any, Any], Any] | None = None
+    """From words and their places to values, origin included, where `field` gives only the addend of a REL."""
+    addend_outside: bool = False
+    """The addend moves the field's value, not what the slot holds."""
+    tail_if: Callable[[Any], Any] | None = None
+    """From the input's words at some fields, for which of them the window goes on after the field."""
+    moved: Callable[[Any, Any], Any] | None = None
+    """From offsets and addends, where the instructions are that such markers are about."""
+    marks: Access = Access.UNKNOWN
+    """For a marker, the kind of TLS sequence that it ends."""
+    if_thread_local: Access = Access.UNKNOWN
+    """What it gives instead if its symbol is."""
+    relaxed_by_value: bool = False
+    """A constant of a TLS sequence, of which only the value shows which model the linker chose."""
+    may_skip_slot: bool = False
+    """Platforms differ on whether it leads to a slot, or straight to its symbol."""
+    always_reread: bool = False
+    """The field means something only together with the instructions around it."""
 
 
 class Site(NamedTuple):
@@ -146,6 +169,22 @@ class Site(NamedTuple):
     """Of `new`."""
     partner: int
     """The position among the sites of the one that its symbol points at, if any."""
+    access: Access
+    """With what its partner or its symbol says."""
+    addend: int
+
+
+class Manner(IntFlag):
+    """How a call arrives, where a function has two entry points and callers keep a base in a register."""
+
+    MAY_START = auto()
+    """The function can work out its own base."""
+    MAY_SKIP = auto()
+    """The caller's base is in its register."""
+    RELOADS_BASE = auto()
+    """The caller loads it again afterwards, from where a stub must have saved it."""
+    KEEPS_BASE = auto()
+    """The caller counts on finding it unchanged."""
 
 
 class Meaning(NamedTuple):
@@ -180,6 +219,8 @@ class Shrinkable(NamedTuple):
     offset: int
     type: int
     addend: int
+    size: int
+    """Of its window."""
     kept: int | None = None
     """How much of it is left, where the output's bytes are not to be trusted on that."""
 
@@ -200,8 +241,24 @@ class Relocator:
     abi_flags: ClassVar[int] = 0
     """The bits of e_flags that an output takes from its inputs."""
     base_symbol: ClassVar[str] = "_GLOBAL_OFFSET_TABLE_"
+    base_reach: ClassVar[int | None] = None
+    """With a larger GOT, a linker may give each input file a base of its own."""
+    own_slots: ClassVar[str] = ""
+    """The input section in which a compiler writes slots itself, and which linkers edit."""
+    slot_size: ClassVar[int] = 0
+    """If it is not a word."""
     addend_outside: ClassVar[bool] = False
-    """The addend of a branch or GOT reference moves the field's value, not what the stub or slot leads to."""
+    """The addend of every branch and GOT reference moves the field's value, not what the stub or slot leads to."""
+    offsets_in_data: ClassVar[bool] = False
+    """Code loads the offsets of its local-dynamic variables from data."""
+    stand_ins: ClassVar[Mapping[str, str]] = {}
+    """By a function's name, that of one which a linker may call in its place."""
+    gateway_prefix: ClassVar[str] = ""
+    """A linker moves a symbol to code of its own if there is another with this before its name."""
+    unwind_index: ClassVar[int] = -1
+    """The type of a section of two words for each function, by which exceptions are unwound."""
+    attributes: ClassVar[int] = -1
+    """The type of the section that says which instructions an object may use."""
     mode_bit: ClassVar[int] = 0
     """The bit of a function's address that selects an instruction set."""
 
@@ -210,8 +267,6 @@ class Relocator:
     tp_bias: ClassVar[int] = 0
     dtp_bias: ClassVar[int] = 0
 
-    verbatim_code: ClassVar[bool] = True
-    """False if linkers change instructions that have no relocation, in ways that are not described here."""
     rewrites_by_shape: ClassVar[bool] = False
     """A rewritten GOT load means the same wherever it has the same bytes around its field."""
     patches_errata: ClassVar[bool] = False
@@ -221,8 +276,10 @@ class Relocator:
 
     cpu: ClassVar[type[Cpu] | None] = None
     """Follows stubs."""
+    has_veneers: ClassVar[bool] = False
+    """Linkers put code of their own between input sections."""
     veneers_beyond: ClassVar[int | None] = None
-    """In an image larger than this, a branch may need a veneer."""
+    """In an image larger than this, there may be some that `cpu` does not know."""
     lazy_words: ClassVar[tuple[int, ...]] = ()
     """The words from DT_PLTGOT on that the loader fills for lazy binding (glibc's `elf_machine_runtime_setup`)."""
     landing_pads: ClassVar[tuple[bytes, ...]] = ()
@@ -256,6 +313,29 @@ class Relocator:
         """Whether what stands at an address, in place of an instruction with no relocation, does that one's work."""
         return False
 
+    def patch_site(self, address: int) -> int:
+        """Where such an instruction starts if it holds that address."""
+        return address & ~3
+
+    def padding(self, addends: Any, has_symbol: Any) -> Any:
+        """How many bytes of nops some relocations for alignment cover."""
+        return addends
+
+    def may_skip_alignment(self, addend: int) -> bool:
+        return False
+
+    def manner(self, types: Any, old: Any, new: Any) -> Any:
+        """From the words at some relocations before and after the link."""
+        return 0
+
+    def lacking(self, attributes: Sequence[bytes]) -> frozenset[str]:
+        """From all objects' attributes, the kinds of instruction that a stub may not use."""
+        return frozenset()
+
+    def first_targets(self, stored: Any, lazy_indices: Any, tags: Mapping[int, int]) -> Any:
+        """Where some lazy slots lead until they are bound, from what the file has in them."""
+        return stored
+
     def find_cuts(self, old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int) -> Cuts:
         """From a section, its shrinkable sites, and the output's bytes at an address."""
         return []
@@ -271,12 +351,11 @@ class Relocator:
 
 
 @functools.cache
-def relocators() -> dict[tuple[int, int], Relocator]:
-    """By e_machine and word size."""
-    return {
-        (found.machine, found.word_size): found
-        for found in declared_in_each("conformance.arch", "relocations", Relocator)
-    }
+def relocators_for(machine: int) -> dict[int, Relocator]:
+    """By word size. Only that machine's folder is imported."""
+    architecture = architectures().get(machine)
+    found = declared_by(f"conformance.arch.{architecture.name}.relocations", Relocator) if architecture else []
+    return {one.word_size: one for one in found}
 
 
 class _Kind(Protocol):
@@ -286,5 +365,36 @@ class _Kind(Protocol):
 
 
 def relocator_of(elf: _Kind) -> Relocator | None:
-    found = relocators().get((elf.machine, elf.word_size))
+    found = relocators_for(elf.machine).get(elf.word_size)
     return found if found and elf.order in found.orders else None
+
+
+class DataRelocation(NamedTuple):
+    name: str
+    kind: Literal["none", "absolute", "pc-relative", "call", "add", "subtract", "relative"]
+    """`relative` is the dynamic relocation that adds the load address."""
+    width: int
+
+
+_DATA_KINDS: dict[tuple[Access, Origin], Any] = {
+    (Access.ADDRESS, Origin.ZERO): "absolute",
+    (Access.ADDRESS, Origin.PLACE): "pc-relative",
+    (Access.CALL, Origin.PLACE): "call",
+    (Access.ADD, Origin.ZERO): "add",
+    (Access.SUBTRACT, Origin.ZERO): "subtract",
+}
+
+
+@functools.cache
+def data_relocations(machine: int, word_size: int) -> dict[int, DataRelocation]:
+    """The types that fill a plain word, which is the same in either byte order."""
+    if not (known := relocators_for(machine)):
+        return {}
+    relocator = known.get(word_size) or known[max(known)]
+    none = relocator.types[0].name
+    found = {0: DataRelocation(none, "none", 0)}
+    for number, one in relocator.types.items():
+        if one.field in (WORD64, SIGNED32, UNSIGNED32, LOW32) and (kind := _DATA_KINDS.get((one.access, one.origin))):
+            found[number] = DataRelocation(one.name, kind, one.field.size)
+    relative = next(number for number, kind in relocator.dynamic.items() if kind is Dynamic.RELATIVE)
+    return found | {relative: DataRelocation(none.replace("NONE", "RELATIVE"), "relative", word_size)}

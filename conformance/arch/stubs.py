@@ -30,6 +30,7 @@ class Stub(NamedTuple):
     problem: str
     cpu: "Cpu"
     """As the stub leaves it."""
+    target: Value
 
 
 class Cpu:
@@ -41,9 +42,11 @@ class Cpu:
     resolver_word: ClassVar[int] = 2
     """The word from DT_PLTGOT on that the loader gives its resolver's address."""
 
-    def __init__(self, memory: Memory, address: int, base: int, *, moves: bool) -> None:
+    def __init__(self, memory: Memory, address: int, base: int, *, moves: bool, lacking: Container[str] = ()) -> None:
         """`base` is the address of the architecture's base symbol."""
-        self.memory, self.pc, self.moves = memory, address, moves
+        self.memory, self.moves, self.base, self._lacking = memory, moves, base, lacking
+        self.jump_to(address)
+        self.problem = ""
         self.registers = self.given(base)
         self._given = dict(self.registers)
         self.stored: dict[Value, Value] = {}
@@ -64,6 +67,14 @@ class Cpu:
 
     def spoils_the_stack(self) -> bool:
         return bool(self.stored)
+
+    def arrival(self, target: Value, manner: int) -> tuple[int, int]:
+        """From a call's `Manner`, that with which the stub goes on to its target, and the base that it passes."""
+        return manner, self.base
+
+    def needs(self, ability: str) -> None:
+        if ability in self._lacking:
+            self.problem = f"it uses {ability}, which the objects' build attributes do not allow"
 
     def __getitem__(self, register: int) -> Value:
         return self.registers.get(register) or term(register)
@@ -107,9 +118,9 @@ class Cpu:
         address = target.loaded_from or target
         if not address.is_address:
             return None
-        problem = "it changes the stack" if self.spoils_the_stack() else self._clobbered(self.scratch)
+        problem = self.problem or ("it changes the stack" if self.spoils_the_stack() else self._clobbered(self.scratch))
         moves = bool(address.terms) or not self.moves
-        return Stub(self.wrapped(address).number, target.loaded_from is not None, moves, problem, self)
+        return Stub(self.wrapped(address).number, target.loaded_from is not None, moves, problem, self, target)
 
     def bound_by_first_call(self, slot: int, first_target: int, got: int) -> int | str:
         """After a jump through a lazy slot, the entry of DT_JMPREL that gets bound, or what goes wrong."""
@@ -122,7 +133,7 @@ class Cpu:
         index = cpu.index_for_resolver(got)
         if index is None:
             return f"the code at {first_target:#x} gives the resolver other arguments than it needs"
-        return cpu._clobbered(self.lazy_scratch) or index
+        return cpu.problem or cpu._clobbered(self.lazy_scratch) or index
 
     @property
     def lazy_scratch(self) -> Container[int]:

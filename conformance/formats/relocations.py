@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from conformance import constants as c
-from conformance.arch import DataRelocation, architecture_of
+from conformance.arch.relocations import DataRelocation, data_relocations
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised
@@ -99,8 +99,7 @@ def relocations_in(elf: Elf, table: Section) -> list[Relocation]:
     layout = ("QQq" if elf.word_size == 8 else "IIi")[: 3 if explicit else 2]
     entry_size = len(layout) * elf.word_size
     symbols = symbols_in(elf, elf.linked_section(table)) if table.link else []
-    architecture = architecture_of(elf)
-    forms = architecture.data_relocations if architecture else {}
+    forms = data_relocations(elf.machine, elf.word_size)
     in_place, default_width = b"", elf.word_size if table.allocated and elf.linked else 0
     if not explicit and elf.relocatable and table.info < len(elf.sections):
         in_place = elf.data(elf.sections[table.info])

@@ -57,6 +57,9 @@ def reread(sites: Sequence[Site], memory: Memory) -> list[Rereading]:
             page = site.address + ADR.decode(new.bits)
             meaning = Meaning(kind.access, page, Origin.PLACE, ADRP.covers)
             found.append(_if_same(new.result, old.result, Wrong("`adr` gives no page") if page & 0xFFF else meaning))
+        elif is_branch and not old.bits:
+            # Linkers write the whole instruction.
+            found.append(UNCHANGED if new.name == "b" else UNRECOGNISED)
         elif is_branch:
             # The call of an undefined weak symbol may do nothing.
             found.append(Meaning(kind.access) if new.name == "nop" else Wrong("it is no longer that branch"))

@@ -16,6 +16,14 @@ def movw(group: int, *, checked: bool = False) -> Field:
     return bits(4, (5, 16, 16 * group), covers=(ALL_BITS if checked or group == 3 else 0xFFFF) << 16 * group)
 
 
+def signed_movw(group: int) -> Field:
+    """The linker chooses between `movz` and `movn`."""
+    plain = movw(group, checked=True)
+    return plain._replace(
+        mask=plain.mask | 1 << 30, decode=lambda word: (plain.decode(word) ^ (word >> 30 & 1) - 1) & plain.covers
+    )
+
+
 # The mask and value of each encoding, in its 64-bit form.
 _ENCODINGS = {
     "nop": (0xFFFFFFFF, 0xD503201F),

@@ -1,6 +1,6 @@
-"""Targets, data relocations and DWARF registers."""
+"""Targets and DWARF registers."""
 
-from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Properties, Target
+from conformance.arch.base import Architecture, FrameRegisters, Properties, Target
 from conformance.constants import EM_AARCH64
 
 _FEATURE_1_AND = 0xC0000000
@@ -31,14 +31,6 @@ AARCH64 = Architecture(
             "/lib/ld-linux-aarch64_be.so.1",
         ),
     ),
-    data_relocations={
-        0: DataRelocation("R_AARCH64_NONE", "none", 0),
-        257: DataRelocation("R_AARCH64_ABS64", "absolute", 8),
-        258: DataRelocation("R_AARCH64_ABS32", "absolute", 4),
-        260: DataRelocation("R_AARCH64_PREL64", "pc-relative", 8),
-        261: DataRelocation("R_AARCH64_PREL32", "pc-relative", 4),
-        1027: DataRelocation("R_AARCH64_RELATIVE", "relative", 8),
-    },
     instruction_alignment=4,
     properties=Properties(
         of_all=range(_FEATURE_1_AND, _FEATURE_1_AND + 1),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from types import MappingProxyType
 
 from conformance.arch.aarch64 import _code
-from conformance.arch.aarch64._fields import ADR, ADRP, BRANCH14, BRANCH19, BRANCH26, low12, movw
+from conformance.arch.aarch64._fields import ADR, ADRP, BRANCH14, BRANCH19, BRANCH26, low12, movw, signed_movw
 from conformance.arch.aarch64._stubs import AArch64Cpu
 from conformance.arch.relocations import (
     LOW16,
@@ -46,9 +46,11 @@ _TYPES = {
     262: _data("PREL16", Access.ADDRESS, SIGNED16, Origin.PLACE),
     **{263 + 2 * n: _code_type(f"MOVW_UABS_G{n}", Access.ADDRESS, movw(n, checked=True)) for n in range(4)},
     **{264 + 2 * n: _code_type(f"MOVW_UABS_G{n}_NC", Access.ADDRESS, movw(n)) for n in range(3)},
+    **{270 + n: _code_type(f"MOVW_SABS_G{n}", Access.ADDRESS, signed_movw(n)) for n in range(3)},
     273: _code_type("LD_PREL_LO19", Access.ADDRESS, BRANCH19, Origin.PLACE),
     274: _code_type("ADR_PREL_LO21", Access.ADDRESS, ADR, Origin.PLACE),
     275: _code_type("ADR_PREL_PG_HI21", Access.ADDRESS, ADRP, Origin.PAGE),
+    276: _code_type("ADR_PREL_PG_HI21_NC", Access.ADDRESS, ADRP._replace(covers=0x1FFFFF000), Origin.PAGE),
     277: _code_type("ADD_ABS_LO12_NC", Access.ADDRESS, low12(0)),
     **{
         number: _code_type(f"LDST{width}_ABS_LO12_NC", Access.ADDRESS, low12(scale))
@@ -63,10 +65,15 @@ _TYPES = {
     312: _code_type("LD64_GOT_LO12_NC", Access.GOT, low12(3)),
     313: _code_type("LD64_GOTPAGE_LO15", Access.GOT, low12(3, checked=True), Origin.BASE_PAGE),
     314: _data("PLT32", Access.CALL, SIGNED32, Origin.PLACE),
+    315: _data("GOTPCREL32", Access.GOT, SIGNED32, Origin.PLACE)._replace(addend_outside=True),
     513: _code_type("TLSGD_ADR_PAGE21", Access.TLS_GD, ADRP, Origin.PAGE),
     514: RelocationType("R_AARCH64_TLSGD_ADD_LO12_NC", Access.TLS_GD, low12(0), window=(0, 4), with_next=True),
+    528: _code_type("TLSLD_ADD_DTPREL_HI12", Access.DTP_OFFSET, bits(4, (10, 12, 12), covers=~0xFFF)),
+    529: _code_type("TLSLD_ADD_DTPREL_LO12", Access.DTP_OFFSET, low12(0, checked=True)),
+    530: _code_type("TLSLD_ADD_DTPREL_LO12_NC", Access.DTP_OFFSET, low12(0)),
     541: _code_type("TLSIE_ADR_GOTTPREL_PAGE21", Access.GOT_TP_OFFSET, ADRP, Origin.PAGE),
     542: _code_type("TLSIE_LD64_GOTTPREL_LO12_NC", Access.GOT_TP_OFFSET, low12(3)),
+    543: _code_type("TLSIE_LD_GOTTPREL_PREL19", Access.GOT_TP_OFFSET, BRANCH19, Origin.PLACE),
     544: _code_type("TLSLE_MOVW_TPREL_G2", Access.TP_OFFSET, movw(2, checked=True)),
     545: _code_type("TLSLE_MOVW_TPREL_G1", Access.TP_OFFSET, movw(1, checked=True)),
     546: _code_type("TLSLE_MOVW_TPREL_G1_NC", Access.TP_OFFSET, movw(1)),
@@ -109,7 +116,7 @@ class AArch64Relocator(Relocator):
     nops = (bytes.fromhex("1f2003d5"),)
     jump = MappingProxyType({282: b""})
     cpu = AArch64Cpu
-    veneers_beyond = 1 << 25
+    has_veneers, veneers_beyond = True, 1 << 25
     lazy_words = (1, 2)
     landing_pads = tuple(word.to_bytes(4, "little") for word in _LANDING_PADS)
     guarded_by = (0xC0000000, 1)

@@ -1,77 +1,170 @@
-"""Plain data and direct branches of AAELF32."""
+"""The relocations of AAELF32, for little-endian code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from conformance.arch.arm import _attributes, _code
+from conformance.arch.arm._fields import (
+    ARM_BRANCH,
+    ARM_MOV,
+    THUMB_BRANCH,
+    THUMB_BRANCH8,
+    THUMB_BRANCH11,
+    THUMB_BRANCH19,
+    THUMB_IMMEDIATE12,
+    THUMB_MOV,
+    arm_destination,
+    rotated,
+    signed_by,
+    thumb_destination,
+)
+from conformance.arch.arm._stubs import ArmCpu
 from conformance.arch.relocations import (
+    LOW8,
+    LOW16,
     SIGNED32,
     UNCHANGED,
-    UNRECOGNISED,
     Access,
     Dynamic,
     Field,
-    Meaning,
     Origin,
     RelocationType,
     Relocator,
     Rereading,
     Site,
     bits,
-    sign_extended,
 )
 from conformance.arch.stubs import Memory
 from conformance.constants import EM_ARM
 
-
-def _thumb_distance(word: Any) -> Any:
-    sign = word >> 10 & 1
-    first, second = ~(word >> 29 ^ sign) & 1, ~(word >> 27 ^ sign) & 1
-    return sign_extended(sign << 24 | first << 23 | second << 22 | (word & 0x3FF) << 12 | (word >> 16 & 0x7FF) << 1, 25)
+_SHT_EXIDX, _SHT_ATTRIBUTES = 0x70000001, 0x70000003
 
 
-_THM_CALL, _CALL = 10, 28
-_STAYS_THUMB = 1 << 28
-_ARM_BRANCH = bits(4, (0, -24, 2), covers=~3)
-_THUMB_BRANCH = Field(4, 0x2FFF07FF, _thumb_distance, covers=~1)
+def _word(name: str, access: Access, origin: Origin = Origin.ZERO) -> RelocationType:
+    return RelocationType(f"R_ARM_{name}", access, SIGNED32, origin, addend_outside=True)
 
 
-def _exchanged(site: Site) -> Rereading:
-    """A linker turns BL into BLX, or back, to suit the instruction set of the target."""
-    old, new = (int.from_bytes(code, "little") for code in (site.old, site.new))
-    if site.type == _THM_CALL and (old ^ new) & ~_THUMB_BRANCH.mask == _STAYS_THUMB:
-        here = site.address + 4 if new & _STAYS_THUMB else site.address + 4 & ~3
-        return Meaning(Access.CALL, here + _thumb_distance(new), Origin.PLACE)
-    if site.type == _CALL and (new >> 24 == 0xEB or new >> 25 == 0x7D):
-        halfword = 2 if new >> 24 == 0xFB else 0
-        return Meaning(Access.CALL, site.address + 8 + _ARM_BRANCH.decode(new) + halfword, Origin.PLACE)
-    return UNRECOGNISED
+def _branch(name: str, access: Access, field: Field, bias: int, reading: Callable[[Any, Any], Any]) -> RelocationType:
+    return RelocationType(f"R_ARM_{name}", access, field, Origin.PLACE, (0, 0), bias=bias, reading=reading)
+
+
+def _short_branch(name: str, field: Field) -> RelocationType:
+    return _branch(name, Access.BRANCH, field, 4, lambda word, place: place + field.decode(word) + 1)
+
+
+def _part(name: str, field: Field, shift: int, width: int, origin: Origin = Origin.ZERO) -> RelocationType:
+    """Each holds the whole addend, and then a part of the value."""
+    mask = (1 << width) - 1
+    part = field._replace(covers=(-1 if shift + width == 32 else mask) << shift)
+    return RelocationType(
+        f"R_ARM_{name}", Access.ADDRESS, part, origin, reading=lambda word, _: (field.decode(word) & mask) << shift
+    )
+
+
+def _near(name: str, size: int, mask: int, decode: Callable[[Any], Any], *, loads: bool = True) -> RelocationType:
+    """From the word that holds the instruction. A load takes no notice of a function's instruction set."""
+    field = Field(size, mask, decode, covers=~1 if loads else -1)
+    return RelocationType(
+        f"R_ARM_{name}", Access.ADDRESS, field, Origin.PLACE, reading=lambda word, place: (place & ~3) + decode(word)
+    )
 
 
 _TYPES = {
     0: RelocationType("R_ARM_NONE", Access.HINT),
-    2: RelocationType("R_ARM_ABS32", Access.ADDRESS, SIGNED32),
-    3: RelocationType("R_ARM_REL32", Access.ADDRESS, SIGNED32, Origin.PLACE),
-    10: RelocationType("R_ARM_THM_CALL", Access.CALL, _THUMB_BRANCH, Origin.PLACE, (0, 0)),
-    28: RelocationType("R_ARM_CALL", Access.CALL, _ARM_BRANCH, Origin.PLACE, (0, 0)),
-    29: RelocationType("R_ARM_JUMP24", Access.CALL, _ARM_BRANCH, Origin.PLACE, (0, 0)),
-    30: RelocationType("R_ARM_THM_JUMP24", Access.CALL, _THUMB_BRANCH, Origin.PLACE, (0, 0)),
+    2: _word("ABS32", Access.ADDRESS),
+    3: _word("REL32", Access.ADDRESS, Origin.PLACE),
+    4: _near("LDR_PC_G0", 4, 0x800FFF, lambda word: signed_by(word >> 23, word & 0xFFF)),
+    5: RelocationType("R_ARM_ABS16", Access.ADDRESS, LOW16),
+    8: RelocationType("R_ARM_ABS8", Access.ADDRESS, LOW8),
+    10: _branch("THM_CALL", Access.CALL, THUMB_BRANCH, 4, thumb_destination),
+    11: _near("THM_PC8", 2, 0xFF, lambda word: (4 * (word & 0xFF) + 4 & 0x3FF) - 4),
+    24: _word("GOTOFF32", Access.ADDRESS, Origin.BASE),
+    25: _word("BASE_PREL", Access.ADDRESS, Origin.PLACE),
+    26: _word("GOT_BREL", Access.GOT, Origin.BASE),
+    **{
+        number: _branch(name, Access.CALL, ARM_BRANCH, 8, arm_destination)
+        for number, name in {1: "PC24", 27: "PLT32", 28: "CALL", 29: "JUMP24"}.items()
+    },
+    30: _branch("THM_JUMP24", Access.CALL, THUMB_BRANCH, 4, thumb_destination),
+    38: _word("TARGET1", Access.ADDRESS),
+    40: RelocationType("R_ARM_V4BX", Access.SEQUENCE, window=(0, 4)),
+    41: _word("TARGET2", Access.GOT, Origin.PLACE)._replace(may_skip_slot=True),
+    42: RelocationType("R_ARM_PREL31", Access.ADDRESS, bits(4, (0, -31, 0)), Origin.PLACE),
+    **{
+        first + 2 * relative + top: _part(
+            f"{prefix}MOV{'T' if top else 'W'}_{'PREL' if relative else 'ABS'}{'' if top else '_NC'}",
+            field,
+            16 * top,
+            16,
+            Origin.PLACE_IN_PARTS if relative else Origin.ZERO,
+        )
+        for first, prefix, field in ((43, "", ARM_MOV), (47, "THM_", THUMB_MOV))
+        for relative in (0, 1)
+        for top in (0, 1)
+    },
+    51: _short_branch("THM_JUMP19", THUMB_BRANCH19),
+    53: _near(
+        "THM_ALU_PREL_11_0",
+        4,
+        THUMB_IMMEDIATE12.mask | 0xA0,
+        lambda word: signed_by(~word >> 7, THUMB_IMMEDIATE12.decode(word)),
+        loads=False,
+    ),
+    54: _near("THM_PC12", 4, 0x0FFF0080, lambda word: signed_by(word >> 7, word >> 16 & 0xFFF)),
+    58: _near("ALU_PC_G0", 4, 0xC00FFF, lambda word: signed_by(word >> 23, rotated(word)), loads=False),
+    64: _near("LDRS_PC_G0", 4, 0x800F0F, lambda word: signed_by(word >> 23, word >> 4 & 0xF0 | word & 15)),
+    96: _word("GOT_PREL", Access.GOT, Origin.PLACE),
+    100: RelocationType("R_ARM_GNU_VTENTRY", Access.HINT),
+    101: RelocationType("R_ARM_GNU_VTINHERIT", Access.HINT),
+    102: _short_branch("THM_JUMP11", THUMB_BRANCH11),
+    103: _short_branch("THM_JUMP8", THUMB_BRANCH8),
+    104: _word("TLS_GD32", Access.TLS_GD, Origin.PLACE),
+    105: _word("TLS_LDM32", Access.TLS_LD, Origin.PLACE),
+    106: _word("TLS_LDO32", Access.DTP_OFFSET),
+    107: _word("TLS_IE32", Access.GOT_TP_OFFSET, Origin.PLACE),
+    108: _word("TLS_LE32", Access.TP_OFFSET),
+    **{132 + n: _part(f"THM_ALU_ABS_G{n}{'_NC' * (n < 3)}", bits(2, (0, 8, 0)), 8 * n, 8) for n in range(4)},
 }
-_DYNAMIC = {2: Dynamic.ADDRESS, 20: Dynamic.COPY, 23: Dynamic.RELATIVE, 160: Dynamic.IRELATIVE} | dict.fromkeys(
-    (1, 13, 17, 18, 19, 21, 22), Dynamic.UNKNOWN
-)
+_DYNAMIC = {
+    1: Dynamic.UNKNOWN,
+    2: Dynamic.ADDRESS,
+    13: Dynamic.DESCRIPTOR,
+    17: Dynamic.MODULE,
+    18: Dynamic.DTP_OFFSET,
+    19: Dynamic.TP_OFFSET,
+    20: Dynamic.COPY,
+    21: Dynamic.SLOT,
+    22: Dynamic.JUMP_SLOT,
+    23: Dynamic.RELATIVE,
+    160: Dynamic.IRELATIVE,
+}
 
 
 class ArmRelocator(Relocator):
-    types, dynamic = _TYPES, _DYNAMIC
-    verbatim_code = False
     machine, word_size, orders = EM_ARM, 4, ("little",)
+    types, dynamic = _TYPES, _DYNAMIC
     has_addends = False
     tls_gap = 8
-    addend_outside = True
     mode_bit = 1
+    gateway_prefix = "__acle_se_"
+    unwind_index, attributes = _SHT_EXIDX, _SHT_ATTRIBUTES
+    patches_errata = has_veneers = True
+    # Zeros are `andeq r0, r0, r0` in one instruction set, and `movs r0, r0` in the other.
+    nops = tuple(map(bytes.fromhex, ("00f020e3", "0000a0e1", "00bf", "c046", "0000")))
+    cpu = ArmCpu
+    lazy_words = (1, 2)
 
     def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
-        return [_exchanged(site) if site.changed else UNCHANGED for site in sites]
+        return [_code.reread(site, memory) if site.changed else UNCHANGED for site in sites]
+
+    def patched(self, memory: Memory, address: int, old: bytes) -> bool:
+        return _code.patched(memory, address, old)
+
+    def patch_site(self, address: int) -> int:
+        return (address + 2 & ~3) - 2
+
+    def lacking(self, attributes: Sequence[bytes]) -> frozenset[str]:
+        return _attributes.lacking(attributes)
 
 
 ARM = ArmRelocator()

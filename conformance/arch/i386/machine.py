@@ -1,19 +1,13 @@
-"""Targets, data relocations and DWARF registers."""
+"""Targets and DWARF registers."""
 
 from conformance.arch._x86_properties import X86_PROPERTIES
-from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
+from conformance.arch.base import Architecture, FrameRegisters, Target
 from conformance.constants import EM_386
 
 I386 = Architecture(
     name="i386",
     machine=EM_386,
     targets=(Target("i386", EM_386, 4, "little", "i686-linux-gnu", "elf_i386", ("--32",), "/lib/ld-linux.so.2"),),
-    data_relocations={
-        0: DataRelocation("R_386_NONE", "none", 0),
-        1: DataRelocation("R_386_32", "absolute", 4),
-        2: DataRelocation("R_386_PC32", "pc-relative", 4),
-        8: DataRelocation("R_386_RELATIVE", "relative", 4),
-    },
     instruction_alignment=1,
     properties=X86_PROPERTIES,
     frame_registers=FrameRegisters(sp=4, fp=5, ra=8),

@@ -1,1 +1,1 @@
-"""LoongArch, for its USDT probes."""
+"""LoongArch. Linkers shrink its code, as they do RISC-V's."""

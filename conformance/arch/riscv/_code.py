@@ -28,11 +28,13 @@ CJ_TYPE = bits(2, (3, 3, 1), (11, 1, 4), (2, 1, 5), (7, 1, 6), (6, 1, 7), (9, 2,
 AUIPC_JALR = bits(8, (12, -20, 12), (52, -12, 0))
 _CI_TYPE = bits(2, (2, 5, 0), (12, -1, 5))
 
-CALLS, ALIGN, TPREL_ADD = (18, 19), 43, 32
-_LUI, _AUIPC, _JAL, _JALR, _ADDI, _LD = 0x37, 0x17, 0x6F, 0x67, 0x13, 0x3003
-_C_LI, _C_LUI, _C_J = 0x4001, 0x6001, 0xA001
+CALLS, ALIGN, TPREL_ADD, DESCRIPTOR = (18, 19), 43, 32, (62, 63, 64, 65)
+_LUI, _AUIPC, _JAL, _JALR, _ADDI = 0x37, 0x17, 0x6F, 0x67, 0x13
+_LOADS = {4: 0x2003, 8: 0x3003}
+"""By word size."""
+_C_LI, _C_LUI, _C_J, _C_JAL = 0x4001, 0x6001, 0xA001, 0x2001
 NOPS = _NOP, _C_NOP = b"\x13\0\0\0", b"\x01\0"
-_GP, _TP = 3, 4
+_RA, _GP, _TP, _A0 = 1, 3, 4, 10
 _OPERATION, _RESULT, _BASE = 0x707F, 0xF80, 0xF8000
 
 
@@ -43,26 +45,36 @@ def _word(code: bytes, at: int = 0) -> int:
 def find_cuts(old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int) -> Cuts:
     """The next instruction of the output shows how much of each site is left."""
     cuts: Cuts = []
-    removed = 0
-    for offset, kind, addend, told in sites:
+    removed, is_finished = 0, False
+    for offset, kind, _, size, told in sites:
         at = offset - removed
         was, now = _word(old, offset), _word(new, at)
         if kind == ALIGN:
-            size, kept = addend, -(address + at) % (1 << addend.bit_length())
+            kept = -(address + at) % (1 << size.bit_length())
             if kept > size or new[at : at + kept].replace(_NOP, b"").replace(_C_NOP, b""):
                 # One linker takes out padding that is needed, which a rule then reports.
                 kept = 0
         elif kind in CALLS:
-            size, kept = 8, {_AUIPC: 8, _LUI: 8}.get(now & 0x7F, 4 if now & 3 == 3 else 2)
+            kept = {_AUIPC: 8, _LUI: 8}.get(now & 0x7F, 4 if now & 3 == 3 else 2)
         elif kind == TPREL_ADD:
-            size, kept = 4, 4 if now == was else 0
+            kept = 4 if now == was else 0
+        elif kind in DESCRIPTOR:
+            is_finished &= kind != DESCRIPTOR[0]
+            is_same = not (was ^ now) & (0xFFF if kind == DESCRIPTOR[0] else 0xFFFFF)
+            kept = 4 * (not is_finished and (is_same or now == _ADDI or _gives_an_offset(now)))
+            is_finished |= bool(kept) and not is_same and now != _ADDI and now & 0x7F not in (_LUI, _AUIPC)
         else:
-            size, kept = 4, _kept_of_upper_part(was, now, _word(old, offset + 4))
+            kept = _kept_of_upper_part(was, now, _word(old, offset + 4))
         kept = kept if told is None else told
         if kept < size:
             cuts.append((offset + kept, size - kept))
             removed += size - kept
     return cuts
+
+
+def _gives_an_offset(word: int) -> bool:
+    adds = word & _OPERATION in (_ADDI, *_LOADS.values()) and word >> 15 & 31 in (0, _A0)
+    return word >> 7 & 31 == _A0 and (adds or word & 0x7F in (_LUI, _AUIPC))
 
 
 def _kept_of_upper_part(was: int, now: int, following: int) -> int:
@@ -73,27 +85,52 @@ def _kept_of_upper_part(was: int, now: int, following: int) -> int:
     return 2 if now & 0xE003 in (_C_LUI, _C_LI) and now & 0xFFFF != following & 0xFFFF else 0
 
 
-def reread(sites: Sequence[Site]) -> list[Rereading]:
+def reread(sites: Sequence[Site], word_size: int) -> list[Rereading]:
     types = [site.kind for site in sites]
     found: list[Rereading] = []
     for site, kind in zip(sites, types, strict=True):
         if site.type in CALLS:
-            found.append(_call(site))
+            found.append(_call(site, word_size))
         elif kind.field in (I_TYPE, S_TYPE):
-            found.append(_lower_part(site, kind, sites, types))
+            found.append(_lower_part(site, kind, sites, types, word_size))
         else:
             found.append(_upper_part(site, kind))
     for site, meaning in zip(sites, list(found), strict=True):
         # An `auipc` and its partner have one value between them.
         if site.partner >= 0 and meaning is not UNCHANGED:
             found[site.partner] = meaning
+    for first in (at for at, site in enumerate(sites) if site.type == DESCRIPTOR[0]):
+        members = [first, *(at for at, site in enumerate(sites) if site.partner == first)]
+        if any(sites[at].changed for at in members):
+            for at in members:
+                found[at] = Meaning(Access.SEQUENCE)
+            found[first] = _descriptor([sites[at] for at in sorted(members)], word_size)
     return found
 
 
-def _call(site: Site) -> Rereading:
+def _descriptor(sites: Sequence[Site], word_size: int) -> Rereading:
+    """What is left of the sequence must put the variable's offset in a0."""
+    if len(sites) != len(DESCRIPTOR):
+        return UNRECOGNISED
+    left = [site for site in sites if site.new not in (b"", _NOP)]
+    *first, last = [_word(site.new) for site in left] or [0]
+    if all(map(_gives_an_offset, (*first, last))) and last >> 15 & 31 == (_A0 if first else 0):
+        value, kinds = (
+            sum(map(U_TYPE.decode, first)) + I_TYPE.decode(last),
+            (*(one & 0x7F for one in first), last & _OPERATION),
+        )
+        if kinds in ((_ADDI,), (_LUI, _ADDI)):
+            return Meaning(Access.TP_OFFSET, value)
+        if kinds == (_AUIPC, _LOADS[word_size]):
+            return Meaning(Access.GOT_TP_OFFSET, left[0].address + value, Origin.PLACE)
+    return Wrong("only a part of its sequence was rewritten")
+
+
+def _call(site: Site, word_size: int) -> Rereading:
     link, new = _word(site.old, 4) & _RESULT, _word(site.new)
-    if len(site.new) == 2 and new & 0xE003 == _C_J:
-        return OTHER_REGISTER if link else Meaning(Access.CALL, site.address + CJ_TYPE.decode(new), Origin.PLACE)
+    if len(site.new) == 2 and new & 0xE003 in (_C_J, _C_JAL)[: 2 if word_size == 4 else 1]:
+        meaning = Meaning(Access.CALL, site.address + CJ_TYPE.decode(new), Origin.PLACE)
+        return meaning if link >> 7 == (_RA if new & 0xE003 == _C_JAL else 0) else OTHER_REGISTER
     if len(site.new) == 8:
         second = _word(site.new, 4)
         if (new & 0xFFF, second & 0xFFFFF) == (_word(site.old) & 0xFFF, _word(site.old, 4) & 0xFFFFF):
@@ -124,11 +161,13 @@ def _upper_part(site: Site, kind: RelocationType) -> Rereading:
     return UNRECOGNISED if new & 0x7F in (_LUI, _AUIPC, _ADDI) else OTHER_KIND
 
 
-def _lower_part(site: Site, kind: RelocationType, sites: Sequence[Site], types: Sequence[RelocationType]) -> Rereading:
+def _lower_part(
+    site: Site, kind: RelocationType, sites: Sequence[Site], types: Sequence[RelocationType], word_size: int
+) -> Rereading:
     old, new = _word(site.old), _word(site.new)
     access = types[site.partner].access if site.partner >= 0 else kind.access
     changed, value, base = (old ^ new) & ~kind.field.mask, kind.field.decode(new), new >> 15 & 31
-    if access is Access.GOT and old & _OPERATION == _LD and new & _OPERATION == _ADDI:
+    if access is Access.GOT and old & _OPERATION == _LOADS[word_size] and new & _OPERATION == _ADDI:
         access, changed = Access.ADDRESS, changed & ~_OPERATION
     if changed & ~_BASE:
         if access >= Access.GOT and changed & _OPERATION and new & _OPERATION == _ADDI:

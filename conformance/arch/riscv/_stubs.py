@@ -45,3 +45,7 @@ class RiscvCpu(Cpu):
         offset = self[_T1]
         is_right = self[_T0] == self.got_word(got, 1) and not offset.terms and not offset.number % self.word_size
         return offset.number // self.word_size if is_right else None
+
+
+class Riscv32Cpu(RiscvCpu):
+    word_size = 4

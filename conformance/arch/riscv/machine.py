@@ -1,6 +1,6 @@
-"""Targets, data relocations and DWARF registers."""
+"""Targets and DWARF registers."""
 
-from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Properties, Target
+from conformance.arch.base import Architecture, FrameRegisters, Properties, Target
 from conformance.constants import EM_RISCV
 
 _FEATURE_1_AND = 0xC0000000
@@ -19,18 +19,18 @@ RISCV = Architecture(
             loader="/lib/ld-linux-riscv64-lp64d.so.1",
             llvm_features="+m,+a,+f,+d,+relax",
         ),
+        Target(
+            "riscv32",
+            EM_RISCV,
+            4,
+            "little",
+            "riscv64-linux-gnu",
+            "elf32lriscv",
+            ("-march=rv32imafd", "-mabi=ilp32d"),
+            "/lib/ld-linux-riscv32-ilp32d.so.1",
+            llvm_features="+m,+a,+f,+d,+relax",
+        ),
     ),
-    data_relocations={
-        0: DataRelocation("R_RISCV_NONE", "none", 0),
-        1: DataRelocation("R_RISCV_32", "absolute", 4),
-        2: DataRelocation("R_RISCV_64", "absolute", 8),
-        3: DataRelocation("R_RISCV_RELATIVE", "relative", 8),
-        35: DataRelocation("R_RISCV_ADD32", "add", 4),
-        36: DataRelocation("R_RISCV_ADD64", "add", 8),
-        39: DataRelocation("R_RISCV_SUB32", "subtract", 4),
-        40: DataRelocation("R_RISCV_SUB64", "subtract", 8),
-        57: DataRelocation("R_RISCV_32_PCREL", "pc-relative", 4),
-    },
     instruction_alignment=2,
     properties=Properties(
         of_all=range(_FEATURE_1_AND, _FEATURE_1_AND + 1),

@@ -1,6 +1,7 @@
-"""The relocations of the RISC-V psABI, for RV64."""
+"""The relocations of the RISC-V psABI."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from conformance.arch.relocations import (
     LOW8,
@@ -24,8 +25,8 @@ from conformance.arch.relocations import (
 )
 from conformance.arch.riscv import _code
 from conformance.arch.riscv._code import AUIPC_JALR, B_TYPE, CB_TYPE, CJ_TYPE, I_TYPE, J_TYPE, S_TYPE, U_TYPE
-from conformance.arch.riscv._stubs import RiscvCpu
-from conformance.arch.stubs import Memory
+from conformance.arch.riscv._stubs import Riscv32Cpu, RiscvCpu
+from conformance.arch.stubs import Cpu, Memory
 from conformance.constants import EM_RISCV
 
 
@@ -65,6 +66,7 @@ _TYPES = {
     32: _relaxable("TPREL_ADD", Access.SEQUENCE, NO_FIELD),
     **{33 + n: _plain(f"ADD{width}", Access.ADD, field) for n, (width, field) in enumerate(_WIDTHS.items())},
     **{37 + n: _plain(f"SUB{width}", Access.SUBTRACT, field) for n, (width, field) in enumerate(_WIDTHS.items())},
+    41: _plain("GOT32_PCREL", Access.GOT, SIGNED32, Origin.PLACE)._replace(addend_outside=True),
     43: RelocationType("R_RISCV_ALIGN", Access.PADDING, shrinks=True),
     44: _plain("RVC_BRANCH", Access.BRANCH, CB_TYPE, Origin.PLACE),
     45: _plain("RVC_JUMP", Access.BRANCH, CJ_TYPE, Origin.PLACE),
@@ -78,39 +80,47 @@ _TYPES = {
     59: _plain("PLT32", Access.CALL, SIGNED32, Origin.PLACE),
     60: _plain("SET_ULEB128", Access.SET, ULEB128),
     61: _plain("SUB_ULEB128", Access.SUBTRACT, ULEB128),
+    62: _relaxable("TLSDESC_HI20", Access.TLS_DESCRIPTOR, U_TYPE, Origin.PLACE),
+    63: _relaxable("TLSDESC_LOAD_LO12", Access.ADDRESS, I_TYPE, Origin.PARTNER)._replace(shrinks=True),
+    64: _relaxable("TLSDESC_ADD_LO12", Access.ADDRESS, I_TYPE, Origin.PARTNER)._replace(shrinks=True),
+    65: _relaxable("TLSDESC_CALL", Access.SEQUENCE, NO_FIELD, Origin.PARTNER),
 }
 
 _DYNAMIC = {
-    1: Dynamic.UNKNOWN,
-    2: Dynamic.ADDRESS,
     3: Dynamic.RELATIVE,
     4: Dynamic.COPY,
     5: Dynamic.JUMP_SLOT,
-    7: Dynamic.MODULE,
-    9: Dynamic.DTP_OFFSET,
-    11: Dynamic.TP_OFFSET,
     12: Dynamic.DESCRIPTOR,
     58: Dynamic.IRELATIVE,
 }
+
+_OF_A_WORD = (Dynamic.ADDRESS, Dynamic.MODULE, Dynamic.DTP_OFFSET, Dynamic.TP_OFFSET)
 
 
 class Riscv64Relocator(Relocator):
     machine, word_size = EM_RISCV, 8
     little_endian_code = True
-    types, dynamic = _TYPES, _DYNAMIC
+    types = _TYPES
+    dynamic = _DYNAMIC | {1: Dynamic.UNKNOWN} | dict(zip((2, 7, 9, 11), _OF_A_WORD, strict=True))
     abi_flags = 0xE
     base_symbol = "__global_pointer$"
     tls_gap, dtp_bias = 0, 0x800
     nops = _code.NOPS
-    cpu = RiscvCpu
+    cpu: ClassVar[type[Cpu]] = RiscvCpu
     lazy_words = (0, 1)
     variant_calls = (0x80, 0x70000001)
 
     def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
-        return _code.reread(sites)
+        return _code.reread(sites, self.word_size)
 
     def find_cuts(self, old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int) -> Cuts:
         return _code.find_cuts(old, sites, new, address)
 
 
-RISCV64 = Riscv64Relocator()
+class Riscv32Relocator(Riscv64Relocator):
+    word_size = 4
+    dynamic = _DYNAMIC | dict(zip((1, 6, 8, 10), _OF_A_WORD, strict=True))
+    cpu = Riscv32Cpu
+
+
+RISCV64, RISCV32 = Riscv64Relocator(), Riscv32Relocator()

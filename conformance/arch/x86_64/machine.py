@@ -1,7 +1,7 @@
-"""Targets, data relocations and DWARF registers."""
+"""Targets and DWARF registers."""
 
 from conformance.arch._x86_properties import X86_PROPERTIES
-from conformance.arch.base import Architecture, DataRelocation, FrameRegisters, Target
+from conformance.arch.base import Architecture, FrameRegisters, Target
 from conformance.constants import EM_X86_64
 
 X86_64 = Architecture(
@@ -12,16 +12,6 @@ X86_64 = Architecture(
             "x86_64", EM_X86_64, 8, "little", "x86_64-linux-gnu", "elf_x86_64", ("--64",), "/lib64/ld-linux-x86-64.so.2"
         ),
     ),
-    data_relocations={
-        0: DataRelocation("R_X86_64_NONE", "none", 0),
-        1: DataRelocation("R_X86_64_64", "absolute", 8),
-        2: DataRelocation("R_X86_64_PC32", "pc-relative", 4),
-        4: DataRelocation("R_X86_64_PLT32", "call", 4),
-        8: DataRelocation("R_X86_64_RELATIVE", "relative", 8),
-        10: DataRelocation("R_X86_64_32", "absolute", 4),
-        11: DataRelocation("R_X86_64_32S", "absolute", 4),
-        24: DataRelocation("R_X86_64_PC64", "pc-relative", 8),
-    },
     instruction_alignment=1,
     properties=X86_PROPERTIES,
     frame_registers=FrameRegisters(sp=7, fp=6, ra=16),

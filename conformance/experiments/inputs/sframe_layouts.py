@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 from conformance import constants as c
+from conformance.arch.relocations import data_relocations
 from conformance.experiments.inputs.objects import (
     CannotRewrite,
     EditableObject,
@@ -145,7 +146,10 @@ class _Rewriting:
         for section in filter(sframe.by_section.__contains__, elf.sections):
             self.plans[self.object.by_index[section.index]] = list(map(FunctionPlan.of, sframe.by_section[section]))
         self.object.remove({self.object.by_index[one.section.index] for one in sframe.containers if one.section})
-        self._types = {(r.kind, r.width): number for number, r in self.abi.architecture.data_relocations.items()}
+        self._types = {
+            (r.kind, r.width): number
+            for number, r in reversed(data_relocations(self.abi.architecture.machine, 8).items())
+        }
 
     def table(self, codes: Iterable[InputSection], link: InputSection | None = None) -> None:
         functions = [(code, plan) for code in codes for plan in self.plans[code]]

@@ -251,6 +251,10 @@ class _Causes:
         why = "linkers differ on whether a library's definition replaces them"
         rivalled = symbols.common & symbols.shared.defines
         yield Doubt(what="some common symbols", why=why, aspects=Aspect.DEFINITION, names=rivalled)
+        if prefix := inputs.howtos.relocator.gateway_prefix:
+            gated = inputs.names.mask(text[len(prefix) :] for text in inputs.names.texts if text.startswith(prefix))
+            why = "the linker moves them to secure gateways"
+            yield Doubt(what="some functions", why=why, aspects=Aspect.DEFINITION, names=gated)
         if request.given("no-define-common"):
             what, why = "common symbols", "--no-define-common is not modelled"
             yield Doubt(what=what, why=why, aspects=Aspect.DEFINITION, names=symbols.common)
@@ -274,7 +278,6 @@ class _Causes:
 
     def sections(self) -> Iterator[Doubt]:
         inputs = self._inputs
-        relocated = inputs.executable & (np.diff(inputs.first_relocation) > 0)
         if not self._request.relocatable:
             split = inputs.of_files(inputs.named(".note.GNU-split-stack".__eq__))
             # GCC's start files have the note, but no such prologue.
@@ -282,12 +285,12 @@ class _Causes:
             split &= inputs.executable & mask_of(inputs.source[calls], len(inputs))
             why = "the linker rewrites the prologues of -fsplit-stack"
             yield Doubt(what="some code", why=why, aspects=Aspect.CONTENTS, sections=split)
-        if not inputs.howtos.knows_machine and not self._request.relocatable:
+        if not inputs.howtos.knows_machine:
             why = "the relocations and relaxations of this machine are not known"
-            yield Doubt(what="the code", why=why, aspects=Aspect.CONTENTS, sections=relocated)
-        elif not inputs.howtos.relocator.verbatim_code:
-            why = "linkers for this machine rewrite them in ways that are not known"
-            yield Doubt(what="the instructions", why=why, aspects=Aspect.UNCHECKED, sections=inputs.executable)
+            aspects = Aspect.REFERENCES if self._request.relocatable else Aspect.CONTENTS
+            relocated = np.diff(inputs.first_relocation) > 0
+            sections = relocated if self._request.relocatable else inputs.executable
+            yield Doubt(what="the code", why=why, aspects=aspects, sections=sections)
         if (inputs.type == c.SHT_LLVM_SYMPART).any() and not self._request.relocatable:
             yield Doubt(
                 what="references, exports and segments",

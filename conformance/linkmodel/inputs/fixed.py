@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from conformance.arch.relocations import ULEB128, Access
 from conformance.linkmodel.arrays import Ints, Mask, among, at, ints, mask_of, spans
 from conformance.linkmodel.command.request import Request
-from conformance.linkmodel.inputs.howtos import uleb_at
+from conformance.linkmodel.inputs.howtos import uleb_at, words_of
 from conformance.linkmodel.inputs.sections import Inputs
 from conformance.linkmodel.stage import Stage
 
@@ -37,7 +37,7 @@ class FixedBytes(Stage):
         if request.command.last_keyword("rewrite-endbr", "norewrite-endbr") == "rewrite-endbr":
             self._leave_out_landing_pads(mask)
         self.mask = mask.data.toreadonly()
-        self.verbatim: Mask = ~inputs.executable | (howtos.relocator.verbatim_code & ~self.may_shrink)
+        self.verbatim: Mask = ~inputs.executable | (howtos.knows_machine & ~self.may_shrink)
         """Different bytes at an address prove that the section is not there, or is changed."""
         self.freeze()
 
@@ -47,6 +47,8 @@ class FixedBytes(Stage):
         following = np.minimum(sites + 1, len(inputs.howto) - 1)
         invited = inputs.relocation_key[following] == inputs.relocation_key[sites]
         invited &= access[inputs.howto[following]] == Access.HINT
+        if inputs.partner is not None:
+            invited |= np.isin(inputs.partner[sites], sites[invited])
         found: Ints = sites[invited | (access[inputs.howto[sites]] == Access.PADDING)]
         return found
 
@@ -60,16 +62,25 @@ class FixedBytes(Stage):
         """The offsets between which a linker may rewrite the code around some relocations."""
         inputs, howtos = self._inputs, self._inputs.howtos
         own, offsets = inputs.howto[rows], inputs.relocations.offset[rows]
-        ends = offsets + howtos.size[own] + howtos.after[own]
+        ends = offsets + howtos.size[own] + self._tails(rows)
         calls = np.flatnonzero(self.has_call(rows))
         following = inputs.howto[rows[calls] + 1]
-        ends[calls] = inputs.relocations.offset[rows[calls] + 1] + howtos.size[following] + howtos.after[following]
+        ends[calls] = inputs.relocations.offset[rows[calls] + 1] + howtos.size[following] + self._tails(rows[calls] + 1)
         ends[calls] += howtos.after[own[calls]]
         padding = howtos.access[own] == Access.PADDING
-        ends[padding] += inputs.relocations.addend[rows[padding]]
+        ends[padding] += inputs.addend[rows[padding]]
         reach = np.where(own == 0, _RELAXATION_REACH, 0)
         size = inputs.start[inputs.source[rows] + 1] - inputs.start[inputs.source[rows]]
         return np.clip(offsets - howtos.before[own] - reach, 0, size), np.clip(ends + reach, 0, size)
+
+    def _tails(self, rows: Ints) -> Ints:
+        inputs, howtos = self._inputs, self._inputs.howtos
+        tails: Ints = howtos.after[inputs.howto[rows]]
+        asked = np.flatnonzero(howtos.has_short_tails[inputs.howto[rows]])
+        words = words_of(inputs.data)[inputs.start[inputs.source[rows[asked]]] + inputs.relocations.offset[rows[asked]]]
+        for one, where in howtos.grouped(inputs.howto[rows[asked]]):
+            tails[asked[where]] *= one.tail_if(words[where]) if one.tail_if else 1
+        return tails
 
     def is_in_code(self, rows: Ints) -> Mask:
         """Only an instruction has a relocation of a TLS sequence, whatever the flags of its section."""
@@ -82,9 +93,8 @@ class FixedBytes(Stage):
         """Whether the next relocation is the call that ends each one's TLS sequence."""
         keys = self._inputs.relocation_key
         distance = keys[np.minimum(rows + 1, len(keys) - 1)] - keys[rows]
-        holds: Mask = (
-            self._inputs.howtos.with_next[self._inputs.howto[rows]] & (distance > 0) & (distance <= _RELAXATION_REACH)
-        )
+        is_near = (rows + 1 < len(keys)) & (distance <= _RELAXATION_REACH)
+        holds: Mask = self._inputs.howtos.with_next[self._inputs.howto[rows]] & is_near
         return holds
 
     def _without_relocations(self) -> NDArray[np.uint8]:

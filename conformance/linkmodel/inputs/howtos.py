@@ -9,13 +9,8 @@ from conformance.arch.relocations import Access, RelocationType, Relocator, relo
 from conformance.formats.elf import Elf
 from conformance.linkmodel.arrays import Ints, ints, signed
 
-
-class _UnknownMachine(Relocator):
-    verbatim_code = False
-
-
 _UNKNOWN_TYPE = RelocationType("", Access.UNKNOWN)
-_UNKNOWN_MACHINE = _UnknownMachine()
+_UNKNOWN_MACHINE = Relocator()
 SLACK = bytes(8)
 """Ends a buffer, so that a word can be read at any of its bytes."""
 
@@ -45,7 +40,7 @@ class Howtos:
         self.origin = self._column(lambda one: one.origin).astype(np.int8)
         self.size = self._column(lambda one: one.field.size)
         self.covers = self._column(lambda one: one.field.covers)
-        self.rounding = self._column(lambda one: one.field.rounding).astype(np.int16)
+        self.rounding = self._column(lambda one: one.field.rounding).astype(np.int32)
         self.before = self._column(lambda one: one.window[0] if one.window else 0)
         self.after = self._column(lambda one: one.window[1] if one.window else 0)
         self.has_window = self._column(lambda one: one.window is not None).astype(bool)
@@ -53,6 +48,16 @@ class Howtos:
         self.negated = self._column(lambda one: one.negated).astype(bool)
         self.shrinks = self._column(lambda one: one.shrinks).astype(bool)
         self.checks_range = self._column(lambda one: one.checks_range).astype(bool)
+        self.bias = self._column(lambda one: one.bias)
+        self.has_reading = self._column(lambda one: one.reading is not None).astype(bool)
+        self.addend_outside = self._column(lambda one: one.addend_outside or self.relocator.addend_outside).astype(bool)
+        self.is_moved = self._column(lambda one: one.moved is not None).astype(bool)
+        self.marks = self._column(lambda one: one.marks).astype(np.int8)
+        self.if_thread_local = self._column(lambda one: one.if_thread_local).astype(np.int8)
+        self.relaxed_by_value = self._column(lambda one: one.relaxed_by_value).astype(bool)
+        self.may_skip_slot = self._column(lambda one: one.may_skip_slot).astype(bool)
+        self.always_reread = self._column(lambda one: one.always_reread).astype(bool)
+        self.has_short_tails = self._column(lambda one: one.tail_if is not None).astype(bool)
         self.opcode_bits = self._column(self._opcode_bits)
         """Those of a window's first word that are not the field's."""
 

@@ -39,6 +39,7 @@ class Lookups(Stage):
         self.names.add(
             [
                 self.howtos.relocator.base_symbol,
+                *self.howtos.relocator.stand_ins.values(),
                 *request.script.assignment_counts,
                 *sorted(request.script.used),
                 *LINKERS_OWN,

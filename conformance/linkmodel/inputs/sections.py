@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from conformance import constants as c
-from conformance.arch.relocations import Access, Origin
 from conformance.formats import section_kinds as kinds
 from conformance.formats.elf import Elf, Section
 from conformance.formats.relocations import Relocation, relocations_of
@@ -23,7 +22,6 @@ from conformance.linkmodel.arrays import (
     Mask,
     at,
     distinct,
-    find_sorted,
     first_by,
     ints,
     mask_of,
@@ -36,6 +34,7 @@ from conformance.linkmodel.inputs.archives import ArchiveSearch
 from conformance.linkmodel.inputs.howtos import SLACK, words_of
 from conformance.linkmodel.inputs.lookups import Lookups
 from conformance.linkmodel.inputs.matching import Matching, Sections
+from conformance.linkmodel.inputs.operands import move_markers, operands_of
 from conformance.linkmodel.stage import Certainty, Stage
 from conformance.linkmodel.tables import Names, Tables
 from conformance.model.subjects import File
@@ -45,7 +44,7 @@ _TABLES = (c.SHT_NULL, c.SHT_SYMTAB, c.SHT_STRTAB, c.SHT_GROUP, c.SHT_SYMTAB_SHN
 # Sections that some linker edits, replaces or consumes because of their name.
 _SPECIAL_NAME = re.compile(
     r"\.(eh_frame|sframe|comment|interp|ctors|dtors|stab|ctf|got|plt|toc|opd|reginfo|mdebug|pdr|gptab|llvm|deplibs"
-    r"|zdebug|gdb_index|debug_gnu_pub|debug_pub|note\.(gnu|GNU|package)|gnu(?!\.linkonce\.)[._]|ARM\.|MIPS\.|PPC\.|riscv\.)"
+    r"|zdebug|gdb_index|debug_gnu_pub|debug_pub|note\.(gnu|GNU|package)|gnu(?!\.linkonce\.)[._]|ARM\.(?!extab)|MIPS\.|PPC\.|riscv\.)"
 )
 _C_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -124,8 +123,9 @@ class Inputs(Stage):
         self._read_contents(tables)
         self._read_symbols(tables)
         self._read_groups(tables)
-        self._read_relocations(tables)
-        self._pair_relocations()
+        self._read_relocations(tables, request)
+        self.operand, self.addend, self.access, self.partner = operands_of(self)
+        """For each relocation, the symbol and addend that its field is about, what it gives, and its other half."""
         self.whole: Mask = (self.copied | self.is_constructor_list) & ~self.mergeable & (self.size > 0)
         """The sections that are copied in one piece."""
         # What only the output names can be no input's, so arrays by name keep their size.
@@ -327,8 +327,10 @@ class Inputs(Stage):
         self.has_ir_copy: Mask = at(keys[self.signature] & self.comdat, self.group) & ~self.is_generated[self.file]
         """By section. The copy in IR may prevail, and the compiler need not put its code in a group."""
 
-    def _read_relocations(self, tables: Tables) -> None:
+    def _read_relocations(self, tables: Tables, request: Request) -> None:
         found = tables.relocations()
+        if not request.relocatable:
+            move_markers(found, self.howtos)
         section = at(self._row_of_header, found.header, NONE)
         section[at(self.emptied, section)] = NONE
         key = self.place_key(section, found.offset)
@@ -347,29 +349,6 @@ class Inputs(Stage):
         implicit = np.flatnonzero(found.implicit & (self.howto != 0))
         words = words_of(self.data)[self.start[self.source[implicit]] + found.offset[implicit]]
         found.addend[implicit] = self.howtos.decode(self.howto[implicit], words)
-
-    def _pair_relocations(self) -> None:
-        """A relocation may point at another, and hold the rest of that one's value."""
-        howtos = self.howtos
-        self.operand, self.addend = self.relocations.symbol, self.relocations.addend
-        """For each relocation, the symbol and addend that its field is about."""
-        self.access = howtos.access[self.howto]
-        self.partner: Ints | None = None
-        origin = howtos.origin[self.howto]
-        lower = np.flatnonzero(origin == Origin.PARTNER)
-        if not len(lower):
-            return
-        uppers = np.flatnonzero((origin == Origin.PLACE) & (howtos.rounding[self.howto] != 0))
-        labels = self.operand[lower]
-        places = self.place_key(at(self.symbol_section, labels, NONE), at(self.symbols.value, labels, 0))
-        upper = at(uppers, find_sorted(self.relocation_key[uppers], places), NONE)
-        paired = at(self.source, upper, NONE) == self.source[lower]
-        self.access[lower[~paired | (self.addend[lower] != 0)]] = Access.UNKNOWN
-        lower, upper = lower[paired], upper[paired]
-        self.partner, self.operand, self.addend = nones(len(self.access)), self.operand.copy(), self.addend.copy()
-        self.partner[lower] = upper
-        self.operand[lower], self.addend[lower] = self.operand[upper], self.addend[upper]
-        self.access[lower] = np.where(self.access[lower] == Access.UNKNOWN, Access.UNKNOWN, self.access[upper])
 
     @staticmethod
     def place_key(rows: Ints, offsets: Ints) -> Ints:

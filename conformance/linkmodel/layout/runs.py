@@ -134,9 +134,7 @@ class Runs:
             f"{kind}.dyn" for kind in (".rel", ".rela") if not script.is_surely_taken(f"{kind}.x")
         )
         relocator = context.relocator
-        self._has_stubs = relocator.veneers_beyond is not None or not (
-            relocator.verbatim_code and inputs.howtos.knows_machine
-        )
+        self._has_stubs = relocator.has_veneers or not inputs.howtos.knows_machine
         spills = context.request.given("enable-non-contiguous-regions")
         if (
             not inputs.all_read

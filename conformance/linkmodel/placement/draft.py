@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from conformance.constants import STT_FUNC
 from conformance.linkmodel.arrays import (
     NONE,
     Ints,
@@ -115,12 +116,14 @@ class Draft(Placement):
         free = inside & ((last < 0) | (at(occupancy.ends, last, 0) <= starts))
         return starts[free], ends[free]
 
-    def symbol_values(self, definitions: Ints, addresses: Ints, branches: Mask) -> Ints:
-        """From where references lead. A branch may leave out the instruction set's bit, or skip a prologue."""
+    def symbol_values(self, definitions: Ints, addresses: Ints, branches: Mask, skips: Mask) -> Ints:
+        """From where references lead. One may leave out the instruction set's bit, and a call may skip a prologue."""
         relocator, symbols = self._inputs.howtos.relocator, self._inputs.symbols
         values = (addresses & ~relocator.mode_bit) | (at(symbols.value, definitions, 0) & relocator.mode_bit)
-        values -= relocator.entry_offset(at(symbols.other, definitions, 0))
-        return np.where(branches, values, addresses)
+        is_function = at(symbols.type, definitions, 0) == STT_FUNC
+        values = np.where(branches | is_function, values, addresses)
+        found: Ints = values - relocator.entry_offset(at(symbols.other, definitions, 0)) * skips
+        return found
 
     def fit(self, names: Ints, definitions: Ints, addresses: Ints) -> tuple[Ints, Ints]:
         """A definition of each symbol that can be at an address, or NONE, and where its section then starts."""

@@ -113,5 +113,5 @@ class Fitter:
         if different is None or len(different) > 4 * _MOST_PATCHES:
             return False
         old = self._inputs[row].data
-        words = set((different & ~3).tolist())
-        return all(self._relocator.patched(self._output, start + word, old[word : word + 4]) for word in words)
+        words = {self._relocator.patch_site(start + offset) - start for offset in different.tolist()}
+        return all(self._relocator.patched(self._output, start + at, old[at : at + 4]) for at in words)

@@ -70,7 +70,7 @@ class ShrunkFitter:
         last = bisect_right([one.offset for one in sites], mismatch)
         for position in reversed(range(max(last - _SUSPECTS, 0), last)):
             site = sites[position]
-            for kept in range(0, max(min(site.addend, 64), 8) + 1, 2):
+            for kept in range(0, min(site.size, 64) + 1, 2):
                 told = [*sites[:position], site._replace(kept=kept), *sites[position + 1 :]]
                 yield *self._tried(row, start, told, len(told)), site.offset
 
@@ -80,7 +80,8 @@ class ShrunkFitter:
     def _sites(self, row: int) -> list[Shrinkable]:
         rows, relocations = self._rows(row), self._inputs.relocations
         columns = (relocations.offset, relocations.type, relocations.addend)
-        return list(map(Shrinkable, *(column[rows].tolist() for column in columns)))
+        sizes = self._fixed.windows(rows)[1] - relocations.offset[rows]
+        return list(map(Shrinkable, *(column[rows].tolist() for column in columns), sizes.tolist()))
 
     def _starts(self, row: int, offset: int, address: int, *, by_first_bytes: bool) -> list[int]:
         """How much is gone before the offset is not known, so each start that could be is tried."""

@@ -5,8 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from conformance import constants as c
-from conformance.arch.relocations import Access, Origin
-from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, commonest_by, find_sorted, ints, mask_of, signed
+from conformance.arch.relocations import Access, Manner, Origin
+from conformance.linkmodel.arrays import (
+    NONE,
+    Ints,
+    Mask,
+    among,
+    at,
+    commonest_by,
+    find_sorted,
+    ints,
+    mask_of,
+    nones,
+    signed,
+)
 from conformance.linkmodel.doubts.doubts import Aspect
 from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.proof.context import Context
@@ -173,6 +185,8 @@ class Checker:
             allotted = (resolutions == Resolution.LINKER_DEFINED) & self._is_in_image(uses)
             is_own = (verdicts == 0) & ((resolutions <= Resolution.MERGED) | allotted)
             self._check_forms(uses, verdicts, np.flatnonzero(direct & uses.loaded & is_own))
+            if self._context.relocator.base_reach:
+                self._check_bases(uses, verdicts)
         return verdicts
 
     def _is_in_image(self, uses: _Uses) -> Mask:
@@ -182,11 +196,15 @@ class Checker:
         holds: Mask = (at(self._inputs.allocated, uses.target) | allotted) & ~symbols.assigned[uses.name]
         return holds
 
-    def _agrees(self, read: Readings, addresses: Ints | int) -> Mask:
-        covers = read.covers & self._wrap
-        if bit := self._context.relocator.mode_bit:
-            covers = covers & np.where(read.is_branch, ~bit, -1)
-        agrees: Mask = ((addresses + read.addend + read.rounding) ^ read.value) & covers == 0
+    def _agrees(self, read: Readings, addresses: Ints | int, definitions: Ints | None = None) -> Mask:
+        covers, wanted = read.covers & self._wrap, addresses + read.addend
+        if (bit := self._context.relocator.mode_bit) and not self._written:
+            # Only a function says which instruction set it is in. That bit is set after the addend is added.
+            types = at(self._inputs.symbols.type, nones(len(read)) if definitions is None else definitions, 0)
+            is_function = among(types, c.STT_FUNC, c.STT_GNU_IFUNC)
+            covers = covers & np.where(read.is_branch & ~is_function, ~bit, -1)
+            wanted = wanted - (addresses & read.addend & bit) * is_function
+        agrees: Mask = ((wanted + read.rounding) ^ read.value) & covers == 0
         return agrees
 
     def _origins(self, uses: _Uses) -> Ints:
@@ -202,13 +220,33 @@ class Checker:
     def _in_section(self, uses: _Uses) -> Ints:
         read = uses.read
         decided, addresses = self._placement.is_decided(uses.name, uses.definition), self._addresses(uses)
-        right = self._agrees(read, addresses)
+        right = self._agrees(read, addresses, uses.definition)
         if (skipped := self._context.relocator.entry_offset(self._inputs.symbols.other[uses.definition])).any():
-            right |= read.is_branch & self._agrees(read, addresses + skipped)
+            right = self._at_an_entry(uses, right, self._agrees(read, addresses + skipped), skipped > 0)
         verdicts = np.zeros(len(read), np.int8)
         if len(rest := np.flatnonzero(~(right & decided))):
             verdicts[rest] = self._elsewhere(uses[rest], decided[rest])
         return self._only_if_it_fits(uses, addresses, verdicts, right & decided)
+
+    def _at_an_entry(self, uses: _Uses, at_first: Mask, at_second: Mask, has_two: Mask) -> Mask:
+        """A call goes to the first entry point only if that can work out the base, and to the second only with it."""
+        read, theirs = uses.read, self._context.field_reader.base_of(uses.target)
+        has_their_base = read.may_skip & ((read.base == theirs) | (read.base == NONE) | (theirs == NONE))
+        as_it_may = (at_first & (read.manner & Manner.MAY_START.value != 0)) | (at_second & has_their_base)
+        return np.where(has_two & read.is_branch, np.where(read.addend == 0, as_it_may, at_first | at_second), at_first)
+
+    def _check_bases(self, uses: _Uses, verdicts: Ints) -> None:
+        """What a caller does after a call must suit the way that the call took."""
+        read, reader = uses.read, self._context.field_reader
+        arrived = (verdicts == 0) & read.is_branch
+        changes = (read.form >= Form.IMPORT) | (read.base != reader.base_of(self._inputs.source[read.row]))
+        for which, manner, problem in (
+            (arrived, Manner.RELOADS_BASE, "the caller reloads its base, which nothing on that way has saved"),
+            (arrived & changes, Manner.KEEPS_BASE, "that way changes the base, and the caller does not reload it"),
+        ):
+            wrong = which & (read.manner & manner.value != 0) & (read.base != NONE)
+            verdicts[wrong] = Verdict.WRONG_STUB
+            reader.problems.update(dict.fromkeys(read.row[wrong].tolist(), problem))
 
     def _only_if_it_fits(self, uses: _Uses, addresses: Ints, verdicts: Ints, right: Mask) -> Ints:
         """A narrow word may have the low bits of its value, and lose the others."""
@@ -237,7 +275,7 @@ class Checker:
     def _wherever_they_lead(self, uses: _Uses, decided: Mask, dead: Mask) -> Ints:
         """The target's place is not known, but its bytes must be where a reference leads."""
         placement, read = self._placement, uses.read
-        implied = placement.symbol_values(uses.definition, self._implied(uses), read.is_branch)
+        implied = placement.symbol_values(uses.definition, self._implied(uses), read.is_branch, read.may_skip)
         fits = placement.fit(uses.name, uses.definition, implied)[0] >= 0
         may_be_changed = ~self._context.fixed.verbatim[uses.target]
         may_be_changed &= ~(dead & ~uses.loaded) | self._has_room_for_code(uses.target, implied)
@@ -278,7 +316,7 @@ class Checker:
 
     def _absolute(self, uses: _Uses) -> Ints:
         read = uses.read
-        right = self._agrees(read, at(self._inputs.symbols.value, uses.definition, 0))
+        right = self._agrees(read, at(self._inputs.symbols.value, uses.definition, 0), uses.definition)
         moved = self._is_rebased(read) & uses.loaded & (uses.name > 0)
         in_member = (uses.name > 0) & ~self._symbols.defined[uses.name]
         undefined_local = (uses.symbol >= 0) & (uses.definition < 0)
@@ -309,6 +347,8 @@ class Checker:
         for name in known.keys() & set(uses.name.tolist()) if known else ():
             address[uses.name == name] = known[name]
             is_listed |= uses.name == name
+        own_base = (uses.name == reader.base_name) & (uses.read.base != NONE)
+        address[own_base] = uses.read.base[own_base]
         return address - self._origins(uses), np.where(is_listed, _LISTED, at(counts, found, 0))
 
     def _linker_defined(self, uses: _Uses) -> Ints:
@@ -355,7 +395,9 @@ class Checker:
     def _undefined(self, uses: _Uses) -> Ints:
         read, inputs, left_to_the_loader = uses.read, self._inputs, self.imports.left_to_the_loader[uses.name]
         # Some ABIs let a PC-relative reference stand for its own place, and a call for the next instruction.
-        is_relative = among(inputs.howtos.origin[inputs.howto[read.row]], Origin.PLACE, Origin.PAGE)
+        is_relative = among(
+            inputs.howtos.origin[inputs.howto[read.row]], Origin.PLACE, Origin.PLACE_IN_PARTS, Origin.PAGE
+        )
         may_stay = is_relative & (read.slot == NONE) & (not self._context.relocator.addend_outside)
         places = (read.place, read.place + 4, read.place & ~0xFFF)
         stays = may_stay & np.any([self._agrees(read, place) for place in places], axis=0)
@@ -458,6 +500,7 @@ class Checker:
         from_base = inputs.howtos.origin[inputs.howto[some.read.row]] == Origin.BASE
         based = from_base | (some.name == context.field_reader.base_name)
         verdicts[which[based & ~some.loaded & (not self._written)]] = Verdict.UNKNOWN_BASE
+        verdicts[which[context.field_reader.is_ambiguous(some.read.row)]] = Verdict.UNKNOWN_TYPE
         verdicts[which[at(inputs.wrapped_at_home, some.symbol)]] = Verdict.UNKNOWN_DEFINITION
         verdicts[which[may_be_gone & some.loaded]] = Verdict.DISCARDED_TARGET
         may_not_stay = at(self._may_not_stay, some.target) & ~at(placement.located, some.target)

@@ -32,6 +32,7 @@ from conformance.linkmodel.proof.frames import Frames
 from conformance.linkmodel.proof.readings import Fields, Readings
 from conformance.linkmodel.proof.seeker import Seeker, trial
 from conformance.linkmodel.proof.stubs import MOST_HOPS
+from conformance.linkmodel.proof.unwind_index import UnwindIndex
 from conformance.linkmodel.proof.verdict import Verdict
 from conformance.linkmodel.stage import Certainty
 from conformance.linkmodel.symbols.table import Resolution
@@ -69,10 +70,13 @@ class Batch(NamedTuple):
 
 
 class Finder:
-    def __init__(self, context: Context, checker: Checker, frames: Frames, evidence: Evidence) -> None:
+    def __init__(
+        self, context: Context, checker: Checker, frames: Frames, index: UnwindIndex, evidence: Evidence
+    ) -> None:
         self._context, self._checker, self._frames, self._evidence = context, checker, frames, evidence
         self._inputs, self._symbols, self._copies = context.inputs, context.symbols, context.copies
         self._placement, self._foldable = context.placement, context.liveness.foldable
+        self._index = index
         self._seeker = Seeker(context, checker)
         self._batches: list[Batch] = []
         self._read_in = nones(len(self._inputs))
@@ -150,7 +154,7 @@ class Finder:
     def _can_be_forced(self) -> Mask:
         """The sections that are surely at the one place that the search leaves for them."""
         context, inputs = self._context, self._inputs
-        comparable = ~inputs.executable | context.relocator.verbatim_code
+        comparable = ~inputs.executable | inputs.howtos.knows_machine
         forced: Mask = comparable & inputs.all_read & (not self._guessing)
         if context.owed is not context.fates:
             forced &= duties(context, context.fates) & ~context.doubts.sections(Aspect.SURVIVAL)
@@ -161,7 +165,7 @@ class Finder:
         while True:
             if len(unread := np.flatnonzero(self._placement.found & (self._read_in < 0))):
                 self._read_sections(unread)
-            elif len((records := self._frames.match()).rows):
+            elif len((records := self._frames.match()).rows) or len((records := self._index.match()).rows):
                 self._read(records)
             elif not retried and len(waiting := self._waiting_for_a_base()):
                 self._read_in[waiting], retried = NONE, True
@@ -207,7 +211,9 @@ class Finder:
         for _ in range(MOST_HOPS):
             origins = placement.origin[inputs.symbol_section[definitions]]
             implied = ((read.whole - read.addend) & context.reader.wrap) + origins
-            leads = _Leads(names, definitions, placement.symbol_values(definitions, implied, read.is_branch))
+            leads = _Leads(
+                names, definitions, placement.symbol_values(definitions, implied, read.is_branch, read.may_skip)
+            )
             is_ifunc = inputs.symbols.type[definitions] == c.STT_GNU_IFUNC
             direct = (is_ifunc == (read.form == Form.IFUNC)) | (not linked)
             direct &= (origins != NONE) & (read.form != Form.IMPORT) & (read.verdict == 0)
@@ -233,7 +239,7 @@ class Finder:
             weak |= in_frame & placement.shared()[anchors]
         # Where stubs cannot be followed, one may pass for a function of which few bytes are fixed.
         weak |= read.is_branch & (not context.relocator.cpu)
-        holds: Mask = weak | context.doubted_sources[sources]
+        holds: Mask = weak | context.doubted_sources[sources] | context.field_reader.is_ambiguous(read.row)
         return holds
 
     def _follow(self, leads: _Leads, *, sure: bool = True) -> None:

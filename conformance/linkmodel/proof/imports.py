@@ -53,6 +53,10 @@ class Imports:
         """A reading of another name that is bound to a known address becomes that address, to be judged as such."""
         table, context, symbols = self._table, self._context, self._symbols
         same = (table.base[read.symbol] == symbols.base[names]) & (names > 0)
+        for name, other in context.relocator.stand_ins.items():
+            same |= (names == self._inputs.names.number(name)) & (
+                table.base[read.symbol] == self._inputs.names.number(other)
+            )
         wrap = -1 if self._written else context.field_reader.wrap
         verdicts = np.where((read.value - read.addend) & wrap == 0, 0, Verdict.WRONG_ADDRESS).astype(np.int8)
         is_in_output = at(context.placement.located, targets) & symbols.defined[names]
@@ -85,6 +89,8 @@ class Imports:
         return [self._libraries.version(row).name for row in needed or providers]
 
     def _judge_version(self, name: int, symbol: int) -> int:
+        if self._table.base[symbol] != self._symbols.base[name]:
+            name = int(self._table.name[symbol])
         wanted, found = self.wanted_versions(name), self._context.image.dynamic_symbols.version(symbol).name
         # A library that only weak references need may be left out, and its versions with it.
         optional = not found and self._table.binding[symbol] == c.STB_WEAK

@@ -13,6 +13,7 @@ from conformance.linkmodel.proof.duties import duties
 from conformance.linkmodel.proof.finder import Batch, Finder
 from conformance.linkmodel.proof.frames import Frames
 from conformance.linkmodel.proof.readings import Readings
+from conformance.linkmodel.proof.unwind_index import UnwindIndex
 from conformance.linkmodel.proof.verdict import Verdict
 from conformance.linkmodel.symbols.table import Resolution
 
@@ -25,9 +26,9 @@ class Proof:
     def __init__(self, context: Context) -> None:
         self.context, self._inputs, placement = context, context.inputs, context.placement
         self.checker = Checker(context, written=not context.output.elf.linked)
-        self.frames = Frames(context)
+        self.frames, self.index = Frames(context), UnwindIndex(context)
         evidence = Evidence(context.liveness, context.fixed, context.output, context.listed, context.fitter, placement)
-        finder = Finder(context, self.checker, self.frames, evidence)
+        finder = Finder(context, self.checker, self.frames, self.index, evidence)
         finder.find()
         self.batches: list[Batch] = []
         self.verdicts: list[Ints] = []
@@ -51,10 +52,28 @@ class Proof:
         ]:
             self.checker.settle_names(Readings.joined(of_linkers_symbols))
         self.verdicts = [self.checker.judge(read) for read, _ in self.batches]
+        if self._inputs.howtos.relaxed_by_value.any() and context.output.elf.linked:
+            self._hold_markers_to_constants()
         doubted = mask_of([], len(self._inputs))
         for (_, anchors), verdicts in zip(self.batches, self.verdicts, strict=True):
             doubted[anchors[verdicts > Verdict.FREE]] = True
         return np.flatnonzero(doubted & ~context.placement.certain & (context.copies.count > 1))
+
+    def _hold_markers_to_constants(self) -> None:
+        """A TLS sequence whose constant is in another section must be rewritten for the model that the constant has."""
+        inputs, howtos, models = self._inputs, self._inputs.howtos, dict[tuple[int, int], int]()
+        for read, _ in self.batches:
+            own = read[howtos.relaxed_by_value[inputs.howto[read.row]]]
+            kinds = zip(inputs.operand[own.row].tolist(), inputs.access[own.row].tolist(), strict=True)
+            models.update(zip(kinds, own.manner.tolist(), strict=True))
+        for (read, _), verdicts in zip(self.batches, self.verdicts, strict=True):
+            for at_marker in np.flatnonzero((howtos.marks[inputs.howto[read.row]] != 0) & (verdicts == 0)).tolist():
+                row = int(read.row[at_marker])
+                family = int(howtos.marks[inputs.howto[row]])
+                model = int(read.value[at_marker]) if read.rewritten[at_marker] else family
+                if models.get((int(inputs.operand[row]), family), model) != model:
+                    verdicts[at_marker] = Verdict.WRONG_REWRITE
+                    self.context.reader.problems[row] = "the constant that it works on is for another TLS model"
 
     @cached_property
     def _is_the_linkers(self) -> Mask:

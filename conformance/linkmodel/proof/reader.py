@@ -7,7 +7,19 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Access, Dynamic, Origin
-from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, commonest_by, distinct, find_sorted, ints, signed
+from conformance.linkmodel.arrays import (
+    NONE,
+    Ints,
+    Mask,
+    among,
+    at,
+    commonest_by,
+    distinct,
+    find_sorted,
+    ints,
+    nones,
+    signed,
+)
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.image.image import SLOTS, Form, Image, Words
 from conformance.linkmodel.inputs.fixed import FixedBytes
@@ -40,10 +52,20 @@ class Reader:
         # The code's own idea of the base is what counts. One linker lists another.
         is_used = (inputs.symbols.name[inputs.operand[inputs.operand >= 0]] == self.base_name).any()
         self.base = int(values[0]) if len(values) and not is_used else None
+        got = self._output.elf.section(".got")
+        reach = self._relocator.base_reach
+        self._file_bases = nones(len(inputs.files)) if got and reach and got.size > reach else None
+        """Where each file may have its own."""
+        self._got = got.index if got else NONE
+        self._hides_its_got = request.scripted and not got
+        self.slot_size = self._relocator.slot_size or image.elf.word_size
         self._module_base: int | None = None
         output = self._output
         plain_data = (output.type == c.SHT_PROGBITS) & (output.flags & c.SHF_EXECINSTR == 0)
         self._holds_slots = output.loaded & output.has_bytes & (plain_data | request.scripted)
+        # Some ABIs leave it to the loader to fill a table that has no bytes in the file.
+        filled = output.sections_at(image.address[image.kind != Dynamic.COPY])
+        self._holds_slots[filled[at(~output.has_bytes, filled)]] = True
 
     def read(self, rows: Ints, owners: Ints, outputs: Ints, starts: Ints, *, learn: bool = False) -> Readings:
         """`outputs` and `starts` place each relocation's section. With `learn` they are right, and fix the bases."""
@@ -56,16 +78,22 @@ class Reader:
             return read
         positions = output.start[outputs] + starts - output.base[outputs]
         inside = output.has_bytes[outputs] & (howto != 0)
-        read.value = howtos.decode(howto, at(output.words, np.where(inside, positions + offsets, NONE), 0))
+        words = at(output.words, np.where(inside, positions + offsets, NONE), 0)
+        read.value = howtos.decode(howto, words)
         read.verdict[read.access == Access.UNKNOWN] = Verdict.UNKNOWN_TYPE
-        origin = self._origins(read, source, howto, outputs)
+        origin = self._origins(read, source, howto, outputs, words)
+        self._note_manners(read, words)
         rewrites = Rewrites(inputs, self._fixed, self._fitter.shrinkage, output, read, starts, positions)
         based = rewrites.apply(self.problems)
         based |= among(origin, Origin.BASE, Origin.BASE_PAGE) & ~read.rewritten
         self._join_partners(read)
         self._apply_loader(read, np.flatnonzero(inputs.allocated[source] & (howtos.size[howto] > 0)), origin)
-        self._join_parts(read, ~based)
+        based &= ~self._relaxed_to_offsets(read)
+        from_place = (origin == Origin.PLACE_IN_PARTS) & ~read.rewritten
+        self._join_parts(read, ~based & ~from_place)
+        self._join_distances(read, np.flatnonzero(from_place), (read.place - output.shift[outputs])[from_place])
         self._add_base(read, np.flatnonzero(based), origin, learn)
+        self._choose_accesses(read)
         self._through_slots(read)
         self._count_thread_offsets(read, learn)
         return read
@@ -81,6 +109,9 @@ class Reader:
         # Readings that went through a slot no longer show their part, so the fields are decoded again.
         which = np.flatnonzero(np.isin(keys, keys[lacking]) & (self._howtos.covers[self._inputs.howto[read.row]] != -1))
         which = which[~read.rewritten[which] | ~read.complete[which]]
+        which = which[
+            ~among(self._howtos.origin[self._inputs.howto[read.row[which]]], Origin.BASE, Origin.PLACE_IN_PARTS)
+        ]
         parts = read[which]
         followed = parts.slot != NONE
         parts.access[followed], parts.addend[followed] = (
@@ -90,6 +121,7 @@ class Reader:
         parts.value[followed] = parts.slot[followed] & parts.covers[followed]
         before = parts.complete.copy()
         parts.join_parts(np.arange(len(parts)), keys[which])
+        parts.whole &= self.wrap
         newly = parts.complete & ~before
         joined = parts[newly]
         waited = _is_slot_access(joined.access)
@@ -99,7 +131,7 @@ class Reader:
         joined[waited] = through
         read[which[newly]] = joined
 
-    def _origins(self, read: Readings, source: Ints, howto: Ints, outputs: Ints) -> Ints:
+    def _origins(self, read: Readings, source: Ints, howto: Ints, outputs: Ints, words: Ints) -> Ints:
         inputs, howtos, relocator = self._inputs, self._howtos, self._relocator
         origin = howtos.origin[howto]
         in_code = inputs.executable[source]
@@ -116,15 +148,53 @@ class Reader:
         places = read.place - self._output.shift[outputs]
         read.value += np.where(origin == Origin.PLACE, places, 0)
         read.value += np.where(origin == Origin.PAGE, places & _PAGE, 0)
+        special = np.flatnonzero(howtos.has_reading[howto])
+        for one, where in howtos.grouped(howto[special]):
+            if one.reading:
+                read.value[special[where]] = one.reading(words[special[where]], places[special[where]])
+        read.value += howtos.bias[howto]
         read.value[howtos.negated[howto]] *= -1
         read.form[(origin == Origin.ZERO) & (read.covers != 0xFFF)] = Form.CONSTANT
         return origin
+
+    def _note_manners(self, read: Readings, words: Ints) -> None:
+        inputs = self._inputs
+        if self._relocator.base_reach and len(
+            calls := np.flatnonzero(read.is_branch | (read.access == Access.SEQUENCE))
+        ):
+            rows = read.row[calls]
+            old = words_of(inputs.data)[inputs.start[inputs.source[rows]] + inputs.relocations.offset[rows]]
+            read.manner[calls] = self._relocator.manner(inputs.relocations.type[rows], old, words[calls])
+
+    def is_ambiguous(self, rows: Ints) -> Mask:
+        """Nothing shows whether these lead to a slot."""
+        holds: Mask = self._howtos.may_skip_slot[self._inputs.howto[rows]] & self._hides_its_got
+        return holds
+
+    def _relaxed_to_offsets(self, read: Readings) -> Mask:
+        """A slot lies above the base, and a variable below the thread pointer."""
+        which: Mask = self._howtos.relaxed_by_value[self._inputs.howto[read.row]] & (read.value <= 0)
+        read.access[which] = Access.TP_OFFSET
+        return which
+
+    def _choose_accesses(self, read: Readings) -> None:
+        """For the types of which only the output shows what they give."""
+        howto = self._inputs.howto[read.row]
+        if len(which := np.flatnonzero(self._howtos.may_skip_slot[howto])):
+            outputs = self._output.sections_at((read.whole - read.addend)[which] & self.wrap)
+            read.access[which[(outputs != self._got) | (outputs == NONE)]] = Access.ADDRESS
+        if len(which := np.flatnonzero(self._howtos.relaxed_by_value[howto])):
+            dynamic = which[read.access[which] == Access.TLS_GD]
+            words = self._image.load(read.whole[dynamic])
+            is_module = (words.kind == Dynamic.MODULE) | ((words.kind == Dynamic.NONE) & (words.value == 1))
+            read.access[dynamic[~is_module]] = Access.GOT_TP_OFFSET
+            read.manner[which] = read.access[which]
 
     def _join_partners(self, read: Readings) -> None:
         if self._inputs.partner is None:
             return
         partner = self._inputs.partner[read.row]
-        lower = np.flatnonzero((partner >= 0) & ~read.rewritten)
+        lower = np.flatnonzero((partner >= 0) & ~read.rewritten & (read.access != Access.SEQUENCE))
         upper = lower + partner[lower] - read.row[lower]
         read.value[lower] += read.value[upper]
         lower, upper = lower[~read.rewritten[upper]][::-1], upper[~read.rewritten[upper]][::-1]
@@ -140,23 +210,57 @@ class Reader:
         undecided = (read.verdict == 0) & (read.access != Access.HINT)
         split = np.flatnonzero(~read.complete & ready & undecided)
         read.join_parts(split, read.owner[split], self._inputs.operand[read.row[split]])
+        read.whole[split] &= self.wrap
         narrow = split[read.covers[split] == 0xFFFFFFFF]
         loaded = self._inputs.allocated[self._inputs.source[read.row[narrow]]]
         read.complete[narrow] = (self._image.extent[1] >> 32 == 0) | ~loaded
 
-    def _add_base(self, read: Readings, based: Ints, origin: Ints, learn: bool) -> None:
-        base = self.base
-        if base is None and self.base_name > 0:
-            names = at(self._inputs.key, self._inputs.operand[read.row], 0)
-            uses = np.flatnonzero((names == self.base_name) & (read.access == Access.ADDRESS) & (read.verdict == 0))
-            values = np.where(read.complete[uses], read.whole[uses] - read.addend[uses], read.value[uses]) & self.wrap
-            base = next(iter(commonest_by(np.zeros_like(uses), values)[1].tolist()), None)
-            self.base = base if learn else None
-        if base is None:
-            read.verdict[based] = Verdict.UNKNOWN_BASE
+    def _join_distances(self, read: Readings, which: Ints, origins: Ints) -> None:
+        """For parts of distances from those addresses. One that stays alone is held against its own distance."""
+        if not len(which):
             return
-        read.value[based] += np.where((origin[based] == Origin.BASE_PAGE), base & _PAGE, base)
-        read.whole[based] = read.value[based] & self.wrap
+        read.addend[which] -= origins
+        waiting = which[(read.verdict[which] == 0) & (read.access[which] != Access.HINT)]
+        read.join_parts(waiting, read.owner[waiting], self._inputs.operand[read.row[waiting]])
+        joined, origins = which[read.complete[which]], origins[read.complete[which]]
+        read.addend[joined] += origins
+        read.value[joined] = read.whole[joined] = (read.whole[joined] + origins) & self.wrap
+        read.covers[joined], read.rounding[joined] = -1, 0
+
+    def _add_base(self, read: Readings, based: Ints, origin: Ints, learn: bool) -> None:
+        read.base = self._bases(read, learn)
+        read.verdict[based[read.base[based] == NONE]] = Verdict.UNKNOWN_BASE
+        based = based[read.base[based] != NONE]
+        whole, parts = based[read.covers[based] == -1], based[read.covers[based] != -1]
+        read.value[whole] += np.where((origin[whole] == Origin.BASE_PAGE), read.base[whole] & _PAGE, read.base[whole])
+        read.whole[whole] = read.value[whole] & self.wrap
+        self._join_distances(read, parts, read.base[parts])
+
+    def _bases(self, read: Readings, learn: bool) -> Ints:
+        """From the code's own references to the base symbol."""
+        inputs = self._inputs
+        if self.base_name <= 0 or (self.base is not None and self._file_bases is None):
+            return np.full(len(read), NONE if self.base is None else self.base)
+        names = at(inputs.key, inputs.operand[read.row], 0)
+        uses = np.flatnonzero((names == self.base_name) & (read.access == Access.ADDRESS) & (read.verdict == 0))
+        uses = uses[read.complete[uses] | (read.covers[uses] == 0xFFFFFFFF)]
+        values = (read.whole[uses] - read.addend[uses] * read.complete[uses]) & self.wrap
+        common = self.base or next(iter(commonest_by(np.zeros_like(uses), values)[1].tolist()), None)
+        self.base = common if learn else self.base
+        if self._file_bases is None:
+            return np.full(len(read), NONE if common is None else common)
+        files = inputs.file[inputs.source[read.row]]
+        bases = self._file_bases if learn else self._file_bases.copy()
+        shown, values, _ = commonest_by(files[uses], values)
+        bases[shown] = np.where(bases[shown] == NONE, values, bases[shown])
+        found: Ints = bases[files]
+        return found
+
+    def base_of(self, sections: Ints) -> Ints:
+        """That which the code of each counts on, or NONE."""
+        if self._file_bases is None:
+            return np.full(len(sections), NONE if self.base is None else self.base)
+        return at(self._file_bases, at(self._inputs.file, sections, NONE), NONE)
 
     def _apply_loader(self, read: Readings, loaded: Ints, origin: Ints) -> None:
         """A dynamic relocation on the field itself replaces what the file holds."""
@@ -194,8 +298,9 @@ class Reader:
         which = np.flatnonzero(_is_slot_access(read.access))
         which = which[read.usable[which]]
         slots, access = read.whole[which], read.access[which]
-        if self._relocator.addend_outside:
-            slots, read.addend[which] = (slots - read.addend[which]) & self.wrap, 0
+        outside = self._howtos.addend_outside[self._inputs.howto[read.row[which]]]
+        slots = (slots - read.addend[which] * outside) & self.wrap
+        read.addend[which[outside]] = 0
         fixed = (read.form[which] == Form.CONSTANT) & self._image.moves
         read.slot[which], read.covers[which], read.rounding[which] = slots, -1, 0
         for kind in distinct(access).tolist():
@@ -216,7 +321,7 @@ class Reader:
             )
             self._block_offsets(read, which, words)
         elif access in (Access.TLS_GD, Access.TLS_LD):
-            second = self._image.load(slots + self._image.elf.word_size)
+            second = self._image.load(slots + self.slot_size)
             self._dtp_offsets(read, which, second)
             own = (words.kind == Dynamic.NONE) & (words.value == 1) & (not self._shared)
             defined = at(self._image.symbols.defined, words.symbol, True)
@@ -225,8 +330,6 @@ class Reader:
             )
             own &= at(self._image.symbols.defined, second.symbol, True)
             self._refuse(read, which[~own & ~loaded], "its first word is not the variable's module")
-            # The offset in a local-dynamic slot is 0, whatever the bias.
-            read.value[which] -= self._relocator.dtp_bias if access is Access.TLS_LD else 0
         else:
             if access is Access.GOT_NEGATED_TP_OFFSET:
                 kinds = {Dynamic.NEGATED_TP_OFFSET: Dynamic.TP_OFFSET, Dynamic.TP_OFFSET: Dynamic.NEGATED_TP_OFFSET}
@@ -283,7 +386,8 @@ class Reader:
             self._module_base = base if learn else None
         read.access[which[is_base]] = Access.HINT
         self._refuse(read, which[is_base][bases != base], "it gives another base than the module's other accesses")
-        in_code = self._inputs.executable[self._inputs.source[rows]]
+        of_code = self._inputs.allocated if self._relocator.offsets_in_data else self._inputs.executable
+        in_code = of_code[self._inputs.source[rows]]
         relative = (self._inputs.access[rows] == Access.DTP_OFFSET) & in_code
         if base is None:
             read.verdict[which[relative]] = Verdict.UNKNOWN_BASE

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance.arch.relocations import ALL_BITS, Access
+from conformance.arch.relocations import ALL_BITS, Access, Manner
 from conformance.linkmodel.arrays import Ints, Mask, among, distinct, first_by, nones, numbered
 from conformance.linkmodel.image.image import Form
 
@@ -33,6 +33,10 @@ class Readings:
     rewritten: Mask
     slot: Ints
     """The GOT slot through which it goes, if any."""
+    manner: Ints
+    """Of a call, its `Manner`. Of a constant that is relaxed by value, the `Access` that it now has."""
+    base: Ints
+    """The base symbol's address, as the code has it, or NONE."""
     verdict: Ints
     """Set if the reading alone decides."""
 
@@ -47,13 +51,15 @@ class Readings:
             value=np.zeros(size, np.int64),
             addend=addends,
             covers=np.full(size, ALL_BITS),
-            rounding=np.zeros(size, np.int16),
+            rounding=np.zeros(size, np.int32),
             form=np.full(size, Form.LINKED, np.int8),
             symbol=nones(size),
             whole=np.zeros(size, np.int64),
             complete=np.ones(size, bool),
             rewritten=np.zeros(size, bool),
             slot=nones(size),
+            manner=np.zeros(size, np.int8),
+            base=nones(size),
             verdict=np.zeros(size, np.int8),
         )
 
@@ -86,6 +92,11 @@ class Readings:
     @property
     def is_branch(self) -> Mask:
         return among(self.access, Access.BRANCH, Access.CALL)
+
+    @property
+    def may_skip(self) -> Mask:
+        holds: Mask = self.is_branch & (self.manner & Manner.MAY_SKIP.value != 0)
+        return holds
 
     def join_parts(self, which: Ints, *keys: Ints) -> None:
         """Completes values that are split over fields, such as a page and an offset, from those with equal keys."""

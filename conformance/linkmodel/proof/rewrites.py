@@ -47,7 +47,9 @@ class Rewrites:
         self._before, self._after = words_of(inputs.data)[self._old], self._output.words[self._new]
         # A window that the start of its section cuts short begins later.
         opcode = inputs.howtos.opcode_bits[self._howto] >> 8 * (inputs.howtos.before[self._howto] - self._lead)
+        opcode &= np.where(self._old_size < 8, (1 << 8 * np.minimum(self._old_size, 7)) - 1, -1)
         self._changed: Mask = ((self._before ^ self._after) & opcode != 0) | (self._old_size != self._new_size)
+        self._changed |= inputs.howtos.always_reread[self._howto]
         self._opcode = opcode
         calls = np.flatnonzero(fixed.has_call(self._rows) & ~self._changed & ~fixed.may_shrink[source])
         self._changed[calls] = self._differs_before_the_call(fixed, calls)
@@ -146,7 +148,9 @@ class Rewrites:
         places = zip(
             *(one[which].tolist() for one in (self._old, self._old_size, self._new, self._new_size)), strict=True
         )
-        facts = zip(*(one[which].tolist() for one in (self._changed, self._lead, self._address)), strict=True)
+        columns = [self._changed[which], self._lead[which], self._address[which]]
+        columns += [self._inputs.access[rows], self._inputs.addend[rows]]
+        facts = zip(*(one.tolist() for one in columns), strict=True)
         return [
             Site(
                 type=number,
@@ -157,8 +161,10 @@ class Rewrites:
                 lead=lead,
                 address=address,
                 partner=partner,
+                access=Access(access),
+                addend=addend,
             )
-            for number, partner, (start, size, now, left), (changed, lead, address) in zip(
+            for number, partner, (start, size, now, left), (changed, lead, address, access, addend) in zip(
                 self._inputs.relocations.type[rows].tolist(), partners.tolist(), places, facts, strict=True
             )
         ]

@@ -326,6 +326,7 @@ class Seeker:
         is_word = (howtos.covers[howto] & 0xFFFFFFFF == 0xFFFFFFFF) & (howtos.size[howto] >= 4)
         plain = is_word & among(howtos.access[howto], Access.ADDRESS, Access.CALL)
         plain &= among(howtos.origin[howto], Origin.ZERO, Origin.PLACE)
+        plain &= (howtos.bias[howto] == 0) & ~howtos.has_reading[howto]
         plain &= context.symbols.resolutions(names, definitions) == Resolution.SECTION
         plain &= self._placement.is_decided(names, definitions)
         plain &= at(inputs.symbols.type, definitions, 0) != c.STT_GNU_IFUNC

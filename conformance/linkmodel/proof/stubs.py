@@ -7,8 +7,9 @@ import numpy as np
 from conformance import constants as c
 from conformance.arch.relocations import Dynamic
 from conformance.arch.stubs import Stub
+from conformance.formats.dynamic import dynamic_tags
 from conformance.formats.gnu_properties import gnu_properties
-from conformance.linkmodel.arrays import NONE, Ints, Mask, at, distinct, ints, signed
+from conformance.linkmodel.arrays import NONE, Ints, Mask, at, distinct, ints, numbered, signed
 from conformance.linkmodel.image.image import Form, Image
 from conformance.linkmodel.inputs.sections import Inputs
 from conformance.linkmodel.proof.reader import Reader
@@ -25,6 +26,7 @@ class Stubs:
         self._output, self._relocator = image.output, inputs.howtos.relocator
         self._known: dict[tuple[int, int], Stub | None] = {}
         self._faults: dict[int, tuple[Verdict, str]] = {}
+        self._first_targets: set[int] = set()
         self.tables: set[int] = set()
         """The output sections in which a jump through a slot was understood."""
         kind, bit = self._relocator.guarded_by
@@ -38,7 +40,7 @@ class Stubs:
     @cached_property
     def understood(self) -> Ints:
         """Their addresses, in order, once the proof is done."""
-        return distinct(ints(address for (address, _), stub in self._known.items() if stub))
+        return distinct(ints([*(address for (address, _), stub in self._known.items() if stub), *self._first_targets]))
 
     def landings(self, read: Readings) -> Ints:
         """The addresses that some readings lead to."""
@@ -57,8 +59,9 @@ class Stubs:
         landings = self.landings(read)
         in_code = at(output.flags, output.sections_at(landings), 0) & c.SHF_EXECINSTR != 0
         asked = np.flatnonzero(direct & read.complete & in_code)
-        addresses, which = np.unique(landings[asked], return_inverse=True)
-        stubs = [self.stub_at(address) for address in addresses.tolist()]
+        first, which = numbered(landings[asked], read.base[asked])
+        addresses = landings[asked[first]]
+        stubs = list(map(self.stub_at, addresses.tolist(), read.base[asked[first]].tolist()))
         found = ints(stub is not None for stub in stubs).astype(bool)
         asked, which = asked[found[which]], which[found[which]]
         ends = ints(signed(stub.address) if stub else 0 for stub in stubs)
@@ -68,12 +71,21 @@ class Stubs:
         beyond.addend[self._has_addend_outside(beyond)] = 0
         beyond.value, beyond.form[:], beyond.covers[:], beyond.rounding[:] = ends[which], Form.LINKED, -1, 0
         beyond.whole = beyond.value.copy()
+        if self._relocator.base_reach:
+            self._pass_on_manners(beyond, [stubs[position] for position in which.tolist()])
         slotted = np.flatnonzero(through_slot[which])
         self._reader.load_addresses(beyond, slotted, beyond.value[slotted])
         faults = self._faults_of(addresses, stubs, ends)
         for position in np.flatnonzero((ints(verdict for verdict, _ in faults)[which] != 0) & (beyond.verdict == 0)):
             beyond.verdict[position], self._reader.problems[int(beyond.row[position])] = faults[which[position]]
         return asked, beyond
+
+    def _pass_on_manners(self, beyond: Readings, stubs: list[Stub | None]) -> None:
+        for position, stub in enumerate(stubs):
+            if stub:
+                manner, base = stub.cpu.arrival(stub.target, int(beyond.manner[position]))
+                beyond.manner[position] = manner
+                beyond.base[position] = base if beyond.base[position] != NONE else NONE
 
     def may_be_unknown(self, landings: Ints) -> Mask:
         """Whether code that no input brought, and that was not understood, could be a stub of another kind."""
@@ -87,11 +99,18 @@ class Stubs:
         unknown = np.where(is_table[outputs], not self.tables, self.may_have_veneers)
         return in_code & unknown
 
-    def stub_at(self, address: int) -> Stub | None:
-        key, cpu = (address, self._reader.base or self._image.plt_got), self._relocator.cpu
-        if key not in self._known:
-            self._known[key] = cpu(self._output, *key, moves=self._image.moves).follow() if cpu else None
-        return self._known[key]
+    def stub_at(self, address: int, base: int = NONE) -> Stub | None:
+        key, cpu = (address, (self._reader.base or self._image.plt_got) if base == NONE else base), self._relocator.cpu
+        if cpu and key not in self._known:
+            self._known[key] = cpu(self._output, *key, moves=self._image.moves, lacking=self._lacking).follow()
+        return self._known.get(key)
+
+    @cached_property
+    def _lacking(self) -> frozenset[str]:
+        sections = self._inputs.select(self._inputs.type == self._relocator.attributes)
+        # An object that says nothing may be for any processor.
+        says_all = len(sections) >= np.count_nonzero(~self._inputs.is_ir)
+        return self._relocator.lacking(list({one.data for one in sections}) if says_all else [])
 
     def lacks_a_landing_pad(self, address: int) -> bool:
         """Whether the output is marked so that an indirect branch may not arrive there."""
@@ -101,7 +120,8 @@ class Stubs:
         image = self._image
         words = image.load(slots)
         indices = np.where(words.kind == Dynamic.JUMP_SLOT, at(image.lazy_index, words.entry, NONE), NONE).tolist()
-        firsts = (image.stored(slots) & self._reader.wrap).tolist()
+        stored = image.stored(slots) & self._reader.wrap
+        firsts = self._relocator.first_targets(stored, ints(indices), dynamic_tags(image.elf)).tolist()
         for address, stub, index, first in zip(addresses.tolist(), stubs, indices, firsts, strict=True):
             if stub and address not in self._faults:
                 self._faults[address] = self._fault_of(stub, index if stub.through_slot else NONE, first)
@@ -122,6 +142,7 @@ class Stubs:
     def _first_call(self, stub: Stub, lazy_index: int, first_target: int) -> str:
         if self._is_prelinked:
             return "word 1 of DT_PLTGOT is not 0, so the loader takes the slots for prelinked and overwrites them"
+        self._first_targets.add(first_target)
         bound = stub.cpu.bound_by_first_call(stub.address, first_target, self._image.plt_got)
         if isinstance(bound, str):
             return bound

@@ -31,6 +31,7 @@ class WrittenReader:
         places = starts + self._fitter.field_offsets(inputs.source[rows], starts, inputs.relocations.offset[rows])
         access = inputs.howtos.access[inputs.howto[rows]]
         hints = (access == Access.HINT) | (access == Access.PADDING)
+        hints |= inputs.howtos.is_moved[inputs.howto[rows]] & output.elf.linked
         plain = np.where(hints, Access.HINT, Access.ADDRESS).astype(np.int8)
         addends = inputs.relocations.addend[rows]
         read = Readings.blank(rows=rows, owners=owners, places=places, access=plain, addends=addends)

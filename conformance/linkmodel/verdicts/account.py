@@ -103,8 +103,10 @@ class Account(Stage):
     def _sort_out(self, sections: list[Section]) -> None:
         placement, output, of_inputs = self._context.placement, self._output, []
         holds_inputs = set(placement.output_section[placement.accounted].tolist())
+        by_type = _BY_TYPE | {self._context.relocator.unwind_index: Owner.SEARCH_TABLE}
+        by_name = _BY_NAME | {self._context.relocator.own_slots or ".got": Owner.SLOTS}
         for section in sections:
-            owner = _BY_TYPE.get(section.type) or _BY_NAME.get(section.name)
+            owner = by_type.get(section.type) or by_name.get(section.name)
             if section.index == self._references.frames.output_section:
                 self._sort_out_frames(section)
             elif owner is Owner.BUILD_ID and section.index not in holds_inputs:

@@ -15,6 +15,7 @@ from conformance.linkmodel.proof.checker import SAYS_NOTHING, Checker
 from conformance.linkmodel.proof.distances import DISTANCES, judge_distances
 from conformance.linkmodel.proof.proof import Proof
 from conformance.linkmodel.proof.readings import Readings
+from conformance.linkmodel.proof.unwind_index import CANNOT_UNWIND
 from conformance.linkmodel.proof.verdict import REFUTED, Verdict
 from conformance.linkmodel.proof.written import WrittenReader
 from conformance.linkmodel.stage import Stage, derived
@@ -35,6 +36,7 @@ class Topic(IntEnum):
 
     HINT = 0
     FRAME = auto()
+    INDEX = auto()
     WRITTEN = auto()
     DEBUG = auto()
     MERGED = auto()
@@ -74,7 +76,7 @@ class References(Stage):
         self._proof, self._context = proof, proof.context
         inputs = self._inputs = proof.context.inputs
         self._placement, self.frames, self.sections = proof.context.placement, proof.frames, proof.sections
-        self.batches = proof.batches
+        self.batches, self.index = proof.batches, proof.index
         self.shared = self._placement.shared()
         """The sections that are folded."""
         self.verdict = np.full(len(inputs.source), Verdict.SOURCE_NOT_FOUND, np.int8)
@@ -90,6 +92,7 @@ class References(Stage):
             self._discount_guesses(read.row, anchors)
         self.folded_frames = self._judge_frames()
         """The relocations of a folded function's FDE that do not hold in the FDE that is left."""
+        self._judge_index()
         self._apply_doubts()
         self._apply_layout(layout)
         # A section that is lost is one fault, however many references now lead nowhere.
@@ -167,6 +170,23 @@ class References(Stage):
         found: Ints = rows[folded]
         return found
 
+    def _judge_index(self) -> None:
+        index, placement, copies = self.index, self._placement, self._context.copies
+        entries = np.flatnonzero(at(placement.size > 0, index.function))
+        if not len(entries) or (index.output_section == NONE and self._context.request.scripted):
+            return
+        functions, theirs, second = index.function[entries], index.counterpart[entries], index.second[entries]
+        same_data = at(index.output_data, theirs, CANNOT_UNWIND) == index.data[entries]
+        holds = np.where(second >= 0, index.has_own_entry(entries), same_data)
+        # A folded function, or another copy of one, brings its own entry.
+        alone = ~self.shared[functions] & ~self._context.output.overlaid[placement.output_section[functions]]
+        is_known = (placement.certain | (placement.located & ~copies.has_copies))[functions] & alone
+        verdicts = np.where(holds, Verdict.PROVED, Verdict.FDE_LOST)
+        is_sure = is_known | (holds & placement.accounted[functions])
+        self.verdict[index.first[entries]] = np.where(is_sure, verdicts, Verdict.GUESSED)
+        of_others = second[(second >= 0) & ~is_known]
+        self.verdict[of_others[self.verdict[of_others] >= REFUTED]] = Verdict.GUESSED
+
     @property
     def keeps_frames(self) -> bool:
         """Whether the output must have the FDEs of its functions, where we look for them."""
@@ -206,6 +226,10 @@ class References(Stage):
             fdes = np.flatnonzero(at(self.sections, frames.function))
             records = np.append(fdes, distinct(frames.cie[fdes]))
             counted[spans(frames.first[records], frames.end[records])[0]] = True
+        if self.index.output_section != NONE or not self._context.request.scripted:
+            entries = at(self.sections, self.index.function)
+            rows = np.append(self.index.first[entries], self.index.second[entries])
+            counted[rows[rows >= 0]] = True
         counted[self.verdict == Verdict.FREE] = False
         return counted
 
@@ -223,6 +247,7 @@ class References(Stage):
         masks = {
             Topic.HINT: among(inputs.access, Access.HINT, Access.PADDING),
             Topic.FRAME: inputs.is_frame[source],
+            Topic.INDEX: inputs.type[source] == context.relocator.unwind_index,
             Topic.WRITTEN: np.full(len(source), context.request.relocatable),
             Topic.DEBUG: inputs.is_debug[source],
             Topic.MERGED: (resolutions == Resolution.MERGED)[symbol],

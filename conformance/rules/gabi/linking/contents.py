@@ -4,7 +4,7 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Access
-from conformance.linkmodel.arrays import Mask, ints, least_by, signed
+from conformance.linkmodel.arrays import NONE, Mask, among, at, ints, least_by, mask_of, signed
 from conformance.linkmodel.view import Aspect, LinkModel, Need, OutputModel, Topic, modelled, with_output
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
@@ -73,6 +73,12 @@ def input_alignment_honoured(model: OutputModel) -> Findings:
     judged = placement.located & (placement.size > 0) & is_power_of_two
     judged &= ~model.doubts.sections(Aspect.ADDRESS)
     misaligned = judged & (placement.address % alignment != 0)
+    if model.request.relocatable and inputs.howtos.shrinks.any():
+        padded, exposed = _after_shrinking_code(model, judged)
+        misaligned &= ~padded
+        for kept in inputs.select(exposed & ~misaligned):
+            needs = f"{model.label(kept)} needs alignment {alignment[kept]}"
+            yield fail(f"{needs}, but follows code that may shrink, and no relocation realigns it", cause="unpadded")
     given = ints(-1 if s.flags & c.SHF_COMPRESSED else signed(s.alignment) for s in output.sections)[
         placement.output_section
     ]
@@ -95,11 +101,34 @@ def input_alignment_honoured(model: OutputModel) -> Findings:
             yield fail(f"{what}, but {gives} sh_addralign {section.alignment}", cause="output-alignment")
 
 
+def _after_shrinking_code(model: OutputModel, judged: Mask) -> tuple[Mask, Mask]:
+    """After `-r`, the sections that the final link will align, and those that it may move out of line."""
+    inputs, placement, output, howtos = model.inputs, model.placement, model.output, model.inputs.howtos
+    written, relocator = output.relocations, howtos.relocator
+    own, places = howtos.of_types(written.type), at(output.base, written.header, 0) + written.offset
+    pads = np.flatnonzero(howtos.access[own] == Access.PADDING)
+    sizes = relocator.padding(written.addend[pads], written.symbol[pads] != NONE)
+    padded = mask_of([], len(inputs))
+    for start, size in zip(places[pads].tolist(), sizes.tolist(), strict=True):
+        padded |= among(placement.address, start, start + size) & (inputs.alignment <= 1 << min(size.bit_length(), 62))
+    invited = (howtos.access[own[1:]] == Access.HINT) & (np.diff(places) == 0) & howtos.shrinks[own[:-1]]
+    shrinking = np.append(np.flatnonzero(invited), pads)
+    first = least_by(
+        np.maximum(written.header[shrinking], 0), places[shrinking], len(output.base), np.iinfo(np.int64).max
+    )
+    has_own = mask_of(inputs.source[inputs.access == Access.PADDING], len(inputs))
+    # Instructions stay aligned for themselves.
+    exposed = judged & (inputs.alignment > 4) & (first[placement.output_section] < placement.address)
+    return padded, exposed & ~padded & ~has_own
+
+
 def _trimmed_padding(model: OutputModel, judged: Mask) -> Findings:
     """Where a linker takes bytes out of code, a relocation asks it to leave enough nops for an alignment."""
     inputs, rows = model.inputs, model.fixed.shrinkable
     rows = rows[(inputs.access[rows] == Access.PADDING) & judged[inputs.source[rows]]]
-    sections, sizes = inputs.source[rows], inputs.relocations.addend[rows]
+    optional = map(inputs.howtos.relocator.may_skip_alignment, inputs.relocations.addend[rows].tolist())
+    rows = rows[~ints(optional).astype(bool)]
+    sections, sizes = inputs.source[rows], inputs.addend[rows]
     offsets = inputs.relocations.offset[rows] + sizes
     addresses = model.placement.addresses_in(sections, offsets)
     wanted = ints(1 << min(size.bit_length(), 62) for size in sizes.tolist())

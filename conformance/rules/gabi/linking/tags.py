@@ -161,6 +161,7 @@ def dynamic_symbols_explained(model: OutputModel) -> Findings:
     is_own |= mask_of(symbols.base[symbols.count > 0], len(symbols.count))[table.name]
     strange = is_global & ((table.name == 0) | (table.defined & ~is_own & ~is_copy))
     strange &= ~model.doubts.names(Aspect.DEFINITION)[table.name] & (table.defined <= (table.shndx != c.SHN_ABS))
+    strange &= model.inputs.howtos.knows_machine
     strange[strange] = [not (table.defined[row] and is_reserved(texts[row])) for row in np.flatnonzero(strange)]
     problems = [
         (

@@ -32,7 +32,11 @@ GUARDS = {
         "reloc.ifuncs-resolved",
     ),
     Owner.FRAMES: ("ehframe.function-keeps-fde",),
-    Owner.SEARCH_TABLE: ("ehframe.search-table-right", "ehframe.no-fde-of-dead-code"),
+    Owner.SEARCH_TABLE: (
+        "ehframe.search-table-right",
+        "ehframe.no-fde-of-dead-code",
+        "ehframe.index-follows-functions",
+    ),
     Owner.SFRAME: ("sframe.header-valid", "sframe.function-addresses-right", "sframe.link-keeps-functions"),
     Owner.PROPERTIES: ("gabi.properties-merged",),
     Owner.PADDING: ("reloc.padding-that-runs-does-nothing",),
