@@ -2,9 +2,9 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
-from conformance.arch._x86_code import CutShort, Decoder, Instruction, Undecodable
+from conformance.arch._x86_code import CutShort, Decoder, Instruction, Mode, Undecodable
 from conformance.arch.relocations import (
     OTHER_KIND,
     OTHER_REGISTER,
@@ -24,9 +24,9 @@ from conformance.arch.symbolic import LOAD_BASE, THREAD_POINTER, Load, Value, te
 _IBT = (0xC0000002, 1)
 
 
-def _decoded(code: bytes, address: int, word_size: int) -> list[Instruction] | None:
+def _decoded(code: bytes, address: int, mode: Mode) -> list[Instruction] | None:
     try:
-        return list(Decoder(code, address, word_size))
+        return list(Decoder(code, address, mode))
     except Undecodable:
         return None
 
@@ -87,17 +87,17 @@ def _meaning(value: Value, direct: Access, slot: Access, got: set[int]) -> Rerea
 
 
 @functools.lru_cache(4096)
-def _original(code: bytes, word_size: int) -> Instruction | None:
+def _original(code: bytes, mode: Mode) -> Instruction | None:
     """The first instruction of a window, which a sequence's call may follow."""
     try:
-        return next(iter(Decoder(code, 0, word_size)), None)
+        return next(iter(Decoder(code, 0, mode)), None)
     except Undecodable:
         return None
 
 
-def _overruns(site: Site, word_size: int) -> bool:
+def _overruns(site: Site, mode: Mode) -> bool:
     """Whether a whole sequence, up to its call, became instructions that do not end with it."""
-    whole, decoder = _decoded(site.old, 0, word_size), Decoder(site.new, 0, word_size)
+    whole, decoder = _decoded(site.old, 0, mode), Decoder(site.new, 0, mode)
     while (start := decoder.position) < len(site.new):
         try:
             decoder.next()
@@ -108,25 +108,30 @@ def _overruns(site: Site, word_size: int) -> bool:
     return False
 
 
-def _trimmed(site: Site, access: Access, word_size: int) -> Site:
+def _trimmed(site: Site, access: Access, mode: Mode) -> Site:
     """A window may begin or end with a byte of another instruction."""
     start, end = 0, len(site.old)
-    if word_size == 8 and site.lead == 3 and site.old[0] >> 4 != 4:
+    if mode.is_long and site.lead == 3 and site.old[0] >> 4 != 4:
         start = 1
-    if word_size == 4 and access in (Access.TLS_GD, Access.TLS_LD):
+    if mode.is_long and access is Access.TLS_GD and site.lead == 4:
+        # Neither x32 nor the large model pads the first instruction with a prefix.
+        start = int(site.old[0] != 0x66)
+    if not mode.is_long and access in (Access.TLS_GD, Access.TLS_LD):
         start = site.lead - (3 if site.old[site.lead - 2] == 4 else 2)
         end = min(end, start + (11 if access is Access.TLS_LD and site.old[site.lead + 4] == 0xE8 else 12))
-    elif word_size == 4 and site.old[site.lead - 1] == 0xA1:
+    elif not mode.is_long and site.old[site.lead - 1] == 0xA1:
         start = site.lead - 1
     return site._replace(old=site.old[start:end], new=site.new[start:end], address=site.address + start)
 
 
-def _reread(site: Site, access: Access, word_size: int) -> Rereading:
+def _reread(site: Site, access: Access, mode: Mode) -> Rereading:
     if access is Access.SEQUENCE:
-        return Meaning(access) if _decoded(site.new, 0, word_size) == [] else UNRECOGNISED
-    site = _trimmed(site, access, word_size)
-    old, written = _original(site.old, word_size), _decoded(site.new, site.address, word_size)
-    if written is None and access in (Access.TLS_GD, Access.TLS_LD) and _overruns(site, word_size):
+        # Only in x32 may the call have a prefix.
+        call = site.new[: 3 if site.old[0] == 0x67 else 2]
+        return Meaning(access) if _decoded(call, 0, mode) == [] else UNRECOGNISED
+    site = _trimmed(site, access, mode)
+    old, written = _original(site.old, mode), _decoded(site.new, site.address, mode)
+    if written is None and access in (Access.TLS_GD, Access.TLS_LD) and _overruns(site, mode):
         return Wrong("its last instruction runs on into the code that follows")
     if old and written is None and access not in (Access.TLS_GD, Access.TLS_LD):
         # The decoder knows every instruction that can do the work of that one in its room.
@@ -156,11 +161,10 @@ def _reread(site: Site, access: Access, word_size: int) -> Rereading:
     return _meaning(operand, Access.TP_OFFSET, Access.GOT_TP_OFFSET if access is Access.TLS_DESCRIPTOR else access, got)
 
 
-def _reread_all(sites: Sequence[Site], word_size: int) -> list[Rereading]:
+def _reread_all(sites: Sequence[Site], mode: Mode) -> list[Rereading]:
     accesses = [site.kind.access for site in sites]
     found = [
-        _reread(site, access, word_size) if site.changed else UNCHANGED
-        for site, access in zip(sites, accesses, strict=True)
+        _reread(site, access, mode) if site.changed else UNCHANGED for site, access in zip(sites, accesses, strict=True)
     ]
     if Access.SEQUENCE in accesses:
         # A descriptor's call must go exactly when its address is no longer taken.
@@ -175,6 +179,7 @@ def _reread_all(sites: Sequence[Site], word_size: int) -> list[Rereading]:
 
 
 class X86Relocator(Relocator):
+    mode: ClassVar[Mode]
     addend_outside = True
     rewrites_by_shape = True
     lazy_words = (1, 2)
@@ -182,10 +187,10 @@ class X86Relocator(Relocator):
     properties_in_notes = True
 
     def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
-        return _reread_all(sites, self.word_size)
+        return _reread_all(sites, self.mode)
 
     def is_branch(self, first: Any, second: Any) -> Any:
         return (second == 0xE8) | (second == 0xE9) | ((first == 0x0F) & (second >> 4 == 8))
 
     def does_nothing(self, code: bytes) -> bool:
-        return _decoded(code, 0, self.word_size) == []
+        return _decoded(code, 0, self.mode) == []

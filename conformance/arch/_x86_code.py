@@ -7,6 +7,9 @@ from conformance.arch.relocations import sign_extended
 from conformance.arch.symbolic import LOAD_BASE, THREAD_POINTER, Load, Value, term
 
 _ALU = ("add", "or", "adc", "sbb", "and", "sub", "xor", "cmp")
+_COMMUTING = (0x01, 0x09, 0x11, 0x21, 0x31)
+"""The forms of add, or, adc, and, xor with their memory operand first."""
+_EVEX = 0x62
 
 
 class Instruction(NamedTuple):
@@ -15,6 +18,15 @@ class Instruction(NamedTuple):
     operand: Value
     """Registers in it stand for what they hold just before the instruction."""
     wide: bool = False
+    """It works on all the bits of an address."""
+
+
+class Mode(NamedTuple):
+    is_long: bool
+    has_wide_addresses: bool
+
+
+I386, X32, X86_64 = Mode(False, False), Mode(True, False), Mode(True, True)
 
 
 class Undecodable(Exception):
@@ -28,8 +40,9 @@ class CutShort(Undecodable):
 class Decoder:
     """Knows only the moves, arithmetic, branches and nops that stand in GOT and TLS sequences and in stubs."""
 
-    def __init__(self, code: bytes, address: int, word_size: int) -> None:
-        self._code, self._address, self._long_mode = code, address, word_size == 8
+    def __init__(self, code: bytes, address: int, mode: Mode) -> None:
+        self._code, self._address = code, address
+        self._long_mode, self._has_wide_addresses = mode
         self.position = 0
 
     def __iter__(self) -> Iterator[Instruction]:
@@ -53,13 +66,27 @@ class Decoder:
             # APX's two-byte prefix has a fifth bit for each register number.
             self._rex, opcode = self._take(1) if opcode == 0xD5 else opcode & 15, self._take(1)
         self._threaded = (0x64 if self._long_mode else 0x65) in prefixes
-        found = self._operation(opcode)
+        found = self._promoted() if self._long_mode and opcode == _EVEX else self._operation(opcode)
         narrow = 0x66 in prefixes and not self._rex & 8 and found[0] not in ("nop", "call")
         # Only before a direct call is the prefix for short addresses mere padding.
-        narrow |= 0x67 in prefixes and any(isinstance(one, Load) for one, _ in found[2].terms)
+        narrow |= 0x67 in prefixes and self._has_wide_addresses and any(isinstance(x, Load) for x, _ in found[2].terms)
         if narrow or self._rex & 0x80:
             raise Undecodable
-        return Instruction(*found, wide=bool(self._rex & 8) or not self._long_mode)
+        return Instruction(*found, wide=bool(self._rex & 8) or not self._has_wide_addresses)
+
+    def _promoted(self) -> tuple[str, int, Value]:
+        """APX's arithmetic with a third register, or with the flags left alone. Both become part of its name."""
+        first, second, third, opcode = (self._take(1) for _ in range(4))
+        if first & 7 != 4 or second & 3 or third & 0xE3:
+            raise Undecodable
+        self._rex = second >> 4 & 8 | ~first >> 5 & 7 | (~first & 0x10) << 2 | (first & 8) << 1 | (~second & 4) << 3
+        has_third = third & 0x10
+        if has_third and opcode in _COMMUTING and self._code[self.position : self.position + 1] < b"\xc0":
+            opcode += 2
+        operation, register, operand = self._operation(opcode)
+        if has_third:
+            operation += f" into register {~second >> 3 & 15 | (~third & 8) << 1}"
+        return operation + (" without flags" if third & 4 else ""), register, operand
 
     def _operation(self, opcode: int) -> tuple[str, int, Value]:
         if opcode == 0x90 and not self._rex & 0x11:

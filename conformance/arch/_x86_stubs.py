@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from conformance.arch._x86_code import Decoder, Instruction, Undecodable
+from conformance.arch._x86_code import I386, X86_64, Decoder, Instruction, Undecodable
 from conformance.arch.stubs import Cpu, Unfollowable
 from conformance.arch.symbolic import LOAD_BASE, Load, Value, term
 
@@ -12,10 +12,11 @@ _REL_ENTRY = 8
 
 
 class X86Cpu(Cpu):
+    mode = X86_64
     scratch = (_R11,)
 
     def step(self) -> Value | None:
-        decoder = Decoder(self.memory.read_at(self.pc, _LONGEST), self.pc, self.word_size)
+        decoder = Decoder(self.memory.read_at(self.pc, _LONGEST), self.pc, self.mode)
         try:
             instruction = decoder.next()
         except Undecodable:
@@ -84,7 +85,7 @@ class X86Cpu(Cpu):
 
 
 class I386Cpu(X86Cpu):
-    word_size = 4
+    mode, word_size = I386, 4
     scratch = (_ECX,)
 
     def given(self, base: int) -> dict[int, Value]:

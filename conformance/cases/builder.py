@@ -312,9 +312,11 @@ def _is_object_name(name: str) -> bool:
 
 
 def _refuse_if_retargeted(before: File, after: File) -> None:
-    """LIEF 1.0 confuses symbols of one name. No linker can answer for what comes of that."""
-    if _targets(before.elf) != _targets(after.elf):
-        raise CannotRun(f"LIEF changed what the relocations of {before.name} refer to")
+    """LIEF 1.0 confuses symbols of one name, and byte orders. No linker can answer for what comes of that."""
+    with contextlib.suppress(Malformed):
+        if _targets(before.elf) == _targets(after.elf):
+            return
+    raise CannotRun(f"LIEF changed what the relocations of {before.name} refer to")
 
 
 def _targets(elf: Elf) -> list[object]:

@@ -38,6 +38,16 @@
 # Makes a C caller's first argument the result, which on most targets it is.
 .macro take_argument
 .endm
+.macro stand_in name
+    .text
+    .weak \name
+    .type \name,%function
+\name: return
+.endm
+# Defines the function that `tls_dynamic` calls, for a link with no libc.
+.macro tls_helper
+    stand_in __tls_get_addr
+.endm
 .macro exit_with status
     set_result \status
     exit_with_result

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from conformance.arch import _x86_code
 from conformance.arch._x86 import X86Relocator
 from conformance.arch._x86_stubs import I386Cpu
 from conformance.arch.relocations import (
@@ -68,6 +69,7 @@ _DYNAMIC = {
 class I386Relocator(X86Relocator):
     machine, word_size = EM_386, 4
     types, dynamic = _TYPES, _DYNAMIC
+    mode = _x86_code.I386
     has_addends = False
     cpu = I386Cpu
     landing_pads = (bytes.fromhex("f30f1efb"),)

@@ -21,14 +21,28 @@
     exit_with 1
 970:
 .endm
+.macro load_word operands:vararg
+    .if WORD == 8
+    ld \operands
+    .else
+    lw \operands
+    .endif
+.endm
+.macro store_word operands:vararg
+    .if WORD == 8
+    sd \operands
+    .else
+    sw \operands
+    .endif
+.endm
 .macro open_frame
     addi sp, sp, -16
     .cfi_adjust_cfa_offset 16
-    sd ra, 8(sp)
+    store_word ra, 8(sp)
     .cfi_offset 1, -8
 .endm
 .macro close_frame
-    ld ra, 8(sp)
+    load_word ra, 8(sp)
     .cfi_restore 1
     addi sp, sp, 16
     .cfi_adjust_cfa_offset -16
@@ -44,14 +58,18 @@
     .option push
     .option norelax
 971: auipc a0, %got_pcrel_hi(\name)
-    ld a0, %pcrel_lo(971b)(a0)
+    load_word a0, %pcrel_lo(971b)(a0)
     .option pop
 .endm
 .macro load_value
+    .if WORD == 8
     lwu a0, 0(a0)
+    .else
+    lw a0, 0(a0)
+    .endif
 .endm
 .macro load_pointer
-    ld a0, 0(a0)
+    load_word a0, 0(a0)
 .endm
 .macro call_result
     jalr a0
@@ -93,7 +111,7 @@
     address_of __start___jump_table
     mv t2, a0
 1:  bgeu t2, t3, 3f
-    ld a0, 8(t2)
+    load_word a0, 8(t2)
     add a0, a0, t2
     addi a0, a0, 8
     bne a0, t1, 2f
@@ -116,7 +134,7 @@
     li a2, 0
     li a7, 259              # riscv_flush_icache
     ecall
-2:  addi t2, t2, 16
+2:  addi t2, t2, 8 + WORD
     j 1b
 3:  ret
 .endm

@@ -2,6 +2,7 @@
 
 from types import MappingProxyType
 
+from conformance.arch import _x86_code
 from conformance.arch._x86 import X86Relocator
 from conformance.arch._x86_stubs import X86Cpu
 from conformance.arch.relocations import (
@@ -50,6 +51,7 @@ _TYPES = {
     27: RelocationType("R_X86_64_GOT64", Access.GOT, WORD64, Origin.BASE),
     28: RelocationType("R_X86_64_GOTPCREL64", Access.GOT, WORD64, Origin.PLACE),
     29: RelocationType("R_X86_64_GOTPC64", Access.ADDRESS, WORD64, Origin.PLACE),
+    30: RelocationType("R_X86_64_GOTPLT64", Access.GOT, WORD64, Origin.BASE),
     # In a TLS sequence of the large model, an add and a call follow.
     31: RelocationType("R_X86_64_PLTOFF64", Access.CALL, WORD64, Origin.BASE, (0, 5)),
     32: RelocationType("R_X86_64_SIZE32", Access.SIZE, UNSIGNED32),
@@ -61,6 +63,10 @@ _TYPES = {
     43: _slot("R_X86_64_CODE_4_GOTPCRELX", Access.GOT, 4),
     44: _slot("R_X86_64_CODE_4_GOTTPOFF", Access.GOT_TP_OFFSET, 4),
     45: _slot("R_X86_64_CODE_4_GOTPC32_TLSDESC", Access.TLS_DESCRIPTOR, 4),
+    46: _slot("R_X86_64_CODE_5_GOTPCRELX", Access.GOT, 5),
+    47: _slot("R_X86_64_CODE_5_GOTTPOFF", Access.GOT_TP_OFFSET, 5),
+    49: _slot("R_X86_64_CODE_6_GOTPCRELX", Access.GOT, 6),
+    50: _slot("R_X86_64_CODE_6_GOTTPOFF", Access.GOT_TP_OFFSET, 6),
     250: RelocationType("R_X86_64_GNU_VTINHERIT", Access.HINT),
     251: RelocationType("R_X86_64_GNU_VTENTRY", Access.HINT),
 }
@@ -83,9 +89,17 @@ _DYNAMIC = {
 class X8664Relocator(X86Relocator):
     machine, word_size = EM_X86_64, 8
     types, dynamic = _TYPES, _DYNAMIC
+    mode = _x86_code.X86_64
     cpu = X86Cpu
     jump = MappingProxyType({4: b"\xe9"})
     landing_pads = (bytes.fromhex("f30f1efa"),)
 
 
-X86_64 = X8664Relocator()
+class X32Relocator(X8664Relocator):
+    word_size, slot_size = 4, 8
+    mode = _x86_code.X32
+    types = _TYPES | {35: _TYPES[35]._replace(window=(0, 3))}
+    dynamic = _DYNAMIC | {1: Dynamic.UNKNOWN, 10: Dynamic.ADDRESS}
+
+
+X86_64, X32 = X8664Relocator(), X32Relocator()

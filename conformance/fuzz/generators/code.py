@@ -162,10 +162,7 @@ class _Writer:
                 yield f"{'got_' * (kind == 'got' or (plan.shared and not is_hidden))}address_of {name}"
             yield from ("load_value", f"expect_result {value}")
         elif kind.startswith("tls"):
-            self._defined["helper"] = (
-                "a",
-                [".text", ".weak __tls_get_addr", "__tls_get_addr: return"] * (not plan.shared),
-            )
+            self._defined["helper"] = "a", ["tls_helper"] * (not plan.shared)
             model = "tls_dynamic" if kind == "tls_local_exec" and plan.shared else kind
             yield f"{model} {self._variable(use.which, thread_local=True)[0]}"
         elif kind.startswith("function"):
@@ -183,7 +180,7 @@ class _Writer:
             yield from _mergeable(use)
 
     def _through_pointer(self, name: str, function: Function[Body]) -> Iterator[str]:
-        yield from (f'.pushsection .data.rel.ro.{function.name},"aw?",%progbits', ".balign 8", f"7: .quad {name}")
+        yield from (f'.pushsection .data.rel.ro.{function.name},"aw?",%progbits', ".balign 8", f"7: .dc.a {name}")
         yield from (".popsection", "address_of 7b", "load_pointer")
 
     def _variable(self, which: int, *, thread_local: bool) -> tuple[str, int, bool]:
@@ -243,4 +240,5 @@ def _programs(_: Target) -> st.SearchStrategy[Program]:
     return st.builds(Program, plans, functions(body), variables, st.booleans(), mostly(False, True, odds=5))
 
 
-CODE = Generator("code", _programs, "reloc.code-reaches-target", targets=("x86_64", "aarch64", "riscv64"))
+_TARGETS = ("x86_64", "aarch64", "riscv64", "riscv32", "arm", "ppc64le", "s390x", "loongarch64")
+CODE = Generator("code", _programs, "reloc.code-reaches-target", targets=_TARGETS)

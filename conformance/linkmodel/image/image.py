@@ -73,7 +73,9 @@ class Image(Stage):
         self.adds = (entries.implicit[order] != 0) & among(self.kind, Dynamic.RELATIVE, Dynamic.ADDRESS)
         """To what the word holds."""
         is_lazy = self.plt_got != 0 and bool((self.lazy_index >= 0).any())
-        self.overwritten = self.plt_got + elf.word_size * ints(relocator.lazy_words if is_lazy else ())
+        self.overwritten = self.plt_got + (relocator.slot_size or elf.word_size) * ints(
+            relocator.lazy_words if is_lazy else ()
+        )
         """The addresses of the words that the loader fills for its own use."""
         self.freeze()
 

@@ -161,14 +161,14 @@ class Finder:
         return forced & ~context.doubted_sources
 
     def _spread(self) -> None:
-        retried = False
+        bases_tried = NONE
         while True:
             if len(unread := np.flatnonzero(self._placement.found & (self._read_in < 0))):
                 self._read_sections(unread)
             elif len((records := self._frames.match()).rows) or len((records := self._index.match()).rows):
                 self._read(records)
-            elif not retried and len(waiting := self._waiting_for_a_base()):
-                self._read_in[waiting], retried = NONE, True
+            elif (bases := self._context.reader.bases_known) > bases_tried:
+                self._read_in[self._waiting_for_a_base()], bases_tried = NONE, bases
             elif self._guessing and self._guesses:
                 leads, self._guesses = _Leads.joined(self._guesses), []
                 self._follow(leads, sure=False)

@@ -256,6 +256,11 @@ class Reader:
         found: Ints = bases[files]
         return found
 
+    @property
+    def bases_known(self) -> int:
+        of_files = 0 if self._file_bases is None else int((self._file_bases != NONE).sum())
+        return of_files + (self.base is not None) + (self._module_base is not None)
+
     def base_of(self, sections: Ints) -> Ints:
         """That which the code of each counts on, or NONE."""
         if self._file_bases is None:

@@ -47,9 +47,9 @@ class Stubs:
         return (read.whole - read.addend * self._has_addend_outside(read)) & self._reader.wrap
 
     def _has_addend_outside(self, read: Readings) -> Mask:
-        """In data, as in a relative vtable, the addend is about where the distance counts from."""
+        """Only a thunk takes over an addend. In data, as in a relative vtable, it says where a distance starts."""
         inputs = self._inputs
-        holds: Mask = (read.is_branch & ~inputs.executable[inputs.source[read.row]]) | self._relocator.addend_outside
+        holds: Mask = ~(read.is_branch & inputs.executable[inputs.source[read.row]]) | self._relocator.addend_outside
         return holds
 
     def follow(self, read: Readings) -> tuple[Ints, Readings]:

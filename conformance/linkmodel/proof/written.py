@@ -16,6 +16,8 @@ from conformance.linkmodel.proof.verdict import Verdict
 class WrittenReader:
     """An `IMPORT` here is a global symbol of the output's own symbol table."""
 
+    bases_known = 0
+
     def __init__(self, inputs: Inputs, fitter: Fitter, output: Output) -> None:
         self._inputs, self._output, self._fitter = inputs, output, fitter
         output, written = self._output, self._output.relocations

@@ -2,7 +2,7 @@
 # title = "A kept function keeps its FDE, personality routine and exception table"
 # rules = ["ehframe.function-keeps-fde", "ehframe.personality-and-lsda-kept"]
 # needs = ["gc-sections"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --gc-sections --eh-frame-hdr a.o -o out"]
 # refusal = "fail"
 # partial-link = true

@@ -7,7 +7,7 @@
 #     "ehframe.function-keeps-fde",
 # ]
 # needs = ["comdat"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --eh-frame-hdr a.o b.o -o out"]
 # vary = ["partial", "gc"]
 # refusal = "fail"

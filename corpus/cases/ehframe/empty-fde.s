@@ -1,7 +1,7 @@
 # /// case
 # title = "An FDE of no size does not hide the function at its address"
 # rules = ["ehframe.no-fde-hidden", "ehframe.search-table-right", "ehframe.function-keeps-fde"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --eh-frame-hdr a.o -o out"]
 # upstream = ["https://github.com/rui314/mold/issues/1648"]
 # refusal = "fail"

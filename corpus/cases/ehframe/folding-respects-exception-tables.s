@@ -2,7 +2,7 @@
 # title = "Equal code with other exception tables is not folded"
 # rules = ["ehframe.folded-function-keeps-unwind-data", "ehframe.personality-and-lsda-kept"]
 # needs = ["icf"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --icf=all a.o -o out"]
 # refusal = "fail"
 # ///

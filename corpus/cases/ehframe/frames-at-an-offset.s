@@ -2,7 +2,7 @@
 # title = "FDEs are right when they do not begin their output section"
 # rules = ["ehframe.function-keeps-fde"]
 # needs = ["script"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -T script.ld a.o -o out"]
 # upstream = ["https://github.com/llvm/llvm-project/pull/65966"]
 # refusal = "fail"

@@ -8,7 +8,7 @@
 #     "ehframe.cfa-not-below-stack-pointer",
 # ]
 # needs = ["gc-sections"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --eh-frame-hdr --gc-sections a.o -o out"]
 # vary = ["partial", "reordered", "rewritten", "stripped", "archived", "crel"]
 # refusal = "fail"

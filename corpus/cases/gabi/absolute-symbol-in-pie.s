@@ -2,7 +2,7 @@
 # title = "An absolute symbol does not move with a PIE"
 # rules = ["gabi.references-resolve"]
 # needs = ["pie"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -pie a.o b.o -o out"]
 # refusal = "fail"
 # ///

@@ -1,7 +1,7 @@
 # /// case
 # title = "LLVM's table of significant addresses is left out of a program"
 # rules = ["gabi.no-excluded-section-in-output"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld a.o -o out"]
 # refusal = "fail"
 # ///

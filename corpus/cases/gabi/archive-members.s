@@ -1,7 +1,7 @@
 # /// case
 # title = "A member is taken for a global reference, and not for a weak one"
 # rules = ["gabi.weak-reference-takes-no-member", "reloc.undefined-weak-is-zero", "reloc.code-reaches-target"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = [
 #     "ar rcsD libparts.a optional.o weakly.o further.o",
 #     "ld main.o libparts.a -o out",

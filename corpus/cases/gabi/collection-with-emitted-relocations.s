@@ -2,7 +2,7 @@
 # title = "--gc-sections and --emit-relocs can be used together"
 # rules = ["gabi.needed-section-survives"]
 # needs = ["gc-sections", "emit-relocs"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --gc-sections --emit-relocs a.o -o out"]
 # refusal = "fail"
 # ///

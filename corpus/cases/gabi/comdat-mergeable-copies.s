@@ -2,7 +2,7 @@
 # title = "A mergeable member goes with the COMDAT copy that loses"
 # rules = ["gabi.comdat-deduplicated", "gabi.first-comdat-copy-wins"]
 # needs = ["comdat"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld a.o b.o -o out"]
 # refusal = "fail"
 # ///

@@ -1,7 +1,7 @@
 # /// case
 # title = "Commons of one name become one variable, with the largest size and alignment"
 # rules = ["gabi.common-symbols-allocated"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld a.o b.o -o out"]
 # refusal = "fail"
 # ///

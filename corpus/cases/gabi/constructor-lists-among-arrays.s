@@ -1,7 +1,7 @@
 # /// case
 # title = "A function in .ctors.N runs, in its turn among those of .init_array.N"
 # rules = ["gabi.constructors-run-once", "gabi.constructors-in-priority-order"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld a.o -o out"]
 # upstream = ["https://github.com/rui314/mold/issues/820"]
 # refusal = "fail"

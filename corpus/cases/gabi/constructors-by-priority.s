@@ -2,7 +2,7 @@
 # title = "Constructors and destructors are sorted by priority, across objects"
 # rules = ["gabi.constructors-run-once", "gabi.constructors-in-priority-order"]
 # needs = ["gc-sections"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --gc-sections a.o b.o -o out"]
 # vary = ["partial", "rewritten", "stripped", "archived", "crel"]
 # refusal = "fail"

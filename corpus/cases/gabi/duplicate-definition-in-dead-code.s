@@ -2,7 +2,7 @@
 # title = "Garbage collection does not hide a duplicate definition"
 # rules = ["gabi.duplicate-definition-refused"]
 # needs = ["gc-sections"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = [{ refuse = "ld --gc-sections main.o a.o b.o -o out", twin = "ld --gc-sections main.o a.o -o twin" }]
 # upstream = ["https://github.com/rui314/mold/issues/1414"]
 # refusal = "fail"

@@ -2,7 +2,7 @@
 # title = "--exclude-libs keeps an archive's symbols out of .dynsym"
 # rules = ["gabi.exports-as-declared"]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ar rcsD libparts.a part.o", "ld -shared --exclude-libs=ALL lib.o libparts.a -o out"]
 # refusal = "unsupported"
 # ///

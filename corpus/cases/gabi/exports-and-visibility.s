@@ -2,7 +2,7 @@
 # title = "A library exports what is visible, and the strictest visibility counts"
 # rules = ["gabi.exports-as-declared"]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -shared --version-script=lib.map a.o b.o -o out"]
 # vary = ["gc", "partial"]
 # refusal = "fail"

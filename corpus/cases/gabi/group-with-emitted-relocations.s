@@ -2,7 +2,7 @@
 # title = "--emit-relocs leaves no SHF_GROUP in a linked file"
 # rules = ["gabi.groups-only-in-objects"]
 # needs = ["emit-relocs"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --emit-relocs a.o -o out"]
 # refusal = "fail"
 # ///

@@ -1,7 +1,7 @@
 # /// case
 # title = "Hidden symbols become local, and special sections keep their types"
 # rules = ["gabi.hidden-symbols-made-local", "gabi.special-sections-as-listed"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld main.o -o out"]
 # refusal = "fail"
 # ///

@@ -2,7 +2,7 @@
 # title = "Imports keep their binding, and DT_NEEDED has each library in order"
 # rules = ["gabi.imports-as-declared"]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = [
 #     "ld -shared -soname libone.so.1 one.o -o libone.so",
 #     "ld -shared two.o -o libtwo.so",

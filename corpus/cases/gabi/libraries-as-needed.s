@@ -2,7 +2,7 @@
 # title = "Under --as-needed, DT_NEEDED has the library that is used and not the other"
 # rules = ["gabi.imports-as-declared"]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = [
 #     "ld -shared used.o -o libused.so",
 #     "ld -shared unused.o -o libunused.so",

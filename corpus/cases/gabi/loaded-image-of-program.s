@@ -19,7 +19,7 @@
 #     "gabi.stack-stays-unexecutable",
 # ]
 # needs = ["shared", "pie"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = [
 #     "ld -shared -soname libbase.so --version-script=base.map base.o -o libbase.so",
 #     "ld -pie -z relro -z now -dynamic-linker {loader} main.o libbase.so -o out",

@@ -2,7 +2,7 @@
 # title = "A library that only IR needs keeps its place in DT_NEEDED"
 # rules = ["gabi.imports-as-declared", "program.runs-as-stated"]
 # needs = ["c-program", "lto", "shared"]
-# targets = ["x86_64", "aarch64", "riscv64", "i386"]
+# targets = ["x86_64", "aarch64", "riscv64", "i386", "arm", "ppc64le", "s390x"]
 # upstream = ["https://sourceware.org/bugzilla/show_bug.cgi?id=25593"]
 # compile = ["-fPIC"]
 # steps = [

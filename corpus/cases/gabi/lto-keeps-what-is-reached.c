@@ -2,7 +2,7 @@
 # title = "A function in IR stays if an object, --defsym, -u or a library reaches it"
 # rules = ["gabi.lto-keeps-reachable-symbols", "program.runs-as-stated"]
 # needs = ["c-program", "lto", "shared"]
-# targets = ["x86_64", "aarch64", "riscv64", "i386"]
+# targets = ["x86_64", "aarch64", "riscv64", "i386", "arm", "ppc64le", "s390x"]
 # upstream = ["https://sourceware.org/bugzilla/show_bug.cgi?id=26163"]
 # compile = ["-fPIC"]
 # steps = [

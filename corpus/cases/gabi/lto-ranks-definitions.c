@@ -2,7 +2,7 @@
 # title = "Definitions in IR and in objects are ranked as if all were in objects"
 # rules = ["gabi.lto-definition-prevails", "program.runs-as-stated"]
 # needs = ["c-program", "lto"]
-# targets = ["x86_64", "aarch64", "riscv64", "i386"]
+# targets = ["x86_64", "aarch64", "riscv64", "i386", "arm", "ppc64le", "s390x"]
 # steps = [
 #   "cc -O0 -flto -c main.c -o main.o",
 #   "cc -O0 -flto -c late.c -o late.o",

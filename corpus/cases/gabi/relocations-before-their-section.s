@@ -2,7 +2,7 @@
 # title = "A relocation section may come before the section that it applies to"
 # rules = ["reloc.written-relocations-agree"]
 # needs = ["relocatable", "script"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["patch a.o sections=reversed", "ld -r -T script.ld a.o -o out"]
 # upstream = ["https://github.com/llvm/llvm-project/issues/156417"]
 # refusal = "fail"

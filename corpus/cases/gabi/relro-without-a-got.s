@@ -1,7 +1,7 @@
 # /// case
 # title = "PT_GNU_RELRO spares .data in a program that has no GOT"
 # rules = ["gabi.relro-spares-writable-data"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -z relro a.o -o out"]
 # refusal = "unsupported"
 # ///

@@ -2,7 +2,7 @@
 # title = "SHF_GNU_RETAIN survives when -r joins its section to a plain one of the same name"
 # rules = ["gabi.retained-section-survives"]
 # needs = ["relocatable", "gc-sections"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -r a.o b.o -o mid.o", "ld --gc-sections main.o mid.o -o out"]
 # refusal = "fail"
 # ///

@@ -2,7 +2,7 @@
 # title = "SHF_GNU_RETAIN keeps the strings of a mergeable section"
 # rules = ["gabi.retained-section-survives"]
 # needs = ["gc-sections"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --gc-sections a.o -o out"]
 # refusal = "fail"
 # ///

@@ -1,7 +1,7 @@
 # /// case
 # title = "__start_ and __stop_ enclose a section that has no contents in one object"
 # rules = ["gabi.start-stop-enclose-sections"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld a.o b.o -o out"]
 # refusal = "fail"
 # ///

@@ -1,7 +1,7 @@
 # /// case
 # title = "A global definition beats a weak one, whichever comes first"
 # rules = ["reloc.code-reaches-target", "gabi.references-resolve"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld a.o b.o -o out", { run = "out" }]
 # vary = ["partial", "reordered", "rewritten", "stripped", "archived", "crel"]
 # refusal = "fail"

@@ -1,7 +1,7 @@
 # /// case
 # title = "A reference to a global that nothing defines is refused"
 # rules = ["gabi.undefined-reference-refused"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = [{ refuse = "ld main.o -o out", twin = "ld main.o a.o -o twin" }]
 # refusal = "fail"
 # ///

@@ -2,7 +2,7 @@
 # title = "Under --emit-relocs, a section that is not loaded has no address"
 # rules = ["gabi.special-sections-as-listed"]
 # needs = ["emit-relocs"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --emit-relocs a.o -o out"]
 # refusal = "fail"
 # ///

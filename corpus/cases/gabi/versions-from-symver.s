@@ -2,7 +2,7 @@
 # title = "Each version of a symbol is exported once, and .symver wins over the script"
 # rules = ["gabi.exports-as-declared"]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -shared --version-script=lib.map a.o -o out"]
 # refusal = "fail"
 # ///

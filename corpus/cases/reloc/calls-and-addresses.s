@@ -11,7 +11,7 @@
 #     "gabi.references-resolve",
 # ]
 # needs = ["pie"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -pie a.o b.o -o out"]
 # refusal = "fail"
 # vary = ["reordered", "rewritten", "stripped", "archived", "crel"]
@@ -68,7 +68,7 @@ left:
 right:
     .zero 16
     .section .note.GNU-stack,"",%progbits
-#--- a.s aarch64 riscv64
+#--- a.s aarch64 riscv64 arm ppc64le s390x riscv32 loongarch64
     .include "prelude.inc"
     function _start
     call_to first
@@ -82,9 +82,9 @@ right:
     .section .data.table,"aw",%progbits
     .balign 8
 table:
-    .quad first, value + 4
+    .dc.a first, value + 4
     .quad 0x1122334455667788
-#--- b.s aarch64 riscv64
+#--- b.s aarch64 riscv64 arm ppc64le s390x riscv32 loongarch64
     .include "prelude.inc"
     constant_function first, 1
     constant_function second, 2

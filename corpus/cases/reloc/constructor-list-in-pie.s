@@ -2,7 +2,7 @@
 # title = "Each entry of a .ctors section keeps its place in the order, in a PIE too"
 # rules = ["gabi.references-resolve"]
 # needs = ["pie"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -pie a.o -o out"]
 # refusal = "fail"
 # ///
@@ -17,4 +17,4 @@
     .section .ctors,"aw",%progbits
     .balign 8
 list:
-    .quad second, first
+    .dc.a second, first

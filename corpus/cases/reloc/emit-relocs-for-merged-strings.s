@@ -2,7 +2,7 @@
 # title = "--emit-relocs keeps a reference to a string whose tail was merged"
 # rules = ["reloc.written-relocations-agree"]
 # needs = ["emit-relocs", "pie"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -pie -O2 --emit-relocs a.o -o out"]
 # refusal = "fail"
 # ///

@@ -2,7 +2,7 @@
 # title = "A call to an exported ifunc can be interposed"
 # rules = ["reloc.ifuncs-resolved"]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -shared a.o -o out"]
 # refusal = "fail"
 # ///

@@ -2,7 +2,7 @@
 # title = "A folded function keeps its own alignment"
 # rules = ["gabi.input-alignment-honoured"]
 # needs = ["icf"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --icf=all a.o -o out"]
 # refusal = "fail"
 # upstream = ["https://github.com/rui314/mold/issues/1596"]

@@ -2,7 +2,7 @@
 # title = "Callers of two interposable functions are not folded"
 # rules = ["reloc.imports-bind"]
 # needs = ["icf", "shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -shared --icf=all a.o -o out"]
 # refusal = "fail"
 # ///

@@ -1,7 +1,7 @@
 # /// case
 # title = "Calls to an ifunc, and its address, go through its resolver's result"
 # rules = ["reloc.ifuncs-resolved"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -static a.o -o out"]
 # refusal = "fail"
 # ///
@@ -34,7 +34,7 @@ chosen:
     ret
     .size chosen,.-chosen
     .section .note.GNU-stack,"",%progbits
-#--- a.s aarch64 riscv64
+#--- a.s aarch64 riscv64 arm ppc64le s390x riscv32 loongarch64
     .include "prelude.inc"
     function _start
     pointer __rela_iplt_start

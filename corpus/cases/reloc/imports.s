@@ -2,7 +2,7 @@
 # title = "An executable's calls, pointers and copies bind to a library's symbols"
 # rules = ["reloc.imports-bind"]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "s390x", "riscv32"]
 # steps = ["ld -shared --version-script=versions lib.o -o lib.so", "ld -z lazy a.o lib.so -o out"]
 # refusal = "fail"
 # ///
@@ -46,7 +46,7 @@ datum:
 #--- versions
 V1 { global: first; datum; };
 V2 { global: second; } V1;
-#--- a.s aarch64 riscv64
+#--- a.s aarch64 riscv64 arm s390x riscv32
     .include "prelude.inc"
     function _start
     call_to first
@@ -55,7 +55,7 @@ V2 { global: second; } V1;
     address_of datum + 8
     return
     end_function _start
-#--- lib.s aarch64 riscv64
+#--- lib.s aarch64 riscv64 arm s390x riscv32
     .include "prelude.inc"
     constant_function first, 1
     constant_function second, 2

@@ -2,7 +2,7 @@
 # title = "A collected function's entry does not end its unit's range list"
 # rules = ["reloc.tombstone-ends-no-list", "reloc.debug-references-exact"]
 # needs = ["gc-sections"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "ppc64le", "s390x", "loongarch64"]
 # steps = ["ld --gc-sections a.o -o out"]
 # refusal = "fail"
 # ///

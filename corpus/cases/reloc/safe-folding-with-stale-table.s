@@ -2,8 +2,8 @@
 # title = "--icf=safe does not trust an address table whose symbol table was rewritten"
 # rules = ["reloc.safe-folding-keeps-addresses"]
 # needs = ["icf"]
-# targets = ["x86_64", "aarch64", "riscv64"]
-# steps = ["ld --icf=safe a.o -o out", { run = "out" }]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
+# steps = ["patch a.o .llvm_addrsig:sh_link=0", "ld --icf=safe a.o -o out", { run = "out" }]
 # upstream = ["https://github.com/rui314/mold/issues/1174"]
 # refusal = "fail"
 # ///

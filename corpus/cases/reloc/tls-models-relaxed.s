@@ -1,7 +1,7 @@
 # /// case
 # title = "Each TLS model reaches its variable once it is relaxed in an executable"
 # rules = ["reloc.tls-reaches-variable"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld a.o -o out"]
 # refusal = "fail"
 # vary = ["reordered", "rewritten", "stripped", "archived", "crel"]
@@ -46,7 +46,7 @@ described:
 initial:
     .zero 8
     .section .note.GNU-stack,"",%progbits
-#--- a.s aarch64 riscv64
+#--- a.s aarch64 riscv64 arm ppc64le s390x riscv32 loongarch64
     .include "prelude.inc"
     function _start
     tls_dynamic general
@@ -55,7 +55,7 @@ initial:
     tls_local_exec local
     return
     end_function _start
-    constant_function __tls_get_addr, 0
+    tls_helper
     .section .tdata,"awT",%progbits
     .balign 4
     .globl general

@@ -2,7 +2,7 @@
 # title = "Each TLS model reaches its variable in a shared object"
 # rules = ["reloc.tls-reaches-variable", "reloc.imports-bind"]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -shared a.o -o out"]
 # refusal = "fail"
 # vary = ["reordered", "rewritten", "stripped", "archived", "crel"]
@@ -41,7 +41,7 @@ described:
 initial:
     .zero 8
     .section .note.GNU-stack,"",%progbits
-#--- a.s aarch64 riscv64
+#--- a.s aarch64 riscv64 arm ppc64le s390x riscv32 loongarch64
     .include "prelude.inc"
     function uses
     tls_dynamic general

@@ -2,7 +2,7 @@
 # title = "A note outside its function's group is refused or dropped"
 # rules = ["stapsdt.no-stale-note", "stapsdt.link-keeps-probes", "stapsdt.site-is-in-code", "stapsdt.site-is-nop"]
 # needs = ["comdat"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld main.o copy.o -o out"]
 # refusal = "observed"
 # upstream = ["https://github.com/iovisor/bcc/issues/1528"]

@@ -9,7 +9,7 @@
 #     "gabi.link-order-shares-fate",
 # ]
 # needs = ["gc-sections"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --gc-sections main.o -o out"]
 # refusal = "observed"
 # ///

@@ -2,7 +2,7 @@
 # title = "No stale note points into live code"
 # rules = ["stapsdt.no-stale-note", "stapsdt.link-keeps-probes", "stapsdt.site-is-in-code", "stapsdt.site-is-nop"]
 # needs = ["gc-sections", "pie"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -pie --gc-sections main.o -o out"]
 # refusal = "observed"
 # upstream = ["https://github.com/iovisor/bcc/issues/1528"]

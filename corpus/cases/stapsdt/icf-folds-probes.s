@@ -2,7 +2,7 @@
 # title = "Identical code folding keeps different probes apart"
 # rules = ["stapsdt.sites-are-distinct", "stapsdt.link-keeps-probes", "stapsdt.no-stale-note", "stapsdt.site-is-nop"]
 # needs = ["icf"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld --icf=all main.o -o out"]
 # refusal = "fail"
 # ///

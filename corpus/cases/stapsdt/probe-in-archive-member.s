@@ -1,7 +1,7 @@
 # /// case
 # title = "The probes of an archive member come only with that member"
 # rules = ["stapsdt.link-keeps-probes", "stapsdt.no-stale-note", "stapsdt.site-is-nop", "stapsdt.one-note-section"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ar rcsD libparts.a used.o unused.o", "ld main.o libparts.a -o out"]
 # refusal = "fail"
 # ///

@@ -1,7 +1,7 @@
 # /// case
 # title = "Probes stay on their sites when the calls between them are relaxed"
 # rules = ["stapsdt.link-keeps-probes", "stapsdt.site-is-nop", "stapsdt.site-is-in-code"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld main.o -o out"]
 # refusal = "fail"
 # ///

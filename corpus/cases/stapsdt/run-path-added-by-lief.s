@@ -7,7 +7,7 @@
 #     "stapsdt.base-section-present",
 # ]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -shared lib.o -o out", "lief out runpath=/opt/some/long/path/to/the/libraries -o edited"]
 # upstream = ["https://github.com/lief-project/LIEF/issues/1326"]
 # refusal = "fail"

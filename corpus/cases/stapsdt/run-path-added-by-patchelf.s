@@ -7,7 +7,7 @@
 #     "stapsdt.base-section-present",
 # ]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = [
 #     "ld -shared lib.o -o out",
 #     "cp out edited",

@@ -6,7 +6,7 @@
 #     "stapsdt.semaphore-is-in-probes-section",
 #     "stapsdt.link-keeps-probes",
 # ]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld -z relro main.o -o out"]
 # refusal = "fail"
 # ///

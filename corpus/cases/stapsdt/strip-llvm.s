@@ -1,7 +1,7 @@
 # /// case
 # title = "llvm-strip keeps the probes"
 # rules = ["stapsdt.strip-keeps-probes", "stapsdt.link-keeps-probes", "stapsdt.base-section-present"]
-# targets = ["x86_64", "aarch64", "riscv64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
 # steps = ["ld main.o -o out", "llvm-strip out -o stripped"]
 # refusal = "fail"
 # ///

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 
 from conformance import constants as c
-from conformance.arch.relocations import Dynamic
+from conformance.arch.relocations import Access, Dynamic
 from conformance.formats.dynamic import needed_libraries
-from conformance.linkmodel.arrays import NONE, Mask, at, mask_of
+from conformance.linkmodel.arrays import NONE, Mask, among, at, mask_of
 from conformance.linkmodel.view import Aspect, Certainty, Library, OutputModel, is_reserved, with_output
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
@@ -32,6 +32,7 @@ def imports_as_declared(model: OutputModel) -> Findings:
     named if an import needs it, and should not be if nothing refers to it, which is a warning. An import is listed
     once, with default visibility, and its version is asked of a library that has it. A library's function does not
     become a definition. A shared object should leave an undefined weak symbol to the loader, which is a warning too.
+    So is a PLT entry that stands for a function's address though no object needs one.
     Not judged: a name whose global references are all in code that was dropped.
     """
     if not model.output.elf.linked:
@@ -50,6 +51,7 @@ def imports_as_declared(model: OutputModel) -> Findings:
         yield ok(int((imported & judged[table.name]).sum()))
         yield from _bindings(model, imported, firmly_used, judged)
         yield from _own_answers(model, mask_of(symbols.name[used], len(judged)), judged)
+        yield from _needless_addresses(model, imported & judged[table.name])
         yield from _versions(model, np.flatnonzero(imported & judged[table.name]).tolist())
     if not model.doubts.about(Aspect.LIBRARIES):
         yield from _libraries(model, is_global & firmly_used)
@@ -90,6 +92,20 @@ def _own_answers(model: OutputModel, used: Mask, judged: Mask) -> Findings:
         settled[settled] = [not is_reserved(model.inputs.names.texts[name]) for name in np.flatnonzero(settled)]
         problem = "the weak {} is not imported, so no other module can supply it"
         yield from each_name(model, settled, problem, "settled", Level.WARNING)
+
+
+def _needless_addresses(model: OutputModel, imported: Mask) -> Findings:
+    """A library that binds a function itself compares its own address, which code that asks the GOT could have had."""
+    inputs, table = model.inputs, model.image.symbols
+    if not len(stubs := table.name[imported & (table.value != 0)]):
+        return
+    rows = np.flatnonzero(inputs.allocated[inputs.source] & (inputs.operand >= 0))
+    names, access = model.symbols.base[inputs.key[inputs.operand[rows]]], inputs.access[rows]
+    needless = mask_of(stubs, len(inputs.names)) & mask_of(names[access == Access.GOT], len(inputs.names))
+    only_jumps = among(access, Access.CALL, Access.BRANCH) & inputs.executable[inputs.source[rows]]
+    needless[names[~only_jumps & ~among(access, Access.GOT, Access.HINT, Access.SEQUENCE)]] = False
+    problem = "the address of {} is taken only through the GOT, but .dynsym makes it that of a PLT entry"
+    yield from each_name(model, needless, problem, "needless-address", Level.WARNING)
 
 
 def _only_weak(model: OutputModel) -> Mask:
