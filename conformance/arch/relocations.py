@@ -150,6 +150,8 @@ class RelocationType(NamedTuple):
     """A constant of a TLS sequence, of which only the value shows which model the linker chose."""
     may_skip_slot: bool = False
     """Platforms differ on whether it leads to a slot, or straight to its symbol."""
+    may_load_address: bool = False
+    """Compilers also use this kind of call to take a function's address."""
     always_reread: bool = False
     """The field means something only together with the instructions around it."""
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from conformance import constants as c
+from conformance.formats.cursor import Malformed
 from conformance.formats.dynamic import Tag, dynamic_tags, table_at
 from conformance.formats.elf import Elf
 
@@ -48,6 +49,8 @@ class SysvTable(NamedTuple):
         code = "Q" if elf.word_size == 8 and elf.machine in (c.EM_S390, _EM_ALPHA) else "I"
         size = struct.calcsize(code)
         count, length = table_at(elf, Tag.HASH, 2 * size).unpack(2 * code)
+        if count >> 32:
+            raise Malformed("DT_HASH has words of 4 bytes, and this machine's loader reads words of 8", elf.phoff)
         table = table_at(elf, Tag.HASH, (2 + count + length) * size)
         table.seek(2 * size)
         return cls(code, length, table.take(count * size), table.take(length * size))

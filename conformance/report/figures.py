@@ -95,6 +95,31 @@ _FIGURES = (
         _columns("machine", "libc", "changes", "value", "target", value="% with a finding"),
     ),
     _Figure(
+        "Links with LTO",
+        "link-proof-lto.pair",
+        "The same programs with [link-time optimisation](lto.md), for each compiler under each linker that takes it.",
+        _columns("target", "compiler", "linker", "links", "relocations", "value", value="% proved"),
+    ),
+    _Figure(
+        "Faults refuted with LTO",
+        "link-proof-lto.refuted",
+        "One bit of a function or of a relocated field is changed at random places of those links.",
+        _columns("of", "value", value="% refuted"),
+    ),
+    _Figure(
+        "Other targets",
+        "link-proof-targets.proved",
+        "C and C++ programs (static, PIE and shared) and picolibc firmware, under each linker that takes them. Each is "
+        "run under QEMU; one that fails there with no error from the proof is unexplained.",
+        _columns("code", "linkers", "links", "ran", "failed unexplained", "relocations", "value", value="% proved"),
+    ),
+    _Figure(
+        "Faults refuted on other targets",
+        "link-proof-targets.refuted",
+        "One bit is changed at random places of those links: half anywhere in a function, half in a relocated field.",
+        _columns("code", "faults", "value", "target", value="% refuted"),
+    ),
+    _Figure(
         "Links under scripts",
         "scripts.proved",
         "Each project's links with a script, under its own GNU ld, and under LLD where that takes them.",

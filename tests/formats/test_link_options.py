@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from conformance.arch.relocations import relocators
+from conformance.arch import architectures
+from conformance.arch.relocations import relocators_for
 from conformance.formats.cursor import Cursor
 from conformance.formats.dynamic import relr_addresses
 from conformance.formats.elf import Elf
@@ -97,7 +98,12 @@ def test_relr_agrees_with_readelf(workshop):
     assert relr_addresses(Elf.open(path)) == [int(address, 16) for address in listed] != []
 
 
-@pytest.mark.parametrize("relocator", relocators().values(), ids=lambda relocator: str(relocator.machine))
+RELOCATORS = [one for machine in architectures() for one in relocators_for(machine).values()]
+NOT_IN_BINUTILS = {"R_AARCH64_PLT32", "R_AARCH64_GOTPCREL32", "R_RISCV_PLT32", "R_RISCV_GOT32_PCREL"}
+NOT_IN_BINUTILS |= {"R_ARM_THM_ALU_ABS_G3"}  # It adds _NC, which the ABI does not.
+
+
+@pytest.mark.parametrize("relocator", RELOCATORS, ids=lambda relocator: type(relocator).__name__)
 def test_type_names_agree_with_readelf(relocator, workshop):
     flags = ["--32"] if relocator.word_size == 4 else []
     path = workshop.folder / "types.o"
@@ -111,6 +117,5 @@ def test_type_names_agree_with_readelf(relocator, workshop):
         data[info : info + (1 if flags else 4)] = number.to_bytes(1 if flags else 4, "little")
     path.write_bytes(data)
     listed = re.findall(r"\bR_\w+|unrecognized", output_of(binutil("readelf"), "-rW", path))
-    # binutils has no name for the PLT32 of AArch64 or RISC-V.
     ours = [one.name for one in relocator.types.values()]
-    assert listed == ["unrecognized" if name in ("R_AARCH64_PLT32", "R_RISCV_PLT32") else name for name in ours]
+    assert {name for name, theirs in zip(ours, listed, strict=True) if name != theirs} <= NOT_IN_BINUTILS

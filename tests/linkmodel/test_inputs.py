@@ -59,7 +59,7 @@ def test_a_member_is_certain_only_if_every_linker_takes_it(scene, words, member)
     ("words", "why"),
     [
         ("-labsent", "-labsent is not in the folders"),
-        ("bitcode.o", "LTO"),
+        ("bitcode.o", "bitcode.o"),
         ("-b srec blob", "is read as srec"),
         ("cut.o", "cut.o cannot be read"),
         ("loop.ld", "nested more than"),

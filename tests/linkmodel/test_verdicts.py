@@ -17,6 +17,8 @@ class Fault:
     linker: str = "lld-22"
     swap: tuple = ("", "")
     """The faulty linker acts as if the source and its command had the second text for the first."""
+    judged_as: tuple = ("", "")
+    """The same for the command that the faulty linker is given."""
     edit: object = None
 
 
@@ -63,6 +65,19 @@ FAULTS = {
     Verdict.NOT_REBASED: Fault(
         source=variable("v", "_start"), words="-pie --apply-dynamic-relocs", edit=patch(".rela.dyn", 8, b"\0")
     ),
+    Verdict.TRUNCATED: Fault(
+        source=f".word v\n{variable('v')}",
+        words="-Tdata=0x1230",
+        linker=LINKERS[0],
+        judged_as=("0x1230", "0x11230"),
+        swap=("0x1230", "0x11230 --noinhibit-exec"),
+    ),
+    Verdict.WRONG_STUB: Fault(
+        source="call first", words=f"{DYNAMIC} -z now -z force-ibt", edit=patch(".plt.sec", 0, b"\x31\xdb\x66\x90")
+    ),
+    Verdict.NO_LANDING_PAD: Fault(
+        source="call first", words=f"{DYNAMIC} -z force-ibt", edit=patch(".plt", 16, b"\x0f\x1f\x40\0")
+    ),
     Verdict.WRONG_SYMBOL: Fault(source="call first", words=DYNAMIC, swap=("first", "second")),
     Verdict.WRONG_VERSION: Fault(source="call first", words=DYNAMIC, swap=("lib.so", "old.so")),
     Verdict.NOT_INTERPOSABLE: Fault(
@@ -101,7 +116,12 @@ def test_each_way_to_refute(scene, verdict):
     sound = scene.link(words, fault.linker)
     assert (sound.causes(), refuted(sound)) == (set(), set())
     assert sound.proved[0] == sound.proved[1] > 0 or verdict is Verdict.MERGED_UNEQUAL
-    faulty = scene.link(words, fault.linker, instead=f"bent.o {fault.words.replace(*fault.swap)}", edit=fault.edit)
+    faulty = scene.link(
+        words.replace(*fault.judged_as),
+        fault.linker,
+        instead=f"bent.o {fault.words.replace(*fault.swap)}",
+        edit=fault.edit,
+    )
     assert refuted(faulty) == {verdict}
     assert faulty.causes()
 

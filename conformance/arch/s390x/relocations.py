@@ -69,7 +69,7 @@ _TYPES = {
     17: _short("PC16DBL", Access.BRANCH, 2, 16, -2),
     18: _short("PLT16DBL", Access.CALL, 2, 16, -2),
     19: _long("PC32DBL", Access.ADDRESS),
-    20: _long("PLT32DBL", Access.CALL),
+    20: _long("PLT32DBL", Access.CALL)._replace(may_load_address=True),
     21: _long("GOTPCDBL", Access.ADDRESS),
     22: _plain("64", Access.ADDRESS, WORD64),
     23: _plain("PC64", Access.ADDRESS, WORD64, Origin.PLACE),

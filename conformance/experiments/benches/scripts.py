@@ -136,7 +136,7 @@ def _outcome(bench: Bench, job: tuple[ScriptedLink, str]) -> _Outcome | None:
 def scripts(bench: Bench) -> Iterator[Measurement]:
     """The share proved, and of planted faults refuted, in a kernel, firmware and programs under their scripts."""
     try:
-        links = [scripted_links.rv64_firmware(bench.folder / "firmware")]
+        links = [scripted_links.firmware_link(bench.folder / "firmware", scripted_links.BOARDS["RV64"])]
         links += scripted_links.default_script_links(bench.folder)
     except debian.Unavailable as error:
         raise CannotMeasure(str(error)) from None

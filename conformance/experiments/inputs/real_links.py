@@ -62,9 +62,9 @@ def programs(target_names: Sequence[str]) -> Iterator[Program]:
     return itertools.starmap(Program, itertools.product(target_names, LANGUAGES, KINDS, VARIANTS))
 
 
-def linkers_for(bench: Bench, target: str) -> list[tuple[str, list[str]]]:
+def linkers_for(bench: Bench, target: str, path: str | None = None) -> list[tuple[str, list[str]]]:
     """The name and command of each of the four. A pinned GNU ld has one family of targets."""
-    cross = None if target in ("x86_64", "i386") else shutil.which(f"{targets()[target].triple}-ld.bfd")
+    cross = None if target in ("x86_64", "i386") else shutil.which(f"{targets()[target].triple}-ld.bfd", path=path)
     return [
         ("host-ld.bfd", [cross]) if cross and linker.family == "gnu-ld" else (linker.name, list(linker.argv))
         for linker in _chosen(tuple(bench.linker_commands or LINKERS))
@@ -102,10 +102,14 @@ def _words_in(folder: Path) -> list[str] | None:
 
 
 class Workshop:
-    """Compiles each program once, in `folder`."""
+    """Compiles each program once, in `folder`, with more `flags` and the compilers on `path`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, flags: Sequence[str] = (), path: str | None = None) -> None:
+        self._folder, self._flags, self._path = folder, flags, path
+
+    def driver(self, program: Program) -> str | None:
+        prefix = "" if program.target == host_target().name else f"{targets()[program.target].triple}-"
+        return shutil.which(prefix + ("g++" if program.language == "C++" else "gcc"), path=self._path)
 
     def link_words(self, program: Program) -> list[str] | None:
         """The linker's arguments, but for its output. None if this host cannot compile the program."""
@@ -118,8 +122,7 @@ class Workshop:
         return words and words + list(VARIANTS[program.variant])
 
     def _c(self, program: Program, folder: Path, debug: bool) -> None:
-        prefix = "" if program.target == host_target().name else f"{targets()[program.target].triple}-"
-        driver = shutil.which(prefix + ("g++" if program.language == "C++" else "gcc"))
+        driver = self.driver(program)
         link_flag, compile_flag = KINDS[program.kind]
         objects = []
         for source in LANGUAGES[program.language] if driver else ():
@@ -130,6 +133,7 @@ class Workshop:
                 "-ffunction-sections",
                 "-fdata-sections",
                 compile_flag,
+                *self._flags,
                 "-g" if debug else "-g0",
                 "-x",
                 language,

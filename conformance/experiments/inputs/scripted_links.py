@@ -74,21 +74,45 @@ def project_links(name: str) -> list[ScriptedLink]:
     return _recorded(name, records, project.gnu_ld)
 
 
-def firmware_link(folder: Path, triple: str, flags: Sequence[str], flash: int, ram: int) -> ScriptedLink:
+class Board(NamedTuple):
+    triple: str
+    flags: str
+    flash: int
+    ram: int
+    machine: str
+    """QEMU's command."""
+
+    def emulation(self, firmware: Path) -> list[str]:
+        return [*self.machine.split(), "-nographic", "-nic", "none", "-semihosting", "-kernel", str(firmware)]
+
+
+_RISCV, _ARM = "riscv64-unknown-elf", "arm-none-eabi"
+BOARDS = {
+    "RV64": Board(
+        _RISCV,
+        "-march=rv64imac -mabi=lp64 -mcmodel=medany",
+        1 << 31,
+        0x80200000,
+        "qemu-system-riscv64 -M virt -bios none",
+    ),
+    "RV32": Board(_RISCV, "-march=rv32imac -mabi=ilp32", 1 << 31, 0x80200000, "qemu-system-riscv32 -M virt -bios none"),
+    "Cortex-M0": Board(_ARM, "-mcpu=cortex-m0", 0, 0x20000000, "qemu-system-arm -M microbit"),
+    "Cortex-M3": Board(_ARM, "-mcpu=cortex-m3", 0, 0x20000000, "qemu-system-arm -M mps2-an385"),
+}
+FIRMWARE_PRINTS = "4 0.841471"
+
+
+def firmware_link(folder: Path, board: Board) -> ScriptedLink:
     """Under picolibc's script, for a board with semihosting. The link's output is `firmware.elf`."""
+    triple, flags, flash, ram, _ = board
     folder.mkdir(parents=True)
-    compiler = [f"{triple}-gcc", "--specs=picolibc.specs", "--oslib=semihost", "-Os", "-g", *flags]
+    compiler = [f"{triple}-gcc", "--specs=picolibc.specs", "--oslib=semihost", "-Os", "-g", *flags.split()]
     _run(folder, *compiler, "-c", str(SOURCES / "firmware.c"))
     memory = {"flash": flash, "flash_size": 0x40000, "ram": ram, "ram_size": 0x4000}
     definitions = [f"-Wl,--defsym=__{name}={value:#x}" for name, value in memory.items()]
     _record(folder, f"{triple}-ld", folder, [*compiler, *definitions, "firmware.o", "-lm", "-o", "firmware.elf"])
     [link] = _recorded("picolibc", folder, f"{triple}-ld")
     return link
-
-
-def rv64_firmware(folder: Path) -> ScriptedLink:
-    flags = ("-march=rv64imac", "-mabi=lp64", "-mcmodel=medany")
-    return firmware_link(folder, "riscv64-unknown-elf", flags, 0x80000000, 0x80200000)
 
 
 def default_script_links(folder: Path) -> list[ScriptedLink]:

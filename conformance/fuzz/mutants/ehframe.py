@@ -6,6 +6,7 @@ from conformance.fuzz.mutation import Edit, Seed, mutator
 
 _PROGRAM = Seed("ehframe/collection-keeps-exception-data")
 _TABLE = Seed("ehframe/search-table")
+_INDEX = Seed("ehframe/unwind-index", linker="lld-22", assembler="llvm-mc-22", target="arm")
 _START, _SIZE, _LSDA = 8, 12, 17
 
 
@@ -69,3 +70,9 @@ def revive_dead_fde(edit: Edit) -> None:
 def negate_cfa_offset(edit: Edit) -> None:
     """DW_CFA_def_cfa_offset becomes its factored form, and so negative."""
     edit.write(_fde_of(edit, "early", "late").instructions_offset + 1, b"\x13")
+
+
+@mutator("ehframe.index-follows-functions", _INDEX)
+def move_index_entry(edit: Edit) -> None:
+    """An entry of `.ARM.exidx` starts after its function does."""
+    edit.add_to_number(edit.section(".ARM.exidx").offset + 8 * edit.integer(1, 2), 4, 4)

@@ -158,6 +158,17 @@ class Inputs(Stage):
         """Those of some sections, and for each the position of its section."""
         return spans(self.first_relocation[rows], self.first_relocation[rows + 1])
 
+    def code_before(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The two bytes before the fields of some relocations."""
+        lead = words_of(self.data)[self.start[self.source[rows]] + self.relocations.offset[rows] - 2]
+        return lead & 0xFF, lead >> 8 & 0xFF
+
+    def loads_address(self, rows: Ints) -> Mask:
+        """Whether they have the type of a call, but stand in an instruction that is none."""
+        is_branch = self.howtos.relocator.is_branch(*self.code_before(rows))
+        holds: Mask = self.howtos.may_load_address[self.howto[rows]] & ~is_branch
+        return holds
+
     def has(self, flags: int) -> Mask:
         return (self.flags & flags).astype(bool)
 

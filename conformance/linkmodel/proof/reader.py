@@ -138,8 +138,7 @@ class Reader:
         for test, access in ((relocator.is_branch, Access.ADDRESS), (relocator.is_absolute, Access.GOT)):
             wanted = Origin.PLACE if access is Access.ADDRESS else Origin.BASE
             asked = np.flatnonzero(in_code & (read.access == access) & (origin == wanted))
-            lead = words_of(inputs.data)[inputs.start[source[asked]] + inputs.relocations.offset[read.row[asked]] - 2]
-            found = asked[test(lead & 0xFF, lead >> 8 & 0xFF)]
+            found = asked[test(*inputs.code_before(read.row[asked]))]
             if access is Access.ADDRESS:
                 read.access[found] = Access.BRANCH
             else:
@@ -243,7 +242,8 @@ class Reader:
             return np.full(len(read), NONE if self.base is None else self.base)
         names = at(inputs.key, inputs.operand[read.row], 0)
         uses = np.flatnonzero((names == self.base_name) & (read.access == Access.ADDRESS) & (read.verdict == 0))
-        uses = uses[read.complete[uses] | (read.covers[uses] == 0xFFFFFFFF)]
+        is_page = self._howtos.origin[inputs.howto[read.row[uses]]] == Origin.PAGE
+        uses = uses[read.complete[uses] | (read.covers[uses] == 0xFFFFFFFF) | is_page]
         values = (read.whole[uses] - read.addend[uses] * read.complete[uses]) & self.wrap
         common = self.base or next(iter(commonest_by(np.zeros_like(uses), values)[1].tolist()), None)
         self.base = common if learn else self.base

@@ -4,6 +4,8 @@ An entry is two words: the distance to a function, and its unwind data or the di
 entry, so a linker may leave out one that says the same as the one before.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from conformance.arch.relocations import Access, sign_extended
@@ -73,6 +75,35 @@ class UnwindIndex:
             starts=self._places[self.counterpart[entries]] - self._offset[entries],
             anchors=self.function[entries],
         )
+
+    @cached_property
+    def _tables(self) -> tuple[Ints, Ints]:
+        """The section and offset of each entry's exception table."""
+        inputs = self._context.inputs
+        symbols = at(inputs.relocations.symbol, self.second, NONE)
+        offsets = at(inputs.symbols.value, symbols, 0) + at(inputs.addend, self.second, 0)
+        return at(inputs.symbol_section, symbols, NONE), offsets
+
+    @cached_property
+    def _table_starts(self) -> Ints:
+        sections, offsets = self._tables
+        return np.sort(self._context.inputs.place_key(sections, offsets)[sections >= 0])
+
+    def table_of(self, entry: int) -> tuple[bytes, list[tuple[int, int]]] | None:
+        """Its bytes, and the offset and name of each global that it refers to. None if it has no table."""
+        inputs, (sections, offsets) = self._context.inputs, self._tables
+        if not (section := inputs.get(sections[entry])):
+            return None
+        start, key = int(offsets[entry]), inputs.place_key(sections[entry], offsets[entry])
+        following = self._table_starts[self._table_starts.searchsorted(key, "right") :][:1]
+        size = int(np.min(following - key, initial=len(section.data) - start))
+        rows = inputs.relocations_of(section)
+        places, names = inputs.relocations.offset[rows] - start, at(inputs.key, inputs.operand[rows], 0)
+        own = (places >= 0) & (places < size)
+        data = bytearray(section.data[start : start + size])
+        for place in places[own].tolist():
+            data[place : place + 4] = bytes(4)
+        return bytes(data), list(zip(places[own].tolist(), names[own].tolist(), strict=True))
 
     def has_own_entry(self, entries: Ints) -> Mask:
         """Whether the output has an entry for just that address, which points to a table."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Access
-from conformance.formats.code.disassembly import disassemble
+from conformance.formats.code import disassemble, is_thumb
 from conformance.formats.elf import Elf
 from conformance.linkmodel.arrays import NONE, at, ints, signed
 from conformance.linkmodel.image.image import Form
@@ -160,7 +160,9 @@ class Description:
         if self._offset - start > _LONGEST_SWEEP:
             return None
         [low], [high] = context.fixed.windows(ints([self._row]))
-        listing = disassemble(source.elf, source.data[start : high + 16], start).instructions
+        thumb = bool(is_thumb(source.elf, self._offset, source.section))
+        start &= ~thumb
+        listing = disassemble(source.elf, source.data[start : high + 16], start, thumb=thumb).instructions
         before = [one for one in listing if one.end > self._offset and one.address < max(high, self._offset + 1)]
         if not before or before[0].address > max(low, self._offset):
             return None
@@ -169,9 +171,9 @@ class Description:
             return None
         edges = ints([before[0].address, before[-1].end])
         first, last = context.placement.addresses_in(np.full(2, source.__index__()), edges).tolist()
-        return "; ".join(map(str, before)), _text(source.elf, context.output.read_at(first, last - first), first)
+        return "; ".join(map(str, before)), _text(source.elf, context.output.read_at(first, last - first), first, thumb)
 
 
-def _text(elf: Elf, code: bytes, address: int) -> str:
-    listing = disassemble(elf, code, address % (1 << 64))
+def _text(elf: Elf, code: bytes, address: int, thumb: bool) -> str:
+    listing = disassemble(elf, code, address % (1 << 64), thumb=thumb)
     return code.hex(" ") if listing.problem else "; ".join(map(str, listing.instructions))

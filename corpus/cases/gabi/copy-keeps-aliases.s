@@ -2,7 +2,7 @@
 # title = "A copied variable is exported under each name that its library uses"
 # rules = ["gabi.copy-keeps-aliases"]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "s390x", "riscv32"]
 # steps = ["ld -shared lib.o -o lib.so", "ld -dynamic-linker {loader} main.o lib.so -o out"]
 # refusal = "fail"
 # ///

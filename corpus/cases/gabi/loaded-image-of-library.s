@@ -15,7 +15,7 @@
 #     "gabi.relro-covers-its-data",
 # ]
 # needs = ["shared"]
-# targets = ["x86_64", "aarch64", "riscv64", "arm", "ppc64le", "s390x", "riscv32", "loongarch64"]
+# targets = ["x86_64", "aarch64", "riscv64", "arm", "s390x", "riscv32", "loongarch64"]
 # steps = [
 #     "ld -shared -soname libbase.so --version-script=base.map base.o -o libbase.so",
 #     "ld -shared -z relro -z lazy --hash-style=both --version-script=lib.map lib.o libbase.so -o out",

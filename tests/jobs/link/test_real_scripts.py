@@ -35,13 +35,14 @@ def test_programs_under_the_default_scripts(tmp_path, linker):
 
 
 @pytest.mark.slow
-def test_firmware_that_is_proved_runs(tmp_path):
-    emulator = program("qemu-system-riscv64")
-    program("riscv64-unknown-elf-gcc")
-    assert_proved([scripted_links.rv64_firmware(tmp_path / "build")], tmp_path / "out")
-    board = ["-M", "virt", "-bios", "none", "-nographic", "-nic", "none", "-semihosting"]
-    done = subprocess.run([emulator, *board, "-kernel", tmp_path / "out"], capture_output=True, timeout=60, check=True)
-    assert b"4 0.841471" in done.stdout + done.stderr
+@pytest.mark.parametrize("name", scripted_links.BOARDS)
+def test_firmware_that_is_proved_runs(tmp_path, name):
+    board = scripted_links.BOARDS[name]
+    program(board.machine.split()[0])
+    program(f"{board.triple}-gcc")
+    assert_proved([scripted_links.firmware_link(tmp_path / "build", board)], tmp_path / "out")
+    done = subprocess.run(board.emulation(tmp_path / "out"), capture_output=True, timeout=60, check=True)
+    assert scripted_links.FIRMWARE_PRINTS.encode() in done.stdout + done.stderr
 
 
 @pytest.mark.slow

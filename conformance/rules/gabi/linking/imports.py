@@ -103,6 +103,7 @@ def _needless_addresses(model: OutputModel, imported: Mask) -> Findings:
     names, access = model.symbols.base[inputs.key[inputs.operand[rows]]], inputs.access[rows]
     needless = mask_of(stubs, len(inputs.names)) & mask_of(names[access == Access.GOT], len(inputs.names))
     only_jumps = among(access, Access.CALL, Access.BRANCH) & inputs.executable[inputs.source[rows]]
+    only_jumps &= ~inputs.loads_address(rows)
     needless[names[~only_jumps & ~among(access, Access.GOT, Access.HINT, Access.SEQUENCE)]] = False
     problem = "the address of {} is taken only through the GOT, but .dynsym makes it that of a PLT entry"
     yield from each_name(model, needless, problem, "needless-address", Level.WARNING)

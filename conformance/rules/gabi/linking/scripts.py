@@ -131,7 +131,11 @@ def script_segments_as_declared(model: OutputModel) -> Findings:
 )
 @with_output
 def script_conditions_enforced(model: OutputModel) -> Findings:
-    """A link fails if an ASSERT is false, a region overflows, or a reference breaks NOCROSSREFS."""
+    """A link fails if an ASSERT is false, a region overflows, or a reference breaks NOCROSSREFS.
+
+    Each condition is worked out again from the addresses that the output has. One that needs a value which the output
+    does not show is undecided.
+    """
     return _findings(model, Check.CONDITIONS)
 
 

@@ -60,9 +60,10 @@ def _significant(model: OutputModel) -> Mask:
     read = model.references.readings(
         np.flatnonzero(takes[inputs.source] & (model.references.verdict == Verdict.PROVED))
     )
-    read = read[(read.access == Access.ADDRESS) & (model.inputs.access[read.row] != Access.CALL)]
+    is_address = (read.access == Access.ADDRESS) & (inputs.access[read.row] != Access.CALL)
     # A call through the GOT takes no address, and reads the same as a load.
-    read = read[(model.inputs.access[read.row] == Access.ADDRESS) | read.rewritten]
+    is_address &= (inputs.access[read.row] == Access.ADDRESS) | read.rewritten
+    read = read[is_address | inputs.loads_address(read.row)]
     taken = model.placement.definitions(model.inputs.operand[read.row])[1]
     sections = at(inputs.symbol_section, taken, NONE)
     comparable = ~inputs.names.where(_CONSTRUCTOR_OR_DESTRUCTOR.match)[at(inputs.symbols.name, taken, 0)]

@@ -23,8 +23,8 @@ _EHABI = "https://github.com/ARM-software/abi-aa/blob/main/ehabi32/ehabi32.rst"
 def index_follows_functions(model: OutputModel) -> Findings:
     """`.ARM.exidx` is sorted, and at each byte of a kept function gives the unwind data that its input did.
 
-    A linker may leave out an entry that says the same as the one before it. Not judged: what the index says of code
-    that came with no entry, and a function that is folded into another.
+    A linker may leave out an entry that says the same as the one before it. Functions that are folded into one must
+    have the same exception table. Not judged: what the index says of code that came with no entry.
     """
     index, references, inputs = model.references.index, model.references, model.inputs
     entries = np.flatnonzero(index.function != NONE)
@@ -39,6 +39,17 @@ def index_follows_functions(model: OutputModel) -> Findings:
         place = f"+{index.start[entry]:#x} in {inputs[index.function[entry]]}"
         yield fail(f"the index does not give {place} the unwind data of its entry", cause="lost", count=count)
     yield from _strays(model, entries[references.verdict[index.first[entries]] == Verdict.PROVED])
+    yield from _folded(model, entries[(model.placement.certain & references.shared)[index.function[entries]]])
+
+
+def _folded(model: OutputModel, entries: Ints) -> Findings:
+    index, inputs = model.references.index, model.inputs
+    first_at: dict[int, int] = {}
+    for entry, address in zip(entries.tolist(), index.addresses(entries).tolist(), strict=True):
+        other = first_at.setdefault(address, entry)
+        if other != entry and index.table_of(entry) != index.table_of(other):
+            both = f"{inputs[index.function[other]]} and {inputs[index.function[entry]]}"
+            yield fail(f"{both} are folded at {address:#x}, but have different exception tables", cause="folded")
 
 
 def _strays(model: OutputModel, entries: Ints) -> Findings:

@@ -1,0 +1,1 @@
+"""Rules that need a link's inputs."""
