@@ -25,6 +25,8 @@ ALONE += [
     "link-proof",
     "link-proof-faults",
     "link-proof-cost",
+    "link-proof-lto",
+    "link-proof-targets",
     "build-cost",
     "scripts",
     "loaded-bytes",

@@ -8,7 +8,7 @@ from conformance import constants as c
 from conformance.arch.relocations import Access
 from conformance.formats.code import disassemble, is_thumb
 from conformance.formats.elf import Elf
-from conformance.linkmodel.arrays import NONE, at, ints, signed
+from conformance.linkmodel.arrays import NONE, Ints, at, ints, signed
 from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.image.output import Output
 from conformance.linkmodel.inputs.sections import Inputs
@@ -134,10 +134,16 @@ class Description:
             return self._element(self._target.__index__())
         expected, known = self._checker.expected(read)
         if known[0]:
-            return f"should lead to {self._address(int(expected[0]) + self._shift)}"
+            return f"should lead to {self._address(int(expected[0]) - self._doubled_bit(expected) + self._shift)}"
         if self._target and read.form[0] != Form.IMPORT:
             return f"the bytes of {self._target} are not there"
         return "that is not where the symbol is"
+
+    def _doubled_bit(self, expected: Ints) -> int:
+        """The bit that selects an instruction set is set in the sum, not added to it."""
+        context, addend = self._context, int(self._read.addend[0])
+        is_function = at(context.inputs.symbols.type, self._definition, 0)[0] == c.STT_FUNC
+        return (int(expected[0]) - addend) & addend & context.relocator.mode_bit if is_function else 0
 
     def _element(self, target: int) -> str:
         context, elements = self._context, self._checker.elements
