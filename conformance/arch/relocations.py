@@ -150,6 +150,8 @@ class RelocationType(NamedTuple):
     """A constant of a TLS sequence, of which only the value shows which model the linker chose."""
     may_skip_slot: bool = False
     """Platforms differ on whether it leads to a slot, or straight to its symbol."""
+    by_platform: bool = False
+    """An option of the linker can give it another meaning."""
     may_load_address: bool = False
     """Compilers also use this kind of call to take a function's address."""
     always_reread: bool = False
@@ -243,6 +245,8 @@ class Relocator:
     abi_flags: ClassVar[int] = 0
     """The bits of e_flags that an output takes from its inputs."""
     base_symbol: ClassVar[str] = "_GLOBAL_OFFSET_TABLE_"
+    base_in_got: ClassVar[int | None] = None
+    """How far into `.got` the base is by custom, for a link in which nothing names it."""
     base_reach: ClassVar[int | None] = None
     """With a larger GOT, a linker may give each input file a base of its own."""
     own_slots: ClassVar[str] = ""

@@ -65,7 +65,8 @@ class SoundLink:
         """Random bits of the file, each in a field that a relocation filled and that the loader leaves alone."""
         model = self.model
         inputs, howtos, references = model.inputs, model.inputs.howtos, model.references
-        read = references.readings(np.flatnonzero(references.counted & (howtos.size[inputs.howto] > 0)))
+        has_field = np.array([one.field.mask != 0 for one in howtos.listed])
+        read = references.readings(np.flatnonzero(references.counted & has_field[inputs.howto]))
         replaced = (find_sorted(model.image.address, read.place) >= 0) & ~inputs.relocations.implicit[read.row]
         # Where a linker took an instruction out or put a nop in its place, there is no field.
         is_gone = read.rewritten & ((read.access == Access.HINT) | howtos.shrinks[inputs.howto[read.row]])

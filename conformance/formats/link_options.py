@@ -63,6 +63,7 @@ thinlto-remote-compiler-prepend-arg=
 # Choices that any linker may make unasked, and tables of its own. Every answer passes, so none is held to the option.
 _ABOUT_FREE_CHOICES = """
 Bgroup android-memtag-heap android-memtag-mode= android-memtag-stack apply-dynamic-relocs be32 be8 branch-to-branch
+check-dynamic-relocations no-check-dynamic-relocations
 bss-plt build-id-chunk-size-for-treehash= build-id-min-file-size-for-treehash= compress-debug-sections=
 compress-sections= ctf-share-types= ctf-variables ctors-in-init-array disable-linker-version discard-locals
 discard-none dotsyms embedded-relocs emit-stub-syms enable-linker-version execute-only filler= fix-arm1176

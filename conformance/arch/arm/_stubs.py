@@ -109,7 +109,12 @@ class ArmCpu(Cpu):
             self.jump_to(self[_PC].number)
             return None
         self.is_indirect = True
-        return self[register]
+        return self._interworking(self[register])
+
+    def _interworking(self, target: Value) -> Value:
+        if target.is_address and not target.number & 1:
+            self.needs(abilities.ARM_STATE)
+        return target
 
     def _move_half(self, register: int, half: int, *, is_top: bool) -> Value | None:
         self.needs(abilities.WIDE_MOVES)
@@ -140,7 +145,7 @@ class ArmCpu(Cpu):
             return None
         if value.is_address and value.number & 1 != self._is_thumb:
             self.needs(abilities.INTERWORKING_LOADS)
-        return value
+        return self._interworking(value)
 
     def _push(self, registers: list[int]) -> Value | None:
         for register in reversed(registers):

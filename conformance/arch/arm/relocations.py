@@ -77,7 +77,9 @@ _TYPES = {
     5: RelocationType("R_ARM_ABS16", Access.ADDRESS, LOW16),
     8: RelocationType("R_ARM_ABS8", Access.ADDRESS, LOW8),
     10: _branch("THM_CALL", Access.CALL, THUMB_BRANCH, 4, thumb_destination),
-    11: _near("THM_PC8", 2, 0xFF, lambda word: (4 * (word & 0xFF) + 4 & 0x3FF) - 4),
+    11: _near("THM_PC8", 2, 0xFF, lambda word: (4 * (word & 0xFF) + 4 & 0x3FF) - 4)._replace(
+        reading=lambda word, place: (place & ~3) + 4 * (word & 0xFF)
+    ),
     24: _word("GOTOFF32", Access.ADDRESS, Origin.BASE),
     25: _word("BASE_PREL", Access.ADDRESS, Origin.PLACE),
     26: _word("GOT_BREL", Access.GOT, Origin.BASE),
@@ -86,9 +88,9 @@ _TYPES = {
         for number, name in {1: "PC24", 27: "PLT32", 28: "CALL", 29: "JUMP24"}.items()
     },
     30: _branch("THM_JUMP24", Access.CALL, THUMB_BRANCH, 4, thumb_destination),
-    38: _word("TARGET1", Access.ADDRESS),
+    38: _word("TARGET1", Access.ADDRESS)._replace(by_platform=True),
     40: RelocationType("R_ARM_V4BX", Access.SEQUENCE, window=(0, 4)),
-    41: _word("TARGET2", Access.GOT, Origin.PLACE)._replace(may_skip_slot=True),
+    41: _word("TARGET2", Access.GOT, Origin.PLACE)._replace(may_skip_slot=True, by_platform=True),
     42: RelocationType("R_ARM_PREL31", Access.ADDRESS, bits(4, (0, -31, 0)), Origin.PLACE),
     **{
         first + 2 * relative + top: _part(
@@ -144,6 +146,7 @@ class ArmRelocator(Relocator):
     machine, word_size, orders = EM_ARM, 4, ("little",)
     types, dynamic = _TYPES, _DYNAMIC
     has_addends = False
+    base_in_got = 0
     tls_gap = 8
     mode_bit = 1
     gateway_prefix = "__acle_se_"

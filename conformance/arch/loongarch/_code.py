@@ -103,7 +103,7 @@ def reread(sites: Sequence[Site]) -> list[Rereading]:
             members = [one for one in range(at, end + 1) if sites[one].type in DESCRIPTOR_PARTS]
             if any(sites[one].changed for one in members if sites[one].access is Access.SEQUENCE):
                 found |= zip(members, _descriptor([sites[one] for one in members]), strict=True)
-        if at not in found and site.kind.field is FOURTH and site.kind.origin is Origin.PAGE:
+        if at not in found and site.kind.field is FOURTH:
             found |= dict.fromkeys(range(max(at - 3, 0), at + 1), _far_address(sites[max(at - 3, 0) : at + 1]))
         elif at not in found and at and at - 1 not in found and (pair := _pair(sites[at - 1], site)):
             found |= {at - 1: pair, at: pair}
@@ -136,13 +136,16 @@ def _pair(first: Site, second: Site) -> Rereading | None:
 
 
 def _far_address(sites: Sequence[Site]) -> Rereading:
-    """`pcalau12i` gives one register a page, and three instructions give another the rest."""
+    """`pcalau12i` gives one register a page, and three instructions give another the rest. Or four make a constant."""
     if len(sites) < 4 or sites[-1].address != sites[0].address + 12:
         return UNRECOGNISED
     page, low, third, fourth = (_word(site.new) for site in sites)
     if any((_word(site.old) ^ _word(site.new)) & ~site.kind.field.mask for site in sites):
         return OTHER_KIND
-    rest = (LOWER.decode(low) & 0xFFFFFFFF) + THIRD.decode(third) + FOURTH.decode(fourth)
+    upper = THIRD.decode(third) + FOURTH.decode(fourth)
+    if sites[0].kind.origin is Origin.ZERO:
+        return Meaning(sites[0].access, upper + (UPPER.decode(page) & 0xFFFFFFFF) + UNSIGNED_LOWER.decode(low))
+    rest = (LOWER.decode(low) & 0xFFFFFFFF) + upper
     address = sign_extended((sites[0].address & ~0xFFF) + UPPER.decode(page) + rest & (1 << 64) - 1, 64)
     return Meaning(sites[0].access, address, Origin.PLACE)
 
@@ -167,7 +170,8 @@ def _single(site: Site, uppers: Sequence[Site]) -> Rereading:
     if site.type == CALL36:
         return _call(site) if site.changed else UNCHANGED
     if site.kind.field in (LOWER, UNSIGNED_LOWER):
-        return _lower_part(site, [one for one in uppers if one.access is site.access and one.addend == site.addend])
+        own = (site.access, site.addend, ROUNDED if site.kind.field is LOWER else UPPER)
+        return _lower_part(site, [one for one in uppers if (one.access, one.addend, one.kind.field) == own])
     old, new = _word(site.old), _word(site.new)
     if site.new and not (old ^ new) & ~site.kind.field.mask:
         return UNCHANGED

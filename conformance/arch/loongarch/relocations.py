@@ -54,18 +54,24 @@ def _relaxable(name: str, access: Access, field: Field, origin: Origin = Origin.
     return RelocationType(f"R_LARCH_{name}", access, field, origin, (0, 0), shrinks=True)
 
 
+def _whole(part: RelocationType) -> RelocationType:
+    """The upper parts of an address are read together with the lower ones."""
+    return part._replace(always_reread=True, shrinks=False)
+
+
 def _relative(first: int, name: str, wide: str, access: Access) -> dict[int, RelocationType]:
     """The page, the offset, and the two upper parts that the extreme code model adds."""
     far = [
         _relaxable(f"{wide}_{part}", access, field, Origin.PAGE) for part, field in (("LO20", THIRD), ("HI12", FOURTH))
     ]
     parts = [_relaxable(f"{name}_HI20", access, ROUNDED, Origin.PAGE), _relaxable(f"{name}_LO12", access, LOWER)]
-    return dict(enumerate([*parts, *(one._replace(always_reread=True, shrinks=False) for one in far)], first))
+    return dict(enumerate([*parts, *map(_whole, far)], first))
 
 
 def _absolute(first: int, name: str, access: Access) -> dict[int, RelocationType]:
     parts = {f"{name}_HI20": UPPER, f"{name}_LO12": UNSIGNED_LOWER, f"{name}64_LO20": THIRD, f"{name}64_HI12": FOURTH}
-    return {number: _relaxable(part, access, field) for number, (part, field) in enumerate(parts.items(), first)}
+    types = (_relaxable(part, access, field) for part, field in parts.items())
+    return {number: _whole(one) if one.field in (THIRD, FOURTH) else one for number, one in enumerate(types, first)}
 
 
 def _or_dynamic(types: dict[int, RelocationType]) -> dict[int, RelocationType]:
@@ -88,6 +94,8 @@ _TYPES = {
     66: _plain("B26", Access.CALL, BRANCH26, Origin.PLACE),
     **_absolute(67, "ABS", Access.ADDRESS),
     **_relative(71, "PCALA", "PCALA64", Access.ADDRESS),
+    # In a `jirl`, the field is another.
+    72: _relaxable("PCALA_LO12", Access.ADDRESS, LOWER)._replace(always_reread=True),
     **_or_dynamic(_relative(75, "GOT_PC", "GOT64_PC", Access.GOT)),
     **_or_dynamic(_absolute(79, "GOT", Access.GOT)),
     **_absolute(83, "TLS_LE", Access.TP_OFFSET),

@@ -78,7 +78,7 @@ def reread_parts(sites: Sequence[Site], access: Access, turned: Callable[[int], 
     origin = sites[0].kind.origin
     anchor = TOC if origin is Origin.BASE else THREAD if access is Access.TP_OFFSET else None
     is_high = [site.kind.field is HIGH_ADJUSTED for site in sites]
-    lacks_high = any(high and word_of(site.new) == NOP for site, high in zip(sites, is_high, strict=True))
+    unset = {result(word_of(one.old)) for one in sites if one.kind.field is HIGH_ADJUSTED and word_of(one.new) == NOP}
     found: list[Rereading] = []
     for site, high in zip(sites, is_high, strict=True):
         old, new = word_of(site.old), word_of(site.new)
@@ -91,7 +91,7 @@ def reread_parts(sites: Sequence[Site], access: Access, turned: Callable[[int], 
             found.append(OTHER_KIND if opcode(different) else OTHER_REGISTER)
         elif different:
             found.append(Meaning(access, value, origin) if base(new) == anchor and not high else OTHER_REGISTER)
-        elif lacks_high and not high and base(new) != anchor:
+        elif not high and base(new) in unset - {anchor}:
             found.append(Wrong("the instruction that set its base register is gone"))
         else:
             found.append(Meaning(access, value, origin, field.covers, field.rounding) if turned else UNCHANGED)

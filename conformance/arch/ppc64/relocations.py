@@ -1,5 +1,6 @@
 """The relocations of the ELFv2 ABI, for little-endian code."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -68,9 +69,15 @@ def _scaled(first: int, name: str, access: Access, origin: Origin) -> dict[int, 
     return dict(list(_halves(first, name, access, origin, scaled=True).items())[:2])
 
 
-def _quarter(name: str, shift: int, *, adjusted: bool = False) -> RelocationType:
-    field = bits(4, (0, 16, shift), covers=(-1 if shift == 48 else 0xFFFF) << shift, rounding=0x8000 * adjusted)
-    return _data(f"ADDR16_{name}{'A' * adjusted}", Access.ADDRESS, field)
+def _quarters(first: int, name: str, access: Access, *parts: str) -> dict[int, RelocationType]:
+    """Each part plain, and then adjusted for a signed low half."""
+    types = []
+    for part, suffix in itertools.product(parts, ("", "A")):
+        shift = {"HIGH": 16, "HIGHER": 32, "HIGHEST": 48}[part]
+        covers = (-1 if shift == 48 else 0xFFFF) << shift
+        field = bits(4, (0, 16, shift), covers=covers, rounding=0x8000 if suffix else 0)
+        types.append(_data(f"{name}_{part}{suffix}", access, field))
+    return dict(enumerate(types, first))
 
 
 def _call(name: str, field: Field, then: int, access: Access = Access.CALL) -> RelocationType:
@@ -88,16 +95,13 @@ _TYPES = {
     1: _data("ADDR32", Access.ADDRESS, LOW32),
     **_halves(3, "ADDR16", Access.ADDRESS, Origin.ZERO),
     10: _call("REL24", BRANCH24, NOP),
-    11: _code_type("REL14", Access.BRANCH, BRANCH14, Origin.PLACE),
+    11: _call("REL14", BRANCH14, NOP, Access.BRANCH),
     **_halves(14, "GOT16", Access.GOT, Origin.BASE),
     24: _data("UADDR32", Access.ADDRESS, LOW32),
     26: _data("REL32", Access.ADDRESS, SIGNED32, Origin.PLACE),
     31: _code_type("PLT16_HA", Access.GOT, HIGH_ADJUSTED, Origin.BASE),
     38: _data("ADDR64", Access.ADDRESS, WORD64),
-    39: _quarter("HIGHER", 32),
-    40: _quarter("HIGHER", 32, adjusted=True),
-    41: _quarter("HIGHEST", 48),
-    42: _quarter("HIGHEST", 48, adjusted=True),
+    **_quarters(39, "ADDR16", Access.ADDRESS, "HIGHER", "HIGHEST"),
     43: _data("UADDR64", Access.ADDRESS, WORD64),
     44: _data("REL64", Access.ADDRESS, WORD64, Origin.PLACE),
     **_halves(47, "TOC16", Access.ADDRESS, Origin.BASE),
@@ -117,11 +121,12 @@ _TYPES = {
     **_halves(83, "GOT_TLSLD16", Access.TLS_LD, Origin.BASE),
     **_halves(87, "GOT_TPREL16", Access.GOT_TP_OFFSET, Origin.BASE, scaled=True),
     **_scaled(95, "TPREL16", Access.TP_OFFSET, Origin.ZERO),
+    **_quarters(97, "TPREL16", Access.TP_OFFSET, "HIGHER", "HIGHEST"),
     **_scaled(101, "DTPREL16", Access.DTP_OFFSET, Origin.ZERO),
+    **_quarters(103, "DTPREL16", Access.DTP_OFFSET, "HIGHER", "HIGHEST"),
     107: _marker("TLSGD", Access.TLS_GD),
     108: _marker("TLSLD", Access.TLS_LD),
-    110: _quarter("HIGH", 16),
-    111: _quarter("HIGH", 16, adjusted=True),
+    **_quarters(110, "ADDR16", Access.ADDRESS, "HIGH"),
     116: _code_type("REL24_NOTOC", Access.CALL, BRANCH24, Origin.PLACE),
     119: _code_type("PLTSEQ", Access.SEQUENCE, _INSTRUCTION),
     120: _call("PLTCALL", _INSTRUCTION, RELOAD_TOC, Access.SEQUENCE),
@@ -193,6 +198,7 @@ class Ppc64Relocator(Relocator):
     machine, word_size, orders = EM_PPC64, 8, ("little",)
     types, dynamic = _TYPES, _DYNAMIC
     base_symbol, base_reach, own_slots = ".TOC.", 1 << 16, ".toc"
+    base_in_got = 0x8000
     stand_ins = MappingProxyType({"__tls_get_addr": "__tls_get_addr_opt"})
     tls_gap, tp_bias, dtp_bias = 0, 0x7000, 0x8000
     nops = (NOP.to_bytes(4, "little"),)

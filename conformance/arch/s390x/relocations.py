@@ -78,7 +78,13 @@ _TYPES = {
     26: _long("GOTENT", Access.GOT),
     27: _plain("GOTOFF16", Access.ADDRESS, SIGNED16, Origin.BASE),
     28: _plain("GOTOFF64", Access.ADDRESS, WORD64, Origin.BASE),
+    29: _plain("GOTPLT12", Access.GOT, _DISPLACEMENT12, Origin.BASE),
+    30: _plain("GOTPLT16", Access.GOT, SIGNED16, Origin.BASE),
+    31: _plain("GOTPLT32", Access.GOT, SIGNED32, Origin.BASE),
+    32: _plain("GOTPLT64", Access.GOT, WORD64, Origin.BASE),
     33: _long("GOTPLTENT", Access.GOT),
+    34: _plain("PLTOFF16", Access.CALL, SIGNED16, Origin.BASE),
+    35: _plain("PLTOFF32", Access.CALL, SIGNED32, Origin.BASE),
     36: _plain("PLTOFF64", Access.CALL, WORD64, Origin.BASE),
     37: RelocationType("R_390_TLS_LOAD", Access.SEQUENCE, window=(0, 6), marks=Access.GOT_TP_OFFSET),
     38: _call_marker("TLS_GDCALL", Access.TLS_GD),
@@ -94,6 +100,7 @@ _TYPES = {
     53: _plain("TLS_LDO64", Access.DTP_OFFSET, WORD64),
     57: _plain("20", Access.ADDRESS, _DISPLACEMENT20),
     58: _plain("GOT20", Access.GOT, _DISPLACEMENT20, Origin.BASE)._replace(window=(2, 0)),
+    59: _plain("GOTPLT20", Access.GOT, _DISPLACEMENT20, Origin.BASE),
     60: _plain("TLS_GOTIE20", Access.GOT_TP_OFFSET, _DISPLACEMENT20, Origin.BASE),
     62: _short("PC12DBL", Access.BRANCH, 2, 12, -1),
     63: _short("PLT12DBL", Access.CALL, 2, 12, -1),
@@ -118,6 +125,7 @@ class S390xRelocator(Relocator):
     machine, word_size, orders = EM_S390, 8, ("big",)
     types, dynamic = _TYPES, _DYNAMIC
     offsets_in_data = True
+    base_in_got = 0
     nops = (b"\x07\x07", b"\x07\0")
     cpu = S390xCpu
     lazy_words = (1, 2)

@@ -17,7 +17,6 @@ from conformance.linkmodel.doubts.doubts import OF_THE_WHOLE, Aspect, Doubt, Dou
 from conformance.linkmodel.inputs.sections import Inputs
 from conformance.linkmodel.symbols.table import SymbolTable
 
-_PLATFORM_DATA = (".init_array", ".fini_array", ".preinit_array", ".ARM.extab")
 _SYMBOL_TABLES = (".dynamic", ".dynsym", ".dynstr", ".gnu.version", ".gnu.version_d", ".gnu.version_r")
 _REFERENCE_TABLES = (".got", ".got.plt", ".plt", ".rela.dyn", ".rela.plt", ".rel.dyn", ".rel.plt", ".relr.dyn")
 _UNPLACEABLE = Aspect.CONTENTS | Aspect.SURVIVAL
@@ -124,7 +123,8 @@ class _Causes:
             case Reach.REFERENCES:
                 return of_sections("where references lead", Aspect.REFERENCES, self._sections)
             case Reach.PLATFORM_REFERENCES:
-                return of_sections("where references lead", Aspect.REFERENCES, inputs.prefixed(*_PLATFORM_DATA))
+                sources = mask_of(inputs.source[inputs.howtos.by_platform[inputs.howto]], len(inputs))
+                return of_sections("where references lead", Aspect.REFERENCES, sources)
             case Reach.DEFINITIONS:
                 return of_names("the globals' addresses", Aspect.DEFINITION, names)
             case Reach.IFUNCS:

@@ -49,6 +49,10 @@ class FixedBytes(Stage):
         invited &= access[inputs.howto[following]] == Access.HINT
         if inputs.partner is not None:
             invited |= np.isin(inputs.partner[sites], sites[invited])
+        # What is left of a descriptor's sequence shows only when all of it is followed.
+        of_sequence = among(access[inputs.howto[sites]], Access.TLS_DESCRIPTOR, Access.SEQUENCE)
+        uses = inputs.place_key(inputs.source[sites], inputs.operand[sites])
+        invited |= of_sequence & np.isin(uses, uses[invited & of_sequence])
         found: Ints = sites[invited | (access[inputs.howto[sites]] == Access.PADDING)]
         return found
 

@@ -203,6 +203,8 @@ class Checker:
             types = at(self._inputs.symbols.type, nones(len(read)) if definitions is None else definitions, 0)
             is_function = among(types, c.STT_FUNC, c.STT_GNU_IFUNC)
             covers = covers & np.where(read.is_branch & ~is_function, ~bit, -1)
+            # No ABI says where a branch goes that names an odd address which is no function's.
+            covers = covers * ~(read.is_branch & ~is_function & (addresses & bit != 0) & (definitions is not None))
             wanted = wanted - (addresses & read.addend & bit) * is_function
         agrees: Mask = ((wanted + read.rounding) ^ read.value) & covers == 0
         return agrees
@@ -399,7 +401,7 @@ class Checker:
             inputs.howtos.origin[inputs.howto[read.row]], Origin.PLACE, Origin.PLACE_IN_PARTS, Origin.PAGE
         )
         may_stay = is_relative & (read.slot == NONE) & (not self._context.relocator.addend_outside)
-        places = (read.place, read.place + 4, read.place & ~0xFFF)
+        places = (read.place, read.place + 4, read.place + 4 & ~3, read.place & ~0xFFF)
         stays = may_stay & np.any([self._agrees(read, place) for place in places], axis=0)
         is_weak = self._is_weak(uses)
         verdicts = np.where(is_weak & ~read.is_branch & uses.loaded, Verdict.NOT_ZERO, Verdict.UNKNOWN_DEFINITION)

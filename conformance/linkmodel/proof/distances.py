@@ -34,10 +34,15 @@ def judge_distances(context: Context, read: Readings, *, strict: bool) -> Ints:
     adds = ~of_any_term(read.access == Access.SET)
     totals[adds] += inputs.howtos.decode(inputs.howto[rows[adds]], words_of(inputs.data)[positions[adds]])
     is_uleb = ints(one.field is ULEB128 for one in inputs.howtos.listed)[inputs.howto[rows]]
+    covers = read.covers[first]
     for one in np.flatnonzero(is_uleb).tolist():
-        values[one] = uleb_at(context.output.read_at(int(read.place[first[one]]), 9), 0)[0]
+        values[one], length = uleb_at(context.output.read_at(int(read.place[first[one]]), 9), 0)
+        if adds[one]:
+            # A sum wraps round in the room that it has.
+            totals[one] += uleb_at(inputs.data[positions[one] : positions[one] + 9], 0)[0] & ~0x7F
+            covers[one] = (1 << 7 * length) - 1
     unplaced = of_any_term(~known)
-    right = ((totals ^ values) & read.covers[first] == 0) & ~unplaced
+    right = ((totals ^ values) & covers == 0) & ~unplaced
     uncertain = of_any_term(~at(placement.certain, targets))
     # An FDE goes with its function, whichever copy that is.
     sources = inputs.source[read.row]

@@ -53,6 +53,9 @@ class Reader:
         is_used = (inputs.symbols.name[inputs.operand[inputs.operand >= 0]] == self.base_name).any()
         self.base = int(values[0]) if len(values) and not is_used else None
         got = self._output.elf.section(".got")
+        customary = self._relocator.base_in_got
+        if got and customary is not None and len(listed.name) and not len(values) and not is_used:
+            self.base = got.address + customary
         reach = self._relocator.base_reach
         self._file_bases = nones(len(inputs.files)) if got and reach and got.size > reach else None
         """Where each file may have its own."""

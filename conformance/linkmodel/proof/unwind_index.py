@@ -24,7 +24,7 @@ class UnwindIndex:
     def __init__(self, context: Context) -> None:
         self._context, inputs, output = context, context.inputs, context.output
         kind = context.relocator.unwind_index
-        tables = np.flatnonzero((inputs.type == kind) & output.elf.linked)
+        tables = np.flatnonzero((inputs.type == kind) & ~inputs.matching.may_be_discarded & output.elf.linked)
         numbers, owners = spans(np.zeros_like(tables), inputs.size[tables] // _ENTRY)
         self.section, self._offset = tables[owners], _ENTRY * numbers
         fields = np.flatnonzero(inputs.access == Access.ADDRESS) if len(tables) else tables
@@ -50,6 +50,8 @@ class UnwindIndex:
         self.output_section = int(sections[0]) if len(sections) == 1 else NONE
         count = int(output.size[self.output_section]) // _ENTRY if len(sections) == 1 else 0
         offsets = _ENTRY * np.arange(count)
+        # A script may put padding before the table. No entry is for its own address.
+        offsets = offsets[np.maximum.accumulate(output.words[output.start[self.output_section] + offsets] != 0)]
         self._places = output.base[self.output_section] + offsets
         words = output.words[output.start[self.output_section] + offsets]
         self.output_starts = (self._places + sign_extended(words & _WORD >> 1, 31)) & _WORD & ~1

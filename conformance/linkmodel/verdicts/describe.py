@@ -100,6 +100,8 @@ class Description:
                 if self._read.slot[0] != NONE
                 else "is relocated at load time"
             )
+            if self._read.slot[0] == NONE and len(context.stubs.follow(self._read)[0]):
+                slot = self._leads()
             return f"{slot}, but {context.reader.problems.get(self._row, 'that is not what it needs')}"
         if verdict is Verdict.NOT_WRITTEN:
             return "is not among the relocations that the output has for that place"

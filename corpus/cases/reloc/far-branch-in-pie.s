@@ -2,7 +2,7 @@
 # title = "A thunk in a position-independent program is right at any load address"
 # rules = ["reloc.code-reaches-target"]
 # targets = ["aarch64", "arm", "ppc64le"]
-# steps = ["ld -pie -dynamic-linker {loader} --section-start=.far=0x20000000 a.o -o out"]
+# steps = ["ld -pie -dynamic-linker {loader} --section-start=.text=0x10400000 --section-start=.far=0x20000000 a.o -o out"]
 # refusal = "fail"
 # show = ["readelf -rW out"]
 # ///

@@ -2,7 +2,7 @@
 # title = "A call and a jump reach a function beyond the range of a branch"
 # rules = ["reloc.code-reaches-target"]
 # targets = ["aarch64", "arm", "ppc64le"]
-# steps = ["ld --section-start=.far=0x20000000 a.o -o out", { run = "out", status = 7 }]
+# steps = ["ld --section-start=.text=0x10400000 --section-start=.far=0x20000000 a.o -o out", { run = "out", status = 7 }]
 # refusal = "fail"
 # vary = ["stripped"]
 # ///

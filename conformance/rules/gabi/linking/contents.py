@@ -72,6 +72,9 @@ def input_alignment_honoured(model: OutputModel) -> Findings:
     is_power_of_two = (alignment > 1) & (alignment & (alignment - 1) == 0)
     judged = placement.located & (placement.size > 0) & is_power_of_two
     judged &= ~model.doubts.sections(Aspect.ADDRESS)
+    if model.request.relocatable and not inputs.howtos.knows_machine:
+        # A relocation may ask the final link to align it.
+        judged &= ~inputs.executable
     misaligned = judged & (placement.address % alignment != 0)
     if model.request.relocatable and inputs.howtos.shrinks.any():
         padded, exposed = _after_shrinking_code(model, judged)
