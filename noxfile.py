@@ -193,6 +193,9 @@ def expectations(session: nox.Session) -> None:
     # What the live rules see depends on the host's kernel and the user's privileges.
     update = ("--expectations", "corpus/expectations", "--update-expectations", "--ignore", "stapsdt.live-*")
     session.run("elfconform", "run", "--target", "x86_64,aarch64", *update)
+    # The other areas differ little between targets.
+    newest = ("--linker=gold-2.43", "--linker=lld-22", "--linker=mold-2.40.4", "--only", "reloc/*,ehframe/*")
+    session.run("elfconform", "run", "--target", "arm,ppc64le,s390x,riscv32,loongarch64", *newest, *update)
 
 
 @nox.session

@@ -1,5 +1,6 @@
 """Runs the cases on every pinned release, and writes corpus/history.toml. For maintainers: `./nox -s history`."""
 
+import itertools
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -45,15 +46,17 @@ def _jobs() -> Iterator[tuple[list[Case], str, str, str]]:
     """On x86-64 each linker gets every case that needs nothing of the host. Otherwise only the catalogue's run."""
     cases = load_cases()[0]
     portable = [case for case in cases if not case.uses_host]
-    foreign = {one.defect.case for one in known_faults().values() if one.defect.target == "aarch64"}
+    foreign = defaultdict(set)
+    for defect in (one.defect for one in known_faults().values() if one.defect.target != "x86_64"):
+        foreign[defect.target].add(defect.case)
     of_assemblers = {one.defect.case for one in known_faults().values() if one.blame is Blame.ASSEMBLER}
     for toolchain in pinned_toolchains().values():
         for name in toolchain.linkers if toolchain.serves("x86_64") else ():
             yield portable, "linker", name, "x86_64"
-        for name in toolchain.linkers:
-            # Any gold links for AArch64, whatever its package is for.
-            if toolchain.serves("aarch64") or name.startswith("gold"):
-                yield [case for case in cases if case.id in foreign], "linker", name, "aarch64"
+        for name, (target, ids) in itertools.product(toolchain.linkers, foreign.items()):
+            # Any gold links for the same targets, whatever its package is for.
+            if (pinned_toolchains()["gold-2.43"] if name.startswith("gold") else toolchain).serves(target):
+                yield [case for case in cases if case.id in ids], "linker", name, target
         for name in toolchain.assemblers if toolchain.serves("x86_64") else ():
             yield [case for case in cases if case.id in of_assemblers or not case.links], "assembler", name, "x86_64"
 

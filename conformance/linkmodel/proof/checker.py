@@ -203,8 +203,6 @@ class Checker:
             types = at(self._inputs.symbols.type, nones(len(read)) if definitions is None else definitions, 0)
             is_function = among(types, c.STT_FUNC, c.STT_GNU_IFUNC)
             covers = covers & np.where(read.is_branch & ~is_function, ~bit, -1)
-            # No ABI says where a branch goes that names an odd address which is no function's.
-            covers = covers * ~(read.is_branch & ~is_function & (addresses & bit != 0) & (definitions is not None))
             wanted = wanted - (addresses & read.addend & bit) * is_function
         agrees: Mask = ((wanted + read.rounding) ^ read.value) & covers == 0
         return agrees

@@ -102,12 +102,17 @@ class Readings:
         """Completes values that are split over fields, such as a page and an offset, from those with equal keys."""
         _, group = numbered(*keys, self.access[which], self.addend[which])
         covers, values = self.covers[which], self.value[which]
-        whole, covered = values.copy(), covers.copy()
+        whole, covered, rounding = values.copy(), covers.copy(), self.rounding[which]
+        # Unless the high part is rounded for it, a low part counts without its sign.
+        unsigned, is_rounded = values & covers, rounding != 0
         for part in distinct(covers).tolist():
             giver = first_by(group[covers == part], np.flatnonzero(covers == part), len(group))[group]
             taken = (giver >= 0) & (covered & part == 0)
             whole[taken] += values[giver[taken]]
+            unsigned[taken] |= values[giver[taken]] & part
+            is_rounded[taken] |= rounding[giver[taken]] != 0
             covered[taken] |= part
+        whole = np.where(is_rounded, whole, unsigned)
         newly = ~self.complete[which] & (covered == -1)
         self.whole[which[newly]], self.complete[which[newly]] = whole[newly], True
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from conformance import constants as c
 from conformance.arch.relocations import Dynamic
-from conformance.arch.stubs import Stub
+from conformance.arch.stubs import Cpu, Stub
 from conformance.formats.dynamic import dynamic_tags
 from conformance.formats.gnu_properties import gnu_properties
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, distinct, ints, numbered, signed
@@ -26,6 +26,7 @@ class Stubs:
         self._output, self._relocator = image.output, inputs.howtos.relocator
         self._known: dict[tuple[int, int], Stub | None] = {}
         self._faults: dict[int, tuple[Verdict, str]] = {}
+        self._lacking_a_base: list[int] = []
         self._first_targets: set[int] = set()
         self.tables: set[int] = set()
         """The output sections in which a jump through a slot was understood."""
@@ -97,13 +98,21 @@ class Stubs:
         is_table = ints("plt" in section.name for section in output.sections).astype(bool)
         # Where one table is understood, the linker's others are of the same make.
         unknown = np.where(is_table[outputs], not self.tables, self.may_have_veneers)
-        return in_code & unknown
+        return in_code & (unknown | np.isin(landings, self._lacking_a_base))
 
     def stub_at(self, address: int, base: int = NONE) -> Stub | None:
         key, cpu = (address, (self._reader.base or self._image.plt_got) if base == NONE else base), self._relocator.cpu
         if cpu and key not in self._known:
-            self._known[key] = cpu(self._output, *key, moves=self._image.moves, lacking=self._lacking).follow()
+            stub = self._known[key] = self._followed(cpu, *key)
+            if stub and self._relocator.base_reach and base == NONE and self._reader.base is None:
+                other = self._followed(cpu, address, key[1] + 8)
+                if not other or other.address != stub.address:
+                    self._known[key] = None
+                    self._lacking_a_base.append(address)
         return self._known.get(key)
+
+    def _followed(self, cpu: type[Cpu], address: int, base: int) -> Stub | None:
+        return cpu(self._output, address, base, moves=self._image.moves, lacking=self._lacking).follow()
 
     @cached_property
     def _lacking(self) -> frozenset[str]:
