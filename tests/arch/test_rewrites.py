@@ -6,11 +6,12 @@ import subprocess
 import pytest
 
 from conformance.arch import targets
-from conformance.arch.relocations import Access, Meaning, Site, Wrong, relocators_for
+from conformance.arch.relocations import Access, Meaning, Origin, Site, Wrong, relocators_for
 from conformance.formats.elf import Elf
 from tests.support import pinned
 
 AT = 0x10000
+TARGETS = targets() | {"x32": targets()["x86_64"]._replace(word_size=4, triple="x86_64-linux-gnux32")}
 FEATURES = {"ppc64le": "-mcpu=pwr10", "riscv32": "-mattr=+c", "riscv64": "-mattr=-c"}
 ADDRESS, CALL, OFFSET, SLOT = Access.ADDRESS, Access.CALL, Access.TP_OFFSET, Access.GOT_TP_OFFSET
 WRONG = None
@@ -30,6 +31,12 @@ LOONG_DESCRIPTOR = [
     ("TLS_DESC_CALL", "jirl $ra, $ra, 0"),
 ]
 LOONG_CALL = [("CALL36", "pcaddu18i $ra, 0; jirl $ra, $ra, 0")]
+RISCV_DESCRIPTOR = [
+    ("TLSDESC_HI20", "auipc a1, 0"),
+    ("TLSDESC_LOAD_LO12", "ld a2, 0(a1)"),
+    ("TLSDESC_ADD_LO12", "addi a0, a1, 0"),
+    ("TLSDESC_CALL", "jalr t0, 0(a2)"),
+]
 RISCV_CALL = [("CALL_PLT", ".option norvc; auipc ra, 0; jalr ra, 0(ra)")]
 REWRITES = [
     ("x86_64", [("TLSGD", LARGE_GD)], [LARGE_LE], (OFFSET, -8)),
@@ -41,6 +48,8 @@ REWRITES = [
     ("x86_64", [("CODE_6_GOTTPOFF", APX_ADD)], ["add $-4096, %r17, %r19"], WRONG),
     ("x86_64", [("CODE_6_GOTTPOFF", APX_ADD)], ["add $-4096, %r25, %r18"], WRONG),
     ("x86_64", [("CODE_6_GOTTPOFF", "{nf} " + APX_ADD)], ["add $-4096, %r17, %r18"], WRONG),
+    ("x32", [("GOTTPOFF", "add 0(%rip), %r9d")], ["add $-4096, %r9d"], (OFFSET, -4096)),
+    ("x32", [("GOTTPOFF", "add 0(%rip), %r9d")], ["mov $-4096, %r9d; .fill 1"], WRONG),
     ("s390x", [("GOTENT", "lgrl %r3, .")], ["larl %r3, .+32"], (ADDRESS, AT + 32)),
     ("s390x", [("GOTENT", "lgrl %r3, .")], ["larl %r4, .+32"], WRONG),
     ("s390x", [("TLS_GDCALL", "brasl %r14, .")], ["brcl 0, ."], (Access.SEQUENCE, OFFSET)),
@@ -66,13 +75,18 @@ REWRITES = [
     ("loongarch64", LOONG_CALL, ["b 64"], WRONG),
     ("riscv32", RISCV_CALL, ["c.jal .+64"], (CALL, AT + 64)),
     ("riscv32", RISCV_CALL, ["c.j .+64"], WRONG),
+    ("riscv64", RISCV_DESCRIPTOR, ["", "", "lui a0, 1", "addi a0, a0, 8"], (OFFSET, 0x1008)),
+    ("riscv64", RISCV_DESCRIPTOR, ["auipc a1, 0", "nop", "lui a0, 0", "li a0, 64"], (OFFSET, 64)),
+    ("riscv64", RISCV_DESCRIPTOR, ["nop", "nop", "auipc a0, 1", "ld a0, 8(a0)"], (SLOT, AT + 0x1010)),
+    ("riscv64", RISCV_DESCRIPTOR, ["auipc s1, 0", "nop", "nop", "li a0, 64"], WRONG),
+    ("riscv64", RISCV_DESCRIPTOR, ["nop", "nop", "lui a0, 0", "jalr t0, 0(a2)"], WRONG),
     ("arm", [("CALL", "bl .")], ["nop"], (CALL, 0)),
 ]
 
 
 @functools.cache
 def assembled(target, source):
-    command = [*pinned("llvm-mc-22").split(), f"-triple={targets()[target].llvm_triple}", "-o", "-"]
+    command = [*pinned("llvm-mc-22").split(), f"-triple={TARGETS[target].llvm_triple}", "-o", "-"]
     command += [FEATURES[target]] if target in FEATURES else []
     source = ".arch armv7-a\n" * (target == "arm") + source.replace("; ", "\n")
     elf = Elf(subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout)
@@ -85,13 +99,13 @@ def site(relocator, name, old, new, address):
     ]
     kind = relocator.types[number]
     lead = min(kind.window[0], old.find(bytes(4))) if kind.window and kind.window[0] else 0
-    places = {"lead": lead, "address": address, "partner": -1, "addend": 0}
+    places = {"lead": lead, "address": address, "partner": 0 if kind.origin is Origin.PARTNER else -1, "addend": 0}
     return Site(type=number, kind=kind, old=old, new=new, changed=old != new, access=kind.access, **places)
 
 
 @pytest.mark.parametrize(("target", "before", "after", "meaning"), REWRITES, ids=lambda one: str(one)[:40])
 def test_a_rewrite_has_its_meaning(target, before, after, meaning):
-    relocator, sites, address = relocators_for(targets()[target].machine)[targets()[target].word_size], [], AT
+    relocator, sites, address = relocators_for(TARGETS[target].machine)[TARGETS[target].word_size], [], AT
     for (name, old), new in zip(before, after, strict=True):
         sites.append(site(relocator, name, assembled(target, old), assembled(target, new), address))
         address += len(sites[-1].new)

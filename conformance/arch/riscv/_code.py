@@ -114,15 +114,17 @@ def _descriptor(sites: Sequence[Site], word_size: int) -> Rereading:
         return UNRECOGNISED
     left = [site for site in sites if site.new not in (b"", _NOP)]
     *first, last = [_word(site.new) for site in left] or [0]
-    if all(map(_gives_an_offset, (*first, last))) and last >> 15 & 31 == (_A0 if first else 0):
-        value, kinds = (
-            sum(map(U_TYPE.decode, first)) + I_TYPE.decode(last),
-            (*(one & 0x7F for one in first), last & _OPERATION),
-        )
+    # An upper part that the last instruction does not use may stay, if it writes only what the sequence did.
+    idle, first = (first[:-1], first[-1:]) if last >> 15 & 31 == _A0 else (first, [])
+    written = (_A0 << 7, _word(sites[0].old) & _RESULT)
+    is_harmless = all(one & 0x7F in (_LUI, _AUIPC) and one & _RESULT in written for one in idle)
+    if is_harmless and all(map(_gives_an_offset, (*first, last))) and last >> 15 & 31 == (_A0 if first else 0):
+        value = sum(map(U_TYPE.decode, first)) + I_TYPE.decode(last)
+        kinds = (*(one & 0x7F for one in first), last & _OPERATION)
         if kinds in ((_ADDI,), (_LUI, _ADDI)):
             return Meaning(Access.TP_OFFSET, value)
         if kinds == (_AUIPC, _LOADS[word_size]):
-            return Meaning(Access.GOT_TP_OFFSET, left[0].address + value, Origin.PLACE)
+            return Meaning(Access.GOT_TP_OFFSET, left[-2].address + value, Origin.PLACE)
     return Wrong("only a part of its sequence was rewritten")
 
 
