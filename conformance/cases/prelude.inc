@@ -38,6 +38,10 @@
 # Makes a C caller's first argument the result, which on most targets it is.
 .macro take_argument
 .endm
+# Of an import, as code for a fixed address takes it.
+.macro fixed_address_of name
+    address_of \name
+.endm
 .macro stand_in name
     .text
     .weak \name

@@ -39,6 +39,10 @@
 .macro got_address_of name
     la.got $a0, \name
 .endm
+# The ABI has no copies of variables.
+.macro fixed_address_of name
+    got_address_of \name
+.endm
 .macro load_value
     ld.wu $a0, $a0, 0
 .endm

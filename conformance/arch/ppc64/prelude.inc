@@ -60,6 +60,10 @@
     addis 3, 2, 972b@toc@ha
     ld 3, 972b@toc@l(3)
 .endm
+# The ABI has no copies of variables.
+.macro fixed_address_of name
+    got_address_of \name
+.endm
 .macro load_value
     lwz 3, 0(3)
 .endm

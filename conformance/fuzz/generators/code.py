@@ -131,7 +131,7 @@ class _Writer:
     def body(self, function: Function[Body], _: list[str]) -> Iterator[str]:
         body, position = function.body, self.program.index(function)
         values = {other.name: other.body.value for other in self.program[position + 1 :]}
-        yield from [f".balign {body.alignment}"] * (body.alignment > 4)
+        yield f".balign {body.alignment}"
         yield ".cfi_startproc"
         if body.handlers:
             yield from self._handlers(function)
@@ -204,7 +204,7 @@ class _Writer:
         name = ("imported_function", "imported_variable")[use.which % 2]
         yield {
             "imported-call": "call_to imported_function",
-            "imported-address": f"{'got_' * plan.position_independent}address_of {name}",
+            "imported-address": f"{'got' if plan.position_independent else 'fixed'}_address_of {name}",
             "imported-got": f"got_address_of {name}",
             "imported-tls": "tls_initial_exec imported_tls",
         }[use.kind]
