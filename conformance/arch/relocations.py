@@ -257,6 +257,8 @@ class Relocator:
     """The addend of every branch and GOT reference moves the field's value, not what the stub or slot leads to."""
     offsets_in_data: ClassVar[bool] = False
     """Code loads the offsets of its local-dynamic variables from data."""
+    calls_by_address: ClassVar[bool] = False
+    """A far call takes the address of a PLT entry, which therefore need not stand for its function."""
     stand_ins: ClassVar[Mapping[str, str]] = {}
     """By a function's name, that of one which a linker may call in its place."""
     gateway_prefix: ClassVar[str] = ""

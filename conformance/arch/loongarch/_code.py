@@ -1,5 +1,6 @@
 """What the instructions that LoongArch linkers write do, and which bytes they take out."""
 
+import itertools
 from collections.abc import Sequence
 
 from conformance.arch.relocations import (
@@ -54,15 +55,19 @@ def find_cuts(old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int)
     """The next instruction of the output shows how much of each site is left. Of a pair, the first stays."""
     cuts: Cuts = []
     removed, swallowed, is_finished = 0, -1, False
-    for offset, kind, addend, size, told in sites:
+    paddings = {site.offset: site for site in sites if site.type == ALIGN}
+    for site in sites:
+        offset, kind, _, size, told = site
         at = offset - removed
         was, now = _word(old, offset), _word(new, at)
         if kind == ALIGN:
-            kept = -(address + at) % (1 << size.bit_length())
-            is_skipped = addend != size and 0 < addend >> 8 < kept
-            kept = 0 if is_skipped or new[at : at + kept].replace(NOP.to_bytes(4, "little"), b"") else kept
+            kept = _padding(site, address + at)
+            kept *= kept <= _nops_at(new, at)
         elif offset == swallowed:
-            kept = 0
+            # GNU ld may leave a nop.
+            following = paddings.get(offset + 4)
+            expected = _padding(following, address + at) if following else _nops_at(old, offset + 4)
+            kept = 4 * (_nops_at(new, at) > expected)
         elif kind in DESCRIPTOR_PARTS:
             is_finished &= kind not in DESCRIPTOR_STARTS
             is_same = (was ^ now) & ~(UPPER if kind in DESCRIPTOR_STARTS else LOWER).mask == 0
@@ -79,20 +84,32 @@ def find_cuts(old: bytes, sites: Sequence[Shrinkable], new: bytes, address: int)
     return cuts
 
 
+def _padding(site: Shrinkable, address: int) -> int:
+    needed = -address % (1 << site.size.bit_length())
+    is_skipped = site.addend != site.size and 0 < site.addend >> 8 < needed
+    return 0 if is_skipped else needed
+
+
+def _nops_at(code: bytes, at: int) -> int:
+    """In bytes."""
+    return next(size for size in itertools.count(0, 4) if _word(code, at + size) != NOP)
+
+
 def _gives_an_offset(word: int) -> bool:
     return word >> 25 in (LU12I, PCADDI, PCALAU12I) or (word >> 22 in (ADDI_W, ORI, LD_D) and _base(word) in (0, _A0))
 
 
 def _kept(kind: int, was: int, now: int, size: int) -> int:
     if kind == CALL36:
-        return 4 if now >> 26 in (B, BL) else 8
+        return 8 if now >> 25 in (PCADDU18I, LU12I) or now == NOP else 4
     if kind == LE_ADD:
         return 4 * (now == was)
     if kind in LE_UPPERS:
         return 4 * ((was ^ now) & (0xFFC003FF if was >> 25 == 1 else ~UPPER.mask) == 0)
     if kind == IE_PAGE:
         return 4 * (now == NOP or (now >> 25 in (LU12I, PCALAU12I) and now & 31 == was & 31))
-    return size
+    # At the start of a section, whatever stands before it would pass for a page that was kept.
+    return size * (was >> 25 != PCALAU12I or now >> 25 in (PCALAU12I, PCADDI, LU12I))
 
 
 def reread(sites: Sequence[Site]) -> list[Rereading]:
@@ -126,7 +143,7 @@ def _pair(first: Site, second: Site) -> Rereading | None:
     if old >> 26 == JIRL and not first.changed:
         is_same = not (old ^ new) & ~BRANCH16.mask
         return Meaning(Access.CALL, address + BRANCH16.decode(new), Origin.PLACE) if is_same else OTHER_KIND
-    if not second.new:
+    if not second.new or new == NOP:
         is_right = head == head & WORDS20.mask | PCADDI << 25 | old & 31 and page & 31 == _base(old)
         is_whole = old >> 22 == (LD_D if first.access is Access.GOT else ADDI_D)
         return Meaning(access, first.address + WORDS20.decode(head), Origin.PLACE) if is_right and is_whole else _PARTLY
@@ -167,7 +184,7 @@ def _descriptor(sites: Sequence[Site]) -> list[Rereading]:
 
 
 def _single(site: Site, uppers: Sequence[Site]) -> Rereading:
-    if site.type == CALL36:
+    if site.access is Access.CALL:
         return _call(site) if site.changed else UNCHANGED
     if site.kind.field in (LOWER, UNSIGNED_LOWER):
         own = (site.access, site.addend, ROUNDED if site.kind.field is LOWER else UPPER)
@@ -205,9 +222,10 @@ def _lower_part(site: Site, uppers: Sequence[Site]) -> Rereading:
 
 
 def _call(site: Site) -> Rereading:
-    link, new = _word(site.old, 4) & 31, _word(site.new)
+    link = _word(site.old, 4) & 31 if site.type == CALL36 else _RA * (_word(site.old) >> 26 == BL)
+    new = _word(site.new)
     if len(site.new) == 4 and new >> 26 == {0: B, _RA: BL}.get(link):
         return Meaning(Access.CALL, site.address + BRANCH26.decode(new), Origin.PLACE)
     # The call of an undefined weak symbol may count from the zero register.
-    is_null = len(site.new) == 8 and _word(site.new, 4) == JIRL << 26 | link
+    is_null = _word(site.new[-4:]) == JIRL << 26 | link
     return Meaning(Access.CALL) if is_null else OTHER_KIND

@@ -91,7 +91,7 @@ _TYPES = {
     **{52 + n: _plain(f"SUB{width}", Access.SUBTRACT, field) for n, (width, field) in enumerate(_WIDTHS.items())},
     64: _plain("B16", Access.BRANCH, BRANCH16, Origin.PLACE),
     65: _plain("B21", Access.BRANCH, BRANCH21, Origin.PLACE),
-    66: _plain("B26", Access.CALL, BRANCH26, Origin.PLACE),
+    66: _plain("B26", Access.CALL, BRANCH26, Origin.PLACE)._replace(window=(0, 0)),
     **_absolute(67, "ABS", Access.ADDRESS),
     **_relative(71, "PCALA", "PCALA64", Access.ADDRESS),
     # In a `jirl`, the field is another.
@@ -144,6 +144,7 @@ class LoongArchRelocator(Relocator):
     machine, word_size, orders = EM_LOONGARCH, 8, ("little",)
     types, dynamic = _TYPES, _DYNAMIC
     abi_flags = 7
+    calls_by_address = True
     tls_gap = 0
     nops = (_code.NOP.to_bytes(4, "little"),)
     cpu = LoongArchCpu

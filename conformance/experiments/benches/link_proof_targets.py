@@ -28,7 +28,7 @@ from conformance.model.vocabulary import Level, Outcome
 from conformance.toolchains.process import ToolDied, run_tool
 
 _FAULTS = 6
-"""Of each kind, in each link."""
+"""Of each kind, in each link. Firmware has few links, and so gets ten times as many."""
 _Counts = Counter[str | tuple[str, str]]
 
 
@@ -59,6 +59,7 @@ class _Job(NamedTuple):
     prints: str
     driver: str | None = None
     """For a library: what makes a program of it."""
+    faults: int = _FAULTS
 
 
 def _hosted(bench: Bench, name: str, setting: _Setting) -> Iterator[_Job]:
@@ -73,7 +74,9 @@ def _hosted(bench: Bench, name: str, setting: _Setting) -> Iterator[_Job]:
             program = Program(target.name, language, kind, ("plain", "GC")[(number + len(kind)) % 2])
             driver = workshop.driver(program) if kind == "shared" else None
             if words := workshop.link_words(program):
-                yield _Job(name, linker, folder, [*command, *words], emulation, ": ", driver)
+                # mold cannot read the scripts that GCC 16 has for these.
+                words = [word.removesuffix("_asneeded") for word in words]
+                yield _Job(name, linker, folder, [*command, *words], emulation, "\n", driver)
 
 
 def _firmware(bench: Bench, name: str) -> Iterator[_Job]:
@@ -81,7 +84,8 @@ def _firmware(bench: Bench, name: str) -> Iterator[_Job]:
     link = scripted_links.firmware_link(bench.folder / name, board)
     for linker, command in [("host-ld.bfd", [link.gnu_ld]), *linkers_for(bench, "x86_64")[1:]]:
         emulation = board.emulation(Path())[:-1]
-        yield _Job(name, linker, link.folder, [*command, *link.words], emulation, scripted_links.FIRMWARE_PRINTS)
+        argv, prints = [*command, *link.words], scripted_links.FIRMWARE_PRINTS
+        yield _Job(name, linker, link.folder, argv, emulation, prints, faults=10 * _FAULTS)
 
 
 def _runs(job: _Job, output: Path) -> bool:
@@ -107,7 +111,7 @@ def _measured(bench: Bench, job: _Job) -> _Counts:
         failed = [one for one in subject.results if one.outcome in (Outcome.FAIL, Outcome.INTERNAL_ERROR)]
         errors = {(job.linker, f"{one.rule}/{one.cause}") for one in failed if one.level is Level.ERROR}
         dice, runs = random.Random(f"{job.setting} {job.linker} {job.argv[-3:]}"), _runs(job, output)
-        bits = [*sound.function_bits(dice, _FAULTS), *sound.relocated_bits(dice, _FAULTS)]
+        bits = [*sound.function_bits(dice, job.faults), *sound.relocated_bits(dice, job.faults)]
     counts: _Counts = Counter(subject.coverage["relocations"])
     counts.update(links=1, ran=runs, unexplained=not runs and not errors, faults=len(bits))
     counts.update(refuted=sum(sound.refutes(sound.flipped(bit)) for bit in bits))

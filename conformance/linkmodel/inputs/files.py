@@ -1,6 +1,7 @@
 """Works out which files a link was given: objects, libraries, scripts and archive members, in order."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -258,8 +259,11 @@ class Reader:
     def _read_library(self, name: str) -> None:
         static = self._mode.static or self._command.relocatable
         names = [name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"][static:]
-        paths = ((folder / one, one) for folder in self._folders() for one in names)
-        path, spelt = next(((path, one) for path, one in paths if self._is_for_this_target(path)), (None, ""))
+        paths = [(folder / one, one) for folder in self._folders() for one in names]
+        suited = (one for one in paths if self._is_for_this_target(one[0]))
+        # GNU ld takes an archive of the other word size on some machines, and then finds nothing in it.
+        archives = (one for one in paths if one[0].suffix == ".a" and self._disk.has(one[0]))
+        path, spelt = next(itertools.chain(suited, archives), (None, ""))
         self._read(path, f"-l{name}", spelt="" if "/" in spelt else spelt)
 
     def _is_for_this_target(self, path: Path) -> bool:

@@ -94,7 +94,7 @@ class ShrunkFitter:
         positions = output.positions(outputs, starts, np.full(len(starts), lead))
         head = words_of(self._fixed.mask)[inputs.start[row]] & (-1 if lead == 8 else (1 << 8 * lead) - 1)
         likely = (positions >= 0) & ((output.words[positions] ^ words_of(inputs.data)[inputs.start[row]]) & head == 0)
-        return list(starts[likely & (outputs >= 0)].tolist())
+        return sorted(starts[likely & (outputs >= 0)].tolist(), key=lambda start: start % inputs.alignment[row] != 0)
 
     def _tried(self, row: int, start: int, sites: list[Shrinkable], count: int) -> tuple[Cuts, Ints]:
         """The cuts of the first sites, and the offsets up to the next one at which fixed bytes then differ."""

@@ -132,7 +132,9 @@ class Imports:
         values = at(table.value, symbols, 0)
         strong = ~at(table.defined, symbols, True) & (at(table.binding, symbols, 0) != c.STB_WEAK)
         # Data may hold a distance to a stub only in order to jump there.
-        is_address = (inputs.howtos.origin[inputs.howto[beyond.row]] != Origin.PLACE) | (values != 0)
+        may_jump = inputs.howtos.origin[inputs.howto[beyond.row]] == Origin.PLACE
+        may_jump |= inputs.executable[inputs.source[beyond.row]] & self._context.relocator.calls_by_address
+        is_address = ~may_jump | (values != 0)
         compared = inputs.copied[inputs.source[beyond.row]] & (not self._context.request.command.has("shared"))
         holds: Mask = (strong & (values != stubs)) & (is_address & compared)
         return holds
