@@ -30,6 +30,7 @@ ALONE += [
     "build-cost",
     "scripts",
     "loaded-bytes",
+    "sframe-reader",
 ]
 ALONE += ["speed-start", "speed", "speed-run", "speed-growth"]
 REFERENCE = {

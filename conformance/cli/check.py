@@ -9,9 +9,8 @@ from conformance.cli._options import Judging, expectation_options, judging_optio
 from conformance.cli._output import ProgressBar, deliver
 from conformance.errors import UserError, unknown
 from conformance.jobs.check.scan import join, scan
+from conformance.model.options import REQUIRING_RULES
 from conformance.report.text import TextStream
-
-_REQUIRABLE = ("sframe",)
 
 
 @click.command("check")
@@ -20,7 +19,7 @@ _REQUIRABLE = ("sframe",)
 @expectation_options
 @scale_options
 @click.option("--join", "joining", is_flag=True, help="The paths are shards' results: join them, and judge across.")
-@click.option("--require", multiple=True, metavar="sframe[=PERCENT]", help="Fail a missing or thin table.")
+@click.option("--require", multiple=True, metavar="sframe[=PERCENT]|stapsdt", help="Fail a file that lacks it.")
 @click.option("--deep", is_flag=True, help="Also run the rules that interpret every row of .eh_frame.")
 @click.option("--recompute", is_flag=True, help="Try each linker's build-id recipe on each file.")
 @click.option("--jump-table", metavar="SECTION[:LAYOUT]", help="Read this section as a jump-label table too.")
@@ -60,10 +59,12 @@ def command(
 
 def _requirement(text: str) -> tuple[str, float | None]:
     area, equals, number = text.partition("=")
-    if area not in _REQUIRABLE:
-        raise UserError(f"--require: {unknown('table', area, _REQUIRABLE)}")
+    if area not in REQUIRING_RULES:
+        raise UserError(f"--require: {unknown('table', area, REQUIRING_RULES)}")
     if not equals:
         return area, None
+    if area != "sframe":
+        raise UserError(f"--require {text}: only sframe takes a percentage")
     try:
         if 0 <= (percent := float(number.removesuffix("%"))) <= 100:
             return area, percent

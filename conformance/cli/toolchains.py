@@ -9,6 +9,7 @@ from conformance.errors import UserError, unknown
 from conformance.report.tables import text_table
 from conformance.toolchains.find import host_target, host_tools, tools_of
 from conformance.toolchains.manifest import PinnedToolchain, pinned_toolchains
+from conformance.toolchains.newest import NEWEST
 from conformance.toolchains.provision import is_installed, provision
 
 _ROLES = ("linker", "assembler")
@@ -33,6 +34,7 @@ def command(names: tuple[str, ...], install: bool, format_: str) -> int:
         for tool in tools_of(toolchain, role)
     ]
     if not names:
+        rows += [(name, one.role, "from Debian unstable", "") for name, one in NEWEST.items()]
         everywhere = list(targets().values())
         rows += [(tool.name, role, "on PATH", tool.argv[0]) for role in _ROLES for tool in host_tools(role, everywhere)]
     header = ("name", "role", "state", "path")

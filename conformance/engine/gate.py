@@ -13,13 +13,14 @@ from conformance.engine.selection import Selection
 from conformance.errors import UserError, unknown
 from conformance.model.expectations import FIRST_RELEASE, Expectation, ExpectationsFile, PartialUpdate
 from conformance.model.faults import known_faults
+from conformance.model.options import REQUIRING_RULES
 from conformance.model.records import End, Record, Result, Run, Subject
 from conformance.model.sharding import Shard
 from conformance.model.vocabulary import LACKS_OPTION, Level, Outcome, SubjectKind
 from conformance.rules import catalogue, find_rule, rule_named
 from conformance.version import __version__
 
-_THRESHOLDS = ("reloc.coverage-reached", "sframe.required-table-present")
+_THRESHOLDS = ("reloc.coverage-reached", *REQUIRING_RULES.values())
 """The rules of `--min-coverage` and `--require`."""
 _OPTIONS_TRIED_SINCE = "0.3.0"
 

@@ -26,6 +26,7 @@ from conformance.model.vocabulary import Blame, Outcome
 from conformance.report.digest import Digest
 from conformance.report.faults import faults_in
 from conformance.toolchains.manifest import pinned_toolchains
+from conformance.toolchains.newest import NEWEST
 
 _HEADING = """# Written by `./nox -s history`. Do not edit.
 # Each fault has a character for each release of its product: x has it, . does not, ? cannot run its case.
@@ -50,6 +51,12 @@ def _jobs() -> Iterator[tuple[list[Case], str, str, str]]:
     for defect in (one.defect for one in known_faults().values() if one.defect.target != "x86_64"):
         foreign[defect.target].add(defect.case)
     of_assemblers = {one.defect.case for one in known_faults().values() if one.blame is Blame.ASSEMBLER}
+    assembling = [case for case in cases if case.id in of_assemblers or not case.links]
+    for name, packaged in NEWEST.items():
+        yield portable if packaged.role == "linker" else assembling, packaged.role, name, "x86_64"
+        # Only GNU ld is built for one target.
+        for target, ids in foreign.items() if not name.startswith("gnu") else ():
+            yield [case for case in cases if case.id in ids], "linker", name, target
     for toolchain in pinned_toolchains().values():
         for name in toolchain.linkers if toolchain.serves("x86_64") else ():
             yield portable, "linker", name, "x86_64"
@@ -58,7 +65,7 @@ def _jobs() -> Iterator[tuple[list[Case], str, str, str]]:
             if (pinned_toolchains()["gold-2.43"] if name.startswith("gold") else toolchain).serves(target):
                 yield [case for case in cases if case.id in ids], "linker", name, target
         for name in toolchain.assemblers if toolchain.serves("x86_64") else ():
-            yield [case for case in cases if case.id in of_assemblers or not case.links], "assembler", name, "x86_64"
+            yield assembling, "assembler", name, "x86_64"
 
 
 def _run_all(folder: Path) -> dict[str, list[Path]]:

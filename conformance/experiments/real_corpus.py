@@ -22,7 +22,6 @@ from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.engine.gate import Gate
 from conformance.engine.selection import Selection
 from conformance.engine.shards import Work
-from conformance.experiments.packages.debian import Unavailable
 from conformance.experiments.packages.manifest import FOLDER, Package, packages
 from conformance.jobs.check.scan import scan
 from conformance.model.options import Options
@@ -31,6 +30,7 @@ from conformance.model.results_file import ResultsWriter
 from conformance.model.vocabulary import Level, Outcome
 from conformance.report.escape import printable
 from conformance.report.tally import Tally
+from conformance.toolchains.debian import Unavailable
 
 COUNTS = FOLDER / "counts.toml"
 _HEADING = "# Written by `./nox -s corpus -- --update`: for each package, the files in which each rule did not pass.\n"

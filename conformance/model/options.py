@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+REQUIRING_RULES = {"sframe": "sframe.required-table-present", "stapsdt": "stapsdt.required-probes-present"}
+"""By what `--require` takes."""
+
 
 @dataclass(frozen=True)
 class Options:

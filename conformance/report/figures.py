@@ -162,6 +162,12 @@ _FIGURES = (
         _pivot(["binary"], "table"),
     ),
     _Figure(
+        "Stacks walked by glibc",
+        "sframe-reader.walks",
+        "[Its own reader](sframe.md#glibcs-reader) against DWARF, at each function entry of Lua on x86-64.",
+        _columns("reader", "flags", "outcome", "value", "not foreseen", value="stacks"),
+    ),
+    _Figure(
         "Cost of a uprobe",
         stapsdt.COST,
         "Interleaved rounds in a virtual machine. No rule asserts a speed-up.",

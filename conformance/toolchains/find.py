@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from conformance.arch import Target, targets
 from conformance.errors import UserError
 from conformance.toolchains.manifest import PinnedToolchain, pinned_toolchains
+from conformance.toolchains.newest import newest_tool
 from conformance.toolchains.process import Limits
 from conformance.toolchains.provision import is_installed, provision
 from conformance.toolchains.tool import Origin, Tool, started, tool_from_command
@@ -110,9 +111,9 @@ def find_utility(program: str, target: Target) -> str | None:
 
 
 def named_tool(role: str, text: str) -> Tool:
-    """A command, or the name of a pinned tool. The name wins over a program on PATH."""
+    """A command, or the name of a pinned or newest tool. The name wins over a program on PATH."""
     alias, _, name = text.rpartition("=")
-    if tool := pinned_tool(role, name):
+    if tool := pinned_tool(role, name) or newest_tool(role, name):
         return replace(tool, name=alias or name)
     return tool_from_command(role, text)
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from conformance import read_sframe
-from conformance.experiments.packages import debian
 from conformance.live.stapsdt.consumers import Host
+from conformance.toolchains import debian
 from conformance.toolchains.process import Limits
 from tests.support import check, elfconform, failures, missing, output_of, program
 

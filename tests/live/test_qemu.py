@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from conformance.experiments.packages.debian import Unavailable
 from conformance.experiments.packages.kernels import busybox, debian_kernel
 from conformance.live.initramfs import initramfs
 from conformance.live.qemu import Guest, GuestFailed, boot, emulator, run_guest
+from conformance.toolchains.debian import Unavailable
 from tests.support import missing, program
 
 

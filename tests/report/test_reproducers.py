@@ -84,7 +84,8 @@ def test_the_reproducer_fails_exactly_where_the_suite_finds_the_fault(fault, tmp
         compiler_with("aarch64-linux-gnu-g++", "libc.a", "libstdc++.a")
         program("qemu-aarch64")
     buggy = next(name for name in sorted(affected(fault), key=lambda name: name not in DEFAULT))
-    pinned(buggy)
+    if not buggy.endswith("-newest"):
+        pinned(buggy)
     digest, toolchain = run_case(fault, buggy)
     [found] = [one for one in faults_in(digest) if one.id == fault.id]
     report = bug_report(digest, found)

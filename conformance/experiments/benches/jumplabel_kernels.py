@@ -7,7 +7,6 @@ from pathlib import Path
 from conformance.engine.judge import fold
 from conformance.engine.selection import Selection
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
-from conformance.experiments.packages.debian import Unavailable
 from conformance.experiments.packages.kernels import FLAVOURS, Kernel, busybox, debian_kernel
 from conformance.formats.contents import Contents
 from conformance.formats.elf import Elf
@@ -20,6 +19,7 @@ from conformance.model.records import Measurement, Subject
 from conformance.model.vocabulary import Level, Outcome
 from conformance.rules.jumplabel.patching import live_sites_follow_keys
 from conformance.rules.jumplabel.table import fields_relocated
+from conformance.toolchains.debian import Unavailable
 
 PATCHING, CENSUS = "kernel-patching", "kernel-census"
 _WITH_MODULES = ("amd64", "arm64", "s390x")

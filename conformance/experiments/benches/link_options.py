@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark, median_of
-from conformance.experiments.packages import debian
 from conformance.model.records import Measurement
+from conformance.toolchains import debian
 from conformance.toolchains.find import choose_tools, host_target, newest_pinned
 from conformance.toolchains.others import driver_words, put_behind_driver
 from conformance.toolchains.process import run_tool

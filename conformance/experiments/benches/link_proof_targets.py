@@ -18,13 +18,13 @@ from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.inputs import scripted_links
 from conformance.experiments.inputs.cross_tools import unstable_tools
 from conformance.experiments.inputs.real_links import PATIENT, Program, Workshop, linkers_for
-from conformance.experiments.packages import debian
 from conformance.experiments.planting import PROOF, SoundLink
 from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
 from conformance.model.options import Options
 from conformance.model.records import Measurement
 from conformance.model.vocabulary import Level, Outcome
+from conformance.toolchains import debian
 from conformance.toolchains.process import ToolDied, run_tool
 
 _FAULTS = 6

@@ -17,13 +17,13 @@ from conformance.arch import targets
 from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.inputs.real_links import KINDS, SOURCES, linkers_for, recorded_words
-from conformance.experiments.packages import debian
 from conformance.experiments.planting import SoundLink
 from conformance.formats.elf import Elf
 from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
 from conformance.model.records import Measurement
 from conformance.model.vocabulary import Level
+from conformance.toolchains import debian
 from conformance.toolchains.process import ToolDied, run_tool
 
 _CHANGES = 60

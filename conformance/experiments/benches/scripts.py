@@ -17,7 +17,6 @@ from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.inputs import scripted_links
 from conformance.experiments.inputs.scripted_links import ScriptedLink
-from conformance.experiments.packages import debian
 from conformance.experiments.planting import PROOF, SoundLink, is_serious
 from conformance.formats.symbols import all_symbols
 from conformance.fuzz.mutation import Edit
@@ -26,6 +25,7 @@ from conformance.jobs.link.real_link import RealLink
 from conformance.linkmodel.inputs.matching import GNU
 from conformance.model.options import Options
 from conformance.model.records import Measurement
+from conformance.toolchains import debian
 from conformance.toolchains.find import pinned_tool
 from conformance.toolchains.process import run_tool
 

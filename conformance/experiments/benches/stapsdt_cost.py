@@ -57,9 +57,9 @@ def uprobe_cost(bench: Bench) -> Iterator[Measurement]:
 @benchmark("uprobe-cost-emulated", slow=True)
 def uprobe_cost_emulated(bench: Bench) -> Iterator[Measurement]:
     """The same on Debian's kernel under QEMU's emulation, as ratios to nop1."""
-    from conformance.experiments.packages.debian import Unavailable
     from conformance.experiments.packages.kernels import busybox, debian_kernel
     from conformance.live.qemu import Guest, GuestFailed, run_guest
+    from conformance.toolchains.debian import Unavailable
 
     rounds, hits = (5, 500) if bench.quick else (21, 2000)
     program = _build(bench, "-static")

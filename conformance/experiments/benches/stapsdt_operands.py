@@ -7,7 +7,6 @@ from dataclasses import replace
 from conformance.arch.x86_64.stapsdt import X86_64
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.inputs import stapsdt_operands as operands
-from conformance.experiments.packages import debian
 from conformance.formats.elf import Elf
 from conformance.formats.stapsdt.arguments import parse_arguments
 from conformance.formats.stapsdt.notes import probes
@@ -15,6 +14,7 @@ from conformance.formats.stapsdt.readers import obstacles_in
 from conformance.live.stapsdt.consumers import Expected, Host, NotInstalled
 from conformance.live.stapsdt.values import READERS
 from conformance.model.records import Measurement
+from conformance.toolchains import debian
 from conformance.toolchains.find import host_target
 
 _PACKAGES = ("bpftrace", "libbpf-dev", "libbpfcc", "systemtap", "gdb", "linux-perf", "python3")

@@ -9,13 +9,14 @@ from typing import Any
 from conformance.arch.aarch64.pointer_authentication import TOP_16_BITS, signature_mask
 from conformance.errors import UserError
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
-from conformance.experiments.packages import debian, kernels
+from conformance.experiments.packages import kernels
 from conformance.jobs.unwind.job import Request, open_recording, unwind
 from conformance.jobs.unwind.unwinder import Unwinder
 from conformance.jobs.unwind.walks import EH_FRAME, METHODS, SFRAME
 from conformance.live.qemu import GuestFailed, emulator
 from conformance.live.unwind import sampling
 from conformance.model.records import Measurement, Subject
+from conformance.toolchains import debian
 from conformance.toolchains.find import host_target, pinned_tool
 
 _BUILDS = {

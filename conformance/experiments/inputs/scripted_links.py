@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conformance.experiments.inputs.real_links import SOURCES, Program, Workshop
-from conformance.experiments.packages import debian, kernels
+from conformance.experiments.packages import kernels
 from conformance.experiments.timing import OURS
 from conformance.formats.link_command import parse_link_command
 from conformance.places import cache_folder
+from conformance.toolchains import debian
 from conformance.toolchains.process import Limits, run_tool
 
 _PATIENT = Limits(timeout=1800, environment=dict(os.environ))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.experiments.packages import debian
+from conformance.toolchains import debian
 
 FLAVOURS = {
     "amd64": "cloud-amd64",

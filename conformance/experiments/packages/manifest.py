@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.experiments.packages import debian
 from conformance.experiments.packages.kernels import FLAVOURS, newest_kernel
 from conformance.experiments.packages.sframe_builds import SourceBuild, built_with_each_generation
 from conformance.places import CORPUS, cache_folder
+from conformance.toolchains import debian
 from conformance.toolchains.manifest import CHANNEL
 
 FOLDER = CORPUS / "real"

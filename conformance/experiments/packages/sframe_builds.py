@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.errors import UserError
-from conformance.experiments.packages import debian
 from conformance.places import cache_folder
+from conformance.toolchains import debian
 from conformance.toolchains.find import pinned_tool
 
 GENERATIONS = ("2.40", "2.44", "2.45.1", "2.46.1")

@@ -5,13 +5,13 @@ import contextlib
 from conformance.engine.selection import Selection
 from conformance.errors import OverLimit
 from conformance.formats.cursor import Malformed
-from conformance.model.options import Options
+from conformance.model.options import REQUIRING_RULES, Options
 from conformance.model.records import Subject
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Outcome
 from conformance.rules import areas
 
-_REQUIRED = "sframe.required-table-present"
+_NOTHING = {"sframe": "no file has code that SFrame can describe", "stapsdt": "no file is a program or library"}
 _HAS_TABLE = "has_jump_table"
 
 
@@ -35,24 +35,21 @@ def note_jump_table(subject: Subject, file: File) -> None:
 class Demands:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._required_judged = self._table_found = False
+        self._unjudged = {area: REQUIRING_RULES[area] for area in options.required}
+        self._table_found = False
 
     def add(self, subject: Subject) -> None:
         self._table_found |= _HAS_TABLE in subject.about
-        if self._options.required and not self._required_judged:
-            outcomes = {result.outcome for result in subject.results if result.rule == _REQUIRED}
-            self._required_judged = bool(outcomes - {Outcome.NOT_CHECKED})
+        if self._unjudged:
+            judged = {result.rule for result in subject.results if result.outcome is not Outcome.NOT_CHECKED}
+            self._unjudged = {area: rule for area, rule in self._unjudged.items() if rule not in judged}
 
     def unmet(self, selection: Selection) -> list[str]:
         options, gaps = self._options, []
-        if options.required and not self._required_judged:
-            selected = any(rule.id == _REQUIRED for rule in selection.rules(File, [areas()["sframe"]]))
-            why = (
-                "no file has code that SFrame can describe"
-                if selected
-                else f"--only or --ignore leaves out {_REQUIRED}"
-            )
-            gaps.append(f"--require sframe had nothing to act on: {why}")
+        for area, wanted in self._unjudged.items():
+            selected = any(rule.id == wanted for rule in selection.rules(File, [areas()[area]]))
+            why = _NOTHING[area] if selected else f"--only or --ignore leaves out {wanted}"
+            gaps.append(f"--require {area} had nothing to act on: {why}")
         if options.jump_table and not selection.rules(File, [areas()["jumplabel"]]):
             gaps.append("--jump-table had nothing to act on: --only or --ignore leaves out the jumplabel rules")
         elif options.jump_table and not self._table_found:

@@ -40,11 +40,18 @@ def answer(trial: Trial) -> str:
         return _fates([trial.of("marking", marking=marking)[at] for at in failing])
 
     linkers = listed(before[at].labels["linker"] for at in failing)
+    cured, lost = after("new flag, model")[1], _right_tables_lost(trial)
+    cost = f"{counted(len(lost), 'right SFrame table')} ({listed(c.labels['linker'] for c in lost)})" if lost else ""
     return (
-        f"On today's linkers the flag changes {changed} of {sum(cell.value != 'n/a' for cell in before)} links. "
-        f"Without it {len(failing)} fail ({linkers}). A linker that knew it would cure "
-        f"{after('new flag, model')[1]} of "
-        f"those, at the cost of the table; SHF_EXCLUDE cures {after('EXCLUDE')[1]} in the same way today. Groups with "
+        f"A flag that lets a linker discard a section which it does not recognise would cure {cured} of the "
+        f"{counted(len(failing), 'link')} that fail here, each by losing the section. "
+        + (
+            f"It would also cost {cost}. "
+            if cost
+            else "It would cost no right SFrame table. " * bool(trial.of("sframe"))
+        )
+        + f"On today's linkers the flag changes {changed} of {sum(cell.value != 'n/a' for cell in before)} links. "
+        f"Those that fail are by {linkers}. SHF_EXCLUDE cures {after('EXCLUDE')[1]} in the same way today. Groups with "
         f"SHF_LINK_ORDER cure {after('groups, LINK_ORDER')[0]} and keep the table."
     )
 
@@ -112,14 +119,18 @@ def sframe(trial: Trial) -> Blocks:
         f"and removes the section from {sum(cell.value == 'dropped' for cell in unusable)} of the "
         f"{counted(len(unusable), 'output')} where it is not one right table. Those programs then have no SFrame."
     )
+    if lost := _right_tables_lost(trial):
+        yield (
+            f"It takes {counted(len(lost), 'right table')} from {listed(cell.labels['linker'] for cell in lost)}, which "
+            "merges SFrame but does not count its type as recognised. That linker would have to change both."
+        )
     knowing = {cell.labels["linker"] for cell in trial.of("sframe", row="knows the type") if cell.value == "yes"}
     plain = trial.of("sframe", situation="plain", marking="model")
     if skewed := [c.labels["linker"] for c in plain if c.labels["linker"] in knowing and c.value != "merged"]:
         yield f"The flag does not act where a linker knows the type but does not merge this version: {listed(skewed)}."
     excluded = trial.of("sframe", situation="plain", marking="EXCLUDE")
-    lost = [old.labels["linker"] for old, new in zip(plain, excluded, strict=True) if _loses(old, new)]
-    if lost:
-        yield f"Unlike the new flag, SHF_EXCLUDE also takes the table from {listed(lost)}, which can merge it."
+    if spared := [old.labels["linker"] for old, new in zip(plain, excluded, strict=True) if _loses(old, new)]:
+        yield f"SHF_EXCLUDE also takes the table from {listed(spared)}, where the new flag leaves it merged."
     yield messages(cells, "row")
 
 
@@ -164,8 +175,13 @@ def _failed(cell: Measurement) -> bool:
     return cell.value in FAILURES and cell.value != "n/a"
 
 
-def _loses(without: Measurement, excluded: Measurement) -> bool:
-    return without.value == "merged" and excluded.value == "dropped"
+def _loses(without: Measurement, marked: Measurement) -> bool:
+    return without.value == "merged" and marked.value == "dropped"
+
+
+def _right_tables_lost(trial: Trial) -> list[Measurement]:
+    pairs = zip(trial.of("sframe", marking="no flag"), trial.of("sframe", marking="model"), strict=True)
+    return [new for old, new in pairs if _loses(old, new)]
 
 
 def _fates(cells: Sequence[Measurement]) -> list[int]:

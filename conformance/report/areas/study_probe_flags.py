@@ -6,6 +6,7 @@ from conformance.model.records import Measurement
 from conformance.report import frames
 from conformance.report.areas import stapsdt
 from conformance.report.study import Blocks, Heading, Table, Terms, Trial, each, listed
+from conformance.report.tally import counted
 
 TITLE = "Flags in stapsdt notes, and the nop combo that they would mark"
 THREAD = "the patches on the bpf list", "https://lore.kernel.org/bpf/20251117083551.517393-1-jolsa@kernel.org"
@@ -16,9 +17,10 @@ _SUITE = "elfconform"
 def answer(trial: Trial) -> str:
     sentences = []
     if cells := [cell for cell in trial.of("encoding") if cell.labels["consumer"] != _SUITE]:
-        sentences.append(
-            f"Flags that leave all {len(each(cells, 'consumer'))} consumers as they are: {_harmless(cells)}."
-        )
+        can = "A probe's note can" if _harmless_names(cells) else "In no way that was tried can a probe's note"
+        tracers = counted(len(each(cells, "consumer")), "tracer")
+        sentences.append(f"{can} say that a longer nop follows, and leave the {tracers} tried as they are.")
+        sentences.append(f"The encodings that do: {_harmless(cells)}.")
     if combos := trial.of("combos"):
         sites, alike, entered = _counts(combos)
         sentences.append(
@@ -31,7 +33,11 @@ def answer(trial: Trial) -> str:
 
 
 def _harmless(cells: Sequence[Measurement]) -> str:
-    return listed(f'"{name}"' for name in stapsdt.harmless(frames.measurements_frame(cells)))
+    return listed(f'"{name}"' for name in _harmless_names(cells))
+
+
+def _harmless_names(cells: Sequence[Measurement]) -> list[str]:
+    return list(stapsdt.harmless(frames.measurements_frame(cells)))
 
 
 def encodings(trial: Trial) -> Blocks:

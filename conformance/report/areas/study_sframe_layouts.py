@@ -18,6 +18,7 @@ from conformance.report.study import (
     listed,
     messages,
 )
+from conformance.report.tally import counted
 
 TITLE = "Linker-friendly SFrame layouts on real linkers"
 THREAD = (
@@ -52,18 +53,21 @@ def answer(trial: Trial) -> str:
     works = {layout: [name for name in linkers if (layout, name) in tried - broken] for layout in layouts}
     most = max(map(len, works.values()))
     if not most:
-        return "No: no layout gives one sorted, right table in every link on any of these linkers."
+        return "No layout that was tried lets any of these linkers make one sorted, right SFrame table in every link."
     best = [layout for layout in layouts if len(works[layout]) == most]
     best = [layout for layout in best if works[layout] == works[best[0]]]
     hopeless = [name for name in linkers if not any(name in names for names in works.values())]
-    verdict = "Yes" if most == len(linkers) else "No"
+    share = "all" if most == len(linkers) else f"only {most} of"
     sentences = [
-        f"{verdict}: {listed(best)} give{'s' * (len(best) == 1)} one sorted, right table in every "
-        f"link on {listed(works[best[0]])}."
+        f"SFrame can be laid out so that {share} the {counted(len(linkers), 'linker')} tried, as they are, make one "
+        "sorted, right table in every link.",
+        f"We call such a layout {listed(best)}; it works on {listed(works[best[0]])}.",
     ]
     sentences += [f"No layout does on {listed(hopeless)}."] if hopeless else []
     if "today" in works:
         sentences.append(f"Today's layout does on {listed(works['today'])}.")
+        harmed = [name for name in works["today"] if name not in works[best[0]]]
+        sentences += [f"The change would break {listed(harmed)}, which is right today."] * bool(harmed)
     return " ".join([*sentences, *_cost_of(trial, best)])
 
 

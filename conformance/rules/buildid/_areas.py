@@ -20,7 +20,9 @@ def holds(area: Section | Segment, note: Note) -> bool:
 
 
 def section_of(elf: Elf, note: Note) -> Section | None:
-    return next((section for section in elf.sections if section.has_bytes and holds(section, note)), None)
+    """Of sections that overlap, readers look only at a note section."""
+    holders = [section for section in elf.sections if section.has_bytes and holds(section, note)]
+    return min(holders, key=lambda section: section.type != c.SHT_NOTE, default=None)
 
 
 def segment_of(elf: Elf, note: Note) -> Segment | None:

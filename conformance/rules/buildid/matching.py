@@ -1,5 +1,6 @@
 """The rules of `match`. A pass carries a message, because the user asked the question."""
 
+import hashlib
 import os
 import re
 
@@ -36,7 +37,28 @@ def _another_architecture(a: Side, b: Side) -> Finding | None:
     return fail(message, cause="another-architecture", remedy="analyse the files of the target machine")
 
 
+def _digest_without_id(elf: Elf) -> bytes:
+    """A debuglink follows the id, in its name or its CRC."""
+    data = bytearray(elf.contents.whole())
+    spans = [(note.descriptor_offset, len(note.descriptor)) for note in ids.id_notes(elf)]
+    spans += [(one.offset, one.size) for one in elf.sections_named(".gnu_debuglink")]
+    for start, size in spans:
+        data[start : start + size] = bytes(len(data[start : start + size]))
+    return hashlib.sha256(data).digest()
+
+
+def _differ_only_in_id(a: Identity, b: Identity) -> bool:
+    if a.read(lambda elf: elf.contents.size) != b.read(lambda elf: elf.contents.size):
+        return False
+    digest = a.read(_digest_without_id)
+    return digest is not None and digest == b.read(_digest_without_id)
+
+
 def _another_build(a: Side, b: Side) -> Finding:
+    if a.file and b.file and _differ_only_in_id(a.file, b.file):
+        why = "the linker hashed something that was stripped since, such as paths in DWARF, or the id is random"
+        remedy = "build with -ffile-prefix-map, and not with --build-id=uuid"
+        return fail(f"only the id differs: {_both_ids(a, b)}; {why}", cause="only-the-id", remedy=remedy)
     releases = f" (release {a.release} against {b.release})" if a.release and b.release not in ("", a.release) else ""
     return fail(f"another build: {_both_ids(a, b)}{releases}", cause="another-build")
 

@@ -11,9 +11,10 @@ from conformance.formats.cursor import Malformed
 from conformance.model.finding import Finding, Findings, fail, not_checked, ok
 from conformance.model.rule import set_rule, symlink_facts
 from conformance.model.subjects import FileSet, Symlink
-from conformance.model.vocabulary import Level
+from conformance.model.vocabulary import Blame, Level
 from conformance.rules.buildid._shared import DEBUG_FILES
 from conformance.rules.buildid.identity import absolute, identities, open_regular, under_each_root
+from conformance.rules.citations import consumer
 
 TREE_LINK = "buildid.tree-link"
 # rpm numbers the links of further files with one id.
@@ -112,3 +113,28 @@ def _judged(name: str, what: str, spelt: str, found: list[str]) -> Finding:
         return fail("the path has upper-case digits; debuggers look in lower case", cause="upper-case", subject=name)
     has = f"id {found[0]}" if found else "no id"
     return fail(f"the path spells {spelt}, but {what} has {has}", cause="wrong-id", subject=name)
+
+
+@set_rule(
+    "buildid.tree-link-has-one-owner",
+    Level.NOTE,
+    consumer("rpm, which refuses to install two packages that differ at one path"),
+    breaks="the second package cannot be installed beside the first",
+    remedy="build the packages with `%define _build_id_links none`, or let them share the program",
+    consumers=("rpm",),
+    blame=Blame.PRODUCER,
+)
+def tree_link_has_one_owner(files: FileSet) -> Findings:
+    """No two packages have one `.build-id` link with different targets.
+
+    That happens when both bundle the same prebuilt program. The packages may never be meant for one machine, so this
+    is a note; `--for rpm` makes it an error.
+    """
+    owners: dict[str, tuple[str, str]] = {}
+    for name, link in files.facts(TREE_LINK):
+        package, _, member = name.rpartition("!")
+        if package:
+            path = os.path.normpath(f"/{member}").lstrip("/")
+            other, target = owners.setdefault(path, (package, link["target"]))
+            message = f"it leads to {link['target']}, but {other} has the same link to {target}"
+            yield ok() if other == package or target == link["target"] else fail(message, subject=name)

@@ -1,5 +1,6 @@
 """Keys that a module takes from its kernel or from another module."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from typing import Any
@@ -9,10 +10,11 @@ from conformance.formats.jumplabel.space import Space, space_of
 from conformance.formats.jumplabel.table import static_key_at
 from conformance.formats.kernel_image import is_kernel
 from conformance.model.finding import Finding, Findings, fail, not_checked, ok
-from conformance.model.rule import file_facts, set_rule
+from conformance.model.rule import file_facts, file_rule, set_rule
 from conformance.model.subjects import File, FileSet
-from conformance.model.vocabulary import Level
-from conformance.rules.jumplabel._records import sound_records, tables_of
+from conformance.model.vocabulary import Blame, Level
+from conformance.rules.citations import consumer, linux_file
+from conformance.rules.jumplabel._records import located, sound_records, tables_of
 from conformance.rules.jumplabel.keys import STATE_TABLE, WRONG_WAY, state_mismatch
 from conformance.rules.jumplabel.patching import implied_state, patch_round_trip
 
@@ -21,6 +23,38 @@ _WORDS_SAMPLED = 4
 _LARGEST_KEY_ARRAY = 4096
 _OFF, _ON, _NO_KEY, _UNKNOWN = "0", "1", "x", "?"
 _ALL_ZERO = "bss"
+_KERNEL = "vmlinux"
+_LIVEPATCH_SYMBOL = re.compile(r"\.klp\.sym\.([^.]+)\.(.+),\d+")
+
+
+def _livepatch_symbol(symbol: str) -> tuple[str, str]:
+    """The object in which a livepatch looks it up, or nothing for a plain symbol, and its name there."""
+    match = _LIVEPATCH_SYMBOL.fullmatch(symbol)
+    return (match[1], match[2]) if match else ("", symbol)
+
+
+@file_rule(
+    "jumplabel.livepatch-key-is-the-kernels",
+    Level.ERROR,
+    consumer(
+        "Linux, tools/objtool/klp-diff.c: validate_special_section_klp_reloc", linux_file("tools/objtool/klp-diff.c")
+    ),
+    breaks="the kernel, which follows the key's field before it is relocated, and corrupts memory or panics",
+    remedy="use static_key_enabled() in the patched function, or leave the tracepoint or pr_debug() out",
+    blame=Blame.PRODUCER,
+    show="readelf -rW {}",
+)
+def livepatch_key_is_the_kernels(file: File) -> Findings:
+    """A key that a livepatch reaches by a `.klp.rela` section is in vmlinux, not in a module.
+
+    The relocations for a module are applied when that module is there, which may be after the kernel has walked the
+    livepatch's jump table. Those for vmlinux are applied as it is loaded.
+    """
+    for table in tables_of(file) if file.elf.relocatable else ():
+        for record in table.resolved:
+            if (found := _livepatch_symbol(record.key.symbol))[0]:
+                problem = f"its key {found[1]} is in the module {found[0]}, whose relocations are applied too late"
+                yield ok() if found[0] == _KERNEL else located(table, record, fail(problem))
 
 
 @file_facts("jumplabel.imports")
@@ -30,8 +64,9 @@ def imported_keys(file: File) -> dict[str, Any] | None:
         if table.layout.of_linux and table.has_branch_bits and any(key.symbol for key in table.keys):
             uses: dict[tuple[str, int, bool], list[Any]] = {}
             for record in sound_records(file, table, [patch_round_trip]):
-                if record.key.symbol:
-                    use = (record.key.symbol, record.key.place, implied_state(table, record))
+                owner, name = _livepatch_symbol(record.key.symbol)
+                if name and owner in ("", _KERNEL):
+                    use = (name, record.key.place, implied_state(table, record))
                     if use not in uses:
                         uses[use] = [*use, record.branch, table.where(record), 0]
                     uses[use][-1] += 1

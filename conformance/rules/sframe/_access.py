@@ -8,8 +8,9 @@ from conformance.rules.sframe._analysis import Analysis, analyse, analyse_what_r
 
 
 def analysis_of(file: File) -> Analysis | None:
-    """What a link wrote is analysed whole, because the link's rules follow each function."""
-    return whole_analysis_of(file) if file.made_by or not has_sframe(file.elf) else analyse_what_remains(file.elf)
+    """What a link wrote is analysed whole, because the link's rules follow each function. So is what BOLT did."""
+    is_whole = file.made_by or not has_sframe(file.elf) or file.elf.section(".bolt.org.text")
+    return whole_analysis_of(file) if is_whole else analyse_what_remains(file.elf)
 
 
 def whole_analysis_of(file: File) -> Analysis | None:

@@ -5,9 +5,11 @@ from heapq import nlargest
 from operator import attrgetter
 from typing import NamedTuple
 
+from conformance import constants as c
 from conformance.formats.cfi import Fde
 from conformance.formats.elf import Section
 from conformance.formats.memo import memoised
+from conformance.formats.symbols import all_symbols
 from conformance.model.vocabulary import Level
 from conformance.rules.sframe._analysis import Analysis
 from conformance.rules.sframe._placement import misplaced_functions
@@ -41,11 +43,24 @@ def percent_text(percent: float) -> str:
 
 
 @memoised
+def abandoned_code(analysis: Analysis) -> set[int]:
+    """The starts of the functions that BOLT has copied elsewhere. It moves their symbols along."""
+    elf = analysis.elf
+    if not (old := elf.section(".bolt.org.text")) or not elf.sections_of_type(c.SHT_SYMTAB):
+        return set()
+    named = {one.value for one in all_symbols(elf) if one.type == c.STT_FUNC and ".org." not in one.name}
+    starts = {*(one.start for one in analysis.functions), *(one.start for one in analysis.eh_frame.fdes)}
+    return {start for start in starts - named if old.holds(start)}
+
+
+@memoised
 def measure(analysis: Analysis) -> Coverage:
     wrong = {
         function for function, finding in misplaced_functions(analysis).items() if finding.level is not Level.WARNING
     }
     excluded = wrong | analysis.stubs | {function for function, _ in analysis.undecodable}
+    abandoned = abandoned_code(analysis)
+    excluded |= {function for function in analysis.functions if function.start in abandoned}
     twins = analysis.twins
     if not excluded and len(twins) == len(analysis.functions) == len(analysis.eh_frame.fdes) == len({*twins.values()}):
         size = analysis.acquitted.code_size + sum(map(attrgetter("size"), twins))
@@ -63,6 +78,8 @@ def measure(analysis: Analysis) -> Coverage:
             continue
         # Folded functions may keep an FDE each.
         for fde in {fde.start: fde for fde in fdes}.values():
+            if fde.start in abandoned:
+                continue
             if fde in whole:
                 share = fde.size
             elif fde in plt or any(stubs.holds(fde.start) for stubs in analysis.plt_sections):

@@ -1,11 +1,12 @@
-"""What glibc and Linux each demand of a header. No file can please both, so neither is an error unless asked for."""
+"""What glibc and Linux each demand of a table. No file can please both, so neither is an error unless asked for."""
 
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.sframe._access import in_user_space, tables_of
-from conformance.rules.sframe._sources import DUMP, GLIBC, LINUX, MERGES
+from conformance.rules.sframe._access import in_user_space, tables_of, whole_analysis_of
+from conformance.rules.sframe._sources import DUMP, DUMP_BOTH, GLIBC, LINUX, MERGES
+from conformance.rules.sframe._walk import callers_without_rows, misread_returns
 
 
 @file_rule(
@@ -43,7 +44,7 @@ def glibc_reads_header(file: File) -> Findings:
     "sframe.linux-reads-header",
     Level.NOTE,
     LINUX,
-    breaks="the kernel's user-space stack traces, as in perf, which then lack this file",
+    breaks="the kernel's stack traces, as in perf or for a livepatch, which then lack this file",
     consumers=("linux",),
     feature=MERGES,
     show=DUMP,
@@ -52,12 +53,13 @@ def linux_reads_header(file: File) -> Findings:
     """Linux can use the header: version 3, PC-relative starts, no auxiliary header, and at least one row.
 
     These are the demands of a patch series, whose earlier revisions wanted version 2, as glibc does. So
-    the version is only a note, as is a table with nothing in it; `--for linux` makes them errors.
+    the version is only a note, as is a table with nothing in it; `--for linux` makes them errors. The series
+    for the kernel's own unwinder asks the same of vmlinux and of each module.
     """
-    tables = tables_of(file)
+    from conformance.formats.kernel.release import is_module
+
+    tables = tables_of(file) if file.elf.linked or is_module(file.elf) else []
     for table in tables[:1]:
-        if not in_user_space(file.elf):
-            return
         header = table.header
         if header.version != 3:
             message = f"the table has version {header.version}; Linux reads only version 3"
@@ -71,3 +73,36 @@ def linux_reads_header(file: File) -> Findings:
             yield fail("the table has no rows, so Linux refuses it", cause="empty", blame=Blame.PRODUCER)
         else:
             yield ok()
+
+
+@file_rule(
+    "sframe.glibc-walks-the-table",
+    Level.NOTE,
+    GLIBC,
+    breaks="backtrace() in glibc, whose trace has wrong callers or ends early",
+    remedy="the fault is the reader's; until it is mended, build glibc without --enable-sframe",
+    blame=Blame.UNKNOWN,
+    consumers=("glibc",),
+    show=DUMP_BOTH,
+)
+def glibc_walks_the_table(file: File) -> Findings:
+    """With `--for glibc`: its reader finds the caller of each function, as DWARF does.
+
+    Both failures are the reader's, on a table that is right. After a call that does not return, the next byte may
+    have another row or be another function's, and the reader takes that row. It recovers, by way of DWARF, only if what
+    it then reads is no address in a file. In a function without rows it stops if the frame pointer is 0; that
+    depends on the run, so it is a warning.
+    """
+    if "glibc" not in file.options.consumers or not in_user_space(file.elf):
+        return
+    analysis = whole_analysis_of(file)
+    if not analysis or [table.header.version for table in analysis.tables] != [2] or analysis.undecodable:
+        return
+    misread = dict(misread_returns(analysis))
+    yield ok(len(analysis.functions) - len(misread))
+    for start, address in misread.items():
+        call = f"{analysis.place(start, None)} has a call that returns to {address:#x}, where another row begins"
+        yield fail(f"{call}; glibc's reader takes that row", cause="wrong-row")
+    for start, _ in callers_without_rows(analysis):
+        message = f"{analysis.place(start, None)} has no rows; glibc's reader stops there if the frame pointer is 0"
+        yield fail(message, cause="may-stop", level=Level.WARNING, consumers=())

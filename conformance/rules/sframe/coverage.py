@@ -13,7 +13,7 @@ from conformance.model.subjects import File, FileSet
 from conformance.model.vocabulary import Level, Outcome
 from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of, in_user_space
-from conformance.rules.sframe._coverage import measure
+from conformance.rules.sframe._coverage import abandoned_code, measure
 from conformance.rules.sframe._placement import misplaced_functions
 from conformance.rules.sframe._sources import DUMP_BOTH, RELINK, linker_warned
 
@@ -131,7 +131,12 @@ def _judge(file: File, least: float | None) -> Finding | None:
     if sframe.damage or len(analysis.tables) < len(sframe.tables):
         return fail("the SFrame table is damaged", cause="damaged", percent=0)
     if not sframe.tables:
-        return fail(f".sframe has no bytes: probably {_SKEW}", cause="version-skew", remedy=_SAME_RELEASE, percent=0)
+        return fail(
+            f".sframe has no bytes: probably {_SKEW}, or under --discard-sframe",
+            cause="version-skew",
+            remedy=_SAME_RELEASE,
+            percent=0,
+        )
     findable = sframe.tables[0].header.sorted and elf.segments_of_type(c.PT_GNU_SFRAME)
     if len(sframe.tables) > 1 or (in_user_space(elf) and not findable):
         message = "stack tracers cannot use the table: probably the linker copied its inputs without merging them"
@@ -143,7 +148,11 @@ def _judge(file: File, least: float | None) -> Finding | None:
     if analysis.stubs and len(analysis.stubs) == analysis.function_count:
         message = f"the table describes only the PLT: probably {_SKEW}"
         return fail(message, cause="plt-only", remedy=_SAME_RELEASE, percent=0)
-    if not coverage.functions or coverage.percent < (least or 0):
+    is_thin = not coverage.functions or coverage.percent < (least or 0)
+    if is_thin and abandoned_code(analysis):
+        message = f"BOLT moved the code, and left the table as it was: {coverage.describe(analysis)}"
+        return fail(message, cause="stale", remedy="BOLT does not write SFrame", percent=percent)
+    if is_thin:
         wanted = f"{least:g}% is" if least else "some is"
         why = "the assembler skipped functions that it cannot describe"
         if elf.linked:
@@ -161,6 +170,8 @@ def _missing(elf: Elf) -> Finding | None:
         remedy = "keep .sframe when stripping"
     elif elf.section(".gopclntab") or elf.section(".note.go.buildid"):
         cause, why, remedy = "go", "the Go toolchain writes none", ""
+    elif not elf.sections and b"UPX!" in elf.contents.head(1024):
+        cause, why, remedy = "packed", "the file is packed with UPX, which hides all its tables", "do not pack it"
     elif elf.linked and not _has_call_frame_information(elf):
         cause, why = "no-cfi", "there is no .eh_frame either, so the code has no call frame information to translate"
         remedy = "compile with -fasynchronous-unwind-tables -Wa,--gsframe"

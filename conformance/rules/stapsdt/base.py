@@ -1,7 +1,7 @@
 """`.stapsdt.base`, by which tracers tell how far a file has moved since its link."""
 
 from conformance import constants as c
-from conformance.formats.stapsdt import BASE, NOTES, ON_LIBBPF, base_section, base_sections
+from conformance.formats.stapsdt import BASE, NOTES, ON_LIBBPF, SEMAPHORES, TRACERS, base_section, base_sections
 from conformance.model.finding import Finding, Findings, fail, observed, ok, unsupported
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
@@ -172,14 +172,41 @@ def base_moves_with_code(file: File) -> Findings:
     practice(f"sys/sdt.h emits {BASE} only beside a probe"),
     breaks="the nops are there, but no tracer can find them",
     remedy=f"strip with GNU strip, or give llvm-strip --strip-all-gnu or --keep-section={NOTES}",
+    consumers=TRACERS,
     blame=Blame.UNKNOWN,
     show="readelf -SW {}",
 )
 def base_has_notes(file: File) -> Findings:
-    """A linked file that has `.stapsdt.base` has notes too.
+    """A linked file that has `.stapsdt.base`, or semaphores in `.probes`, has notes too.
 
     Otherwise it was built with probes and has lost them, most often to `llvm-strip`, which removes
-    unallocated notes. This is advice, since a link may also have dropped every probed function.
+    unallocated notes. This is advice, since a link may also have dropped every probed function;
+    `--for` a tracer makes it an error.
     """
-    if file.elf.linked and base_section(file.elf):
-        yield ok() if file.elf.section(NOTES) else fail(f"there is a {BASE} section but no {NOTES}")
+    elf = file.elf
+    if elf.linked and (trace := base_section(elf) or elf.section(SEMAPHORES)):
+        yield ok() if elf.section(NOTES) else fail(f"there is a {trace.name} section but no {NOTES}")
+
+
+@file_rule(
+    "stapsdt.required-probes-present",
+    Level.ERROR,
+    practice("asked for with --require stapsdt"),
+    breaks="every tracer, which finds nothing to attach to",
+    blame=Blame.UNKNOWN,
+    show="readelf -nSW {}",
+)
+def required_probes_present(file: File) -> Findings:
+    """With `--require stapsdt`: a program or library has at least one probe.
+
+    The failure says whether probes were lost or never built in. Objects and debug files are passed over.
+    """
+    elf = file.elf
+    if "stapsdt" not in file.options.required or not elf.linked or elf.debug_only:
+        return
+    if probes_of(file):
+        yield ok()
+    elif trace := elf.section(NOTES) or base_section(elf) or elf.section(SEMAPHORES):
+        yield fail(f"there is no probe, but there is a {trace.name} section, so they were lost", cause="lost")
+    else:
+        yield fail("there is no probe, and no sign that it was built with any", cause="missing")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from conformance import read_results
-from conformance.experiments.packages import debian
+from conformance.toolchains import debian
 from tests.support import ROOT, elfconform, failures, missing, output_of, pinned, program, sdt_header
 
 SOURCES = {

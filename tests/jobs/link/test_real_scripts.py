@@ -6,11 +6,11 @@ import subprocess
 import pytest
 
 from conformance.experiments.inputs import scripted_links
-from conformance.experiments.packages import debian
 from conformance.experiments.planting import PROOF, is_serious
 from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
 from conformance.model.options import Options
+from conformance.toolchains import debian
 from tests.support import missing, output_of, pinned, program
 
 

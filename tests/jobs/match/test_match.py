@@ -10,7 +10,7 @@ import time
 import pytest
 
 from conformance.cli._files import opened
-from conformance.experiments.packages import debian, kernels
+from conformance.experiments.packages import kernels
 from conformance.formats.elf import Elf
 from conformance.jobs.match.counterparts import in_kernel, in_memory
 from conformance.jobs.match.verdicts import answer
@@ -18,6 +18,7 @@ from conformance.live.buildid.process_memory import process_memory
 from conformance.live.buildid.running_kernel import RunningKernel
 from conformance.live.qemu import Guest, emulator, run_guest
 from conformance.rules.buildid.sides import side_of
+from conformance.toolchains import debian
 from tests.support import elfconform, json_lines, missing, output_of, program
 from tests.support.buildid import EIGHT_ALIGNED_NOTE, FAMILIES, edited, readelf_ids
 

@@ -5,9 +5,9 @@ import tarfile
 import pytest
 
 from conformance.constants import PT_NOTE
-from conformance.experiments.packages import debian
 from conformance.formats.buildid import build_id
 from conformance.formats.elf import Elf
+from conformance.toolchains import debian
 from tests.support import check, failures, host_file, missing
 from tests.support.buildid import FAMILIES, edited
 

@@ -5,8 +5,8 @@ import struct
 
 import pytest
 
-from conformance.experiments.packages.debian import Unavailable
 from conformance.experiments.packages.kernels import newest_kernel
+from conformance.toolchains.debian import Unavailable
 from tests.support import check, elfconform, failures, json_lines, missing
 
 SCRIPT = """SECTIONS { . = 0xffffffff81000000; .text : { *(.text) } .init.text : { *(.init.text) } . = ALIGN(0x10000);

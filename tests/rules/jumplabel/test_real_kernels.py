@@ -8,7 +8,6 @@ import pytest
 from conformance.cli._files import opened
 from conformance.experiments.bench import Bench
 from conformance.experiments.benches.jumplabel_kernels import kernel_patching
-from conformance.experiments.packages.debian import Unavailable
 from conformance.experiments.packages.kernels import busybox, debian_kernel
 from conformance.formats.code import instruction_at
 from conformance.formats.elf import Elf
@@ -19,6 +18,7 @@ from conformance.live.qemu import Guest, GuestFailed, emulator, run_guest
 from conformance.model.records import Measurement, Subject
 from conformance.model.subjects import File
 from conformance.rules import catalogue
+from conformance.toolchains.debian import Unavailable
 from tests.support import check, failures, missing
 from tests.support.jumplabel import problems, result_of
 

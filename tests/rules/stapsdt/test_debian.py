@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from conformance.experiments.packages import debian
 from conformance.formats.elf import Elf
 from conformance.formats.stapsdt.notes import probes
+from conformance.toolchains import debian
 from tests.support import check, failures, missing, output_of, program
 
 PACKAGES = {

@@ -66,9 +66,9 @@ def _on_host(lab: Lab, command: list[str]) -> str:
 
 
 def _in_guest(lab: Lab, command: list[str]) -> str:
-    from conformance.experiments.packages.debian import Unavailable
     from conformance.experiments.packages.kernels import busybox, debian_kernel
     from conformance.live.qemu import Guest, GuestFailed, run_guest
+    from conformance.toolchains.debian import Unavailable
 
     if host_target().name != "x86_64":
         raise CannotMeasure("it needs an x86-64 host")

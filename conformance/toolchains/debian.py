@@ -1,5 +1,8 @@
 """Fetches Debian packages through the host's apt. The state is private, so no root is needed."""
 
+import os
+import re
+import shlex
 import shutil
 import subprocess
 import time
@@ -51,7 +54,7 @@ def unpacked(package: str, architecture: str) -> Path:
 
 def unpacked_with_dependencies(packages: Sequence[str], architecture: str) -> Path:
     """One folder with all that the packages need, so that their programs run under its own loader."""
-    root = _state(architecture) / "debs" / "+".join(packages) / "root"
+    root = _state(architecture) / "debs" / "+".join(packages).replace(":", "_") / "root"
     with FileLock(root.parent.parent / ".lock"):
         if not root.is_dir():
             partial = _emptied(root.parent.parent / ".partial")
@@ -63,6 +66,34 @@ def unpacked_with_dependencies(packages: Sequence[str], architecture: str) -> Pa
                 archive.unlink()
             partial.rename(root.parent)
     return root
+
+
+def loader_in(root: Path) -> list[str]:
+    """The command that runs a program of such a folder with its own libraries."""
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    return [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", str(libraries)]
+
+
+def write_script(path: Path, argv: Sequence[str], last: Sequence[str] = ()) -> None:
+    """It puts its arguments between the two. Another process may be running the old one."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@" {shlex.join(last)}\n')
+    partial.chmod(0o755)
+    partial.replace(path)
+
+
+def newest_of(pattern: str, architecture: str) -> str:
+    """`NAME=VERSION` of the package whose name matches, with the highest number in it."""
+    state = _state(architecture)
+    with FileLock(state / "debs" / ".lock"):
+        names = [
+            name for name in _apt("apt-cache", architecture, state, "pkgnames").split() if re.fullmatch(pattern, name)
+        ]
+        if not names:
+            raise Unavailable(f"apt knows no package {pattern}")
+        name = max(names, key=lambda name: (len(name), name))
+        fields = _apt("apt-cache", architecture, state, "show", "--no-all-versions", name).splitlines()
+    return f"{name}={next(line.split()[1] for line in fields if line.startswith('Version:'))}"
 
 
 def dependencies(package: str, architecture: str) -> list[str]:

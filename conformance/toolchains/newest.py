@@ -1,0 +1,48 @@
+"""The newest releases: those of Debian unstable, unpacked and run under its own loader."""
+
+import functools
+import platform
+import sys
+from typing import NamedTuple
+
+from conformance.errors import UserError
+from conformance.toolchains.tool import Tool
+
+
+class Packaged(NamedTuple):
+    role: str
+    package: str
+    """A pattern."""
+    program: str
+    """A pattern for its path in the package."""
+
+
+_BINUTILS = "binutils-x86-64-linux-gnu"
+NEWEST = {
+    "gnu-ld-newest": Packaged("linker", _BINUTILS, "usr/bin/x86_64-linux-gnu-ld.bfd"),
+    "lld-newest": Packaged("linker", r"lld-\d+", "usr/lib/llvm-*/bin/ld.lld"),
+    "mold-newest": Packaged("linker", "mold", "usr/bin/mold"),
+    "gnu-as-newest": Packaged("assembler", _BINUTILS, "usr/bin/x86_64-linux-gnu-as"),
+}
+
+
+@functools.cache
+def newest_tool(role: str, name: str) -> Tool | None:
+    """None if that is no such name."""
+    if name not in NEWEST or NEWEST[name].role != role:
+        return None
+    from conformance.toolchains import debian
+
+    if platform.machine() != "x86_64":
+        raise UserError(f"{role} {name}: it needs an x86-64 host")
+    suite = debian.unstable("amd64")
+    try:
+        package = debian.newest_of(NEWEST[name].package, suite)
+        root = debian.unpacked_with_dependencies([package], suite)
+    except debian.Unavailable as error:
+        raise UserError(f"{role} {name}: it cannot be had from Debian unstable: {error}") from None
+    if not (program := next(root.glob(NEWEST[name].program), None)):
+        raise UserError(f"{role} {name}: {package} has no {NEWEST[name].program}")
+    print(f"{name} is {package.replace('=', ' ')} of Debian unstable", file=sys.stderr)
+    debian.write_script(root.parent / program.name, [*debian.loader_in(root), str(program)])
+    return Tool(role, name, (str(root.parent / program.name),))
