@@ -33,9 +33,11 @@ ALONE += [
     "sframe-reader",
 ]
 ALONE += ["speed-start", "speed", "speed-run", "speed-growth"]
+STUDIED = ["gnu-ld-2.46.1", "gnu-ld-2.40", "gnu-ld-2.45.1", "gold-2.43", "lld-22", "mold-2.40.4"]
+STUDIED += ["gnu-ld-newest", "lld-newest", "mold-newest"]
 REFERENCE = {
     "quick": ["bench", *QUICK],
-    "studies": ["study", "all", "--param", "kernels=both"],
+    "studies": ["study", "all", "--param", "kernels=both", *(f"--linker={name}" for name in STUDIED)],
     "fuzz": ["fuzz", "--seed", "1", "--time", "60"],
     **{name: ["bench", name] for name in ALONE},
 }

@@ -73,5 +73,7 @@ class SiteEncoding(NamedTuple):
     """Written over the first byte while the others change. Empty where one store does it."""
     follows_data_order: bool = False
     """Whether big-endian files can have big-endian code."""
+    is_emulated: bool = True
+    """unicorn has the machine."""
     hints: frozenset[int] = frozenset()
     """Relocation types that write nothing."""

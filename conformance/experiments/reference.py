@@ -33,12 +33,12 @@ def _bare(run: Run) -> Run:
 
 
 def _records(paths: Sequence[Path]) -> Iterator[Record]:
-    """A run takes the place of the recorded one with the same command, quick or not."""
+    """A run takes the place of the recorded one with the same command, quick or not and whatever its linkers."""
     fresh, recorded = Digest.load(paths, files=False), Digest.load([PATH] if PATH.stat().st_size else [])
     if fresh.warnings:
         raise UserError(fresh.warnings[0])
     runs = {
-        tuple(word for word in run.command if word != "--quick"): run
+        tuple(word for word in run.command if not word.startswith(("--quick", "--linker="))): run
         for run in (*recorded.runs, *map(_bare, fresh.runs))
     }
     by_run = {one.run: digest for digest in (recorded, fresh) for one in digest.measurements}

@@ -41,6 +41,7 @@ DIALECTS = {
     "riscv64": Dialect("riscv64", "nop", "jal zero, {}", prelude=".option norvc"),
 }
 FORMS = [(machine, form) for machine, encoding in site_encodings().items() for form in encoding.forms]
+EMULATED = [(machine, form) for machine, form in FORMS if site_encodings()[machine].is_emulated]
 KEY = ".bss; .balign 8; off: .zero 16\n"
 
 
@@ -98,7 +99,7 @@ def test_a_compressed_riscv_site_is_illegal(tmp_path):
         assert problems(check(file, only=["jumplabel"])) == {("site-encoding", "bytes")}
 
 
-@pytest.mark.parametrize(("machine", "form"), FORMS, ids=lambda value: getattr(value, "name", value))
+@pytest.mark.parametrize(("machine", "form"), EMULATED, ids=lambda value: getattr(value, "name", value))
 def test_the_emulator_agrees_with_every_encoding(machine, form):
     cpu = stepper(
         machine, 8 if form.jump.reach.step > 1 and machine != 40 else 4 + 4 * (machine == 62), form.name == "Thumb"

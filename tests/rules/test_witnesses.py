@@ -79,6 +79,11 @@ TESTS = {
     "tests/rules/buildid/test_across_files.py::test_common_file": ["buildid.common-file-matches"],
     "tests/rules/buildid/test_across_files.py::test_one_id_on_different_code": ["buildid.one-id-one-program"],
     "tests/rules/buildid/test_across_files.py::test_build_id_tree": ["buildid.tree-path-spells-id"],
+    "tests/rules/buildid/test_across_files.py::test_two_packages_with_one_link": ["buildid.tree-link-has-one-owner"],
+    "tests/rules/jumplabel/test_livepatch.py::test_whose_key_a_livepatch_may_use": [
+        "jumplabel.livepatch-key-is-the-kernels"
+    ],
+    "tests/rules/sframe/test_glibc_reader.py::test_the_functions_are_named": ["sframe.glibc-walks-the-table"],
     "tests/jobs/match/test_match.py::test_two_files": ["buildid.same-build"],
     "tests/jobs/match/test_match.py::test_library_replaced_after_the_process_started": ["buildid.memory-matches-file"],
     "tests/jobs/match/test_search.py::test_debuginfod_is_asked_only_when_told_and_its_reply_is_checked": [

@@ -46,6 +46,9 @@
     load_constant "\name(GOT_PREL) + (. - (971f + 8))"
     ldr r0, [pc, r0]
 .endm
+.macro fixed_address_of name
+    load_constant "\name"
+.endm
 .macro load_value
     ldr r0, [r0]
 .endm

@@ -42,9 +42,13 @@ def _unknown(data: bytes, is_linux: bool) -> Memory | None:
     kernel = data if is_linux or BANNER in data else _embedded_kernel(data)
     if kernel is None:
         return None
-    (header,) = _fields(data, 0x3C, "I") if len(data) >= 0x40 else (0,)
-    machine = c.EM_LOONGARCH if data.startswith(b"PE\0\0\x64\x62", header) else c.EM_NONE
-    return Memory(machine, 8, "little", 0, kernel)
+    return Memory(c.EM_NONE, 8, "little", 0, kernel)
+
+
+def _efi_stub(data: bytes) -> Memory | None:
+    """Only LoongArch's image has no mark but the PE header. It gives its size where AArch64's does."""
+    (header,) = _fields(data, 0x3C, "I")
+    return _image(data, c.EM_LOONGARCH) if data.startswith(b"PE\0\0\x64\x62", header) else None
 
 
 def _fields(data: bytes, offset: int, layout: str, order: ByteOrder = "little") -> tuple[int, ...]:
@@ -70,6 +74,9 @@ def _image(data: bytes, machine: int) -> Memory | None:
     if BANNER not in data:
         return None
     text_offset, image_size, flags = _fields(data, 8, "QQQ")
+    if machine == c.EM_LOONGARCH:
+        # There those two are the entry point and the load address.
+        text_offset = flags = 0
     order: ByteOrder = "big" if flags & 1 else "little"
     word_size = 4 if machine == c.EM_RISCV and text_offset == 4 << 20 else 8
     lowest = _first_symbol(data, order, word_size)
@@ -146,6 +153,7 @@ def _first_symbol(data: bytes, order: ByteOrder, word_size: int) -> int:
 _UNPACKERS: dict[str | None, Callable[[bytes], Memory | None]] = {
     "arm64": lambda data: _image(data, c.EM_AARCH64),
     "riscv": lambda data: _image(data, c.EM_RISCV),
+    "efi-stub": _efi_stub,
     "zImage": _zimage,
     "s390": _s390,
 }

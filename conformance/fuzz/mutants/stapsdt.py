@@ -188,6 +188,12 @@ def strip_notes(edit: Edit) -> None:
     edit.set_section(edit.section(NOTES), "sh_type", c.SHT_PROGBITS)
 
 
+@mutator("stapsdt.required-probes-present", _PROGRAM, Options(required={"stapsdt": None}))
+def empty_notes(edit: Edit) -> None:
+    """The section of the notes has none."""
+    edit.set_section(edit.section(NOTES), "sh_size", 0)
+
+
 @mutator("stapsdt.semaphore-is-writable-counter", _PROGRAM)
 def misplace_semaphore(edit: Edit) -> None:
     """A semaphore is odd, in code, or nowhere."""

@@ -112,7 +112,7 @@ class Patcher:
                         yield Problem(patch.record, "torn", text)
         for patch, new in zip(patches, news, strict=True):
             patch.write(new[:1] if trap else new)
-        for patch in patches:
+        for patch in patches if self._encoding.is_emulated else ():
             jumps = key_on != patch.record.branch
             if self._run(patch).distance != (patch.distance if jumps else patch.form.size):
                 goal = "reach its target" if jumps else "fall through"

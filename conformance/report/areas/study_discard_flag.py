@@ -121,7 +121,7 @@ def sframe(trial: Trial) -> Blocks:
     )
     if lost := _right_tables_lost(trial):
         yield (
-            f"It takes {counted(len(lost), 'right table')} from {listed(cell.labels['linker'] for cell in lost)}, which "
+            f"It takes {counted(len(lost), 'right table')} from {listed(c.labels['linker'] for c in lost)}, which "
             "merges SFrame but does not count its type as recognised. That linker would have to change both."
         )
     knowing = {cell.labels["linker"] for cell in trial.of("sframe", row="knows the type") if cell.value == "yes"}

@@ -8,6 +8,9 @@ from conformance.rules.sframe._access import in_user_space, tables_of, whole_ana
 from conformance.rules.sframe._sources import DUMP, DUMP_BOTH, GLIBC, LINUX, MERGES
 from conformance.rules.sframe._walk import callers_without_rows, misread_returns
 
+_NAMED, _LISTED = 8, 1000
+"""How many functions a message names, and its evidence."""
+
 
 @file_rule(
     "sframe.glibc-reads-header",
@@ -100,9 +103,15 @@ def glibc_walks_the_table(file: File) -> Findings:
         return
     misread = dict(misread_returns(analysis))
     yield ok(len(analysis.functions) - len(misread))
-    for start, address in misread.items():
-        call = f"{analysis.place(start, None)} has a call that returns to {address:#x}, where another row begins"
-        yield fail(f"{call}; glibc's reader takes that row", cause="wrong-row")
-    for start, _ in callers_without_rows(analysis):
-        message = f"{analysis.place(start, None)} has no rows; glibc's reader stops there if the frame pointer is 0"
-        yield fail(message, cause="may-stop", level=Level.WARNING, consumers=())
+    if misread:
+        calls = [f"{analysis.place(start, None)} (at {misread[start]:#x})" for start in list(misread)[:_LISTED]]
+        message = f"glibc's reader takes the row that follows a call, which is another, in {_some(calls, len(misread))}"
+        yield fail(message, cause="wrong-row", count=len(misread), functions=calls)
+    if bare := [start for start, _ in callers_without_rows(analysis)]:
+        names = [analysis.place(start, None) for start in bare[:_LISTED]]
+        message = f"glibc's reader finds no row, and stops if the frame pointer is 0, in {_some(names, len(bare))}"
+        yield fail(message, cause="may-stop", count=len(bare), level=Level.WARNING, consumers=(), functions=names)
+
+
+def _some(names: list[str], count: int) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {count - _NAMED:,} more" if count > _NAMED else "")

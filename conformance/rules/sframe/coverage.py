@@ -143,7 +143,7 @@ def _judge(file: File, least: float | None) -> Finding | None:
         return fail(message, cause="not-merged", remedy=RELINK, percent=0)
     coverage = measure(analysis)
     percent = round(coverage.percent, 2)
-    if not coverage.functions and not coverage.total:
+    if not coverage.functions and not coverage.total and not abandoned_code(analysis):
         return None
     if analysis.stubs and len(analysis.stubs) == analysis.function_count:
         message = f"the table describes only the PLT: probably {_SKEW}"

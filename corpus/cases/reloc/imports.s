@@ -51,8 +51,8 @@ V2 { global: second; } V1;
     function _start
     call_to first
     call_to second
-    address_of second
-    address_of datum + 8
+    fixed_address_of second
+    fixed_address_of datum+8
     return
     end_function _start
 #--- lib.s aarch64 riscv64 arm s390x riscv32

@@ -8,7 +8,7 @@ from conformance.constants import PT_NOTE
 from conformance.formats.buildid import build_id
 from conformance.formats.elf import Elf
 from conformance.toolchains import debian
-from tests.support import check, failures, host_file, missing
+from tests.support import check, elfconform, failures, host_file, missing
 from tests.support.buildid import FAMILIES, edited
 
 FIXED_ID = "-Wl,--build-id=0x" + "ab" * 20
@@ -137,6 +137,28 @@ def test_build_id_tree(cc, across):
     wrong.unlink()
     cc.copy(cc.folder / "usr/lib/debug/usr/bin/p.debug", wrong)
     assert across() == [("tree-path-spells-id", "error", "wrong-id")]
+
+
+def test_two_packages_with_one_link(cc):
+    path = cc.build("p")
+    spelt = build_id(Elf.open(path)).hex()
+    for name, home in (("first", "one"), ("again", "one"), ("second", "other")):
+        link = tarfile.TarInfo(f"./usr/lib/.build-id/{spelt[:2]}/{spelt[2:]}")
+        link.type, link.linkname = tarfile.SYMTYPE, f"../../../../opt/{home}/p"
+        with tarfile.open(cc.folder / f"{name}.tar", "w") as package:
+            package.add(path, f"./opt/{home}/p")
+            package.addfile(link)
+    checked = ("check", "--for", "rpm", "--only", "buildid.tree-link-has-one-owner", cc.folder / "first.tar")
+    assert elfconform(*checked, cc.folder / "again.tar").returncode == 0
+    done = elfconform(*checked, cc.folder / "second.tar")
+    assert (done.returncode, "first.tar has the same link to ../../../../opt/one/p" in done.stdout) == (1, True)
+
+
+def test_files_that_differ_only_in_their_id(cc):
+    one, other = (cc.build(name, f"-Wl,--build-id=0x{byte * 20}") for name, byte in (("one", "11"), ("other", "22")))
+    assert "only the id differs" in elfconform("match", one, other).stdout
+    other.write_bytes(other.read_bytes().replace(b"GCC", b"gcc"))
+    assert "another build" in elfconform("match", one, other).stdout
 
 
 def test_what_must_not_be_an_error(cc):

@@ -71,15 +71,18 @@ def test_firmware_is_no_kernel(workshop):
     assert check(path, only=["jumplabel"]) == []
 
 
-@pytest.mark.parametrize(("machine", "words"), [(0x6264, "of loongarch are not known"), (0x1234, "unknown machine")])
 @pytest.mark.parametrize("packed", [True, False])
-def test_a_kernel_that_cannot_be_read_is_named(tmp_path, machine, words, packed):
-    stub = struct.pack("<II4sH", 0x818223CD, 0x40, b"PE", machine)
+def test_a_kernel_that_cannot_be_read_is_named(tmp_path, packed):
+    stub = struct.pack("<II4sH", 0x818223CD, 0x40, b"PE", 0x1234)
     image = b"MZ".ljust(0x38, b"\0") + stub + bytes(4096) + b"Linux version 7.2.0 (a@b) #1\n\0"
     head = (b"MZ\0\0zimg" + struct.pack("<II", 128, len(gzip.compress(image)))).ljust(0x38, b"\0") + stub
     (tmp_path / "vmlinuz").write_bytes(head.ljust(128, b"\0") + gzip.compress(image) if packed else image)
     done = elfconform("check", tmp_path)
-    assert (done.returncode, "vmlinuz: not-checked: " in done.stdout, words in done.stdout) == (0, True, True)
+    assert (done.returncode, "vmlinuz: not-checked: " in done.stdout, "unknown machine" in done.stdout) == (
+        0,
+        True,
+        True,
+    )
 
 
 @pytest.mark.parametrize(("target", "failed"), [(".Ltaken", {"jumplabel.fields-relocated"}), ("elsewhere", set())])

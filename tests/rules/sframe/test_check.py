@@ -166,3 +166,19 @@ def test_a_real_link_is_followed_by_symbols(workshop, release, expected):
     (result,) = [result for line in json_lines(done.stdout, "subject") for result in line["results"]]
     assert result["examined"] > 20
     assert ((result["level"], result["cause"]) if result["outcome"] != "pass" else None) == expected
+
+
+def test_linux_judges_a_kernels_own_table(workshop):
+    for assembler, causes in (("2.45.1", ["version"]), ("2.46.1", [])):
+        kernel = build(workshop, TWO_FUNCTIONS, "-Ttext-segment=0xffffffff80000000", assembler=assembler)
+        results = check(kernel, only=["sframe.linux-reads-header"], consumers={"linux"})
+        assert [one.cause for one in results if one.outcome == "fail"] == causes
+
+
+def test_require_leaves_out_the_code_that_bolt_abandoned(workshop):
+    """BOLT renames the old section, and moves the symbols to the new code."""
+    out, objcopy = build(workshop), program("objcopy")
+    output_of(objcopy, "--rename-section", ".text=.bolt.org.text", out)
+    assert "stale" not in elfconform("check", "--require", "sframe", out).stdout
+    output_of(objcopy, "--wildcard", "--strip-symbol=*", "--keep-symbol=_end", out)
+    assert "BOLT moved the code" in elfconform("check", "--require", "sframe", out).stdout
