@@ -46,3 +46,11 @@ def test_match_knows_what_bolt_wrote(unstable, tmp_path):
     assert unstable.run("../lib/llvm-22/bin/llvm-bolt", "before", "-o", "after", "-reorder-blocks=reverse").status == 0
     done = elfconform("match", "before", "after", cwd=tmp_path)
     assert (done.returncode, "rewritten by BOLT: after is before" in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize("name", ["gnu-ld-newest", "lld-newest", "mold-newest"])
+def test_the_newest_linker_runs_a_case_and_says_its_release(name):
+    program("apt-get")
+    done = elfconform("run", "--linker", name, "--assembler", "gnu-as-newest", "--only", "reloc/imports")
+    assert (done.returncode, "1 cell: 0 errors" in done.stdout) == (0, True)
+    assert re.search(rf"{name} is \S+ \d\S+ of Debian unstable", done.stderr)

@@ -7,6 +7,7 @@ import pytest
 from conformance.constants import PT_NOTE
 from conformance.formats.buildid import build_id
 from conformance.formats.elf import Elf
+from conformance.fuzz.mutation import Edit
 from conformance.toolchains import debian
 from tests.support import check, elfconform, failures, host_file, missing
 from tests.support.buildid import FAMILIES, edited
@@ -205,3 +206,12 @@ def test_every_pair_in_debians_libc_matches(architecture):
     count = sum(path.read_bytes()[:4] == b"\x7fELF" for path in files)
     assert assert_all_pairs_match(*packages) == assert_all_pairs_match(*folders) == (count, count)
     assert count > 250
+
+
+def test_a_note_section_inside_another_is_found(cc):
+    """As in Xen, whose `.text` covers its notes."""
+    edit = Edit((path := cc.build("p")).read_bytes(), min)
+    note, outer = edit.section(".note.gnu.build-id"), edit.section(".interp")
+    edit.set_section(outer, "sh_size", note.offset + note.size - outer.offset)
+    path.write_bytes(edit.data)
+    assert [one.outcome for one in check(path, only=["buildid.note-in-note-section"])] == ["pass"]

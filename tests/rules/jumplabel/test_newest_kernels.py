@@ -93,7 +93,7 @@ def test_a_target_that_the_compiler_deleted(workshop, target, failed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("architecture", ["amd64", "arm64", "armhf", "ppc64el", "riscv64", "s390x"])
+@pytest.mark.parametrize("architecture", ["amd64", "arm64", "armhf", "loong64", "ppc64el", "riscv64", "s390x"])
 def test_debian_unstable(architecture):
     try:
         packages = [newest_kernel(architecture, part) for part in ("linux-binary", "linux-modules")]

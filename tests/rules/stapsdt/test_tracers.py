@@ -116,3 +116,12 @@ def test_gdb_reads_the_true_value_exactly_where_the_table_says(tmp_path):
 def test_the_tracers_of_debian_unstable_agree():
     done = elfconform("bench", "tracer-operands", "--format", "json")
     assert {line["value"] for line in json_lines(done.stdout, "measurement")} - {None} == {0}
+
+
+def test_a_file_that_lost_its_probes_fails_for_whoever_wants_them(workshop):
+    semaphore = '.section .probes,"aw"\n.short 0\n'
+    path = workshop.link(workshop.assemble(source.program(source.site("p", "")) + semaphore))
+    asked = (("--for", "libbpf"), ("--require", "stapsdt"))
+    assert [elfconform("check", *words, path).returncode for words in asked] == [0, 0]
+    output_of(program("objcopy"), "-R", ".note.stapsdt", "-R", ".stapsdt.base", path)
+    assert [elfconform("check", *words, path).returncode for words in ((), *asked)] == [0, 1, 1]
