@@ -1,8 +1,6 @@
 """Fetches Debian packages through the host's apt. The state is private, so no root is needed."""
 
-import os
 import re
-import shlex
 import shutil
 import subprocess
 import time
@@ -72,14 +70,6 @@ def loader_in(root: Path) -> list[str]:
     """The command that runs a program of such a folder with its own libraries."""
     libraries = root / "usr/lib/x86_64-linux-gnu"
     return [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", str(libraries)]
-
-
-def write_script(path: Path, argv: Sequence[str], last: Sequence[str] = ()) -> None:
-    """It puts its arguments between the two. Another process may be running the old one."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@" {shlex.join(last)}\n')
-    partial.chmod(0o755)
-    partial.replace(path)
 
 
 def newest_of(pattern: str, architecture: str) -> str:

@@ -2,10 +2,14 @@
 
 import functools
 import platform
+import re
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 from conformance.errors import UserError
+from conformance.outputs import replace_file
+from conformance.toolchains.process import Limits, run_tool
 from conformance.toolchains.tool import Tool
 
 
@@ -44,5 +48,26 @@ def newest_tool(role: str, name: str) -> Tool | None:
     if not (program := next(root.glob(NEWEST[name].program), None)):
         raise UserError(f"{role} {name}: {package} has no {NEWEST[name].program}")
     print(f"{name} is {package.replace('=', ' ')} of Debian unstable", file=sys.stderr)
-    debian.write_script(root.parent / program.name, [*debian.loader_in(root), str(program)])
-    return Tool(role, name, (str(root.parent / program.name),))
+    runnable = root.parent / "bin" / program.name
+    if not runnable.exists():
+        _copy_with_loader(program, runnable, debian.loader_in(root))
+    return Tool(role, name, (str(runnable),))
+
+
+def _copy_with_loader(program: Path, copy: Path, loader: list[str]) -> None:
+    """A script that calls the loader would not do: for LTO, mold starts itself again by /proc/self/exe."""
+    import lief
+
+    binary = lief.ELF.parse(program)
+    assert binary
+    binary.interpreter = loader[0]
+    binary.remove(lief.ELF.DynamicEntry.TAG.RUNPATH)
+    binary.add(lief.ELF.DynamicEntryRpath(loader[-1]))
+    # A library with a run path of its own would not search that one.
+    listed = run_tool([*loader, "--list", str(program)], program.parent, Limits()).output
+    for library in re.findall(r"^\s*(lib\S+) =>", listed, re.MULTILINE):
+        if not binary.has_library(library):
+            binary.add_library(library)
+    copy.parent.mkdir(exist_ok=True)
+    replace_file(copy, binary.write_to_bytes())
+    copy.chmod(0o755)

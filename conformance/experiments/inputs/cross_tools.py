@@ -1,5 +1,7 @@
 """Compilers and emulators from Debian unstable, for targets that Debian 12 has none for."""
 
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.arch import Target
@@ -13,11 +15,16 @@ def unstable_tools(target: Target, folder: Path) -> Path:
     folder.mkdir(parents=True)
     prefix = root / "usr/bin" / target.triple
     for name in ("ld", f"{target.triple}-ld.bfd"):
-        debian.write_script(folder / name, [*loader, f"{prefix}-ld.bfd"])
+        _write_script(folder / name, [*loader, f"{prefix}-ld.bfd"])
     options = [f"--sysroot={root}", f"-B{folder}", "-fno-use-linker-plugin"]
     for name in ("gcc", "g++"):
         compiler = [*loader, f"{prefix}-{name}", "-wrapper", ",".join(loader)]
-        debian.write_script(folder / f"{target.triple}-{name}", compiler, options)
+        _write_script(folder / f"{target.triple}-{name}", compiler, options)
     emulators = debian.unpacked_with_dependencies(["qemu-user"], debian.unstable("amd64"))
-    debian.write_script(folder / f"qemu-{target.name}", [str(emulators / "usr/bin" / f"qemu-{target.name}")])
+    _write_script(folder / f"qemu-{target.name}", [str(emulators / "usr/bin" / f"qemu-{target.name}")])
     return root / "usr" / target.triple
+
+
+def _write_script(path: Path, argv: Sequence[str], last: Sequence[str] = ()) -> None:
+    path.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@" {shlex.join(last)}\n')
+    path.chmod(0o755)
