@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from conformance.version import __version__
 
 if TYPE_CHECKING:
-    from conformance.api import check, link, read_results, run
+    from conformance.api import check, compare, link, read_results, run
     from conformance.errors import UserError
     from conformance.formats.cursor import Malformed
     from conformance.formats.sframe import read_sframe
@@ -21,6 +21,7 @@ __all__ = [
     "UserError",
     "__version__",
     "check",
+    "compare",
     "link",
     "load_ipython_extension",
     "read_results",
@@ -33,6 +34,7 @@ _HOMES = {
     "Results": "notebook.results",
     "UserError": "errors",
     "check": "api",
+    "compare": "api",
     "link": "api",
     "read_results": "api",
     "run": "api",

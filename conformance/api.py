@@ -1,4 +1,4 @@
-"""`check`, `run`, `link` and `read_results`, for Python programs and notebooks."""
+"""`check`, `run`, `link`, `compare` and `read_results`, for Python programs and notebooks."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,7 @@ from conformance.notebook.results import Results
 from conformance.rules import consumers as known_consumers
 
 if TYPE_CHECKING:
+    from conformance.notebook.compared import Comparison
     from conformance.notebook.linked import LinkResults
 
 PathName = str | os.PathLike[str]
@@ -103,6 +104,18 @@ def link(command: Sequence[PathName] | str, *, only: Iterable[str] = (), ignore:
     selection = Selection(_names(only), _names(ignore))
     selection.validate()
     return LinkResults(shlex.split(command) if isinstance(command, str) else _names(command), selection)
+
+
+def compare(first: PathName, second: PathName) -> "Comparison":
+    """Tells how two ELF files differ in meaning, as `elfconform compare` does.
+
+    Raises `UserError` if one cannot be read, or they cannot be compared.
+    """
+    from conformance.jobs.compare.files import compare_files
+    from conformance.notebook.compared import Comparison
+
+    paths = os.fspath(first), os.fspath(second)
+    return Comparison(*paths, compare_files(*paths))
 
 
 def _names(names: Iterable[PathName]) -> tuple[str, ...]:

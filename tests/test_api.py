@@ -12,7 +12,7 @@ from conformance.rules import areas, catalogue
 from tests.support import ROOT
 
 FLOORS = {"cli": 6, "api": 6, "notebook": 6, "experiments": 5, "fuzz": 5, "jobs": 4, "engine": 3}
-FLOORS |= dict.fromkeys(("rules", "cases", "linkmodel", "live", "report"), 2)
+FLOORS |= dict.fromkeys(("rules", "cases", "linkmodel", "meaning", "live", "report"), 2)
 FLOORS |= dict.fromkeys(("model", "formats", "arch", "toolchains"), 1)
 
 

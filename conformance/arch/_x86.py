@@ -1,16 +1,18 @@
 """What the instructions that x86 linkers rewrite do. Each is run on symbolic values, so no list of forms is needed."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from conformance.arch._x86_code import CutShort, Decoder, Instruction, Mode, Undecodable
+from conformance.arch._x86_leads import from_rip
 from conformance.arch.relocations import (
     OTHER_KIND,
     OTHER_REGISTER,
     UNCHANGED,
     UNRECOGNISED,
     Access,
+    Decoded,
     Meaning,
     Origin,
     Relocator,
@@ -185,6 +187,10 @@ class X86Relocator(Relocator):
     lazy_words = (1, 2)
     guarded_by = _IBT
     properties_in_notes = True
+    branches = ("call", "jmp")
+
+    def leads(self, rows: Sequence[Decoded]) -> Iterable[tuple[int, int]]:
+        return sorted([*super().leads(rows), *from_rip(rows)])
 
     def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
         return _reread_all(sites, self.mode)

@@ -1,7 +1,8 @@
 """How an architecture describes its relocations, and the instructions that linkers put in their place."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum, IntFlag, auto
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
@@ -11,6 +12,9 @@ from conformance.constants import ByteOrder
 from conformance.discovery import declared_by
 
 ALL_BITS = -1
+Decoded = tuple[int, int, str, str]
+"""An instruction's address and size, and its mnemonic and operands as capstone prints them."""
+_ADDRESS = re.compile(r"(?:%r\d+, )?#?(0x[0-9a-f]+|\d)")
 
 
 class Access(IntEnum):
@@ -298,6 +302,19 @@ class Relocator:
     """glibc finds the properties through PT_NOTE too (`_dl_process_pt_note`)."""
     variant_calls: ClassVar[tuple[int, int]] = (0, 0)
     """The bit of st_other for a function that the lazy resolver would harm, and the tag that tells the loader."""
+
+    branches: ClassVar[tuple[str, ...]] = ()
+    """capstone's names for the instructions that end with an address. With none, `compare` decodes no code."""
+
+    @functools.cached_property
+    def shrinks(self) -> bool:
+        return any(kind.shrinks for kind in self.types.values())
+
+    def leads(self, rows: Sequence[Decoded]) -> Iterable[tuple[int, int]]:
+        """From a function's instructions, the end of each that completes an address, and that address."""
+        for address, size, mnemonic, operands in rows:
+            if mnemonic in self.branches and (found := _ADDRESS.fullmatch(operands)):
+                yield address + size, int(found[1], 0)
 
     def tp_offset(self, address: int, size: int, alignment: int) -> int:
         """From the address, size and alignment of PT_TLS, where an executable's block is from the thread pointer."""

@@ -28,7 +28,7 @@ from conformance.linkmodel.stages import with_members
 from conformance.model.options import Options
 from conformance.model.roles import Role
 from conformance.model.scripts import MAY_BE_REFUSED, MUST_BE_REFUSED
-from conformance.model.subjects import Build, Execution, File, InputFiles, Link, Step
+from conformance.model.subjects import Build, Execution, File, InputFiles, Link, Step, without_program_folder
 from conformance.model.vocabulary import Outcome
 from conformance.toolchains.capture import plan_capture
 from conformance.toolchains.host_c import private_folder
@@ -37,8 +37,6 @@ from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
 from conformance.toolchains.tool import Tool, Toolchain
 
-# Tools start a message with their own path, which would make results differ between machines.
-_PROGRAM_FOLDER = re.compile(r"^/[^\s:]*/(?=[^\s/:]+:)", re.MULTILINE)
 _LIEF = """import sys, lief
 *edits, _, output = sys.argv[2:]
 binary = lief.ELF.parse(sys.argv[1])
@@ -303,7 +301,7 @@ class Builder:
 
 
 def _ended(step: Step, done: Completed) -> Step:
-    step.status, step.diagnostics = done.status, _PROGRAM_FOLDER.sub("", done.output)
+    step.status, step.diagnostics = done.status, without_program_folder(done.output)
     return step
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from conformance.cases.case import Case
+from conformance.cases.editing import EDITORS, FOR_DYNAMIC_FILES, edited
 from conformance.cases.steps import Command
 from conformance.errors import UserError, unknown
 from conformance.model.roles import Role
@@ -26,12 +27,25 @@ def variants(case: Case) -> list[Case]:
     repeated = [_via_partial_link(case)] if case.partial_link else []
     if not case.vary:
         return [case, *repeated]
-    known = (*KINDS, *SWITCHES, *FOLDINGS, "lto", *DISGUISES)
+    known = (*KINDS, *SWITCHES, *FOLDINGS, "lto", "edited", *DISGUISES)
     for name in set(case.vary).difference(known):
         raise UserError(f"{case.path}: {unknown('variation', name, known)}")
     chosen = _selection(case)
     every = dict.fromkeys([*chosen, *_full_cross(case.vary)])
-    return [replace(_varied(case, one), in_full_cross_only=one not in chosen) for one in every] + repeated
+    linked = [replace(_varied(case, one), in_full_cross_only=one not in chosen) for one in every]
+    return linked + repeated + _edited(case) if "edited" in case.vary else linked + repeated
+
+
+def _edited(case: Case) -> list[Case]:
+    """A default run takes one of them."""
+    output = next(command.words[-1] for command in reversed(case.commands) if command.role.links)
+    pairs = itertools.product(_among(KINDS, case.vary) or [()], EDITORS)
+    fitting = [(kind, editor) for kind, editor in pairs if kind != ("static",) or editor not in FOR_DYNAMIC_FILES]
+    chosen = fitting[zlib.crc32(f"{case.id} editor".encode()) % len(fitting)]
+    return [
+        replace(edited(_varied(case, kind), editor, output), in_full_cross_only=(kind, editor) != chosen)
+        for kind, editor in fitting
+    ]
 
 
 def _among(names: Sequence[str], vary: Sequence[str]) -> list[Variant]:

@@ -104,6 +104,10 @@ inherited_option = click.option(
     help="Also fail a link on this party's faults that an input already had.",
 )
 
+against_option = click.option(
+    "--against", multiple=True, metavar="LINKER", help="Link again with this one too, and say where the first differs."
+)
+
 relinked_option = click.option("--relinked", is_flag=True, help="Also count links whose output a later link replaced.")
 
 show_format = click.option("--format", "format_", type=click.Choice(("text", "json")), default="text")

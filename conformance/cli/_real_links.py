@@ -8,14 +8,18 @@ from pathlib import Path
 import click
 
 from conformance.cli import complain
-from conformance.cli._options import Judging, all_of, inherited_option
+from conformance.cli._options import Judging, against_option, all_of, inherited_option
 from conformance.errors import UserError
 from conformance.formats.disk import Disk
 from conformance.jobs.link.invocation import Invocation
+from conformance.jobs.link.running import original_environment
 from conformance.model.records import End, Subject
+from conformance.toolchains.process import Limits
+from conformance.toolchains.tool import Tool
 
 real_link_options = all_of(
     inherited_option,
+    against_option,
     click.option(
         "--min-coverage",
         type=click.FloatRange(0, 100),
@@ -34,6 +38,14 @@ class LinkJudging(Judging):
 
     min_coverage: float | None = None
     keep: Path | None = None
+    against: tuple[str, ...] = ()
+
+    def jurors(self) -> list[Tool]:
+        if not self.against:
+            return []
+        from conformance.toolchains.find import choose_tools
+
+        return choose_tools("linker", self.against, [], Limits(environment=original_environment())).tools
 
     def keep_link(self, link: Invocation, subject: Subject, disk: Disk, end: End) -> None:
         if not self.keep:

@@ -80,13 +80,13 @@ def _judge(
 ) -> int:
     tempfile.tempdir = str(folder)
     options, selection = judging.options(), judging.selection()
-    gate = judging.gate(selection)
+    gate, jurors = judging.gate(selection), judging.jurors()
     judging.check_output()
     writer = ResultsWriter(judging.output, draft=True) if judging.output else None
     front.start()
     from conformance.jobs.build.resident import Resident
 
-    resident = Resident(folder, options, selection, judging.min_coverage, judging.workers)
+    resident = Resident(folder, options, selection, judging.min_coverage, jurors, judging.workers)
     progress = _Progress(front)
 
     def records() -> Generator[Record, None, None]:

@@ -1,5 +1,6 @@
 import math
 import random
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from conformance.errors import UserError, unknown
 from conformance.jobs.run.plan import Settings
 from conformance.jobs.run.preparing import targets_named
 from conformance.model.vocabulary import Level
-from conformance.toolchains.find import choose_tools
+from conformance.toolchains.find import choose_tools, newest_pinned
 
 if TYPE_CHECKING:
     from conformance.fuzz.generation import Generator
@@ -32,6 +33,12 @@ _NO_LIMIT = 1e9
 @click.option("--target", multiple=True, metavar="NAME", help="Build for this target, or `all`. [default: the host's]")
 @click.option("--expectations", type=Path, metavar="FILE", help="Known failures, which are counted but not saved.")
 @click.option("--export", type=Path, metavar="DIR", help="Write the mutants as test vectors, and fuzz nothing.")
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="LINKER",
+    help="Also save where a linker differs from all of these, or `none`. [default: the newest pinned of each product]",
+)
 @judging_options
 def command(
     linker: tuple[str, ...],
@@ -46,6 +53,7 @@ def command(
     generator: tuple[str, ...],
     target: tuple[str, ...],
     export: Path | None,
+    against: tuple[str, ...],
     **shared: Any,
 ) -> int:
     """Look for new faults with generated inputs.
@@ -73,6 +81,9 @@ def command(
     # Named tools first, so that a mistyped one is reported before any download starts.
     roles = sorted({"linker": linker, "assembler": assembler}.items(), key=lambda item: not item[1])
     tools = {role: choose_tools(role, named, wanted, settings.limits) for role, named in roles}
+    if against != ("none",) and any(one.links for one in chosen):
+        names = against or list(dict.fromkeys(name for one in wanted for name in newest_pinned("linker", one)))
+        settings = replace(settings, jurors=tuple(choose_tools("linker", names, wanted, settings.limits).tools))
     plan = plan_campaign(chosen, tools["linker"], tools["assembler"], wanted, settings)
     request = Request(
         seed=random.randrange(1_000_000) if seed is None else seed,

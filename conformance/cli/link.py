@@ -83,7 +83,7 @@ _reword_options()
 
 def _judge(link: Invocation, judging: LinkJudging, gates: bool, front: Front) -> int:
     options, selection = judging.options(), judging.selection()
-    gate = judging.gate(selection)
+    gate, jurors = judging.gate(selection), judging.jurors()
     front.start()
     from conformance.jobs.link.real_link import RealLink, load_rules
     from conformance.rules.reloc.coverage import coverage_reached
@@ -92,7 +92,7 @@ def _judge(link: Invocation, judging: LinkJudging, gates: bool, front: Front) ->
     ended = front.wait()
     started = time.monotonic()
     real = RealLink(replace(link, status=ended.status, diagnostics=ended.said, capture=ended.capture))
-    subject = real.judge(options, selection, judging.min_coverage)
+    subject = real.judge(options, selection, judging.min_coverage, jurors)
     end = End(seconds=round(time.monotonic() - started, 3))
     run = _run_of(link, [subject])
     if gate:

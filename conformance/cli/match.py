@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from conformance.cli._files import opened
 from conformance.cli._options import Judging, fail_on_option, output_options
 from conformance.cli._output import deliver
 from conformance.constants import ET_CORE
 from conformance.engine.judge import verdict
 from conformance.errors import UserError
+from conformance.jobs.check.inputs import opened
 from conformance.jobs.match import counterparts, saved
 from conformance.jobs.match.packages import counterpart, members_of
 from conformance.jobs.match.search import PATH_VARIABLE, search_disk

@@ -1,5 +1,6 @@
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from conformance.cases.loading import load_cases
 from conformance.cli import complain
 from conformance.cli._options import (
     Judging,
+    against_option,
     blame_option,
     blames_from,
     expectation_options,
@@ -23,8 +25,10 @@ from conformance.errors import UserError
 from conformance.jobs.run.matrix import run_matrix
 from conformance.jobs.run.plan import Plan, Settings
 from conformance.jobs.run.preparing import plan_run, targets_named
+from conformance.model.roles import Role
 from conformance.model.vocabulary import Blame
 from conformance.report.text import TextStream
+from conformance.toolchains.find import choose_tools
 from conformance.toolchains.others import named_tools
 
 _BISECT_SKIP = 125
@@ -38,6 +42,7 @@ _BISECT_SKIP = 125
 @click.option("--full-cross", is_flag=True, help="Run every variant of each case, not a pairwise selection.")
 @click.option("--keep", type=Path, metavar="DIR", help="Leave each cell's files here.")
 @click.option("--bisect", is_flag=True, help="Exit with 125 when there is no verdict, for `git bisect run`.")
+@against_option
 @blame_option
 @judging_options
 @expectation_options
@@ -54,6 +59,7 @@ def command(
     full_cross: bool,
     keep: Path | None,
     bisect: bool,
+    against: tuple[str, ...],
     blame: tuple[str, ...],
     **shared: Any,
 ) -> int:
@@ -71,6 +77,8 @@ def command(
     settings = Settings(
         options, selection, limits, keep, named_tools(tool), full_cross, built_in=not cases, own=bool(cases)
     )
+    if against:
+        settings = replace(settings, jurors=tuple(choose_tools("linker", against, [], limits).tools))
     gate = judging.gate(selection, None if cases else case_ids)
     judging.check_output(case.path for case in loaded if cases)
     wanted = targets_named(split_commas(target))
@@ -81,7 +89,7 @@ def command(
             plan.errors += [f"linker {name} dies on the plainest link" for name in plan.crashing]
         bar = ProgressBar("linking")
         records = run_matrix(plan, settings, judging.work(bar.callback), gate.doubts if gate else None)
-        blames = blames_from(blame, _under_test(plan, linker, assembler))
+        blames = blames_from(blame, [*_under_test(plan, linker, assembler), *_editors(settings)])
         text = functools.partial(TextStream, verbose=judging.verbose, blames=blames)
         status = deliver(gate.apply(records) if gate else records, judging, bar, text)
     except UserError as error:
@@ -90,6 +98,10 @@ def command(
         complain(str(error))
         status = 2
     return _BISECT_SKIP if bisect and status == 2 else status
+
+
+def _editors(settings: Settings) -> list[Blame]:
+    return [Blame.POST_PROCESSOR] * any(Role(tool.role).edits for tool in settings.others)
 
 
 def _under_test(plan: Plan, linkers: Sequence[str], assemblers: Sequence[str]) -> list[Blame]:

@@ -5,12 +5,12 @@ from typing import Any
 import click
 
 from conformance.arch import machine_name
-from conformance.cli._files import opened
 from conformance.errors import UserError
 from conformance.formats.jumplabel.layouts import parse_table_option
 from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.records import Record
 from conformance.formats.jumplabel.table import Table
+from conformance.jobs.check.inputs import opened
 from conformance.report.escape import printable
 from conformance.report.tally import counted
 

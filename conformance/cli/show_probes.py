@@ -2,10 +2,10 @@ import json
 
 import click
 
-from conformance.cli._files import opened
 from conformance.cli._options import show_format
 from conformance.errors import UserError
 from conformance.formats.stapsdt import NOTES
+from conformance.jobs.check.inputs import opened
 from conformance.jobs.check.stapsdt_listing import ListedProbe, list_probes
 from conformance.report.escape import printable
 

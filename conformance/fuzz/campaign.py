@@ -102,12 +102,15 @@ class Campaign:
         # A short input shrinks sooner, and may explain the long ones.
         for trial in sorted(trials, key=lambda trial: trial.draft.size):
             self._judged[round_.generator] += any(r.outcome not in _NO_VERDICT for r in trial.subject.results)
-            for symptom, result in self._judge.failures(trial.subject).items():
+            failures = self._judge.failures(trial.subject)
+            for symptom, result in failures.items():
                 self._hits[symptom] += 1
                 failure = Failure(round_, trial, symptom, result)
                 if expectation := self._known.expectation(trial.subject, result):
                     self._expected[symptom] = expectation.reason
-                elif result.area != generator.area:
+                elif result.outcome is Outcome.OBSERVED and any(one.outcome.is_finding for one in failures.values()):
+                    continue  # A rule has a verdict on it.
+                elif result.area != generator.area and result.outcome is not Outcome.OBSERVED:
                     self._waiting.setdefault(symptom, failure)
                 elif self._known.explains(symptom, trial.draft):
                     continue

@@ -94,10 +94,12 @@ class CaseSaver:
         title = catalogue()[symptom.rule].title.rstrip(".")
         if symptom.outcome in (Outcome.CRASH, Outcome.TIMEOUT) or symptom.cause == "refused":
             title = "A valid input is accepted"
+        if symptom.outcome is Outcome.OBSERVED:
+            title = "One linker stands alone, as `run --against` shows"
         origin = "Generated" if time.monotonic() < self.deadline else "Generated; time ran out while it was shrunk"
         note = printable(f"{origin}. With {symptom.tool}: {result.message}")
         text = failure.generator.case_text(draft, target, title, failure.rules, note)
-        label = symptom.cause if symptom.outcome is Outcome.FAIL else symptom.outcome.value
+        label = symptom.cause if symptom.outcome in (Outcome.FAIL, Outcome.OBSERVED) else symptom.outcome.value
         digest = hashlib.sha256(repr((draft, target.name)).encode()).hexdigest()[:6]
         name = re.sub(r"[^\w-]+", "-", "-".join(filter(None, (symptom.rule, label, digest))))
         with OutputFolder(self.folder, lambda path: b"# Generated" in path.read_bytes()).staged() as stage:

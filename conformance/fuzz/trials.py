@@ -65,7 +65,11 @@ class Judge:
 
     def judge(self, case: Case, toolchain: Toolchain, selection: Selection | None = None) -> Subject:
         """By the rules that the case names, unless `selection` says otherwise."""
-        settings = replace(self.settings, selection=selection or Selection(case.rules, proposals=True))
+        # Another release of the product would share its faults, and so hide them.
+        jurors = tuple(
+            one for one in self.settings.jurors if toolchain.linker and one.family != toolchain.linker.family
+        )
+        settings = replace(self.settings, selection=selection or Selection(case.rules, proposals=True), jurors=jurors)
         judged = judge_cell(Cell(case, toolchain), settings, self._prober, {})
         if isinstance(judged, str):
             raise UserError(judged)
@@ -73,12 +77,13 @@ class Judge:
         return judged.subject
 
     def failures(self, subject: Subject) -> dict[Symptom, Result]:
-        """The faults of the tools under test, and our own. A hazard that the input invites is neither."""
+        """The faults of the tools under test, and our own, and where a linker alone makes another program."""
         found = {}
         for result in subject.results:
             tools = {Blame.LINKER: subject.linker, Blame.ASSEMBLER: subject.assembler}
             grave = result.outcome.is_finding and result.level.rank >= self.lowest_level.rank
-            if result.outcome is Outcome.INTERNAL_ERROR or (grave and result.blame in tools):
+            is_lead = result.outcome is Outcome.OBSERVED and result.evidence.get("harmful")
+            if result.outcome is Outcome.INTERNAL_ERROR or is_lead or (grave and result.blame in tools):
                 tool = tools.get(result.blame) or subject.linker or subject.assembler or ""
                 found[Symptom(tool, result.rule, result.outcome, result.cause)] = result
         return found

@@ -11,7 +11,7 @@ import msgspec
 
 from conformance.errors import UserError
 from conformance.formats.text import parse_toml, read_text
-from conformance.model.products import ASSEMBLERS
+from conformance.model.products import ASSEMBLERS, POST_PROCESSORS
 from conformance.model.records import Result, Subject
 from conformance.model.vocabulary import Blame, Level, Outcome
 from conformance.places import CORPUS
@@ -45,6 +45,8 @@ class Ruling(_Table, frozen=True):
     fixed_in: str = ""
     """A release that upstream says has the fix, and that cannot be pinned."""
     remark: str = ""
+    seen_in: tuple[str, ...] = ()
+    """Of a post-processor, which has no history: the releases that showed it."""
 
 
 class Defect(_Table, frozen=True):
@@ -92,6 +94,8 @@ class KnownFault:
 
     @property
     def blame(self) -> Blame:
+        if self.product in POST_PROCESSORS:
+            return Blame.POST_PROCESSOR
         return Blame.ASSEMBLER if self.product in ASSEMBLERS else Blame.LINKER
 
 
@@ -124,7 +128,7 @@ def blamed_tools(subject: Subject, result: Result) -> list[str]:
     elif result.blame is Blame.ASSEMBLER:
         names = [subject.assembler, *subject.slots.values()]
     else:
-        names = []
+        names = [result.evidence.get("tool") if result.blame is Blame.POST_PROCESSOR else None]
     return list(dict.fromkeys(filter(None, names)))
 
 

@@ -44,6 +44,7 @@ class History:
         runs = itertools.groupby(self.states(fault).items(), key=lambda pair: pair[1])
         spans = [[release for release, _ in run] for state, run in runs if state == PRESENT]
         parts = [", ".join(span[0] if len(span) == 1 else f"{span[0]} to {span[-1]}" for span in spans)]
+        parts += [f"seen in {', '.join(fault.ruling.seen_in)}"] * bool(fault.ruling.seen_in)
         if fixed := self.fixed_in(fault):
             parts.append(f"gone in {fixed}")
         elif fault.ruling.fixed_in:

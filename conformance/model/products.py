@@ -10,10 +10,16 @@ _FAMILIES = {
     r"^GNU gold\b": "gold",
     r"^GNU ld\b": "gnu-ld",
     r"^GNU assembler\b": "gnu-as",
+    r"^GNU strip\b": "gnu-strip",
+    r"^GNU objcopy\b": "gnu-objcopy",
+    r"^llvm-strip\b": "llvm-strip",
+    r"^llvm-objcopy\b": "llvm-objcopy",
     r"\bLLVM version\b": "llvm-mc",
 }
+POST_PROCESSORS = ("gnu-strip", "gnu-objcopy", "llvm-strip", "llvm-objcopy", "patchelf", "dwz", "debugedit", "lief")
 ASSEMBLERS = ("gnu-as", "llvm-mc")
-_TITLES = {"gnu-ld": "GNU ld", "lld": "LLD", "gnu-as": "GNU as"}
+_TITLES = {"gnu-ld": "GNU ld", "lld": "LLD", "gnu-as": "GNU as", "lief": "LIEF"}
+_TITLES |= {"gnu-strip": "GNU strip", "gnu-objcopy": "GNU objcopy"}
 _RELEASE = re.compile(r"\d+(?:\.\d+)+")
 
 

@@ -19,6 +19,7 @@ class Role(StrEnum):
     LLVM_OBJCOPY = "llvm-objcopy"
     EU_STRIP = "eu-strip"
     DWZ = "dwz"
+    DEBUGEDIT = "debugedit"
     PATCHELF = "patchelf"
     LIEF = "lief"
     AR = "ar"
@@ -37,6 +38,11 @@ class Role(StrEnum):
     @property
     def translates(self) -> bool:
         return self is Role.AS or self.compiles
+
+    @property
+    def edits(self) -> bool:
+        """Whether it is a post-processor that can be under test."""
+        return self.blame is Blame.POST_PROCESSOR and self not in (Role.AR, Role.CP)
 
     @property
     def is_pinned(self) -> bool:

@@ -1,5 +1,7 @@
 """What rules look at: a file, a link, a case's whole build, or the facts of a set of files."""
 
+import re
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -82,8 +84,18 @@ class Step:
 
     @property
     def complaint(self) -> str:
-        """The start of what the tool printed, on one line."""
-        return " ".join(self.diagnostics.split())[:240] or "no message"
+        return complaint_in(self.diagnostics)
+
+
+def complaint_in(diagnostics: str) -> str:
+    """The start of what a tool printed, on one line. Warnings give way to the rest."""
+    lines = sorted(without_program_folder(diagnostics).splitlines(), key=lambda line: "warning:" in line)
+    return textwrap.shorten(" ".join(lines)[:1000], 240, placeholder=" ...") or "no message"
+
+
+def without_program_folder(diagnostics: str) -> str:
+    """Tools start a message with their own path, which would make results differ between machines."""
+    return re.sub(r"(?m)^/[^\s:]*/(?=[^\s/:]+:)", "", diagnostics)
 
 
 @dataclass(frozen=True)
@@ -227,6 +239,21 @@ class Build:
         """As it is where the statement stands; as last written, if no step before that makes it."""
         versions = [step.output for step in self.steps if step.output and step.output.name == statement.file]
         return versions[-1 - statement.rewrites * (statement.rewrites < len(versions))] if versions else None
+
+
+class Juror(NamedTuple):
+    """What one linker made of a link."""
+
+    name: str
+    output: File | None
+    complaint: str = ""
+    lacks: str = ""
+    """Why it has no say."""
+
+
+class Jury(NamedTuple):
+    own: Juror
+    others: list[Juror]
 
 
 @dataclass(eq=False)

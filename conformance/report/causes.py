@@ -35,6 +35,8 @@ class FileFindings:
     @property
     def causes(self) -> list[Cause]:
         """The gravest first, and last what links only inherited."""
-        return sorted(
-            self._causes.values(), key=lambda cause: (bool(cause.first[0][1].inherited), -cause.first[0][1].level.rank)
-        )
+        return sorted(self._causes.values(), key=lambda cause: _order(cause.first[0][1]))
+
+
+def _order(result: Result) -> tuple[bool, bool, int, bool]:
+    return not result.outcome.is_finding, bool(result.inherited), -result.level.rank, not result.evidence.get("harmful")

@@ -19,10 +19,12 @@ class FuzzStream(TextStream):
             self._measurements.append(record)
         elif isinstance(record, Subject) and record.worst:
             path, tools = record.about["saved"], tools_of(record)
+            leads = (result for result in record.not_passed if result.evidence.get("harmful"))
+            shown = record.worst if record.worst.outcome.is_finding else next(leads, record.worst)
             if path in self._saved:
                 yield f"    also with: {printable(tools)}\n"
             else:
-                yield self._paragraph(path, record.worst, f"with: {tools}")
+                yield self._paragraph(path, shown, f"with: {tools}")
             self._saved.add(path)
 
     def finish(self) -> Iterator[str]:

@@ -148,9 +148,8 @@ class TextStream(Stream):
         return subject.subject_kind is SubjectKind.LINK
 
     def _can_wait(self, subject: Subject, result: Result) -> bool:
-        return result.outcome.is_finding and not (
-            self._verbose or self._is_alone(subject) or result.rule == self._asked
-        )
+        is_common = result.outcome.is_finding or (result.evidence.get("summary") and bool(subject.coverage))
+        return bool(is_common) and not (self._verbose or self._is_alone(subject) or result.rule == self._asked)
 
     def finish(self) -> Iterator[str]:
         for cause in self._file_findings.causes:

@@ -1,10 +1,12 @@
 """The programs for a case's other steps: compilers, post-processors and emulators."""
 
+import importlib.metadata
 import os
 import shlex
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from conformance.arch import Target
@@ -15,7 +17,7 @@ from conformance.toolchains.find import find_utility, host_target
 from conformance.toolchains.manifest import pinned_toolchains
 from conformance.toolchains.process import Limits, run_tool
 from conformance.toolchains.provision import is_installed, provision
-from conformance.toolchains.tool import Tool, Toolchain, tool_from_command
+from conformance.toolchains.tool import Tool, Toolchain, started, tool_from_command
 
 DRIVER_FOLDER = "ld-under-test"
 _NAMEABLE = [role for role in Role if role not in (Role.AS, Role.LD, Role.CC_LD, Role.PATCH)]
@@ -64,6 +66,14 @@ def command_for(role: Role, toolchain: Toolchain) -> tuple[str, ...] | None:
         # The cross compilers are little-endian.
         path = None if target.name.endswith("_be") else shutil.which(f"{target.triple}-{_CROSS_COMPILERS[role]}")
     return (path,) if path else None
+
+
+def post_processor(role: Role, toolchain: Toolchain, limits: Limits) -> Tool:
+    """With its version."""
+    tool = Tool("post-processor", role.value, command_for(role, toolchain) or ())
+    if role is Role.LIEF and tool.argv == (sys.executable,):
+        return replace(tool, version=f"LIEF {importlib.metadata.version('lief')}")
+    return started(tool, limits)
 
 
 def _emulator(target: Target) -> tuple[str, ...] | None:

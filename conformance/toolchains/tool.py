@@ -102,6 +102,8 @@ def started(tool: Tool, limits: Limits) -> Tool:
     lines = [line.strip()[:200] for line in done.output.strip().splitlines()] or [""]
     # LLVM's tools begin with a heading.
     first_line = lines[1] if lines[0].endswith(":") and len(lines) > 1 else lines[0]
+    if first_line.startswith("llvm-"):
+        first_line = " ".join([first_line.partition(",")[0], *(line for line in lines if "LLVM version" in line)])
     # The shell and the dynamic loader use these for a program that they could not start.
     if done.status in (126, 127):
         raise UserError(f"{tool.role} {tool.argv[0]}: does not start: {first_line or 'exit status 127'}")

@@ -11,12 +11,12 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conformance.cli._files import opened
 from conformance.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.kernel.boot_formats import kernel_elf
 from conformance.formats.kernel_image import is_kernel, is_wrapped
+from conformance.jobs.check.inputs import opened
 from tests.support import binutil, check, failures, host_file, output_of, program
 
 

@@ -1,10 +1,11 @@
 """The relocations of AAELF64."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import MappingProxyType
 
 from conformance.arch.aarch64 import _code
 from conformance.arch.aarch64._fields import ADR, ADRP, BRANCH14, BRANCH19, BRANCH26, low12, movw, signed_movw
+from conformance.arch.aarch64._leads import formed_addresses
 from conformance.arch.aarch64._stubs import AArch64Cpu
 from conformance.arch.relocations import (
     LOW16,
@@ -14,6 +15,7 @@ from conformance.arch.relocations import (
     SIGNED32,
     WORD64,
     Access,
+    Decoded,
     Dynamic,
     Field,
     Origin,
@@ -112,6 +114,7 @@ class AArch64Relocator(Relocator):
     little_endian_code = True
     types, dynamic = _TYPES, _DYNAMIC
     tls_gap = 16
+    branches = ("bl", "b")
     patches_errata = True
     nops = (bytes.fromhex("1f2003d5"),)
     jump = MappingProxyType({282: b""})
@@ -121,6 +124,9 @@ class AArch64Relocator(Relocator):
     landing_pads = tuple(word.to_bytes(4, "little") for word in _LANDING_PADS)
     guarded_by = (0xC0000000, 1)
     variant_calls = (0x80, 0x70000005)
+
+    def leads(self, rows: Sequence[Decoded]) -> Iterable[tuple[int, int]]:
+        return sorted([*super().leads(rows), *formed_addresses(rows)])
 
     def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
         return _code.reread(sites, memory)

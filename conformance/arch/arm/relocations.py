@@ -149,6 +149,7 @@ class ArmRelocator(Relocator):
     base_in_got = 0
     tls_gap = 8
     mode_bit = 1
+    branches = ("bl", "blx", "b", "b.w")
     gateway_prefix = "__acle_se_"
     unwind_index, attributes = _SHT_EXIDX, _SHT_ATTRIBUTES
     patches_errata = has_veneers = True

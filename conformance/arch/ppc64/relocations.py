@@ -199,6 +199,7 @@ class Ppc64Relocator(Relocator):
     types, dynamic = _TYPES, _DYNAMIC
     base_symbol, base_reach, own_slots = ".TOC.", 1 << 16, ".toc"
     base_in_got = 0x8000
+    branches = ("bl", "b")
     stand_ins = MappingProxyType({"__tls_get_addr": "__tls_get_addr_opt"})
     tls_gap, tp_bias, dtp_bias = 0, 0x7000, 0x8000
     nops = (NOP.to_bytes(4, "little"),)

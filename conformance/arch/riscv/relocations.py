@@ -1,6 +1,6 @@
 """The relocations of the RISC-V psABI."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from conformance.arch.relocations import (
@@ -13,6 +13,7 @@ from conformance.arch.relocations import (
     WORD64,
     Access,
     Cuts,
+    Decoded,
     Dynamic,
     Field,
     Origin,
@@ -25,6 +26,7 @@ from conformance.arch.relocations import (
 )
 from conformance.arch.riscv import _code
 from conformance.arch.riscv._code import AUIPC_JALR, B_TYPE, CB_TYPE, CJ_TYPE, I_TYPE, J_TYPE, S_TYPE, U_TYPE
+from conformance.arch.riscv._leads import named_addresses
 from conformance.arch.riscv._stubs import Riscv32Cpu, RiscvCpu
 from conformance.arch.stubs import Cpu, Memory
 from conformance.constants import EM_RISCV
@@ -103,12 +105,16 @@ class Riscv64Relocator(Relocator):
     types = _TYPES
     dynamic = _DYNAMIC | {1: Dynamic.UNKNOWN} | dict(zip((2, 7, 9, 11), _OF_A_WORD, strict=True))
     abi_flags = 0xE
+    branches = ("jal", "j")
     base_symbol = "__global_pointer$"
     tls_gap, dtp_bias = 0, 0x800
     nops = _code.NOPS
     cpu: ClassVar[type[Cpu]] = RiscvCpu
     lazy_words = (0, 1)
     variant_calls = (0x80, 0x70000001)
+
+    def leads(self, rows: Sequence[Decoded]) -> Iterable[tuple[int, int]]:
+        return named_addresses(rows)
 
     def reread(self, sites: Sequence[Site], memory: Memory) -> list[Rereading]:
         return _code.reread(sites, self.word_size)

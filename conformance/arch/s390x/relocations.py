@@ -125,6 +125,7 @@ class S390xRelocator(Relocator):
     machine, word_size, orders = EM_S390, 8, ("big",)
     types, dynamic = _TYPES, _DYNAMIC
     offsets_in_data = True
+    branches = ("brasl", "jg", "larl", "lgrl")
     base_in_got = 0
     nops = (b"\x07\x07", b"\x07\0")
     cpu = S390xCpu

@@ -24,6 +24,7 @@ from conformance.linkmodel.inputs.finding import find_input_files
 from conformance.model.options import Options
 from conformance.model.records import Subject
 from conformance.toolchains.process import crashed
+from conformance.toolchains.tool import Tool
 
 _POLL_SECONDS = 0.05
 _MOST_WAITING = 2000
@@ -39,11 +40,13 @@ class _Waiting(NamedTuple):
     link: SavedLink
     future: "Future[Subject]"
     client: socket.socket
-    """Still open only if the link's files could not be saved."""
+    """Still open only if the link's files could not be saved, or other linkers must read them."""
 
 
-def _judge(options: Options, selection: Selection, min_coverage: float | None, link: SavedLink) -> Subject:
-    return RealLink(*link).judge(options, selection, min_coverage)
+def _judge(
+    options: Options, selection: Selection, min_coverage: float | None, jurors: list[Tool], link: SavedLink
+) -> Subject:
+    return RealLink(*link).judge(options, selection, min_coverage, jurors)
 
 
 def _lost(link: SavedLink) -> Subject:
@@ -52,13 +55,20 @@ def _lost(link: SavedLink) -> Subject:
 
 class Resident:
     def __init__(
-        self, folder: Path, options: Options, selection: Selection, min_coverage: float | None, jobs: int
+        self,
+        folder: Path,
+        options: Options,
+        selection: Selection,
+        min_coverage: float | None,
+        jurors: list[Tool],
+        jobs: int,
     ) -> None:
         load_rules(selection)
         self.probes = self.seen = 0
         self.errors: list[str] = []
         self._folder, self._spool = folder, Spool(folder)
-        self._pool = Pool(functools.partial(_judge, options, selection, min_coverage), jobs, _lost)
+        self._pool = Pool(functools.partial(_judge, options, selection, min_coverage, jurors), jobs, _lost)
+        self._relinks = bool(jurors)
         self._waiting: deque[_Waiting] = deque()
 
     def links(
@@ -114,7 +124,7 @@ class Resident:
             _let_go(client)
             return True
         link = SavedLink(invocation, self._save(invocation))
-        if link.disk.remembers:
+        if link.disk.remembers and not self._relinks:
             _let_go(client)
         self.seen += 1
         self._waiting.append(_Waiting(link, self._pool.schedule(link), client))

@@ -1,5 +1,6 @@
 """From the paths given to `check` to the ELF files in and below them."""
 
+import contextlib
 import os
 import re
 import stat
@@ -9,10 +10,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.constants import ELF_MAGIC
-from conformance.errors import OverLimit
+from conformance.errors import OverLimit, UserError
 from conformance.formats.containers import HEAD_SIZE, MAX_EXPANDED, Member, read_stream, reader_for, spool
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
+from conformance.formats.elf import Elf
 from conformance.formats.kernel_image import image_format
 from conformance.model.subjects import Symlink
 
@@ -182,3 +184,20 @@ class _Unpacker:
 def _member_name(container: str, member: Member) -> str:
     payloads = _PAYLOADS.get(os.path.splitext(container)[1], ())
     return container if not member.name or member.name.startswith(payloads) else f"{container}!{member.name}"
+
+
+@contextlib.contextmanager
+def opened(path: str) -> Iterator[Elf]:
+    """The ELF file at a path, or the only one in it. Damage met inside the block becomes a `UserError`."""
+    found = []
+    for entry in entries_of(Input(path, named=True)):
+        if isinstance(entry, Unreadable):
+            raise UserError(entry.message)
+        if isinstance(entry, Found):
+            found.append(entry)
+            if len(found) > 1:
+                raise UserError(f"{path}: holds several ELF files; extract the one to look at")
+    try:
+        yield Elf(found[0].contents)
+    except Malformed as error:
+        raise UserError(f"{path}: {error}") from None

@@ -1,10 +1,10 @@
 """Judges a link of somebody's real build, after it has run."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from conformance.arch import architecture_of
 from conformance.constants import ELF_MAGIC
 from conformance.engine.judge import (
     internal_error,
@@ -23,21 +23,21 @@ from conformance.formats.elf import Elf
 from conformance.formats.stamps import file_stamp
 from conformance.jobs.link.inheritance import with_inheritance
 from conformance.jobs.link.invocation import Invocation
+from conformance.jobs.link.probing import toolchain_of
 from conformance.linkmodel.inputs.files import read_input_files
 from conformance.linkmodel.stages import with_members
 from conformance.linkmodel.view import OutputModel, model_of, no_coverage
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
 from conformance.model.roles import Role
-from conformance.model.subjects import File, InputFiles, Link
+from conformance.model.subjects import File, InputFiles, Link, complaint_in
 from conformance.model.vocabulary import Blame, Outcome
 from conformance.rules.elf.readable import headers_readable
 from conformance.rules.reloc.coverage import CoverageGate, coverage_reached
 from conformance.rules.reloc.linking.account import with_bytes
-from conformance.toolchains.find import host_tools
 from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import Limits, ToolDied, crashed, signal_name
-from conformance.toolchains.tool import Toolchain
+from conformance.toolchains.tool import Tool
 
 _HOLES = 1 << 30
 """A script may leave a hole inside a section."""
@@ -59,7 +59,9 @@ class RealLink:
         self.followed: Link | None = None
         """The same, if its output could be held against its inputs."""
 
-    def judge(self, options: Options, selection: Selection, min_coverage: float | None = None) -> Subject:
+    def judge(
+        self, options: Options, selection: Selection, min_coverage: float | None = None, jurors: Sequence[Tool] = ()
+    ) -> Subject:
         path = Path(self.command.output)
         subject = self.invocation.subject()
         try:
@@ -86,12 +88,22 @@ class RealLink:
             subject.coverage = no_coverage("the judge broke off")
         if min_coverage is not None and not self.invocation.status:
             subject.results += judge(coverage_reached, CoverageGate(subject.coverage, min_coverage), options)
+        if jurors and self.invocation.status >= 0:
+            subject.results += self._against(jurors, options)
         return subject
+
+    def _against(self, jurors: Sequence[Tool], options: Options) -> list[Result]:
+        from conformance.jobs.link.jury import against
+
+        try:
+            return against(self.invocation, jurors, options, self.disk)
+        except Exception as error:  # noqa: BLE001  # it must not lose the verdicts
+            return [internal_error(headers_readable, error)]
 
     def _failure(self) -> Result:
         """A refusal is no verdict: the inputs may deserve it, as those of a configure script often do."""
         status = self.invocation.status
-        said = " ".join(self.invocation.diagnostics.split())[:240] or "no message"
+        said = complaint_in(self.invocation.diagnostics)
         if crashed(status):
             message = f"{self.linker.name} was killed by {signal_name(status)}: {said}"
             return verdict(headers_readable, Outcome.CRASH, message, Blame.LINKER)
@@ -130,22 +142,15 @@ class RealLink:
             subject.results.append(verdict(coverage_reached, Outcome.NOT_CHECKED, doubt, cause="doubt"))
 
     def _feature(self, output: Elf, name: str) -> bool | str:
-        """Probes with the host's assembler, which is the one that the build most likely used."""
-        architecture, environment = architecture_of(output), self.invocation.environment
+        limits = Limits(environment=dict(self.invocation.environment))
         # A build may make its own linker, and make it again.
         stamps = tuple(map(file_stamp, self.linker.argv))
-        prober = self.disk.remembered((self.linker, stamps), lambda: Prober(Limits(environment=dict(environment))))
-        for target in architecture.targets if architecture else ():
-            if (target.word_size, target.order) != (output.word_size, output.order):
-                continue
-            for candidate in self.disk.remembered(target.name, functools.partial(host_tools, "assembler", [target])):
-                assembler = prober.aimed_assembler(candidate, target)
-                if assembler and (linker := prober.linker_for(self.linker, assembler, target)):
-                    try:
-                        return prober.probe(Toolchain(target, assembler, linker), name)
-                    except ToolDied:
-                        return False
-        return False
+        prober = self.disk.remembered((self.linker, stamps), lambda: Prober(limits))
+        toolchain = toolchain_of(self.linker, output, prober, self.disk)
+        try:
+            return prober.probe(toolchain, name) if toolchain else False
+        except ToolDied:
+            return False
 
 
 def _coverage(link: Link, results: list[Result], selection: Selection) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """One cell of the matrix: builds a case with one toolchain, and judges what came out."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from conformance.cases.steps import Command, output_name
 from conformance.engine.judge import judge_build, judge_file, judge_link, verdict, without_repeated_damage
 from conformance.engine.selection import Selection
 from conformance.errors import UserError
+from conformance.jobs.run.jury import Built, against
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
 from conformance.model.roles import Role
@@ -18,10 +20,13 @@ from conformance.model.subjects import Build, File, Link, Step
 from conformance.model.vocabulary import LACKS_OPTION, Blame, Level, Outcome, Phase
 from conformance.rules import catalogue
 from conformance.rules.elf.readable import headers_readable
+from conformance.rules.program.meaning import same_as_other_linkers
 from conformance.rules.program.statements import runs_as_stated
 from conformance.toolchains.link_options import lacks_option, options_of
+from conformance.toolchains.others import post_processor
 from conformance.toolchains.probing import Prober, features
 from conformance.toolchains.process import CannotRun, ToolDied
+from conformance.toolchains.tool import Tool
 
 
 @dataclass
@@ -63,15 +68,18 @@ class CellRunner:
         selection: Selection,
         shared: Translations,
         is_own: bool = False,
+        jurors: Sequence[Tool] = (),
     ) -> None:
         """`is_own` is for a user's case, which nobody has shown to be valid."""
         self._is_own = is_own
-        self._cell = cell
+        self._cell, self._jurors, self._shared = cell, jurors, shared
         self._prober = prober
         self._selection = selection
         self._rules = named_rules(cell, selection)
         self._builder = Builder(cell, folder, prober, options, shared)
         self.build = self._builder.build
+        self.stopped: list[Result] = []
+        """Why the build did not get to its end."""
         self._twins: list[Step] = []
         self._must_be_refused: list[Step] = []
         self._phase = Phase.PROBE
@@ -82,7 +90,9 @@ class CellRunner:
     def run(self) -> JudgedCell:
         """Raises `UserError` if the case itself is wrong."""
         subject = cell_subject(self._cell)
-        subject.results = self._lacking_feature() or self._run_steps() or self._judge()
+        self.stopped = self._lacking_feature() or self._run_steps()
+        subject.results = self.stopped or self._judge()
+        self._name_post_processor(subject.results)
         subject.phase = None if self._finished else self._phase
         others = self._general_findings() if self._finished else []
         if not self._cell.case.names_rules:
@@ -95,6 +105,9 @@ class CellRunner:
         if not subject.results:
             reason = self._builder.unrun or "no rule of the case applies to what was built"
             subject.results = [self._verdict(Outcome.NOT_CHECKED, reason)]
+        if self._jurors and self._selection.wants(same_as_other_linkers, self._cell.case.id):
+            built = self.build, self.stopped
+            subject.results = subject.results + against(self._cell, built, self._jurors, self._prober, self._rebuilt)
         if subject.outcome is not Outcome.PASS:
             subject.reproducer = self._reproducer(subject.results)
         habits = [self._habit(result) for result in others]
@@ -102,6 +115,19 @@ class CellRunner:
             if one.reproducer:
                 one.about["case"] = {"file": self._cell.case.path.name, "text": self._cell.case.text}
         return JudgedCell(subject, habits)
+
+    def _rebuilt(self, cell: Cell, folder: Path) -> Built:
+        other = CellRunner(cell, folder, self._prober, self.build.options, self._selection, self._shared)
+        return other.build, other._lacking_feature() or other._run_steps()
+
+    def _name_post_processor(self, results: list[Result]) -> None:
+        """Where a case has only one, its faults are that product's."""
+        roles = {command.role for command in self._cell.case.commands if command.role.edits}
+        blamed = [result for result in results if result.blame is Blame.POST_PROCESSOR and result.outcome.is_finding]
+        if blamed and len(roles) == 1:
+            tool = post_processor(roles.pop(), self._cell.toolchain, self._prober.limits)
+            for result in blamed:
+                result.evidence |= {"tool": tool.family, "version": tool.version}
 
     def _verdict(self, outcome: Outcome, message: str, blame: Blame = Blame.UNKNOWN, cause: str = "") -> Result:
         return verdict(self._rules[0], outcome, message, blame, cause)

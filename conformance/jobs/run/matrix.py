@@ -202,7 +202,10 @@ def judge_cell(cell: Cell, settings: Settings, prober: Prober, translations: Tra
     try:
         with tempfile.TemporaryDirectory(prefix="elfconform-") as folder:
             options, selection = settings.options, settings.selection
-            judged = CellRunner(cell, Path(folder), prober, options, selection, translations, settings.own).run()
+            runner = CellRunner(
+                cell, Path(folder), prober, options, selection, translations, settings.own, settings.jurors
+            )
+            judged = runner.run()
             judged.subject.since = _since(cell) if settings.built_in else ""
             judged.error = _kept(judged.subject, Path(folder), settings.keep) if settings.keep else ""
             return judged

@@ -31,9 +31,11 @@ class Settings:
     """Those named with `--tool`."""
     full_cross: bool = False
     built_in: bool = False
+    """The cases are the suite's own."""
     own: bool = False
     """The cases are a user's."""
-    """Whether the cases are the suite's own."""
+    jurors: tuple[Tool, ...] = ()
+    """Those named with `--against`."""
 
 
 @dataclass

@@ -26,13 +26,17 @@ def builds(build: Build) -> Findings:
 def runs_as_stated(build: Build) -> Findings:
     """A program exits with the status that its step states, and prints what that states.
 
-    A step that states nothing expects status 0. If that fails, nothing shows whose fault it is.
+    A step that states nothing expects status 0. If that fails, nothing shows whose fault it is. A post-processor is
+    blamed if the program behaved before it.
     """
+    behaved: Execution | None = None
     for step in build.steps:
         if not isinstance(step, Execution):
             continue
         name, stated = step.words[0], step.stated or Behaviour()
         blame = _last_writer(step.inputs[0]) if step.stated else Blame.UNKNOWN
+        if behaved and step.stated == behaved.stated and behaved.inputs[0] in _read_by_its_editor(step.inputs[0]):
+            blame = Blame.POST_PROCESSOR
         said = f": {step.complaint}" if step.diagnostics.strip() else ""
         if step.death:
             yield fail(f"{name} {step.death}{said}", cause="died", blame=blame)
@@ -41,7 +45,16 @@ def runs_as_stated(build: Build) -> Findings:
         elif stated.stdout not in (None, step.stdout):
             yield fail(f"{name} prints {step.stdout[:_SHOWN]!r}, not {stated.stdout!r}", cause="stdout", blame=blame)
         else:
+            behaved = step
             yield ok()
+
+
+def _read_by_its_editor(file: File) -> list[File]:
+    """Also through a copy."""
+    step = file.made_by
+    if not step or step.role.blame is not Blame.POST_PROCESSOR:
+        return []
+    return [earlier for one in step.inputs for earlier in (one, *_read_by_its_editor(one))]
 
 
 @build_rule("program.contents-as-stated", Level.ERROR, _THE_CASE, breaks="whoever needs it, or needs it gone")

@@ -9,9 +9,9 @@ import time
 
 import pytest
 
-from conformance.cli._files import opened
 from conformance.experiments.packages import kernels
 from conformance.formats.elf import Elf
+from conformance.jobs.check.inputs import opened
 from conformance.jobs.match.counterparts import in_kernel, in_memory
 from conformance.jobs.match.verdicts import answer
 from conformance.live.buildid.process_memory import process_memory

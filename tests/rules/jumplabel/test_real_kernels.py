@@ -5,7 +5,6 @@ import random
 
 import pytest
 
-from conformance.cli._files import opened
 from conformance.experiments.bench import Bench
 from conformance.experiments.benches.jumplabel_kernels import kernel_patching
 from conformance.experiments.packages.kernels import busybox, debian_kernel
@@ -14,6 +13,7 @@ from conformance.formats.elf import Elf
 from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.scan import scan
 from conformance.formats.relocations import relocation_tables
+from conformance.jobs.check.inputs import opened
 from conformance.live.qemu import Guest, GuestFailed, emulator, run_guest
 from conformance.model.records import Measurement, Subject
 from conformance.model.subjects import File

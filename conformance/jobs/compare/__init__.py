@@ -1,0 +1,1 @@
+"""`elfconform compare`: two files that users name."""
