@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from conformance.arch import Target
 from conformance.discovery import declared_in
+from conformance.rules.program.meaning import same_as_other_linkers
 
 T = TypeVar("T")
 RUN = '{ run = "out" }'
@@ -94,7 +95,7 @@ class Generator:
             "assembler-for": self.assembler_for,
             "each-assembler": not self.links,
             "steps": list(draft.steps),
-            "refusal": "fail" if self.links else "",
+            "refusal": "observed" if rules[0] == same_as_other_linkers.id else "fail" * self.links,
         }
         keys = [f"{key} = {json.dumps(value)}" for key, value in header.items() if value]
         lines = ["/// case", *(key.replace(json.dumps(RUN), RUN) for key in keys), "///", note]

@@ -145,6 +145,14 @@ def _imported(pair: Pair) -> Remarks:
         {symbol.name for symbol in side.dynamic_symbols if not symbol.defined} for side in (pair.first, pair.second)
     ]
     for name, one, other in unequal(first, second):
+        if (
+            one
+            and other
+            and one.is_weak
+            and other.is_weak
+            and not (pair.is_one_link or (one.version and other.version))
+        ):
+            continue  # Linkers differ in whether a weak name makes its library needed.
         if one and other:
             is_stricter = one.is_weak and not other.is_weak and name not in copied
             if one.version != other.version or (one.is_weak != other.is_weak and name not in copied):

@@ -49,13 +49,16 @@ def _presence(pair: Pair) -> Remarks:
 
 
 def _sized(side: Side) -> dict[str, Symbol]:
-    """Linkers differ in which labels, merged constants and names of copies they list."""
-    return {
-        name: one
-        for name, (one, *_) in side.symbols.items()
-        if one.size and one.section and one.section.allocated and one.value not in side.copies and not is_linkers(name)
-        if not (one.local and one.type == c.STT_OBJECT and not one.section.writable)
-    }
+    """Linkers differ in which labels, merged constants, ifuncs and second names they list."""
+    found = {}
+    for name, (one, *_) in side.symbols.items():
+        if not (one.size and one.section and one.section.allocated) or one.type == c.STT_GNU_IFUNC or is_linkers(name):
+            continue
+        is_constant = one.local and one.type == c.STT_OBJECT and not one.section.writable
+        has_aliases = len(side.own_anchors.names_at(one.value & ~side.relocator.mode_bit)) > 1
+        if not (is_constant or has_aliases or one.value in side.copies):
+            found[name] = one
+    return found
 
 
 def _same_thing(pair: Pair, name: str, one: Symbol, other: Symbol) -> Remarks:

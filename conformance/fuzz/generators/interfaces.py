@@ -77,7 +77,11 @@ class Program:
         steps = self._steps(list(sources), has_versions)
         words = " ".join(steps).split()
         draft = Draft.of(files, steps, [need for option, need in _NEEDS.items() if option in words])
-        texts = {"out.map": _script(self.nodes), "lib.map": _script([]), "names.list": "{ one; t*; };\n"}
+        texts = {
+            "out.map": _script(self._nodes_for(definitions)),
+            "lib.map": _script([]),
+            "names.list": "{ one; t*; };\n",
+        }
         used = tuple((name, text) for name, text in texts.items() if any(word.endswith(name) for word in words))
         return Draft(draft.sources + used, draft.steps, draft.needs)
 
@@ -93,6 +97,11 @@ class Program:
             if is_plain and is_data and not clashes and all(other.is_function == one.is_function for other in rivals):
                 kept.setdefault((one.name, one.home), one)
         return list(kept.values())
+
+    def _nodes_for(self, definitions: list[Definition]) -> list[Node]:
+        """A linker may refuse a script that names a symbol which is not there."""
+        defined = {one.name for one in definitions if one.home in ("a", "b") and not one.version}
+        return [node for node in self.nodes if "*" in node.pattern or node.pattern in defined]
 
     def _steps(self, homes: list[str], has_versions: bool) -> list[str]:
         libraries = [f"{home}.so" for home in _LIBRARIES if home in homes]

@@ -29,14 +29,17 @@ def runs_as_stated(build: Build) -> Findings:
     A step that states nothing expects status 0. If that fails, nothing shows whose fault it is. A post-processor is
     blamed if the program behaved before it.
     """
-    behaved: Execution | None = None
+    behaved: dict[File, bool] = {}
     for step in build.steps:
         if not isinstance(step, Execution):
             continue
         name, stated = step.words[0], step.stated or Behaviour()
         blame = _last_writer(step.inputs[0]) if step.stated else Blame.UNKNOWN
-        if behaved and step.stated == behaved.stated and behaved.inputs[0] in _read_by_its_editor(step.inputs[0]):
-            blame = Blame.POST_PROCESSOR
+        before = [behaved[file] for file in _read_by_its_editor(step.inputs[0]) if file in behaved]
+        if before and not all(before):
+            continue
+        blame = Blame.POST_PROCESSOR if before and step.stated else blame
+        behaved[step.inputs[0]] = False
         said = f": {step.complaint}" if step.diagnostics.strip() else ""
         if step.death:
             yield fail(f"{name} {step.death}{said}", cause="died", blame=blame)
@@ -45,7 +48,7 @@ def runs_as_stated(build: Build) -> Findings:
         elif stated.stdout not in (None, step.stdout):
             yield fail(f"{name} prints {step.stdout[:_SHOWN]!r}, not {stated.stdout!r}", cause="stdout", blame=blame)
         else:
-            behaved = step
+            behaved[step.inputs[0]] = True
             yield ok()
 
 
