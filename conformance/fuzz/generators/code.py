@@ -14,6 +14,8 @@ from conformance.fuzz.generators._links import FILES, LinkPlan, link_plans
 from conformance.fuzz.generators._programs import Function, functions, settled, write_program
 
 _PRELUDE = '.include "prelude.inc"'
+_STRING_ALIGNMENTS = {"s390x": 2}
+"""Its instructions reach only even addresses."""
 _WORDS = ("conformance", "performance", "mance", "")
 _KINDS: tuple[str, ...] = (
     "address",
@@ -100,7 +102,7 @@ class Program:
     script: bool = False
 
     def draft(self, target: Target) -> Draft:
-        writer = _Writer(self, settled(self.functions, Body([])))
+        writer = _Writer(self, settled(self.functions, Body([])), _STRING_ALIGNMENTS.get(target.name, 1))
         sources = write_program(target, writer.program, writer.body)
         for file, lines in writer.definitions():
             sources.setdefault(file, []).extend(lines)
@@ -118,7 +120,8 @@ class Program:
 class _Writer:
     """Each use is one that a compiler could write for the kind of output."""
 
-    def __init__(self, drawn: Program, program: Sequence[Function[Body]]) -> None:
+    def __init__(self, drawn: Program, program: Sequence[Function[Body]], string_alignment: int) -> None:
+        self._string_alignment = string_alignment
         self.program = program
         self.imports = False
         self._drawn = drawn
@@ -177,7 +180,7 @@ class _Writer:
         elif kind.startswith("imported"):
             yield from self._imported(use)
         else:
-            yield from _mergeable(use)
+            yield from _mergeable(use, self._string_alignment)
 
     def _through_pointer(self, name: str, function: Function[Body]) -> Iterator[str]:
         yield from (f'.pushsection .data.rel.ro.{function.name},"aw?",%progbits', ".balign 8", f"7: .dc.a {name}")
@@ -210,12 +213,13 @@ class _Writer:
         }[use.kind]
 
 
-def _mergeable(use: Use) -> Iterator[str]:
+def _mergeable(use: Use, alignment: int) -> Iterator[str]:
     word = _WORDS[use.which % len(_WORDS)]
     offset = min(use.offset, len(word))
     if use.kind == "string":
-        yield from ('.pushsection .rodata.str1.1,"aMS",%progbits,1', f'7: .asciz "{word}"', ".popsection")
-        yield f"address_of 7b+{offset}"
+        yield f'.pushsection .rodata.str1.{alignment},"aMS",%progbits,1'
+        yield from [f".balign {alignment}"] * (alignment > 1)
+        yield from (f'7: .asciz "{word}"', ".popsection", f"address_of 7b+{offset - offset % alignment}")
         return
     if use.kind == "wide-string":
         numbers = [*word.encode(), 0]

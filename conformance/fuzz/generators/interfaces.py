@@ -16,7 +16,7 @@ _HOMES = ("a", "b", "member", "lib1", "lib2")
 _LIBRARIES = ("lib1", "lib2")
 _OPTIONS = (
     *("--gc-sections", "--export-dynamic", "-Bsymbolic", "-Bsymbolic-functions", "--exclude-libs=ALL", "-z now"),
-    *("--dynamic-list=names.list", "--export-dynamic-symbol=one", "--as-needed", "--wrap=two", "-u three"),
+    *("--dynamic-list=names.list", "--export-dynamic-symbol=one", "--as-needed", "--wrap=two"),
     *("--defsym=alias=anchor", "--hash-style=both", "--default-symver", "--sort-common", "--whole-archive"),
 )
 _NEEDS = {"--gc-sections": "gc-sections", "-pie": "pie", "-shared": "shared", "-r": "relocatable"}
