@@ -53,17 +53,8 @@ def _array(pair: Pair, name: str, first: list[Target | None], second: list[Targe
         yield _OTHERS(name, f"{len(first)} entries", f"{len(second)} entries")
         return
     for position, (one, other) in enumerate(zip(first, second, strict=True)):
-        if _differs(pair, one, other):
+        if pair.targets(one, other).differs:
             is_elsewhere = any(pair.targets(one, entry) is Agreement.SAME for entry in second)
             cause = _ORDER if is_elsewhere else _OTHERS
             yield cause(f"entry {position} of {name}", pair.first.describe(one), pair.second.describe(other))
             return
-
-
-def _differs(pair: Pair, first: Target | None, second: Target | None) -> bool:
-    agreement = pair.targets(first, second)
-    if agreement is not Agreement.UNKNOWN or not (first and first.address and second and second.address):
-        return agreement.differs
-    # Start-up code has no sizes, but an entry is always the start of a function.
-    names = pair.shared[0].names_at(first.address), pair.shared[1].names_at(second.address)
-    return all(names) and names[0].isdisjoint(names[1])

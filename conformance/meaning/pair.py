@@ -101,6 +101,12 @@ class Pair:
         return [pair for pair in sized if pair.first.symbol.type == c.STT_FUNC and pair.first.section.executable]
 
     @cached_property
+    def _function_names(self) -> set[str]:
+        return {
+            name for name, pair in self.twins.items() if pair.first.symbol.type == c.STT_FUNC and not is_linkers(name)
+        }
+
+    @cached_property
     def shared(self) -> tuple[Anchors, Anchors]:
         """The anchors of each side that have a twin."""
         pairs = [pair for pair in self.twins.values() if pair.first.symbol.type != c.STT_TLS]
@@ -128,6 +134,11 @@ class Pair:
         return Agreement.SAME if second == first + self.shift and not is_strict else Agreement.ELSEWHERE
 
     def _by_symbols(self, first: int, second: int) -> Agreement:
+        names = self.shared[0].names_at(first), self.shared[1].names_at(second)
+        if not names[0].isdisjoint(names[1]):
+            return Agreement.SAME
+        if all(not self._function_names.isdisjoint(each) for each in names):
+            return Agreement.ELSEWHERE
         # An address outside its own variable, or of one without a name, still moves as its neighbours do.
         for reach in (1, 8):
             near = (*self.shared[0].near(first, reach), *self.shared[1].near(second, reach))

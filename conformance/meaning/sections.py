@@ -37,6 +37,10 @@ def sections(pair: Pair) -> Remarks:
         )
         if is_opaque and (data := pair.first.elf.data(one)) != (changed := pair.second.elf.data(other)):
             yield _REWRITTEN(one.name, f"{len(data):,} bytes", f"{len(changed):,} other bytes")
+        elif (one.flags ^ other.flags) & c.SHF_COMPRESSED:
+            yield _REWRITTEN(
+                one.name, *("compressed" if own.flags & c.SHF_COMPRESSED else "plain" for own in (one, other))
+            )
     yield Compared(Kind.SECTIONS, len(pair.sections))
 
 

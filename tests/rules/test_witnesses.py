@@ -55,6 +55,8 @@ TESTS = {
         "stapsdt.argument-symbol-is-unique"
     ],
     "tests/rules/stapsdt/test_tracers.py::test_thumb_sites_have_no_uprobes": ["stapsdt.site-is-not-thumb"],
+    "tests/meaning/test_against.py::test_refusals": ["program.same-as-other-linkers"],
+    "tests/meaning/test_against.py::test_a_post_processor_answers_for_what_it_changes": ["program.meaning-kept"],
     "tests/jobs/link/test_proof.py::test_min_coverage_is_a_gate": ["reloc.coverage-reached"],
     "tests/rules/stapsdt/test_links.py::test_the_kernel_confirms_folded_probes": ["stapsdt.live-hits-are-as-declared"],
     "tests/rules/stapsdt/test_links.py::test_the_kernel_confirms_the_accidental_combo": [

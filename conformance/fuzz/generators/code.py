@@ -61,6 +61,7 @@ _SCRIPT = (
     ".tdata : { *(.tdata .tdata.*) }",
     ".tbss : { *(.tbss .tbss.*) }",
     ".got : { *(.got) }",
+    ". = ALIGN(0x10000);",
     ".got.plt : { *(.got.plt) }",
     ".data : { *(.data .data.*) }",
     ".bss : { *(.bss .bss.*) }",
