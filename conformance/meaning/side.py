@@ -29,8 +29,8 @@ _TABLES = (
     *c.ANDROID_RELOCATION_TABLES,
 )
 _OF_A_LINKER = re.compile(
-    # Labels, the edges of sections and tables, and the names of stubs and slots.
-    r"^(\.L|\$|__(start|stop)_|__rela?_iplt_|__exidx_|__bss_|_bss_end|__end__|__data_start$|__global_pointer)"
+    # The edges of sections and tables, and the names of stubs and slots.
+    r"^(__(start|stop)_|__rela?_iplt_|__exidx_|__bss_|_bss_end|__end__|__data_start$|__global_pointer)"
     r"|^(\.TOC\.|_TLS_MODULE_BASE_|__GNU_EH_FRAME_HDR|__BSS_END__|__DATA_BEGIN__|__SDATA_BEGIN__|__glink|__plt_)"
     r"|^_(save|rest)(gpr[01]|fpr|vr)_|^__(long_branch|toc_save|gep_setup)_"
     r"|\$(plt|got|pltgot|thunk\d*|tp|gottp|tlsgd|tlsdesc)$|Thunk_|_veneer$|_from_(arm|thumb)$|\.(plt_|long_branch)"
@@ -155,7 +155,10 @@ class Side:
         """The defined ones of both tables, by their name without a version."""
         found: dict[str, list[Symbol]] = {}
         for symbol in all_symbols(self.elf):
-            if symbol.name and symbol.defined and symbol.type not in (c.STT_FILE, c.STT_SECTION):
+            is_marker = symbol.type in (c.STT_FILE, c.STT_SECTION) or (
+                symbol.local and symbol.name.startswith(("$", ".L"))
+            )
+            if symbol.name and symbol.defined and not is_marker:
                 found.setdefault(symbol.name.partition("@")[0], []).append(symbol)
         return found
 

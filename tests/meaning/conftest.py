@@ -36,7 +36,9 @@ class Workshop:
 
     def compile(self, name, source, *flags):
         (self.folder / f"{name}.c").write_text(source)
-        output_of(program("gcc"), "-O1", "-g", "-fPIC", *flags, "-c", f"{name}.c", cwd=self.folder)
+        output_of(
+            program("gcc"), "-O1", "-g", "-fdebug-prefix-map=/=./", "-fPIC", *flags, "-c", f"{name}.c", cwd=self.folder
+        )
         return self.folder / f"{name}.o"
 
     def edited(self, path, *argv):

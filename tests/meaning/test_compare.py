@@ -156,7 +156,7 @@ def test_binding_a_reference_at_link_time(shop):
         ("llvm-objcopy", "--add-gnu-debuglink=lib.c"),
         ("patchelf", "--set-soname", "libdemo.so.1"),
         ("dwz",),
-        ("debugedit", "-i", "-b", "/usr/include", "-d", "/opt/include"),
+        ("debugedit", "-i", "-b", ".", "-d", "/usr/src/demo"),
     ],
     ids=" ".join,
 )
