@@ -158,6 +158,8 @@ class RelocationType(NamedTuple):
     """An option of the linker can give it another meaning."""
     may_load_address: bool = False
     """Compilers also use this kind of call to take a function's address."""
+    ignores_symbol: bool = False
+    """It stands for the base symbol, whichever it names."""
     always_reread: bool = False
     """The field means something only together with the instructions around it."""
 

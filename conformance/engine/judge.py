@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from conformance.constants import SHT_LLVM_PART_EHDR
+from conformance.constants import SHF_COMPRESSED, SHT_LLVM_PART_EHDR, SHT_SYMTAB
 from conformance.formats.cursor import Malformed
 from conformance.formats.memo import memoised
 from conformance.model.area import Area
@@ -80,6 +80,8 @@ def judge_file(rules: Sequence[Rule], file: File) -> list[Result]:
     if file.elf.linked and file.elf.sections_of_type(SHT_LLVM_PART_EHDR):
         reason = "it holds several of LLD's partitions; llvm-objcopy --extract-main-partition makes it an ELF file"
         return [verdict(headers_readable, Outcome.NOT_CHECKED, reason, cause="partitions")]
+    if any(table.flags & SHF_COMPRESSED for table in file.elf.sections_of_type(SHT_SYMTAB)):
+        return [verdict(headers_readable, Outcome.NOT_CHECKED, "its symbol table is compressed", cause="compressed")]
     concerned = {area.name for area in areas_concerned(file)}
     results = [result for rule in rules if rule.area in concerned for result in _file_results(rule, file)]
     return without_repeated_damage(results)

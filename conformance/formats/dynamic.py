@@ -166,6 +166,17 @@ def soname(elf: Elf) -> str | None:
     return None if offset is None else dynamic_strings(elf)[offset]
 
 
+def soname_for_linkers(elf: Elf) -> str | None:
+    """They read a library by its sections, also where its segments would give a loader other bytes."""
+    for section in elf.sections_of_type(c.SHT_DYNAMIC):
+        strings = elf.linked_section(section)
+        layout = "QQ" if elf.word_size == 8 else "II"
+        tags = dict(elf.table(section.offset, section.size // (2 * elf.word_size), layout, "the dynamic section"))
+        names = StringTable(elf, strings.offset, strings.size, "dynamic string")
+        return names[tags[Tag.SONAME]] if Tag.SONAME in tags else None
+    return soname(elf)
+
+
 def run_path(elf: Elf) -> list[str]:
     return [folder for one in tagged_strings(elf, Tag.RPATH, Tag.RUNPATH) for folder in one.split(":")]
 

@@ -18,7 +18,7 @@ from conformance.linkmodel.image.image import Form, Image
 from conformance.linkmodel.image.listed import Listed
 from conformance.linkmodel.image.output import Output, Place
 from conformance.linkmodel.inputs.fixed import FixedBytes
-from conformance.linkmodel.inputs.sections import InputSection
+from conformance.linkmodel.inputs.sections import Inputs, InputSection
 from conformance.linkmodel.layout.layout import Layout
 from conformance.linkmodel.layout.ledger import Check
 from conformance.linkmodel.liveness.fates import Fates, Need, any_choice, with_doubts
@@ -53,6 +53,7 @@ __all__ = [
     "Form",
     "Gone",
     "InputSection",
+    "Inputs",
     "Join",
     "Judged",
     "Library",

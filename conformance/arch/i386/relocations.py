@@ -30,7 +30,7 @@ _TYPES = {
     3: _slot("R_386_GOT32", Access.GOT),
     4: RelocationType("R_386_PLT32", Access.CALL, SIGNED32, Origin.PLACE),
     9: RelocationType("R_386_GOTOFF", Access.ADDRESS, SIGNED32, Origin.BASE),
-    10: RelocationType("R_386_GOTPC", Access.ADDRESS, SIGNED32, Origin.PLACE),
+    10: RelocationType("R_386_GOTPC", Access.ADDRESS, SIGNED32, Origin.PLACE, ignores_symbol=True),
     15: _slot("R_386_TLS_IE", Access.GOT_TP_OFFSET, Origin.ZERO),
     16: _slot("R_386_TLS_GOTIE", Access.GOT_TP_OFFSET),
     17: RelocationType("R_386_TLS_LE", Access.TP_OFFSET, SIGNED32),

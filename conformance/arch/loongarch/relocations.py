@@ -65,7 +65,10 @@ def _relative(first: int, name: str, wide: str, access: Access) -> dict[int, Rel
         _relaxable(f"{wide}_{part}", access, field, Origin.PAGE) for part, field in (("LO20", THIRD), ("HI12", FOURTH))
     ]
     parts = [_relaxable(f"{name}_HI20", access, ROUNDED, Origin.PAGE), _relaxable(f"{name}_LO12", access, LOWER)]
-    return dict(enumerate([*parts, *map(_whole, far)], first))
+    # Linkers add a GOT reference's addend to the address of the slot.
+    return dict(
+        enumerate((one._replace(addend_outside=access is Access.GOT) for one in (*parts, *map(_whole, far))), first)
+    )
 
 
 def _absolute(first: int, name: str, access: Access) -> dict[int, RelocationType]:

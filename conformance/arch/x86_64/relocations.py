@@ -47,10 +47,10 @@ _TYPES = {
     23: RelocationType("R_X86_64_TPOFF32", Access.TP_OFFSET, SIGNED32),
     24: RelocationType("R_X86_64_PC64", Access.ADDRESS, WORD64, Origin.PLACE),
     25: RelocationType("R_X86_64_GOTOFF64", Access.ADDRESS, WORD64, Origin.BASE),
-    26: RelocationType("R_X86_64_GOTPC32", Access.ADDRESS, SIGNED32, Origin.PLACE),
+    26: RelocationType("R_X86_64_GOTPC32", Access.ADDRESS, SIGNED32, Origin.PLACE, ignores_symbol=True),
     27: RelocationType("R_X86_64_GOT64", Access.GOT, WORD64, Origin.BASE),
     28: RelocationType("R_X86_64_GOTPCREL64", Access.GOT, WORD64, Origin.PLACE),
-    29: RelocationType("R_X86_64_GOTPC64", Access.ADDRESS, WORD64, Origin.PLACE),
+    29: RelocationType("R_X86_64_GOTPC64", Access.ADDRESS, WORD64, Origin.PLACE, ignores_symbol=True),
     30: RelocationType("R_X86_64_GOTPLT64", Access.GOT, WORD64, Origin.BASE),
     # In a TLS sequence of the large model, an add and a call follow.
     31: RelocationType("R_X86_64_PLTOFF64", Access.CALL, WORD64, Origin.BASE, (0, 5)),

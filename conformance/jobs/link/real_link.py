@@ -39,6 +39,7 @@ from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import Limits, ToolDied, crashed, signal_name
 from conformance.toolchains.tool import Tool
 
+_FORCED_OVERLAP = "gabi.sections-lie-in-segments", "other-bytes", Blame.PRODUCER
 _HOLES = 1 << 30
 """A script may leave a hole inside a section."""
 
@@ -136,10 +137,19 @@ class RealLink:
                 result.blame = Blame.UNKNOWN
         subject.results = with_inheritance(subject.results, link)
         subject.results = out_of_memory_once(subject.results + judge_link(selection.rules(Link), link))
+        self._spare_what_was_forced(subject.results)
         subject.coverage = _coverage(link, subject.results, selection)
         self.followed = None if "unfollowed" in subject.coverage else link
         for doubt in subject.coverage.get("doubts", ()):
             subject.results.append(verdict(coverage_reached, Outcome.NOT_CHECKED, doubt, cause="doubt"))
+
+    def _spare_what_was_forced(self, results: list[Result]) -> None:
+        """The linker was told to write an output that cannot be right, so nothing shows which faults are its own."""
+        failures = [result for result in results if result.outcome is Outcome.FAIL]
+        overrules_errors = self.command.has("noinhibit-exec") and self.invocation.diagnostics.strip()
+        if overrules_errors or any((one.rule, one.cause, one.blame) == _FORCED_OVERLAP for one in failures):
+            for result in failures:
+                result.blame = Blame.UNKNOWN if result.blame is Blame.LINKER else result.blame
 
     def _feature(self, output: Elf, name: str) -> bool | str:
         limits = Limits(environment=dict(self.invocation.environment))

@@ -58,6 +58,7 @@ class Howtos:
         self.may_skip_slot = self._column(lambda one: one.may_skip_slot).astype(bool)
         self.may_load_address = self._column(lambda one: one.may_load_address).astype(bool)
         self.by_platform = self._column(lambda one: one.by_platform).astype(bool)
+        self.ignores_symbol = self._column(lambda one: one.ignores_symbol).astype(bool)
         self.always_reread = self._column(lambda one: one.always_reread).astype(bool)
         self.has_short_tails = self._column(lambda one: one.tail_if is not None).astype(bool)
         self.opcode_bits = self._column(self._opcode_bits)

@@ -471,7 +471,11 @@ class Checker:
         skips = mask_of([], len(read))
         # An instruction counts from its end. The addend of a distance in data is about where it counts from.
         bias = inputs.howtos.size[inputs.howto[read.row]] * relocator.addend_outside
-        into_function = np.where(inputs.executable[inputs.source[read.row]], read.addend + bias, 0)
+        output = self._context.image.output
+        in_code = at(output.flags, output.sections_at(read.place), 0) & c.SHF_EXECINSTR != 0
+        into_function = np.where(
+            in_code & ((hops > 0) | inputs.executable[inputs.source[read.row]]), read.addend + bias, 0
+        )
         entry = inputs.symbols.value[uses.definition] + into_function
         for number, opcode in relocator.jump.items():
             jumps = find_sorted(inputs.relocation_key, inputs.place_key(uses.target, entry + len(opcode)))

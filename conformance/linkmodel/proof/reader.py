@@ -25,6 +25,7 @@ from conformance.linkmodel.image.image import SLOTS, Form, Image, Words
 from conformance.linkmodel.inputs.fixed import FixedBytes
 from conformance.linkmodel.inputs.howtos import words_of
 from conformance.linkmodel.inputs.sections import Inputs
+from conformance.linkmodel.inputs.unspecified import unspecified
 from conformance.linkmodel.placement.fitting import Fitter
 from conformance.linkmodel.proof.readings import Readings
 from conformance.linkmodel.proof.rewrites import Rewrites
@@ -38,6 +39,7 @@ class Reader:
         self._shared, self._inputs, self._fixed = request.shared, inputs, fixed
         self._fitter, self._image, self._output = fitter, image, image.output
         self._howtos, self._relocator = inputs.howtos, inputs.howtos.relocator
+        self._unspecified = unspecified(inputs)
         self.problems: dict[int, str] = {}
         """By relocation, what is wrong with its instruction or slot."""
         self.wrap = -1 if image.elf.word_size == 8 else 0xFFFFFFFF
@@ -99,6 +101,9 @@ class Reader:
         self._choose_accesses(read)
         self._through_slots(read)
         self._count_thread_offsets(read, learn)
+        # The address of a slot cannot stand in code that moves.
+        is_absolute = (access == Access.GOT) & (origin != howtos.origin[howto]) & self._image.moves
+        read.verdict[self._unspecified[rows] | is_absolute] = Verdict.UNSPECIFIED
         return read
 
     def join_across_sections(self, read: Readings) -> None:

@@ -13,6 +13,7 @@ class Verdict(IntEnum):
     TARGET_NOT_FOUND = auto()
     GUESSED = auto()
     UNKNOWN_TYPE = auto()
+    UNSPECIFIED = auto()
     UNKNOWN_CODE = auto()
     UNKNOWN_STUB = auto()
     UNKNOWN_BASE = auto()
@@ -61,6 +62,7 @@ REASONS = {
     Verdict.TARGET_NOT_FOUND: "their target was not found in the output",
     Verdict.GUESSED: "they rest on a placement that is only a guess",
     Verdict.UNKNOWN_TYPE: "their type is not known",
+    Verdict.UNSPECIFIED: "the ABI gives such a use of their type no one meaning",
     Verdict.UNKNOWN_CODE: "they were rewritten into instructions that are not known",
     Verdict.UNKNOWN_STUB: "they lead to a stub that cannot be followed",
     Verdict.UNKNOWN_BASE: "nothing shows the base that they count from",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from conformance import constants as c
-from conformance.formats.dynamic import soname
+from conformance.formats.dynamic import soname_for_linkers
 from conformance.linkmodel.arrays import Mask, mask_of
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.inputs.sections import Inputs
@@ -39,7 +39,7 @@ class SharedLibraries(Stage):
         mentions: dict[str, list[tuple[int, Input]]] = {}
         for order, entry in enumerate(inputs.entries):
             if entry.file in numbers:
-                name = soname(entry.file.elf) or entry.spelt or entry.file.name.rpartition("/")[2]
+                name = soname_for_linkers(entry.file.elf) or entry.spelt or entry.file.name.rpartition("/")[2]
                 mentions.setdefault(name, []).append((order, entry))
         wanted = self._wanted_files(request)
         ends = {entry.position: order for order, entry in enumerate(inputs.entries)}
@@ -52,7 +52,7 @@ class SharedLibraries(Stage):
             turns = [range(order, (ends[entry.position] if entry.as_needed else order) + 1) for order, entry in own]
             library = Library(
                 name=name,
-                exact=bool(soname(own[0][1].file.elf) or own[0][1].spelt),
+                exact=bool(soname_for_linkers(own[0][1].file.elf) or own[0][1].spelt),
                 needed=Certainty.CERTAIN if kept < len(own) else optional,
                 files=files,
                 turns=tuple(turns[: kept + 1]),

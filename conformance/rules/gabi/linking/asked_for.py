@@ -1,6 +1,7 @@
-"""Faults of an output that a script or an option asked for. They are not the linker's."""
+"""Faults of an output that an input, a script or an option asked for. They are not the linker's."""
 
-from conformance.linkmodel.view import OutputModel, model_of, request_of
+from conformance.constants import SHF_STRINGS, SHN_ABS
+from conformance.linkmodel.view import Inputs, OutputModel, model_of, request_of
 from conformance.model.rule import InputFaults, Rule
 from conformance.model.subjects import Link
 
@@ -52,3 +53,33 @@ def _departs_from_it(link: Link) -> bool:
     except Exception:  # noqa: BLE001  # the rules for links meet the same damage or fault, and report it
         return False
     return isinstance(model, OutputModel) and any(model.layout.ledger.breaches.values())
+
+
+@InputFaults
+def came_with_the_inputs(link: Link, rule: Rule, cause: str) -> bool:
+    """The linker did as an object said, and what that said makes no sense."""
+    explains = _OF_INPUTS.get((rule.id, cause))
+    try:
+        return bool(explains and explains(link, model_of(link).inputs))
+    except Exception:  # noqa: BLE001  # the rules for links meet the same damage or fault, and report it
+        return False
+
+
+def _relocates_beyond_a_section(link: Link, inputs: Inputs) -> bool:
+    return bool((inputs.relocations.offset + inputs.howtos.size[inputs.howto] > inputs.size[inputs.source]).any())
+
+
+def _relocates_strings(link: Link, inputs: Inputs) -> bool:
+    return bool(inputs.has(SHF_STRINGS)[inputs.source].any())
+
+
+def _starts_at_a_number(link: Link, inputs: Inputs) -> bool:
+    names = link.command.last("init") or "_init", link.command.last("fini") or "_fini"
+    return any((inputs.symbols.shndx[inputs.definitions_of(name)] == SHN_ABS).any() for name in names)
+
+
+_OF_INPUTS = {
+    ("gabi.dynamic-relocations-writable", "unmapped"): _relocates_beyond_a_section,
+    ("gabi.mergeable-elements-whole", "unterminated"): _relocates_strings,
+    ("gabi.dynamic-tags-complete", "not-code"): _starts_at_a_number,
+}
