@@ -45,10 +45,7 @@ def objects(pair: Pair) -> Remarks:
 
 
 def _globals(pair: Pair) -> Remarks:
-    first, second = (
-        {one.name: one for one in all_symbols(side.elf) if one.name and not one.local}
-        for side in (pair.first, pair.second)
-    )
+    first, second = _by_name(pair.first), _by_name(pair.second)
     used = {one.symbol.name for side in (pair.first, pair.second) for one in _relocations(side) if one.symbol}
     shrinks = pair.first.relocator.shrinks
     kinds = ({name: _kind_of(one, shrinks) for name, one in own.items()} for own in (first, second))
@@ -62,6 +59,13 @@ def _globals(pair: Pair) -> Remarks:
     counts = [len(side.symbols) for side in (pair.first, pair.second)]
     if pair.is_one_link and counts[0] > counts[1]:
         yield STRIPPED(".symtab", *(f"{count:,} names" for count in counts))
+
+
+def _by_name(side: Side) -> dict[str, Symbol]:
+    """A reference to `f` is one to `f@@V`, whether or not a partial link has bound it."""
+    found = {one.name: one for one in all_symbols(side.elf) if one.name and not one.local}
+    defaults = {name.partition("@@")[0] for name in found if "@@" in name}
+    return {name: one for name, one in found.items() if one.defined or name not in defaults}
 
 
 def _kind_of(symbol: Symbol, shrinks: bool) -> str:
@@ -158,7 +162,7 @@ def _target(relocation: Relocation) -> str:
     symbol = relocation.symbol
     if symbol and symbol.local and symbol.section:
         return f"{symbol.section.name}{symbol.value + relocation.addend:+#x}"
-    return f"{symbol.name if symbol else ''}{relocation.addend:+#x}"
+    return f"{symbol.name.partition('@@')[0] if symbol else ''}{relocation.addend:+#x}"
 
 
 def _relocations(side: Side) -> Iterator[Relocation]:

@@ -61,6 +61,12 @@ def _sized(side: Side) -> dict[str, Symbol]:
     return found
 
 
+def _may_be_an_address(side: Side, value: int) -> bool:
+    edges = [edge for load in side.elf.loads for edge in (load.address, load.physical_address)]
+    room = max((load.memory_size + load.alignment for load in side.elf.loads), default=0)
+    return any(-room <= value - edge <= room and value for edge in edges if edge)
+
+
 def _same_thing(pair: Pair, name: str, one: Symbol, other: Symbol) -> Remarks:
     types = {one.type, other.type}
     if not pair.is_one_link and not types.isdisjoint((c.STT_GNU_IFUNC, c.STT_NOTYPE)) and one.section:
@@ -69,7 +75,7 @@ def _same_thing(pair: Pair, name: str, one: Symbol, other: Symbol) -> Remarks:
         yield _KIND(name, type_of(one), type_of(other))
     elif one.shndx == other.shndx == c.SHN_ABS:
         # A script may make an address absolute.
-        if one.value != other.value and not (pair.first.section_at(one.value) or pair.first.section_at(one.value - 1)):
+        if one.value != other.value and (pair.is_one_link or not _may_be_an_address(pair.first, one.value)):
             yield _KIND(name, f"the value {one.value:#x}", f"the value {other.value:#x}")
     elif one.size != other.size and (one.type != c.STT_FUNC or pair.is_one_link):
         yield _KIND(name, f"{one.size} bytes", f"{other.size} bytes")

@@ -5,7 +5,7 @@ This is the one place that applies `--wrap`, `--defsym` and versions to names.
 
 import numpy as np
 
-from conformance.linkmodel.arrays import NONE, among, mask_of
+from conformance.linkmodel.arrays import NONE, Ints, ints, mask_of
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.inputs.howtos import Howtos
 from conformance.linkmodel.inputs.libraries import DynamicSymbols
@@ -51,13 +51,21 @@ class Lookups(Stage):
         self.wrapped_at_home = mask_of([], len(self.key))
         """Linkers differ on whether `--wrap` applies in the object that defines the symbol."""
         self._bind_default_versions()
+        homes = self._homes(request)[symbols.file] if wraps else symbols.file
         for name, wrapper, real in wraps:
             self.key[~symbols.defined & (symbols.name == name)] = wrapper
             self.key[~symbols.defined & (symbols.name == real)] = name
-            self.wrapped_at_home |= symbols.defined & ~symbols.local & among(symbols.name, name, real)
+            for own in (name, real):
+                named = ~symbols.local & (symbols.name == own)
+                self.wrapped_at_home |= named & np.isin(homes, homes[named & symbols.defined])
         self.aliases = self._bind_aliases(request)
         """What `--defsym` makes another name for a definition."""
         self.freeze()
+
+    def _homes(self, request: Request) -> Ints:
+        """By object, a number that it shares with those that `-r` joined it with."""
+        numbers = {part.file: n for n, one in enumerate(request.files.entries) for part in _with_sources(one)}
+        return ints(numbers[file] for file in self.tables.files)
 
     def _bind_default_versions(self) -> None:
         """A reference to `f@V` reaches a definition of `f@@V`."""

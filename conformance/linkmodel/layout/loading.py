@@ -90,12 +90,24 @@ class Loading:
             distances |= (
                 distance if name in ("", scope.region_name(placing.region)) or not placing.region else distances
             )
+        distances |= self._past_an_orphan(distances)
         moves = [lambda own, distance=distance: own + distance for distance in distances.addresses]
         expected = FREE if distances.is_free or distances.range else address.moved(moves).aligned(*alignments)
         # GNU ld goes on in the load region of the section before.
         if (carried := self._regions.get(self._last_region)) and not placing.address:
             expected |= self._in_region(carried, statement, section, before, alignments)
         return expected
+
+    def _past_an_orphan(self, distances: Cursor) -> Cursor:
+        """GNU ld aligns an orphan's load address by itself, and carries on the distance that this gives."""
+        found = distances
+        for orphan in self._observed.orphans:
+            load = self._observed.load_address(orphan)
+            if load is not None and not load % max(orphan.alignment, 1):
+                distance = load - orphan.address
+                if any(0 < (distance - known) % (1 << 64) < orphan.alignment for known in distances.addresses):
+                    found |= Cursor.at(distance)
+        return found
 
     def _in_region(
         self,

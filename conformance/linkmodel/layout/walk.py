@@ -209,7 +209,8 @@ class Walk:
         self._loading.follow(
             statement, placing, section, self._regions.get(self.scope.region_name(placing.region), self._dot)
         )
-        if _takes_no_room(section):
+        # GNU ld may list an empty section at its address, and still go on from where it was.
+        if _takes_no_room(section) or not size:
             end |= Cursor.at(address) | self._dot
         self._dot = self._past_orphans(end)
         if placing is statement:

@@ -102,7 +102,7 @@ class Reader:
         self._through_slots(read)
         self._count_thread_offsets(read, learn)
         # The address of a slot cannot stand in code that moves.
-        is_absolute = (access == Access.GOT) & (origin != howtos.origin[howto]) & self._image.moves
+        is_absolute = (inputs.access[rows] == Access.GOT) & (origin != howtos.origin[howto]) & self._image.moves
         read.verdict[self._unspecified[rows] | is_absolute] = Verdict.UNSPECIFIED
         return read
 

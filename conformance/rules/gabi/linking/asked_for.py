@@ -66,7 +66,7 @@ def came_with_the_inputs(link: Link, rule: Rule, cause: str) -> bool:
 
 
 def _relocates_beyond_a_section(link: Link, inputs: Inputs) -> bool:
-    return bool((inputs.relocations.offset + inputs.howtos.size[inputs.howto] > inputs.size[inputs.source]).any())
+    return bool((inputs.relocations.offset >= inputs.size[inputs.source]).any())
 
 
 def _relocates_strings(link: Link, inputs: Inputs) -> bool:
