@@ -6,6 +6,10 @@ from collections.abc import Iterable, Sequence
 class UserError(Exception):
     """Shown as one line, with exit status 2. The message names the file and the cause."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython prints in place of a traceback."""
+        return [f"elfconform: {ascii(str(self))[1:-1]}"]
+
 
 class OverLimit(UserError):
     """A small input would take far more memory than its size. That is our limit, and no fault of the input."""

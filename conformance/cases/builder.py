@@ -27,9 +27,10 @@ from conformance.linkmodel.inputs.finding import has_ir
 from conformance.linkmodel.stages import with_members
 from conformance.model.options import Options
 from conformance.model.roles import Role
-from conformance.model.scripts import MAY_BE_REFUSED, MUST_BE_REFUSED
+from conformance.model.scripts import MAY_BE_REFUSED, MUST_BE_REFUSED, WITH_SFRAME
 from conformance.model.subjects import Build, Execution, File, InputFiles, Link, Step, without_program_folder
 from conformance.model.vocabulary import Outcome
+from conformance.places import without_home
 from conformance.toolchains.capture import plan_capture
 from conformance.toolchains.host_c import private_folder
 from conformance.toolchains.others import DRIVER_FOLDER, command_for, driver_words, loader_root, put_behind_driver
@@ -124,6 +125,8 @@ class Builder:
         self._has_ir |= any(word.startswith("-flto") for word in command.words)
         if output and not step.refused and not self._is_bitcode(output):
             step.output = self._files[output] = self._read(output, step)
+        if command.role is Role.AS and "--gsframe" in command.words and step.output:
+            self._note_sframe(step.output)
         if command.role is Role.LIEF and step.output and step.output.elf.relocatable:
             _refuse_if_retargeted(step.inputs[0], step.output)
         self.build.steps.append(step)
@@ -277,12 +280,17 @@ class Builder:
         edits = [re.sub(r"\{([\w-]+):(\w+)\}", lambda found: chosen.get(found[1], found[2]), edit) for edit in edits]
         if name not in self._files:
             raise UserError(f"step `{command}` patches {name}, which no earlier step makes")
-        self.script.add_comment(str(command))
         with open(self.build.folder / name, "r+b") as stream:
             for offset, data in plan_patch(self._files[name].elf, edits):
                 stream.seek(offset)
                 stream.write(data)
-                self.script.add_write(name, offset, data)
+        self.script.add_comment(f"No assembler can write this, so here is what comes of: {command}")
+        self.script.add_bytes(name, (self.build.folder / name).read_bytes())
+
+    def _note_sframe(self, file: File) -> None:
+        with contextlib.suppress(Malformed):
+            if (section := file.elf.section(".sframe")) and section.size >= 4:
+                self.script.add_comment(f"{file.name} {WITH_SFRAME} {file.elf.read(section.offset, 4).hex()}.")
 
     def _is_bitcode(self, name: str) -> bool:
         path = self.build.folder / name
@@ -301,7 +309,7 @@ class Builder:
 
 
 def _ended(step: Step, done: Completed) -> Step:
-    step.status, step.diagnostics = done.status, without_program_folder(done.output)
+    step.status, step.diagnostics = done.status, without_home(without_program_folder(done.output))
     return step
 
 

@@ -25,7 +25,7 @@ _KEYS = {"format": int, "title": str, "refusal": str, "each-assembler": bool, "p
 _KEYS |= {"assembler-for": str}
 _KEYS |= dict.fromkeys(("rules", "steps", "needs", "targets", "assemble", "judge", "show", "upstream"), list)
 _KEYS |= {"compile": list, "vary": list}
-_COMPILERS = {".c": Role.CC, ".cc": Role.CXX}
+_COMPILERS = {".c": Role.CC, ".cc": Role.CXX, ".cpp": Role.CXX}
 _COMPILE = ("-O1", "-ffunction-sections", "-fdata-sections")
 
 

@@ -1,6 +1,8 @@
 """A cell as a POSIX shell script that needs nothing but the toolchain."""
 
+import base64
 import functools
+import gzip
 import re
 import shlex
 import textwrap
@@ -8,6 +10,7 @@ from collections.abc import Iterable, Sequence
 
 from conformance.model.scripts import here_document
 from conformance.model.subjects import Behaviour
+from conformance.places import without_home
 
 _NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+")
 
@@ -26,11 +29,11 @@ class Script:
         """Declares a tool that the reader can replace through the environment. Returns how to call it."""
         name = role.replace("-", "_").replace("+", "x")
         lines = list(_comment(version))
-        default = shlex.quote(" ".join(argv))
+        default = f'"{without_home(" ".join(argv), "$HOME")}"'
         if not all(map(_NEEDS_NO_QUOTES.fullmatch, argv)):
             # Word splitting would tear this command apart, so it goes into a function.
             default = f"default_{name}"
-            lines.append(f'{default}() {{ {shlex.join(argv)} "$@"; }}')
+            lines.append(f'{default}() {{ {" ".join(map(_quoted, argv))} "$@"; }}')
         # $LD is only read, or a second script pasted into the same shell would run this one's linker.
         self._variables[name] = [*lines, f"{name}=${{{name.upper()}:-{default}}}"]
         return f"${name}"
@@ -56,11 +59,10 @@ class Script:
         self._commands.append(f"mkdir -p {path.rpartition('/')[0]}")
         self._commands.append(f'printf \'#!/bin/sh\\nexec %s "$@"\\n\' "{linker}" > {path}; chmod +x {path}')
 
-    def add_write(self, name: str, offset: int, data: bytes) -> None:
-        octal = "".join(f"\\{byte:03o}" for byte in data)
-        self._commands.append(
-            f"printf '{octal}' | dd of={shlex.quote(name)} bs=1 seek={offset} conv=notrunc 2>/dev/null"
-        )
+    def add_bytes(self, name: str, data: bytes) -> None:
+        """Whole, because offsets hold only for the assembler that wrote the file."""
+        text = base64.encodebytes(gzip.compress(data, mtime=0)).decode()
+        self._commands.append(here_document(name, text, "{ base64 -d | gzip -d; }"))
 
     def text(self, heading: Iterable[str], inspections: Iterable[str]) -> str:
         """No `set -e` and no `exit`, so that it is safe to paste into an interactive shell."""
@@ -74,10 +76,15 @@ class Script:
         return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
 
 
+def _quoted(word: str) -> str:
+    short = without_home(word)
+    return f'"$HOME"{shlex.quote(short[1:])}' if short != word and short.startswith("~") else shlex.quote(word)
+
+
 @functools.lru_cache(256)
 def _comment(text: str) -> tuple[str, ...]:
     """Messages quote names from binaries, so no character of theirs may end the comment."""
-    plain = " ".join(text.split())
+    plain = without_home(" ".join(text.split()))
     if not plain.isprintable():
         plain = "".join(char if char.isprintable() else "?" for char in plain)
     return tuple(f"# {line}" for line in textwrap.wrap(plain, 100, break_long_words=False, break_on_hyphens=False))

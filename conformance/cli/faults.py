@@ -6,6 +6,8 @@ import click
 from conformance.cli import complain
 from conformance.cli._options import blame_option, blames_from, show_format
 from conformance.errors import UserError, unknown
+from conformance.model.faults import withdrawn_faults
+from conformance.model.vocabulary import Blame
 from conformance.report.bug_report import bug_report, reproducer_of
 from conformance.report.digest import Digest
 from conformance.report.fault_text import fault_list, totals
@@ -43,6 +45,8 @@ def command(results: tuple[str, ...], blame: tuple[str, ...], show: str | None, 
 
 def _named(fault_id: str, faults: list[Fault]) -> Fault:
     by_id = {fault.id: fault for fault in faults}
+    if fault_id not in by_id and fault_id in withdrawn_faults():
+        raise UserError(f"{fault_id} is no longer catalogued: {withdrawn_faults()[fault_id]}")
     if fault_id not in by_id:
         raise UserError(unknown("fault", fault_id, by_id))
     return by_id[fault_id]
@@ -51,17 +55,18 @@ def _named(fault_id: str, faults: list[Fault]) -> Fault:
 def _line(digest: Digest, fault: Fault) -> dict[str, Any]:
     if not fault.sightings:
         return fault.to_json()
-    return fault.to_json() | {"reproducer": reproducer_of(fault), "bug_report": bug_report(digest, fault)}
+    return fault.to_json() | {"reproducer": reproducer_of(digest, fault), "bug_report": bug_report(digest, fault)}
 
 
 def _entry(fault: Fault) -> str:
     assert fault.known
     defect = fault.known.defect
     tool = [f"--{fault.blame}={name}" for name in fault.tools[-1:]]
+    tool += ["--linker=gnu-ld-2.46.1"] * (fault.blame is Blame.POST_PROCESSOR)
     command = " ".join(["elfconform run", *tool, f"--only={defect.case}", f"--target={defect.target}", "-o RESULTS"])
     facts = {
         fault.id: defect.title,
-        "Level": f"{defect.level}, {fault.standing}; checked with {defect.checked_with}",
+        "Level": f"{defect.level}, {fault.standing_in_words}; checked with {defect.checked_with}",
         "Effect": defect.effect,
         "Releases": fault.releases,
         "Upstream": " ".join(fault.upstream) or "no report is known",

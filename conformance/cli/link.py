@@ -108,7 +108,7 @@ def _judge(link: Invocation, judging: LinkJudging, gates: bool, front: Front) ->
 def _run_of(link: Invocation, subjects: Iterable[Subject] = ()) -> Run:
     """A build has thousands of links, so each describes only the rules that it has something to say about."""
     run = new_run(find_rule(result.rule) for subject in subjects for result in subject.not_passed)
-    run.command, run.tools = ["elfconform", "link", "--", *link.linker.argv], [link.linker.to_json()]
+    run.command, run.tools = ["elfconform", "link", "--", *link.linker.to_json()["command"]], [link.linker.to_json()]
     return run
 
 

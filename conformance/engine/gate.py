@@ -12,7 +12,7 @@ from conformance.engine.releases import correction, is_newer, rule_since
 from conformance.engine.selection import Selection
 from conformance.errors import UserError, unknown
 from conformance.model.expectations import FIRST_RELEASE, Expectation, ExpectationsFile, PartialUpdate
-from conformance.model.faults import known_faults
+from conformance.model.faults import known_faults, withdrawn_faults
 from conformance.model.options import REQUIRING_RULES
 from conformance.model.records import End, Record, Result, Run, Subject
 from conformance.model.sharding import Shard
@@ -74,7 +74,9 @@ class Gate:
     def _check_names(self, file: Path, one: Expectation) -> None:
         if one.id is not None:
             # The id of a fault that is not in the catalogue holds its rule.
-            if one.id not in known_faults() and not any(map(rule_named, one.id.split("/")[1:])):
+            if one.id not in {**known_faults(), **withdrawn_faults()} and not any(
+                map(rule_named, one.id.split("/")[1:])
+            ):
                 raise UserError(f"{file}: {unknown('fault', one.id, known_faults())}")
         elif not rule_named(one.rule):
             raise UserError(f"{file}: {unknown('rule', one.rule, catalogue())}")

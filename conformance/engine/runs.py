@@ -13,6 +13,7 @@ from conformance.engine.selection import Selection
 from conformance.model.options import Options
 from conformance.model.records import Run
 from conformance.model.rule import Rule
+from conformance.places import without_home
 from conformance.rules import rule_named
 from conformance.rules.elf.readable import contents_readable, headers_readable
 from conformance.version import __version__
@@ -85,11 +86,11 @@ def new_run(rules: Iterable[Rule] = ()) -> Run:
     """Carries the rules' descriptions, so that a report needs nothing but the results file."""
     system = os.uname()
     return Run(
-        command=["elfconform", *_without_passwords(sys.argv[1:])],
+        command=["elfconform", *map(without_home, _without_passwords(sys.argv[1:]))],
         version=__version__,
         started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         host={
-            "system": f"{system.sysname} {system.release}",
+            "system": system.sysname,
             "machine": system.machine,
             "cpus": os.cpu_count(),
             "python": sys.version.split()[0],

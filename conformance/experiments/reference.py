@@ -12,8 +12,8 @@ from conformance.model.records import End, Record, Run
 from conformance.model.results_file import encode
 from conformance.outputs import replace_file
 from conformance.report.digest import Digest
+from conformance.report.escape import without_folders
 from conformance.report.reference import PATH
-from conformance.report.reproducers import without_folders
 
 
 def _bare(run: Run) -> Run:

@@ -66,6 +66,8 @@ class Defect(_Table, frozen=True):
     target: str = "x86_64"
     assembler: str = ""
     """The one whose objects bring it out, if not any."""
+    common: bool = False
+    """Every linker does it on purpose, so it counts against none, not even one that is not listed."""
 
     def shows_as(self, result: Result, case: str | None) -> bool:
         """With no `case`, in whichever."""
@@ -80,6 +82,7 @@ class Defect(_Table, frozen=True):
 class _Catalogue(_Table, frozen=True):
     format: int
     defect: tuple[Defect, ...] = ()
+    withdrawn: dict[str, str] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,20 +103,30 @@ class KnownFault:
 
 
 def read_catalogue(path: Path) -> dict[str, KnownFault]:
+    defects = _read(path).defect
+    faults = [KnownFault(product, defect, ruling) for defect in defects for product, ruling in defect.tools.items()]
+    return {fault.id: fault for fault in faults}
+
+
+def _read(path: Path) -> _Catalogue:
     document = parse_toml(read_text(path), path)
     if isinstance(document.get("format"), int) and document["format"] > FORMAT:
         raise UserError(f"{path}: fault catalogue format {document['format']} needs a newer elfconform")
     try:
-        defects = msgspec.convert(document, _Catalogue).defect
+        return msgspec.convert(document, _Catalogue)
     except msgspec.ValidationError as error:
         raise UserError(f"{path}: {error}") from None
-    faults = [KnownFault(product, defect, ruling) for defect in defects for product, ruling in defect.tools.items()]
-    return {fault.id: fault for fault in faults}
 
 
 @functools.cache
 def known_faults() -> dict[str, KnownFault]:
     return read_catalogue(CORPUS / "faults.toml")
+
+
+@functools.cache
+def withdrawn_faults() -> dict[str, str]:
+    """By id, why what was once catalogued is no fault. Users' files may still name it."""
+    return _read(CORPUS / "faults.toml").withdrawn
 
 
 def cause_of(result: Result) -> str:

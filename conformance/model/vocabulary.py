@@ -2,7 +2,19 @@
 
 from enum import StrEnum
 
-_FIRST_AREAS = ("gabi", "reloc", "ehframe", "program", "sframe", "stapsdt", "buildid", "jumplabel", "unwind", "elf")
+AREA_TITLES = {
+    "gabi": "Sections, symbols and scripts",
+    "reloc": "Relocations",
+    "ehframe": "Exception tables",
+    "program": "Whole programs",
+    "sframe": "SFrame",
+    "stapsdt": "USDT probes",
+    "buildid": "Build-ids",
+    "jumplabel": "Jump labels",
+    "unwind": "Unwinding",
+    "elf": "Readable files",
+}
+_FIRST_AREAS = tuple(AREA_TITLES)
 
 
 def area_order(area: str) -> tuple[int, str]:

@@ -16,6 +16,7 @@ from conformance.model.records import End
 from conformance.notebook.picture import LinkPicture
 from conformance.notebook.progress import Progress
 from conformance.notebook.results import Results
+from conformance.report.html import render
 from conformance.rules import find_rule
 from conformance.toolchains.find import pinned_tool
 
@@ -40,6 +41,16 @@ class LinkResults(Results):
         run = new_run(find_rule(result.rule) for result in subject.not_passed)
         run.tools, subject.run = [self._link.linker.to_json()], run.run
         super().__init__([run, subject, End(run=run.run)])
+
+    @property
+    def summary(self) -> str:
+        return f"a link that failed with status {self.status}; {super().summary}" if self.status else super().summary
+
+    def _repr_html_(self) -> str:
+        if not self.status:
+            return super()._repr_html_()
+        failure = render("inline/failed_link.html", status=self.status, messages=self.messages)
+        return failure + (super()._repr_html_() if self.faults else "")
 
     @cached_property
     def picture(self) -> LinkPicture:

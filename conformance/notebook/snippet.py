@@ -1,9 +1,8 @@
-"""The `%%case` magic: links a cell's assembly on every linker, and shows what each did."""
+"""The `%%case` magic: links a cell's code on every linker, and shows what each did."""
 
 import functools
 import os
 import re
-import shlex
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,27 +12,31 @@ from typing import TYPE_CHECKING, Any
 
 import tomli_w
 from IPython.core.error import UsageError
+from IPython.core.getipython import get_ipython
 from IPython.core.magic import no_var_expand
 
 from conformance.cases.builder import Cell, Translations
 from conformance.cases.case import Case, parse_case
 from conformance.engine.executor import default_jobs
-from conformance.errors import UserError
+from conformance.errors import UserError, unknown
 from conformance.formats.cursor import Malformed
 from conformance.jobs.run.cell import CellRunner, JudgedCell, input_errors
+from conformance.jobs.run.jury import lone_results
 from conformance.jobs.run.matrix import opening_record
 from conformance.jobs.run.plan import Settings
 from conformance.jobs.run.preparing import plan_run, targets_named
 from conformance.linkmodel.view import model_of
-from conformance.model.records import End, Subject
+from conformance.model.records import End, Result, Subject
 from conformance.model.subjects import Build
-from conformance.model.vocabulary import Phase
+from conformance.model.vocabulary import Outcome, Phase
 from conformance.notebook.picture import LinkPicture
 from conformance.notebook.results import Results
+from conformance.notebook.typed import case_text, compilers, parsed_line
 from conformance.outputs import has_contents, replace_file
 from conformance.report.escape import printable
 from conformance.report.html import render
 from conformance.toolchains.find import newest_pinned
+from conformance.toolchains.others import named_tools
 from conformance.toolchains.probing import Prober
 
 if TYPE_CHECKING:
@@ -41,8 +44,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 NAME = "snippet"
-_OPTIONS = ("--linker", "--assembler", "--target")
-_USAGE = "%%case [--linker NAME]... [--assembler NAME] [--target NAME] ld ARGUMENT... -o OUTPUT [; ld ...]"
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,15 +77,31 @@ class Output:
         return lief.ELF.parse(os.fspath(self.path))
 
 
+class Outputs(dict[str, Output]):
+    """By linker, whose release may be left out: `outputs["lld"]`."""
+
+    def __missing__(self, name: str) -> Output:
+        releases = [one for one in self if one.startswith(f"{name}-")]
+        if len(releases) != 1:
+            raise _NoOutput(unknown("linker with an output", name, self))
+        return self[releases[0]]
+
+
+class _NoOutput(UserError, KeyError):
+    __str__ = UserError.__str__
+
+
 class CaseResults(Results):
     def __init__(self, text: str) -> None:
         super().__init__()
         self.text = text
         """The case, as its file would be."""
-        self.outputs: dict[str, Output] = {}
+        self.outputs = Outputs()
         """By linker: what its last link wrote. One that refused has none."""
         self.messages: dict[str, str] = {}
         """By linker: what its links printed."""
+        self.alone: dict[str, list[Result]] = {}
+        """By linker: where its output differs in meaning from those of all the others."""
         self.invalid: dict[str, Subject] = {}
         """By name: the inputs that break a rule themselves, for which no linker is accused."""
 
@@ -99,7 +116,7 @@ class CaseResults(Results):
 
     def save(self, path: str | os.PathLike[str], title: str = "") -> Path:
         """As a case for `elfconform run --cases`. Only a case is replaced."""
-        file = Path(path)
+        file = Path(path).expanduser().absolute()
         text = self.text
         if title:
             text = re.sub(r"(?m)^# title = .*\n", lambda _: f"# {tomli_w.dumps({'title': title})}", text, count=1)
@@ -123,36 +140,6 @@ class CaseResults(Results):
         return render("inline/case.html", results=self, rows=self._rows(), verdicts=verdicts, known=known, key=id)
 
 
-def case_text(line: Sequence[str], body: str) -> str:
-    """A whole case stays as it is. Otherwise the line gives the steps, parted by `;`."""
-    if re.search(r"(?m)^# /// case", body):
-        if line:
-            raise UserError("the cell has a header with its steps, so its first line may name only tools")
-        return body
-    if not line:
-        raise UserError(f"the first line needs a link command: {_USAGE}")
-    steps = [step.strip() for step in shlex.join(line).split(" ';' ")]
-    header = tomli_w.dumps({"title": f"What linkers do with {steps[-1]}", "steps": steps, "refusal": "observed"})
-    sources = body if re.match(r"\s*#--- ", body) else f"#--- main.s\n{body}"
-    return "".join(f"# {text}\n" for text in ("/// case", *header.splitlines(), "///")) + sources.lstrip("\n")
-
-
-def _parsed_line(line: str) -> tuple[dict[str, list[str]], list[str]]:
-    words = shlex.shlex(line, posix=True, punctuation_chars=";")
-    words.whitespace_split = True
-    try:
-        rest = list(words)
-    except ValueError as error:
-        raise UserError(f"the first line: {str(error).lower()}") from None
-    options: dict[str, list[str]] = {option: [] for option in _OPTIONS}
-    while rest and rest[0].startswith("-"):
-        option, equals, value = rest.pop(0).partition("=")
-        if option not in options or not (equals or rest):
-            raise UserError(f"{option}: {_USAGE}")
-        options[option].append(value if equals else rest.pop(0))
-    return options, rest
-
-
 @functools.cache
 def _scratch() -> "tempfile.TemporaryDirectory[str]":
     return tempfile.TemporaryDirectory(prefix="elfconform-")
@@ -160,28 +147,32 @@ def _scratch() -> "tempfile.TemporaryDirectory[str]":
 
 def try_case(line: str, body: str) -> CaseResults:
     """Raises `UserError` for a mistake in the cell, with the assembler's own message if it is one of assembly."""
-    options, words = _parsed_line(line)
-    results = CaseResults(case_text(words, body))
+    options, commands = parsed_line(line)
+    results = CaseResults(case_text(commands, body))
     [target] = targets_named(options["--target"][-1:])
     case = parse_case(results.text, NAME, Path("the cell"))
-    if options["--target"] and not words and target.name not in case.targets:
+    if options["--target"] and not commands and target.name not in case.targets:
         raise UserError(f"the case's header does not list the target {target.name}")
-    if words:
+    if commands:
         results.text = results.text.replace("# ///\n", f'# targets = ["{target.name}"]\n# ///\n', 1)
         case = replace(case, targets=(target.name,))
     named = {role: options[f"--{role}"] or newest_pinned(role, target) for role in ("linker", "assembler")}
     if case.needs and not options["--assembler"]:
         named["assembler"] = []
-    settings = Settings()
+    settings = Settings(others=named_tools(compilers(commands)))
     plan = plan_run([case], named, [target], settings)
     if plan.errors or not plan.cells:
         raise UserError(plan.errors[0] if plan.errors else f"the case is not for {target.name}; name one with --target")
     results.add(opening_record(plan, plan.cells, settings))
     build = functools.partial(_build, _scratch().name, settings, Prober(settings.limits), {})
     with ThreadPoolExecutor(default_jobs()) as pool:
-        for judged, built in pool.map(build, plan.cells):
-            _take(results, case, judged, built)
+        done = list(pool.map(build, plan.cells))
+    for judged, built in done:
+        _take(results, case, judged, built)
+    results.alone = _lone_differences(done)
     results.add(End())
+    if shell := get_ipython():
+        shell.user_ns |= dict.fromkeys(options["--name"], results)
     return results
 
 
@@ -191,6 +182,16 @@ def _build(
     folder = Path(tempfile.mkdtemp(dir=scratch))
     runner = CellRunner(cell, folder, prober, settings.options, settings.selection, shared)
     return runner.run(), runner.build
+
+
+def _lone_differences(done: Sequence[tuple[JudgedCell, Build]]) -> dict[str, list[Result]]:
+    built = {one.subject.linker: (build, one.subject.not_passed * bool(one.subject.phase)) for one, build in done}
+    linked = {name: one for name, one in built.items() if name}
+    found = {
+        name: lone_results(name, own, {other: one for other, one in linked.items() if other != name})
+        for name, own in linked.items()
+    }
+    return {name: [one for one in results if one.outcome is Outcome.OBSERVED] for name, results in found.items()}
 
 
 def _take(results: CaseResults, case: Case, judged: JudgedCell, build: Build) -> None:
@@ -218,9 +219,9 @@ def _take(results: CaseResults, case: Case, judged: JudgedCell, build: Build) ->
 def case_magic(line: str, cell: str) -> CaseResults:
     """Links the cell on the newest release of each linker: `%%case ld --gc-sections main.o -o out`.
 
-    The cell is `main.s`, unless lines such as `#--- a.s` name its files, or it is a whole case with its header.
-    `;` parts several steps. `--linker NAME`, `--assembler NAME` and `--target NAME` may come first.
-    The result is the cell's value, so `_` has it in the next cell.
+    The cell is C, C++ or assembly, unless lines such as `#--- a.c` name its files, or it is a whole case with its
+    header. The command is `ld`, `gcc` or `clang`, and `;` parts several. `--linker NAME`, `--assembler NAME` and
+    `--target NAME` may come first, and `--name VARIABLE`, which keeps the result.
     """
     try:
         return try_case(line, cell)

@@ -7,18 +7,20 @@ from conformance.model.products import public_version, title_of
 from conformance.model.records import Subject
 from conformance.model.vocabulary import Blame, Outcome
 from conformance.report.digest import Digest
-from conformance.report.escape import printable
+from conformance.report.escape import printable, without_folders
 from conformance.report.faults import Fault, Sighting
-from conformance.report.reproducers import defect_shown, portable_script, without_folders
+from conformance.report.reproducers import defect_shown, portable_script
+from conformance.report.script_tools import Cast
 
-_DIAGNOSTICS_SHOWN = 600
+_LINES_SHOWN, _LONGEST_LINE = 6, 200
 
 
-def reproducer_of(fault: Fault, sighting: Sighting | None = None) -> str:
+def reproducer_of(digest: Digest, fault: Fault, sighting: Sighting | None = None) -> str:
     sighting = sighting or fault.example
     defect = fault.known.defect if fault.known else None
     fits = defect is not None and sighting.case == defect.case
-    return portable_script(sighting.subject, sighting.result, defect if fits else None)
+    cast = Cast.of(digest, sighting.subject, sighting.result, sighting.tool)
+    return portable_script(sighting.subject, cast, sighting.result, defect if fits else None)
 
 
 def others_in(digest: Digest, sighting: Sighting) -> dict[str, list[str]]:
@@ -29,7 +31,15 @@ def others_in(digest: Digest, sighting: Sighting) -> dict[str, list[str]]:
         other = cell.assembler if result.blame is Blame.ASSEMBLER else cell.linker
         same_partner = result.blame is Blame.ASSEMBLER or not digest.case(cell.case).get("each_assembler")
         comparable = cell.target == subject.target and (same_partner or cell.assembler == subject.assembler)
-        if other and other != sighting.tool and comparable and not cell.slots and not subject.seen_in:
+        is_editors = result.blame is Blame.POST_PROCESSOR
+        if (
+            other
+            and not is_editors
+            and other != sighting.tool
+            and comparable
+            and not cell.slots
+            and not subject.seen_in
+        ):
             names = groups.setdefault(_behaviour(cell, sighting), [])
             names += [] if other in names else [other]
     return groups
@@ -54,7 +64,7 @@ def bug_report(digest: Digest, fault: Fault, sighting: Sighting | None = None) -
         textwrap.fill(text, 72, break_long_words=False, break_on_hyphens=False, subsequent_indent="  ")
         for text in (printable(without_folders(text)) for text in _paragraphs(digest, fault, sighting))
     ]
-    script = reproducer_of(fault, sighting)
+    script = reproducer_of(digest, fault, sighting)
     return "\n".join(filled) + (f"\n\n```sh\n{script}```\n" if script else "\n")
 
 
@@ -67,29 +77,40 @@ def _paragraphs(digest: Digest, fault: Fault, sighting: Sighting) -> Iterator[st
     yield f"Expected: {defect.expected if defect and defect.case == sighting.case else _expected(digest, sighting)}"
     yield f"Got: {result.message}"
     if diagnostics := str(result.evidence.get("diagnostics", "")).strip():
-        yield f"It printed: {diagnostics[-_DIAGNOSTICS_SHOWN:]}"
-    yield f"Clause: {rule['title']} See {rule['source']} ({rule['source_kind']}). {rule['url']}"
+        yield "It printed:"
+        yield from (f"> {line}" for line in _last_lines(diagnostics))
+    yield f"Source: {rule['title']} See {rule['source']} ({rule['source_kind']}). {rule['url']}"
     if defect:
         yield f"Effect: {defect.effect}"
     elif result.outcome is Outcome.FAIL and rule["breaks"] and result.cause != "refused":
         yield f"A breach of this rule can affect: {rule['breaks']}"
-    if result.blame not in (Blame.LINKER, Blame.ASSEMBLER):
+    if result.blame not in (Blame.LINKER, Blame.ASSEMBLER) and not sighting.tool:
         yield f"Who must change: {result.blame}. {result.remedy or rule['remedy']}"
     for name in filter(None, (subject.linker, subject.assembler, *subject.slots.values())):
         yield f"Tool: {public_version(digest.version_of(name)) or name}, for {subject.target}"
+    if result.evidence.get("version"):
+        yield f"Tool: {result.evidence['version']}"
     if fault.releases:
         yield f"Releases: {fault.releases}"
     for behaviour, names in others_in(digest, sighting).items():
-        yield f"{behaviour}: {', '.join(names)}"
+        if titles := digest.release_titles(name for name in names if not digest.is_of_the_host(name)):
+            yield f"{behaviour}: {', '.join(titles)}"
     if fault.upstream:
         yield f"Known report: {' '.join(fault.upstream)}"
     if fault.known and fault.known.ruling.remark:
         yield f"Remark: {fault.known.ruling.remark}"
     if subject.reproducer:
+        accused = f"{title_of(fault.product)} and " * bool(sighting.tool)
         yield (
-            f"Found by elfconform, case {sighting.case}. Run this in an empty folder, with the tools for "
-            f"{subject.target} on PATH or in $LD and $AS. It exits with 1 while the fault is there."
+            f"Found by elfconform, case {sighting.case}. Run this with sh in an empty folder, with {accused}the "
+            f"{'other ' * bool(accused)}tools for {subject.target} on PATH, or in $LD and $AS. It exits with 1 "
+            "while the fault is there, with 0 once it is gone, and with 125 if the tools cannot show it."
         )
+
+
+def _last_lines(diagnostics: str) -> list[str]:
+    lines = [line.strip() for line in diagnostics.splitlines() if line.strip()]
+    return [textwrap.shorten(line, _LONGEST_LINE, placeholder=" ...") for line in lines[-_LINES_SHOWN:]]
 
 
 def _expected(digest: Digest, sighting: Sighting) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import textwrap
 from typing import Any
 
 import matplotlib
@@ -61,7 +62,12 @@ def new_figure(
 
 def label(text: object) -> str:
     """A name from the results as chart text. Unescaped, a dollar sign would start mathematics."""
-    return printable(str(text)).replace("$", r"\$")[:120]
+    return printable(str(text)).replace("$", r"\$")[:400]
+
+
+def wrapped(text: object, width: int) -> str:
+    """A label on as many lines as it needs."""
+    return textwrap.fill(label(text), width)
 
 
 def svg_of(figure: Figure) -> str:
@@ -101,7 +107,7 @@ def outcomes_chart(digest: Digest) -> Figure:
             left = [start + count for start, count in zip(left, counts, strict=True)]
         panel.set(title=label(area), xlabel="cells", xlim=(0, max([1, *left])))
         panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-    axes[0][0].set_yticks(range(len(linkers)), [label(name)[:32] for name in linkers])
+    axes[0][0].set_yticks(range(len(linkers)), [wrapped(digest.display_name(name), 32) for name in linkers])
     axes[0][0].invert_yaxis()
     keys = [
         Patch(

@@ -3,13 +3,15 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from conformance.arch import targets
 from conformance.model.completeness import gaps_in, saved_records
-from conformance.model.products import family_of
+from conformance.model.expectations import release_number
+from conformance.model.products import family_of, release_of, release_title
 from conformance.model.records import End, Measurement, Record, Result, Run, Subject
-from conformance.model.vocabulary import Outcome, area_order
+from conformance.model.vocabulary import Outcome, SubjectKind, area_order
 
 _RULE_KEYS = {"id", "title", "level", "source", "source_kind", "url", "breaks", "remedy", "explanation"}
 CellKey = tuple[object, ...]
@@ -36,6 +38,8 @@ class Digest:
     """The same for recordings and other subjects that are neither files nor cells."""
     failing_files: list[Subject] = field(default_factory=list)
     """The files and real links that have a finding, with only their findings."""
+    links: list[Subject] = field(default_factory=list)
+    """The real links, without their passes."""
     file_kinds: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many files there are of each (machine, type)."""
     outcomes_by_rule: dict[str, Counter[Outcome]] = field(default_factory=lambda: defaultdict(Counter))
@@ -138,6 +142,34 @@ class Digest:
         """All releases and copies of one tool are one product."""
         return family_of(self.version_of(name), name or "")
 
+    def is_of_the_host(self, name: str | None) -> bool:
+        return any(tool.get("name") == name and tool.get("origin") == "host" for tool in self.tools)
+
+    def newness_of(self, name: str | None) -> tuple[object, ...]:
+        is_cross = (name or "").rpartition("-")[2] in targets()
+        return release_number(release_of(self.version_of(name))), not self.is_of_the_host(name), not is_cross
+
+    def release_titles(self, names: Iterable[str]) -> list[str]:
+        """Such as `LLD 22.1.6`, each once. They hold on any machine."""
+        return list(dict.fromkeys(release_title(self.version_of(name), name) for name in names))
+
+    def display_name(self, name: str) -> str:
+        """Tells each tool of these results from the others."""
+        origin = next((tool.get("origin") for tool in self.tools if tool.get("name") == name), None)
+        [title] = self.release_titles([name])
+        if origin == "host":
+            return f"{title} (the host's)"
+        target = next((word for word in name.split("-")[-1:] if word in targets()), "")
+        return name if origin != "pinned" else f"{title} for {target}" if target else title
+
+    def newest(self, names: Iterable[str]) -> list[str]:
+        """Of each product, its newest release among these. A tool that the user named stands for itself."""
+        named = {tool.get("name") for tool in self.tools if tool.get("origin") == "named"}
+        products: dict[str, list[str]] = {}
+        for name in names:
+            products.setdefault(name if name in named else self.product_of(name), []).append(name)
+        return [max(own, key=self.newness_of) for own in products.values()]
+
     def has_role(self, name: str, role: str) -> bool:
         """Also if the results do not describe the tool."""
         roles = [tool.get("role") for tool in self.tools if tool.get("name") == name]
@@ -146,6 +178,8 @@ class Digest:
     def _add_file(self, subject: Subject) -> None:
         if failed := [result for result in subject.not_passed if result.outcome.is_finding]:
             self.failing_files.append(Subject(subject.subject, failed, about=subject.about))
+        if subject.subject_kind is SubjectKind.LINK:
+            self.links.append(replace(subject, results=subject.not_passed))
         if subject.is_file:
             self.file_kinds[str(subject.about.get("machine", "other")), str(subject.about.get("type", "other"))] += 1
         elif not subject.across_files:

@@ -2,6 +2,7 @@
 
 import re
 
+_FOLDERS = re.compile(r"""(?<![\w:/.$+<-])~?/(?:[^\s/:'"`]+/)+""")
 _MARKDOWN = re.compile(r"([\\`*_\[\]|~$#!])")
 
 
@@ -10,6 +11,10 @@ def printable(text: str, *, lines: bool = False) -> str:
     if (text.replace("\n", "").replace("\t", "") if lines else text).isprintable():
         return text
     return "".join(c if c.isprintable() or (lines and c in "\n\t") else _escaped(ord(c)) for c in text)
+
+
+def without_folders(text: str) -> str:
+    return _FOLDERS.sub("", text)
 
 
 def _escaped(code: int) -> str:

@@ -18,8 +18,8 @@ from traitlets.config import Config
 
 import conformance
 from conformance.errors import UserError, unknown
-from conformance.places import NOTEBOOKS
-from conformance.report.html import ANSWER
+from conformance.places import NOTEBOOKS, without_home
+from conformance.report.html import IN_A_SITE
 
 _KERNEL = "elfconform"
 _CELL_SECONDS = 600
@@ -32,8 +32,6 @@ class ExecutedNotebook:
     position: int
     group: str
     menu: str
-    answer: str = ""
-    """What it opens with."""
     body: str = ""
     error: str = ""
 
@@ -50,7 +48,7 @@ def execute_notebooks(names: Sequence[str], results: Sequence[Path], folder: Pat
     for name in set(names).difference(known):
         raise UserError(unknown("notebook", name, known))
     sources = [source for source in sources if source.stem in names or not names]
-    parameters = {"results": [str(path.absolute()) for path in results]}
+    parameters = {"results": [without_home(str(path.absolute())) for path in results]}
     with private_kernel() as scratch, ThreadPoolExecutor(jobs) as pool:
         executed = list(pool.map(lambda source: execute(source, folder, parameters, scratch), sources))
     exporter = HTMLExporter(  # type: ignore[no-untyped-call]
@@ -59,8 +57,6 @@ def execute_notebooks(names: Sequence[str], results: Sequence[Path], folder: Pat
     for run, notebook in executed:
         if not run.error:
             run.body = exporter.from_notebook_node(notebook)[0]
-            outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
-            run.answer = next((one.data["text/plain"] for one in outputs if ANSWER in one.get("metadata", ())), "")
     return sorted((run for run, _ in executed), key=lambda run: run.position)
 
 
@@ -91,6 +87,7 @@ def execute(source: Path, folder: Path, parameters: dict[str, Any], scratch: Pat
         run.error = f"its kernel failed: {error}"
         return run, None
     notebook.metadata.kernelspec = stored.metadata.kernelspec
+    notebook.metadata.pop("papermill", None)
     nbformat.write(notebook, folder / source.name)  # type: ignore[no-untyped-call]
     return run, notebook
 
@@ -107,7 +104,7 @@ def private_kernel() -> Iterator[Path]:
             "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
             "display_name": _KERNEL,
             "language": "python",
-            "env": {"IPYTHONDIR": name, "PYTHONPATH": str(Path(conformance.__file__).parent.parent)},
+            "env": {IN_A_SITE: "1", "IPYTHONDIR": name, "PYTHONPATH": str(Path(conformance.__file__).parent.parent)},
         }
         (scratch / "kernels" / _KERNEL / "kernel.json").write_text(json.dumps(spec))
         before = os.environ.get("JUPYTER_PATH")

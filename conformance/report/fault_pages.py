@@ -2,24 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
+from conformance.model.faults import cause_of, known_faults
 from conformance.model.history import PRESENT, history
-from conformance.model.vocabulary import Blame
+from conformance.model.vocabulary import AREA_TITLES, Blame, Level, Outcome
 from conformance.report.bug_report import bug_report, others_in, reproducer_of
+from conformance.report.charts import html_of
 from conformance.report.digest import Digest
+from conformance.report.fault_charts import faults_chart
 from conformance.report.faults import TOOLS, Fault, by_level, catalogued_faults, faults_of
 from conformance.report.matrix import Matrix, Row, slug
 from conformance.report.scores import MEANING, Score, lacking_features, scores_of
+
+_NO_VERDICT = (Outcome.UNSUPPORTED, Outcome.NOT_CHECKED)
 
 
 @dataclass
 class ToolPage:
     name: str
+    title: str
     product: str
     faults: list[Fault]
     score: Score | None
     """None for an assembler."""
     lacks: dict[str, str]
+    is_newest: bool
 
     @property
     def page(self) -> str:
@@ -27,36 +35,89 @@ class ToolPage:
 
     @property
     def counts(self) -> dict[str, int]:
-        return {level.value: count for level, count in by_level(self.faults).items()}
+        counts = by_level(self.faults)
+        return {level.value: counts[level] for level in reversed(Level)}
+
+    def faults_in(self, area: str) -> list[Fault]:
+        return [fault for fault in self.faults if not fault.excuse and fault.area == area]
+
+
+def tool_pages(digest: Digest, faults: list[Fault]) -> list[ToolPage]:
+    scores = scores_of(digest, faults)
+    assemblers = dict.fromkeys(cell.assembler for cell in digest.cells() if not cell.linker)
+    assemblers |= dict.fromkeys(name for one in faults if one.blame is Blame.ASSEMBLER for name in one.tools)
+    names = list(dict.fromkeys((*digest.linkers, *filter(None, assemblers))))
+    newest = digest.newest(names)
+    return [
+        ToolPage(
+            name=name,
+            title=digest.display_name(name),
+            product=digest.product_of(name),
+            faults=faults_of(name, faults),
+            score=scores.get(name),
+            lacks=lacking_features(digest, name),
+            is_newest=name in newest,
+        )
+        for name in names
+    ]
 
 
 class FaultPages:
-    def __init__(self, digest: Digest, faults: list[Fault], matrix: Matrix, render: Callable[..., str]) -> None:
-        self._digest, self._faults, self._matrix, self._render = digest, faults, matrix, render
-        scores = scores_of(digest)
-        assemblers = dict.fromkeys(cell.assembler for cell in digest.cells() if not cell.linker)
-        assemblers |= dict.fromkeys(name for one in faults if one.blame is Blame.ASSEMBLER for name in one.tools)
-        self._tools = [
-            ToolPage(
-                name, digest.product_of(name), faults_of(name, faults), scores.get(name), lacking_features(digest, name)
-            )
-            for name in dict.fromkeys((*digest.linkers, *filter(None, assemblers)))
-        ]
+    def __init__(
+        self, digest: Digest, faults: list[Fault], tools: list[ToolPage], matrix: Matrix, render: Callable[..., str]
+    ) -> None:
+        self._digest, self._faults, self._tools, self._matrix, self._render = digest, faults, tools, matrix, render
 
     def all(self) -> dict[str, str]:
         own = [fault for fault in self._faults if fault.blame in TOOLS]
         others = [fault for fault in self._faults if fault.blame not in TOOLS]
-        pages = {
-            "index.html": self._render("index.html", tools=self._tools, faults=own, meaning=MEANING),
-            "faults.html": self._render("faults.html", faults=own, others=others),
-        }
-        for tool in self._tools:
-            choices = self._own_choices(tool)
-            pages[tool.page] = self._render("tool.html", "../", tool=tool, choices=choices, meaning=MEANING)
         seen = {fault.id for fault in self._faults}
-        for fault in (*self._faults, *(one for one in catalogued_faults() if one.id not in seen)):
-            pages[fault.page] = self._fault_page(fault)
+        unseen = [one for one in catalogued_faults() if one.id not in seen]
+        pages = {
+            "index.html": self._front_page(own),
+            "faults.html": self._render("faults.html", faults=own, others=others, unseen=unseen),
+        }
+        pages |= {tool.page: self._tool_page(tool) for tool in self._tools}
+        pages |= {fault.page: self._fault_page(fault) for fault in (*self._faults, *unseen)}
         return pages | {"history.html": self._history_page()}
+
+    def _front_page(self, faults: list[Fault]) -> str:
+        newest = [tool for tool in self._tools if tool.score and tool.is_newest]
+        chart = html_of(faults_chart(self._digest, [tool.name for tool in newest], self._faults)) if newest else ""
+        judged = {
+            (cell.linker, self._digest.area_of(cell))
+            for cell in self._digest.cells()
+            if cell.linker and cell.outcome not in _NO_VERDICT
+        }
+        found = {fault.area for tool in newest for fault in tool.faults}
+        areas = {area: title for area, title in AREA_TITLES.items() if area in (*self._digest.areas, *found)}
+        values = {"chart": chart, "areas": areas, "judged": judged}
+        return self._render("index.html", newest=newest, faults=faults, meaning=MEANING, **values)
+
+    def _tool_page(self, tool: ToolPage) -> str:
+        failing = [row for row in self._matrix.rows if tool.name in row.failing]
+        views = {"failures": failing, "alone": list(filter(self._matrix.fails_alone, failing))}
+        alone = {fault.id for fault in tool.faults if self._is_alone(fault)}
+        choices = self._own_choices(tool)
+        return self._render("tool.html", "../", tool=tool, choices=choices, meaning=MEANING, views=views, alone=alone)
+
+    def _is_alone(self, fault: Fault) -> bool:
+        """No other product has it: by the catalogue in its newest release, or else in these results."""
+        if fault.known:
+            twins = (
+                one for one in known_faults().values() if one.defect is fault.known.defect and one is not fault.known
+            )
+            return all(history().fixed_in(twin) for twin in twins)
+        symptom = fault.example.result.rule, cause_of(fault.example.result)
+        return len(set(self._matrix.products.values())) > 1 and self._products_by_symptom[symptom] == {fault.product}
+
+    @cached_property
+    def _products_by_symptom(self) -> dict[tuple[str, str], set[str]]:
+        products: dict[tuple[str, str], set[str]] = {}
+        for fault in self._faults:
+            for one in fault.sightings:
+                products.setdefault((one.result.rule, cause_of(one.result)), set()).add(fault.product)
+        return products
 
     def _own_choices(self, tool: ToolPage) -> list[Row]:
         """Where no rule decides, and every other product does otherwise."""
@@ -77,7 +138,7 @@ class FaultPages:
         values = {"fault": fault, "states": states, "twins": [one for one in twins if one.id != fault.id]}
         values["paged"] = {tool.name: tool.page for tool in self._tools}
         if fault.sightings:
-            values |= {"report": bug_report(self._digest, fault), "reproducer": reproducer_of(fault)}
+            values |= {"report": bug_report(self._digest, fault), "reproducer": reproducer_of(self._digest, fault)}
             values["others"] = others_in(self._digest, fault.example)
         return self._render("fault.html", "../", **values)
 

@@ -38,7 +38,8 @@ def fault_list(digest: Digest, faults: Sequence[Fault], blames: Collection[Blame
 def _line(fault: Fault) -> str:
     title = printable(fault.title)
     title = title if len(title) <= _TITLE_WIDTH else f"{title[: _TITLE_WIDTH - 3]}..."
-    remarks = [fault.standing] if fault.standing not in ("confirmed", UNLISTED) else []
+    remarks = [fault.standing_in_words] if fault.excuse or fault.standing not in ("confirmed", UNLISTED) else []
+    remarks += [f"fixed in {fault.fixed_in}"] if fault.fixed_in and fault.sightings else []
     remarks += ["reported"] if fault.upstream else []
     remarks += [fault.releases] if fault.releases and not fault.sightings else []
     ending = style(f" ({'; '.join(remarks)})", dim=True) if remarks else ""
@@ -71,10 +72,10 @@ def _some(names: Iterator[str] | Sequence[str]) -> str:
 
 def standings(digest: Digest, faults: Sequence[Fault]) -> Iterator[str]:
     """A line for each linker."""
-    for linker, score in scores_of(digest).items():
+    for linker, score in scores_of(digest, faults).items():
         own = faults_of(linker, faults)
         parts = [f"{counted(len(own), 'fault')} ({gravity_line(own)})" if own else "no fault"]
-        parts += [f"meets {score} clauses"] if score.total else []
+        parts += [f"clauses: {score}"] if score.says_something else []
         parts += [f"lacks {_some(list(lacks))}"] if (lacks := lacking_features(digest, linker)) else []
         yield f"{style(printable(linker), bold=True)}: {printable('; '.join(parts))}\n"
 

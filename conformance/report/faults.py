@@ -1,9 +1,10 @@
 """Failing cells, gathered into faults: one root cause in one product, behind any number of cells."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from conformance.model.faults import (
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 TOOLS = (Blame.LINKER, Blame.ASSEMBLER)
 UNLISTED = "not in the catalogue"
+COMMON = "common"
+_IN_WORDS = {"confirmed": "checked by another tool"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,8 @@ class Sighting:
     result: Result
     tool: str
     """Empty if no tool under test is blamed."""
+    newness: tuple[object, ...] = ()
+    """Orders the releases of a product, a copy of the host's before a pinned one of the same."""
 
     @property
     def case(self) -> str:
@@ -58,21 +63,23 @@ class Fault:
 
     @cached_property
     def example(self) -> Sighting:
-        """The one to show: in the smallest case, and with the last tool of the run, which is the newest."""
-        defect, tools = self.known.defect if self.known else None, self.tools
+        """The one to show: in the smallest case, and with the newest release."""
+        defect = self.known.defect if self.known else None
 
         def fitness(one: Sighting) -> tuple[object, ...]:
             is_smallest = defect is not None and one.case == defect.case
             has_target = one.subject.target == (defect.target if defect else "x86_64")
             is_plain = not one.subject.slots and not one.subject.seen_in
-            newness = tools.index(one.tool) if one.tool else 0
-            return is_smallest, has_target, is_plain, one.result.level.rank, newness, -len(one.subject.reproducer)
+            return is_smallest, has_target, one.newness, is_plain, one.result.level.rank, -len(one.subject.reproducer)
 
         return max(self.sightings, key=fitness)
 
     @property
     def title(self) -> str:
-        return self.known.defect.title if self.known else self.example.result.message
+        if self.known:
+            return self.known.defect.title
+        subject, message = self.example.subject, self.example.result.message
+        return message if self.example.case else f"{PurePath(subject.subject).name}: {message}"
 
     @property
     def level(self) -> Level:
@@ -98,12 +105,35 @@ class Fault:
         return sorted({one.result.rule for one in self.sightings})
 
     @property
+    def area(self) -> str:
+        """That of its smallest case, or else of its rule."""
+        return self.known.defect.case.partition("/")[0] if self.known else self.example.result.area
+
+    @property
     def upstream(self) -> list[str]:
         return list(self.known.ruling.upstream) if self.known else []
 
     @property
     def standing(self) -> str:
         return self.known.ruling.standing.value if self.known else UNLISTED
+
+    @property
+    def standing_in_words(self) -> str:
+        return "common practice" if self.excuse == COMMON else _IN_WORDS.get(self.standing, self.standing)
+
+    @cached_property
+    def excuse(self) -> str:
+        """Why it counts against nobody, if so."""
+        if self.known:
+            is_deliberate = self.known.ruling.standing is Standing.DELIBERATE
+            return COMMON if self.known.defect.common else Standing.DELIBERATE.value * is_deliberate
+        common = [one.defect for one in known_faults().values() if one.defect.common and one.blame is self.blame]
+        is_common = all(any(defect.shows_as(one.result, one.case) for defect in common) for one in self.sightings)
+        return COMMON * is_common
+
+    @property
+    def fixed_in(self) -> str:
+        return (history().fixed_in(self.known) or self.known.ruling.fixed_in) if self.known else ""
 
     @property
     def releases(self) -> str:
@@ -124,10 +154,13 @@ class Fault:
         if self.known:
             defect = self.known.defect
             line |= {"effect": defect.effect, "smallest_case": defect.case, "checked_with": defect.checked_with}
-        return line | {"rules": self.rules}
+        return line | {"rules": self.rules, "waived": bool(self.excuse), "fixed_in": self.fixed_in}
 
 
 class Faults(list[Fault]):
+    unjudged = ""
+    """Why there could be none."""
+
     def __repr__(self) -> str:
         return f"<{counted(len(self), 'fault')}: {gravity_line(self)}>"
 
@@ -171,7 +204,7 @@ def faults_in(digest: Digest) -> list[Fault]:
         known = known_fault(product, subject, result, digest.cases)
         fault_id = known.id if known else unlisted_id(product, subject, result)
         fault = faults.setdefault(fault_id, Fault(fault_id, product, result.blame, known))
-        fault.sightings.append(Sighting(subject, result, culprit))
+        fault.sightings.append(Sighting(subject, result, culprit, digest.newness_of(culprit)))
     order = {tool.get("name"): position for position, tool in enumerate(digest.tools)}
     for fault in faults.values():
         fault.sightings.sort(key=lambda one: order.get(one.tool, len(order)))
@@ -201,13 +234,17 @@ def gravest_first(faults: Iterable[Fault]) -> list[Fault]:
 
 
 def faults_of(tool: str, faults: Iterable[Fault]) -> list[Fault]:
-    return gravest_first(fault.of(tool) for fault in faults if tool in fault.tools)
+    """Those that are still open first, and last those that are fixed since, and waived."""
+    own = gravest_first(fault.of(tool) for fault in faults if tool in fault.tools)
+    return sorted(own, key=lambda fault: (bool(fault.excuse), bool(fault.fixed_in)))
 
 
 def by_level(faults: Iterable[Fault]) -> Counter[Level]:
-    return Counter(fault.level for fault in faults)
+    """Of those that count."""
+    return Counter(fault.level for fault in faults if not fault.excuse)
 
 
-def gravity_line(faults: Iterable[Fault]) -> str:
-    counts = by_level(faults)
-    return ", ".join(counted(counts[level], level.value) for level in reversed(Level))
+def gravity_line(faults: Sequence[Fault]) -> str:
+    counts, waived = by_level(faults), sum(bool(fault.excuse) for fault in faults)
+    parts = [counted(counts[level], level.value) for level in reversed(Level)]
+    return ", ".join([*parts, *[f"{waived} waived"] * bool(waived)])

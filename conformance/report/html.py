@@ -9,15 +9,15 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from conformance.model.products import title_of
-from conformance.report.escape import printable
+from conformance.model.products import public_version, title_of
+from conformance.report.escape import printable, without_folders
 from conformance.report.matrix import case_page, slug
 from conformance.report.paragraphs import label_of
 from conformance.report.tally import counted
 
 STATIC = Path(__file__).parent / "static"
-ANSWER = "elfconform-answer"
-"""The key in the metadata of a notebook's output that marks it as the answer."""
+IN_A_SITE = "ELFCONFORM_IN_A_SITE"
+"""Set for a notebook that becomes a page. In JupyterLab there is no site for a link to lead to."""
 
 
 def inline_code(text: str) -> Markup:
@@ -60,6 +60,8 @@ def environment() -> jinja2.Environment:
         "paragraphs": _paragraphs,
         "shell": lambda words: shlex.join(map(str, words)),
         "slug": slug,
+        "public_version": public_version,
+        "without_folders": without_folders,
     }
     # A `javascript:` address in a case or results file must not become a link.
     templates.tests["web_address"] = lambda text: str(text).startswith(("https://", "http://"))

@@ -12,9 +12,9 @@ from conformance.model.records import Measurement, Subject
 from conformance.report import frames, reference
 from conformance.report.charts import html_of
 from conformance.report.digest import Digest
-from conformance.report.escape import printable
+from conformance.report.escape import without_folders
 from conformance.report.faults import Fault
-from conformance.report.html import ANSWER, STATIC, inline_code, render
+from conformance.report.html import IN_A_SITE, STATIC, inline_code, render
 from conformance.report.matrix import Matrix, matrix_of
 
 RESULTS_VARIABLE = "ELFCONFORM_RESULTS"
@@ -29,7 +29,7 @@ def load(results: Sequence[str] = (), *, files: bool = False) -> Digest:
     """
     folders = [os.environ.get(RESULTS_VARIABLE), "reports/results", "../reports/results"]
     latest = next((found for folder in folders if folder and (found := sorted(Path(folder).glob("*.jsonl")))), [])
-    digest = Digest.load(results or latest, files=files)
+    digest = Digest.load([Path(name).expanduser() for name in results or latest], files=files)
     reference.complete(digest)
     _show_frames_whole()
     return digest
@@ -53,11 +53,8 @@ def _frame_html(table: pd.DataFrame) -> str:
 
 
 def answer(text: str) -> None:
-    """What the page found. It comes first, and the site's front page repeats it."""
-    from IPython.display import display
-
-    html = Markup('<p class="answer">{}</p>').format(inline_code(text))
-    display({"text/html": str(html), "text/plain": printable(text)}, metadata={ANSWER: True}, raw=True)  # type: ignore[no-untyped-call]
+    """What the page found. It comes first."""
+    show_html(Markup('<p class="answer">{}</p>').format(inline_code(text)))
 
 
 def measured(digest: Digest, name: str) -> pd.DataFrame:
@@ -76,8 +73,8 @@ def mark_borrowed(digest: Digest, measurements: Sequence[Measurement]) -> None:
 
 
 def faults(found: Sequence[Fault]) -> None:
-    """A list in which each links to its page in the site."""
-    show_html(render("inline/faults.html", faults=found, linked=True, limit=len(found)))
+    """In the site, each links to its page."""
+    show_html(render("inline/faults.html", faults=found, linked=IN_A_SITE in os.environ, limit=len(found)))
 
 
 def show(*things: pd.DataFrame | Figure | str) -> None:
@@ -108,7 +105,7 @@ def heading(text: str) -> None:
 def absent(what: str, command: str, digest: Digest | None = None, benchmark: str = "") -> None:
     """Says that the results lack some data, and how to get it. With `benchmark`, adds why it did not run."""
     notes = [m.note for m in (digest.measurements if digest else ()) if m.name == benchmark and m.value is None]
-    reason = f" ({notes[-1]})" if notes and notes[-1] else ""
+    reason = f" ({without_folders(notes[-1])})" if notes and notes[-1] else ""
     text = f"These results hold no {what}{reason}. To add that, run `{command}` with `-o FILE`, and report on FILE too."
     show_html(Markup('<p class="absent">{}</p>').format(inline_code(text)))
 
@@ -122,11 +119,12 @@ def chart(figure: Figure) -> None:
 
 
 def show_matrix(matrix: Matrix) -> None:
-    """Draws rows that `matrix_of` made, perhaps filtered. Each cell links to its page in the site."""
+    """Draws rows that `matrix_of` made, perhaps filtered. In the site, each cell links to its page."""
     if not matrix.rows:
         say("There is no such row.")
         return
-    show_html(render("notebook_matrix.html", matrix=matrix, style=Markup((STATIC / "matrix.css").read_text())))
+    style = Markup((STATIC / "matrix.css").read_text())
+    show_html(render("notebook_matrix.html", matrix=matrix, style=style, linked=IN_A_SITE in os.environ))
 
 
 def matrix(digest: Digest, area: str, cells: Iterable[Subject] | None = None) -> None:

@@ -1,6 +1,6 @@
 """Figures from tidy frames. A frame with `low` and `high` gets lines from the least to the most of its repeats."""
 
-import textwrap
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from conformance.report.charts import COLOURS, HATCHES, MARKERS, label, new_figure
+from conformance.report.charts import COLOURS, HATCHES, MARKERS, label, new_figure, wrapped
 
 Columns = str | Sequence[str] | None
 _PANELS_IN_A_ROW = 4
@@ -29,6 +29,24 @@ def _spread(rows: pd.DataFrame, value: str) -> Any:
     return np.clip(np.nan_to_num([values - rows.low, rows.high - values]), 0, None)
 
 
+def _captions(values: Any, spread: Any) -> list[str]:
+    """A caption stands at the end of its range line, so it gives the range too."""
+    texts = list(map(_short, values))
+    for position, (below, above) in enumerate(zip(*spread, strict=True)) if spread is not None else ():
+        if below or above:
+            texts[position] += f" ({_short(values[position] - below)} to {_short(values[position] + above)})"
+    return texts
+
+
+def _short(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def in_natural_order(table: pd.DataFrame) -> pd.DataFrame:
+    """By its index, with 3.10 after 3.9."""
+    return table.loc[sorted(table.index, key=lambda name: re.sub(r"\d+", lambda found: found[0].zfill(6), str(name)))]
+
+
 def _finish(figure: Figure, axes: Any, title_columns: int) -> Figure:
     entries = {
         text: handle for panel in axes.flat for handle, text in zip(*panel.get_legend_handles_labels(), strict=True)
@@ -41,7 +59,7 @@ def _finish(figure: Figure, axes: Any, title_columns: int) -> Figure:
 def _nothing(title: str) -> Figure:
     figure, axes = new_figure(title, height=0.8)
     axes.set_axis_off()
-    axes.text(0, 0.5, "These results hold nothing to draw.", color="#59636e")
+    axes.text(0, 0.5, "There is nothing to draw: the table has no row with a value.", color="#59636e")
     return figure
 
 
@@ -62,7 +80,7 @@ def bars(
 
     `marks` names a column that is drawn as a tick across each bar, such as a target.
     """
-    if table.empty:
+    if table.empty or table[value].isna().all():
         return _nothing(title)
     rows, kinds, sides = (_keys(table, columns) for columns in (y, by, panels))
     names, series = list(rows.unique()), list(kinds.unique())
@@ -92,14 +110,12 @@ def bars(
             if stacked:
                 left[places] += values
             elif len(part):
-                panel.bar_label(
-                    drawn, [f"{one:,.0f}" if abs(one) >= 100 else f"{one:.3g}" for one in values], padding=3
-                )
+                panel.bar_label(drawn, _captions(values, spread), padding=3)
             if marks:
                 panel.scatter(part[marks], places + offset, marker="|", s=260, color="#b8330b", label=marks, zorder=3)
         panel.set(title=label(side), xlabel=unit, xscale="log" if log else "linear")
-        panel.margins(x=0 if stacked else 0.15)
-    axes[0][0].set_yticks(range(len(names)), [textwrap.fill(label(name), 56) for name in names])
+        panel.margins(x=0 if stacked else 0.15 if _spread(table, value) is None else 0.3)
+    axes[0][0].set_yticks(range(len(names)), [wrapped(name, 56) for name in names])
     axes[0][0].set_ylim(len(names) - 0.5, -0.5)
     return _finish(figure, axes, 5)
 
@@ -150,7 +166,11 @@ def grid(words: pd.DataFrame, title: str, colours: Mapping[str, Any] | pd.DataFr
     if words.empty:
         return _nothing(title)
     height, width = words.shape
-    figure, axes = new_figure(title, width=min(11, 4 + 1.1 * width), height=1.6 + 0.3 * height)
+    figure, axes = new_figure(
+        title,
+        width=min(11, 4 + 1.1 * width),
+        height=1.6 + (0.3 + 0.08 * any(len(str(name)) > 64 for name in words.index)) * height,
+    )
     for (row, column), word in np.ndenumerate(words.fillna("n/a").to_numpy()):
         if isinstance(colours, pd.DataFrame):
             colour = colormaps["Oranges"](0.7 * np.nan_to_num(colours.to_numpy(float)[row, column]))
@@ -159,8 +179,8 @@ def grid(words: pd.DataFrame, title: str, colours: Mapping[str, Any] | pd.DataFr
         axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, facecolor=colour, edgecolor="white", lw=2))
         axes.text(column, row, label(word), ha="center", va="center")
     axes.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5))
-    axes.set_xticks(range(width), [label(name)[:28] for name in words.columns], rotation=25, ha="left")
-    axes.set_yticks(range(height), [label(name)[:56] for name in words.index])
+    axes.set_xticks(range(width), [wrapped(name, 28) for name in words.columns], rotation=25, ha="left")
+    axes.set_yticks(range(height), [wrapped(name, 64) for name in words.index])
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     return figure

@@ -59,7 +59,7 @@ def origin_of(runs: Iterable[Run]) -> str:
     commands = defaultdict(list)
     for run in runs:
         host = run.host
-        machine = ", ".join(filter(None, (f"{host.get('cpus')} CPUs", host.get("processor"), host.get("system"))))
+        machine = ", ".join(filter(None, (f"{host.get('cpus')} CPUs", host.get("processor"))))
         commands[f"{run.started[:10]} ({machine})"].append(f"`{' '.join(run.command)}`")
     origins = (f"{when}, by {', '.join(listed)}" for when, listed in commands.items())
     return f"the reference measurement of {', and of '.join(origins)}"

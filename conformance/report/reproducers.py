@@ -8,32 +8,38 @@ from pathlib import PurePosixPath
 from conformance.model.faults import Defect, cause_of, known_faults
 from conformance.model.products import public_version
 from conformance.model.records import Result, Subject
-from conformance.model.scripts import MAY_BE_REFUSED, MUST_BE_REFUSED, here_document
+from conformance.model.scripts import MAY_BE_REFUSED, MUST_BE_REFUSED, WITH_SFRAME, here_document
 from conformance.model.vocabulary import Blame, Outcome
+from conformance.report.escape import without_folders
+from conformance.report.script_tools import FINDER, Cast, needed_by
 
-_FOLDERS = re.compile(r"""(?<![\w:/.$+<-])/(?:[^\s/:'"`]+/)+""")
 _VARIABLE = re.compile(r"(\w+)=\$\{(\w+):-(.*)\}")
 _FUNCTION = re.compile(r"default_\w+\(\) \{.*")
-_HERE_DOCUMENT = re.compile(r"cat > .* <<'(EOF_*)'")
+_HERE_DOCUMENT = re.compile(r".* <<'(EOF_*)'.*")
+_SFRAME = re.compile(rf"# (\S+) {WITH_SFRAME} ([0-9a-f]{{8}})\.")
 _STEP_END = ' || echo "exit status $?"'
 _PROGRAM = re.compile(r"QEMU_LD_PREFIX=|\$run |\./")
-_CROSS_TOOL = re.compile(r"(?:qemu-(?:execve-)?(\w+)|(\w+-linux-gnu\w*-g(?:cc|\+\+)))")
 _LOST = re.compile(r"[^<]*\((<[\w.-]+>)\)[^<]*, but is not in the output")
 _COMPARISON = "gabi.partial-link-equals-direct"
-_DEFAULTS = {"cxx": "c++", "python": "python3"}
-_START = """failed=0 absent=
-stopped() { failed=$?; echo "exit status $failed"; case $failed in 126 | 127) absent=yes ;; esac; }
-broken() { stopped; absent=yes; }"""
+_START = """failed=0
+stopped() { failed=$?; echo "exit status $failed"; case $failed in 126 | 127) lacks "$1" ;; esac; }
+broken() { stopped "$1"; lacks "$1 that can do its step"; }"""
+_LACKS = "missing=\nlacks() { missing=${missing:-$1}; }"
 # A tool that can do nothing fails the last step too, and has not shown the fault by that.
-_CONTROL = "printf '.globl _start\\n_start:\\n' > control.s && {} control.s -o control.o{} || absent=yes"
+_CONTROL = "printf '.globl _start\\n_start:\\n' > control.s && {} control.s -o control.o{} || lacks 'tools that work'"
 _END = """verdict=125
-[ -n "$absent" ] || { faulty; verdict=$?; }
+[ -n "$missing" ] || {{ faulty; verdict=$?; }}
+{premises}[ -z "$missing" ] || verdict=125
 case $verdict in
-125) echo "A tool is missing or a step fails, so nothing is known."; (exit 125) ;;
+125) echo "Nothing is known. This needs ${{missing:-a working elfconform}}."; (exit 125) ;;
 0) echo "The fault is there."; false ;;
 *) echo "The fault is not there." ;;
 esac"""
-_NEEDS = 'command -v "{}" >/dev/null || absent=yes'
+_PREMISE = (
+    "[ $verdict = 0 ] || $readelf -x .sframe {name} | grep -q ' {start} ' ||\n"
+    "    lacks 'an assembler that writes SFrame version {version} with the flags {flags}'\n"
+)
+_NEEDS = 'command -v "{0}" >/dev/null || lacks "{0}"'
 # What a test may use. Each comes before those that it uses.
 _HELPERS = {
     "section ": """# Prints a column of a section's header: 3 is the address, 4 the offset, 5 the size and 7 the flags.
@@ -48,10 +54,6 @@ readelf=${READELF:-$(command -v "${as%as}readelf" || echo readelf)}
 }
 
 
-def without_folders(text: str) -> str:
-    return _FOLDERS.sub("", text)
-
-
 def defect_shown(subject: Subject, result: Result) -> Defect | None:
     """The entry whose test fits this cell, whichever product has it."""
     defects = (fault.defect for fault in known_faults().values() if fault.blame is result.blame)
@@ -59,26 +61,37 @@ def defect_shown(subject: Subject, result: Result) -> Defect | None:
     return next((defect for defect in fitting if defect.shows_as(result, subject.case)), None)
 
 
-def portable_script(subject: Subject, result: Result | None = None, defect: Defect | None = None) -> str:
+def portable_script(subject: Subject, cast: Cast, result: Result | None = None, defect: Defect | None = None) -> str:
     """With a `result`, it ends with the test for that. It never exits the shell that it is pasted into."""
     if not subject.reproducer:
         return ""
-    lines = list(_rewritten(subject.reproducer, judged=result is not None, stopped=subject.phase is not None))
+    lines = list(_rewritten(subject.reproducer, cast, judged=result is not None, stopped=subject.phase is not None))
     if result is None:
         return "\n".join(lines) + "\n"
     defect = defect or defect_shown(subject, result)
     test = defect.test.strip() if defect else _general_test(subject, result)
+    premises = _premises(subject.reproducer) if result.blame is Blame.LINKER else ""
     helpers: list[str] = []
     for word, definition in _HELPERS.items():
-        if word in " ".join((test, *helpers)):
+        if word in " ".join((test, premises, *helpers)):
             helpers.insert(0, definition)
     body = "\n".join(f"    {line}" for line in test.splitlines())
     if "--cases=" in test:
         helpers += ["mkdir -p case", here_document(_own_case_file(subject), subject.about["case"]["text"])]
-    return "\n".join([*lines, "", *helpers, f"faulty() (\n{body}\n)", _END]) + "\n"
+    return "\n".join([*lines, "", *helpers, f"faulty() (\n{body}\n)", _END.format(premises=premises)]) + "\n"
 
 
-def _rewritten(script: str, judged: bool, stopped: bool) -> Iterator[str]:
+def _premises(script: str) -> str:
+    """A linker treats each generation of SFrame in its own way, so objects of another prove no absence."""
+    firsts = {start: name for name, start in reversed(_SFRAME.findall(script))}
+    values = (
+        {"name": name, "start": one, "version": int(one[4:6], 16), "flags": f"0x{one[6:]}"}
+        for one, name in firsts.items()
+    )
+    return "".join(map(_PREMISE.format_map, values))
+
+
+def _rewritten(script: str, cast: Cast, judged: bool, stopped: bool) -> Iterator[str]:
     """Sources stay as they are. With a test to follow, the commands that only display the fault are left out.
 
     Each step must work, but a program, a link that must or may be refused, and the last one of a cell that `stopped`.
@@ -86,22 +99,25 @@ def _rewritten(script: str, judged: bool, stopped: bool) -> Iterator[str]:
     lines = iter(script.splitlines())
     steps_left, may_fail = sum(line.endswith(_STEP_END) for line in script.splitlines()), False
     outputs = dict.fromkeys(re.findall(r"(?m)^\$.* -o ([\w.+-]+)", script))
-    started = False
+    started, is_heading = False, True
     for line in lines:
-        if document := _HERE_DOCUMENT.fullmatch(line):
-            yield from (line, *iter(lines.__next__, document[1]), document[1])
-        elif variable := _VARIABLE.fullmatch(line):
-            yield f"{variable[1]}=${{{variable[2]}:-{_default(variable[1], variable[3])}}}"
-        elif line.startswith("# "):
+        if line.startswith("# "):
             may_fail |= line[2:] in (MUST_BE_REFUSED, MAY_BE_REFUSED)
             yield without_folders(public_version(line))
+        elif document := _HERE_DOCUMENT.fullmatch(line):
+            yield from (line, *iter(lines.__next__, document[1]), document[1])
+        elif variable := _VARIABLE.fullmatch(line):
+            yield from cast.declaration(variable[1], variable[3], checked=judged)
+        elif not line and is_heading:
+            is_heading = False
+            yield from ("", FINDER, *[_LACKS] * judged, "")
         elif line.endswith(_STEP_END) and judged:
             yield from () if started else (_START, f"rm -f {' '.join(outputs)}")
             steps_left -= 1
             may_fail |= stopped and not steps_left
             yield from _control(script, line) if may_fail else ()
             may_fail |= bool(_PROGRAM.match(line))
-            yield f"{line.removesuffix(_STEP_END)} || {'stopped' if may_fail else 'broken'}"
+            yield f"{line.removesuffix(_STEP_END)} || {'stopped' if may_fail else 'broken'} '{needed_by(line)}'"
             started, may_fail = True, False
         elif started and not line:
             return
@@ -120,14 +136,6 @@ def _control(script: str, step: str) -> Iterator[str]:
     elif assembler and (program.startswith("$ld") or " -B" in step):
         linker = program if program.startswith("$ld") else "$ld"
         yield _CONTROL.format(assembler, f" && {linker} control.o -o control")
-
-
-def _default(variable: str, command: str) -> str:
-    """The program's usual name on PATH."""
-    if cross := _CROSS_TOOL.search(command) if variable in ("run", "cc", "cxx") else None:
-        return f"qemu-{cross[1]}" if cross[1] else cross[2]
-    role = variable.partition("_")[0]
-    return role if role in ("as", "ld") else _DEFAULTS.get(variable, variable.replace("_", "-"))
 
 
 def _general_test(subject: Subject, result: Result) -> str:

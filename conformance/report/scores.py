@@ -1,90 +1,104 @@
-"""How many clauses of published specifications each linker meets, and which features it lacks."""
+"""Which clauses of the index each linker meets, and which features it lacks. Every page takes its figures from here."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
-from conformance.model.records import Result, Subject
-from conformance.model.vocabulary import Blame, Level, Outcome, Phase, SourceKind
+from conformance.model.faults import cause_of
+from conformance.model.records import Subject
+from conformance.model.vocabulary import Blame, Outcome, Phase
+from conformance.report.clauses import Clause, clauses
 from conformance.report.digest import Digest
+from conformance.report.faults import Fault, Sighting, faults_in
 
-_NO_VERDICT = (Outcome.UNSUPPORTED, Outcome.NOT_CHECKED, Outcome.INTERNAL_ERROR)
+_OF_THE_GABI = frozenset(("gc-sections", "relocatable", "shared", "pie", "comdat"))
+"""The features that it speaks of. A case that needs another is not scored."""
 MEANING = (
-    "A clause is a rule that a published specification states. A linker meets it if every case for it passes. "
-    "One whose case the linker cannot run counts against it too, so lacking a feature never raises the score."
+    "A clause is a requirement of the gABI in the clause index. It is met if the cases put it to the test and no fault "
+    "breaks it, and not shown if they cannot tell. What a linker does deliberately, or every linker does, is waived. "
+    "Cases that need the host, or a feature that the gABI does not speak of, such as ICF, count neither way."
 )
+
+
+class Status(StrEnum):
+    MET = "met"
+    FAILED = "failed"
+    WAIVED = "waived"
+    NOT_SHOWN = "not shown"
 
 
 @dataclass
 class Score:
-    """Each list holds rule ids. Together they are the same for every linker."""
+    """Of every clause that has a rule. The counts stand apart, and no sum of them ranks linkers."""
 
-    met: list[str] = field(default_factory=list)
-    failed: list[str] = field(default_factory=list)
-    not_shown: list[str] = field(default_factory=list)
+    statuses: dict[Clause, Status] = field(default_factory=dict)
+    breaches: dict[Clause, list[Fault]] = field(default_factory=dict)
+
+    def having(self, status: str) -> list[Clause]:
+        return [clause for clause, own in self.statuses.items() if own == status]
 
     @property
-    def total(self) -> int:
-        return len(self.met) + len(self.failed) + len(self.not_shown)
+    def counts(self) -> dict[str, int]:
+        return {status.value: len(self.having(status)) for status in Status}
+
+    @property
+    def says_something(self) -> bool:
+        return any(status is not Status.NOT_SHOWN for status in self.statuses.values())
 
     def __str__(self) -> str:
-        return f"{len(self.met)} of {self.total}"
+        return ", ".join(
+            f"{count} {status}" for status, count in self.counts.items() if count or status != Status.WAIVED
+        )
 
 
-def scores_of(digest: Digest) -> dict[str, Score]:
-    cases = _cases_by_clause(digest)
+def scores_of(digest: Digest, faults: Sequence[Fault] | None = None) -> dict[str, Score]:
     cells: dict[tuple[str | None, str], list[Subject]] = defaultdict(list)
     for cell in digest.cells():
-        cells[cell.linker, cell.case or ""].append(cell)
+        for rule in digest.case(cell.case)["rules"] if _is_scored(digest, cell) else ():
+            cells[cell.linker, rule].append(cell)
+    seen: dict[tuple[str, str], list[tuple[Fault, Sighting]]] = defaultdict(list)
+    for fault in faults_in(digest) if faults is None else faults:
+        for one in fault.sightings if fault.blame is Blame.LINKER else ():
+            seen[one.tool, one.result.rule].append((fault, one))
     scores = {linker: Score() for linker in digest.linkers}
     for linker, score in scores.items():
-        for rule, own_cases in sorted(cases.items()):
-            results = [one for case in own_cases for cell in cells[linker, case] for one in _bearing_on(rule, cell)]
-            if any(map(_breaks, [*results, *_seen_elsewhere(digest, linker, rule, own_cases)])):
-                score.failed.append(rule)
-            elif any(one.outcome in _NO_VERDICT for one in results) or not any(one.examined for one in results):
-                score.not_shown.append(rule)
-            else:
-                score.met.append(rule)
+        for clause in (one for one in clauses() if one.rules):
+            own = [cell for rule in clause.rules for cell in cells[linker, rule] if clause.is_tested_by(cell.case)]
+            failures = [pair for rule in clause.rules for pair in seen[linker, rule] if _counts(digest, *pair, own)]
+            score.breaches[clause] = _breaches(clause, failures)
+            score.statuses[clause] = _status(clause, own, score.breaches[clause], [one for _, one in failures])
     return scores
 
 
-def _cases_by_clause(digest: Digest) -> dict[str, list[str]]:
-    """Without the cases whose outcome depends on a second tool or on the host."""
-    cases = defaultdict(list)
-    for case_id in dict.fromkeys(cell.case or "" for cell in digest.cells() if cell.linker and not cell.slots):
-        case = digest.case(case_id)
-        for rule_id in case["rules"] if _is_scored(digest, case_id) else ():
-            rule = digest.rule(rule_id)
-            if rule["source_kind"] == SourceKind.SPECIFICATION and rule["level"] != Level.NOTE:
-                cases[rule_id].append(case_id)
-    return cases
+def _is_scored(digest: Digest, subject: Subject) -> bool:
+    case = digest.case(subject.case or subject.seen_in)
+    is_plain = not (subject.slots or case.get("pairs_tools") or case.get("uses_host"))
+    return bool(subject.linker) and is_plain and _OF_THE_GABI.issuperset(case.get("needs", ()))
 
 
-def _is_scored(digest: Digest, case_id: str) -> bool:
-    case = digest.case(case_id)
-    return not case.get("pairs_tools") and not case.get("uses_host")
+def _counts(digest: Digest, fault: Fault, sighting: Sighting, cells: Iterable[Subject]) -> bool:
+    """Only in a case that needs no more than the clause's own, or losing a feature would hide the failure."""
+    needed = {need for cell in cells for need in digest.case(cell.case).get("needs", ())}
+    return _is_scored(digest, sighting.subject) and needed.issuperset(digest.case(sighting.case).get("needs", ()))
 
 
-def _bearing_on(rule: str, cell: Subject) -> list[Result]:
-    """What stopped a cell is recorded under its first rule, but holds for all of them."""
-    return [result for result in cell.results if result.rule == rule or cell.phase]
+def _breaches(clause: Clause, failures: Iterable[tuple[Fault, Sighting]]) -> list[Fault]:
+    breaking = (
+        fault for fault, one in failures if clause.is_broken_by(one.result.rule, cause_of(one.result), one.case)
+    )
+    return list(dict.fromkeys(breaking))
 
 
-def _seen_elsewhere(digest: Digest, linker: str, rule: str, own_cases: list[str]) -> list[Result]:
-    """Only in cases that need no further feature, or losing that feature would hide the failure."""
-    needed = {need for case in own_cases for need in digest.case(case).get("needs", ())}
-    return [
-        result
-        for habit in digest.habits
-        if habit.linker == linker and _is_scored(digest, habit.seen_in)
-        if needed.issuperset(digest.case(habit.seen_in).get("needs", ()))
-        for result in habit.results
-        if result.rule == rule
-    ]
-
-
-def _breaks(result: Result) -> bool:
-    return result.outcome.is_finding and result.blame is Blame.LINKER and result.level is not Level.NOTE
+def _status(clause: Clause, cells: list[Subject], breaches: list[Fault], failures: list[Sighting]) -> Status:
+    if breaches:
+        return Status.WAIVED if all(fault.excuse for fault in breaches) else Status.FAILED
+    results = [result for cell in cells for result in cell.results if result.rule in clause.rules]
+    is_stopped = any(cell.phase for cell in cells)
+    is_in_doubt = any(clause.may_be_broken_by(one.result.rule) for one in failures)
+    if is_stopped or is_in_doubt or not any(result.examined for result in results):
+        return Status.NOT_SHOWN
+    return Status.MET
 
 
 def lacking_features(digest: Digest, linker: str) -> dict[str, str]:

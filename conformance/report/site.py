@@ -11,7 +11,7 @@ from typing import Any
 from markupsafe import Markup
 
 from conformance.model.records import Result
-from conformance.model.vocabulary import Blame, Outcome, area_order
+from conformance.model.vocabulary import area_order
 from conformance.report import clauses
 from conformance.report.bug_report import bug_report, reproducer_of
 from conformance.report.charts import svg_of
@@ -19,12 +19,14 @@ from conformance.report.digest import Digest
 from conformance.report.escape import printable
 from conformance.report.execution import ExecutedNotebook
 from conformance.report.fault_charts import faults_chart
-from conformance.report.fault_pages import FaultPages
+from conformance.report.fault_pages import FaultPages, tool_pages
 from conformance.report.faults import Fault, Sighting, faults_in
 from conformance.report.html import STATIC, render
 from conformance.report.matrix import Entry, Matrix, case_page, matrix_of
 from conformance.report.paragraphs import label_of
 from conformance.report.reproducers import portable_script
+from conformance.report.scores import MEANING
+from conformance.report.script_tools import Cast
 from conformance.report.summary import summary_of, without_the_host
 
 
@@ -37,7 +39,10 @@ class Site:
         self._by_linker = matrix_of(digest, digest.cells(), baseline)
         self._by_assembler = matrix_of(digest, digest.cells(), baseline, by="assembler")
         self._faults = faults_in(digest)
+        self._tools = tool_pages(digest, self._faults)
         self._common = {
+            "tools": self._tools,
+            "has_changes": any(row.changed for row in (*self._by_linker.rows, *self._by_assembler.rows)),
             "digest": digest,
             "notebooks": notebooks,
             "command": command,
@@ -53,13 +58,14 @@ class Site:
             "clauses.html": self._clauses_page(),
             "summary.md": summary_of(self._digest),
         }
-        pages |= FaultPages(self._digest, self._faults, self._by_linker, self._render).all()
+        pages |= FaultPages(self._digest, self._faults, self._tools, self._by_linker, self._render).all()
         pages |= self._file_pages() | self._case_pages()
         for notebook in self._notebooks:
             body = Markup(notebook.body)
             pages[f"{notebook.name}.html"] = self._render("notebook.html", notebook=notebook, body=body)
         if self._digest.linkers:
-            pages["outcomes.svg"] = svg_of(faults_chart(without_the_host(self._digest)))
+            portable = without_the_host(self._digest)
+            pages["outcomes.svg"] = svg_of(faults_chart(portable, portable.newest(portable.linkers)))
         for name, text in pages.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")
@@ -99,9 +105,9 @@ class Site:
     def _described(self, entry: Entry, seen: list[tuple[Fault, Sighting]]) -> tuple[Entry, list[Fault], str, str]:
         """With its faults, its reproducer and the bug report of the gravest."""
         if not seen:
-            return entry, [], portable_script(entry.cell), ""
+            return entry, [], portable_script(entry.cell, Cast.of(self._digest, entry.cell)), ""
         faults = list(dict.fromkeys(fault for fault, _ in seen))
-        return entry, faults, reproducer_of(*seen[0]), bug_report(self._digest, *seen[0])
+        return entry, faults, reproducer_of(self._digest, *seen[0]), bug_report(self._digest, *seen[0])
 
     def _cases_by_rule(self) -> dict[str, list[str]]:
         cases = defaultdict(list)
@@ -111,15 +117,14 @@ class Site:
         return cases
 
     def _clauses_page(self) -> str:
-        failing: dict[str, dict[str, None]] = defaultdict(dict)
-        for cell in (*self._digest.cells(), *self._digest.habits):
-            for result in cell.results if cell.linker and not cell.slots else ():
-                if result.outcome is Outcome.FAIL and result.blame is Blame.LINKER and result.cause != "refused":
-                    failing[result.rule][cell.linker or ""] = None
-        cases = self._cases_by_rule()
-        rows = [(clause, clause.cases(cases)) for clause in clauses.clauses()]
         return self._render(
-            "clauses.html", rows=rows, failing=failing, headline=clauses.headline(), scope=clauses.SCOPE
+            "clauses.html",
+            rows=clauses.clauses(),
+            linkers=[tool for tool in self._tools if tool.score and tool.is_newest],
+            with_rows=self._cases_by_rule(),
+            headline=clauses.headline(),
+            scope=clauses.SCOPE,
+            meaning=MEANING,
         )
 
     def _rules_page(self) -> str:

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from conformance import errors
+from conformance.model.products import public_version
 from conformance.model.records import Measurement, Run
 from conformance.report.digest import Digest
+from conformance.report.escape import without_folders
 
 _SUBJECT_LABELS = ("benchmark", "consumer", "compiler", "form", "at")
 FAILURES = {
@@ -79,7 +81,7 @@ class Trial:
                 subjects.setdefault(missing.note or "no reason is recorded", []).append(subject)
         for reason, named in subjects.items():
             which = f" ({listed(filter(None, named))})" if any(named) else ""
-            yield f"Not measured{which}: {reason.removeprefix('not measured: ')}."
+            yield f"Not measured{which}: {without_folders(reason.removeprefix('not measured: '))}."
 
 
 def last_trial(digest: Digest, name: str) -> Trial | None:
@@ -121,12 +123,16 @@ def provenance(trial: Trial) -> Blocks:
     yield Heading("How this was made")
     own = [m for m in trial.measurements if m.name.startswith(trial.name + ".")]
     used = {(role, m.labels.get(role)) for m in own for role in ("linker", "assembler")}
-    versions = {t["name"]: t.get("version") or "no version given" for t in run.tools if (t["role"], t["name"]) in used}
+    versions = {
+        t["name"]: public_version(t.get("version") or "no version given")
+        for t in run.tools
+        if (t["role"], t["name"]) in used
+    }
     versions |= {str(m.labels["tool"]): str(m.value) for m in trial.of("tool")}
     facts = {
-        "command": shlex.join(run.command),
+        "command": shlex.join(map(without_folders, run.command)),
         "parameters": " ".join(f"{key}={value}" for key, value in trial.parameters.items()),
-        "elfconform": f"{run.version}, {run.started}, {run.host.get('system')} on {run.host.get('machine')}",
+        "elfconform": f"{run.version}, {run.started}, on {run.host.get('machine')}",
     }
     yield Terms({key: value for key, value in facts.items() if value} | versions)
 

@@ -10,7 +10,8 @@ from conformance.report import frames, notebook
 from conformance.report.digest import Digest
 from conformance.report.escape import printable
 from conformance.report.mail import mail_text
-from conformance.report.study import Block, Heading, Table, Terms, Trial, account, last_trial, module_of, shown_trial
+from conformance.report.reference import origin_of
+from conformance.report.study import Block, Heading, Table, Terms, Trial, account, module_of, shown_trial
 
 _DETAILS = Markup(
     '<details><summary>{}</summary><button type="button" class="copy" hidden>Copy</button><pre>{}</pre></details>'
@@ -25,8 +26,11 @@ def opening(digest: Digest, name: str) -> None:
     if trial:
         notebook.mark_borrowed(digest, trial.read)
     notebook.show_html(Markup('<p>The discussion: <a href="{1}">{0}</a></p>').format(*module.THREAD))
-    if trial := last_trial(digest, name) or trial:
-        notebook.show_html(_DETAILS.format("The study as text for a mail", mail_text(account(trial))))
+    if trial:
+        blocks = list(account(trial))
+        if borrowed := digest.borrowed(trial.read):
+            blocks.append(f"Figures that this run did not measure are from {origin_of(borrowed)}.")
+        notebook.show_html(_DETAILS.format("The study as text for a mail", mail_text(blocks)))
 
 
 def measured(digest: Digest, name: str, part: str) -> pd.DataFrame:
@@ -50,6 +54,7 @@ def show(digest: Digest, name: str, section: Callable[[Trial], Iterable[Block]])
             notebook.say(block)
         elif isinstance(block, Table):
             notebook.table([title.replace("\n", ", ") for title in block.header], block.rows)
+            notebook.show_html(_DETAILS.format("This table as text for a mail", mail_text([block])))
         elif isinstance(block, Terms) and block.meanings:
             notebook.show_html(_terms_html(block))
 

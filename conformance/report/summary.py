@@ -7,17 +7,18 @@ from conformance.model.products import public_version, title_of
 from conformance.model.records import Subject
 from conformance.model.vocabulary import Level
 from conformance.report.digest import Digest
-from conformance.report.escape import markdown
+from conformance.report.escape import markdown, without_folders
 from conformance.report.faults import TOOLS, Fault, by_level, faults_in, faults_of
 from conformance.report.markdown import gaps_in_markdown
-from conformance.report.reproducers import without_folders
 from conformance.report.scores import MEANING, lacking_features, scores_of
 from conformance.report.tables import markdown_table
+
+_SHOWN = ("met", "failed", "not shown")
 
 
 def without_the_host(digest: Digest) -> Digest:
     """The cells that come out the same on any machine. All of them, if the linkers are the host's."""
-    hosts = {tool["name"] for tool in digest.tools if tool.get("origin") == "host"}
+    hosts = {tool["name"] for tool in digest.tools if digest.is_of_the_host(tool["name"])}
 
     def is_portable(subject: Subject) -> bool:
         case = digest.case(subject.case or subject.seen_in)
@@ -60,10 +61,11 @@ def _of_cells(digest: Digest) -> list[str]:
 def _linker_table(digest: Digest, faults: Sequence[Fault]) -> str:
     rows = []
     for name, score in scores_of(digest).items():
-        counts = by_level(faults_of(name, faults))
+        counts, clauses = by_level(faults_of(name, faults)), [score.counts[status] for status in _SHOWN]
         version, lacks = public_version(digest.version_of(name)), ", ".join(lacking_features(digest, name))
-        rows.append((name, version, *(counts[level] for level in reversed(Level)), score, lacks))
-    return markdown_table(("Linker", "Version", "Errors", "Warnings", "Notes", "Clauses met", "Lacks"), rows)
+        rows.append((name, version, *(counts[level] for level in reversed(Level)), *clauses, lacks))
+    header = "Linker", "Version", "Errors", "Warnings", "Notes", "Clauses met", "Failed", "Not shown", "Lacks"
+    return markdown_table(header, rows)
 
 
 def _fault_table(faults: Sequence[Fault]) -> str:
@@ -73,9 +75,10 @@ def _fault_table(faults: Sequence[Fault]) -> str:
             without_folders(fault.title),
             fault.id,
             ", ".join(fault.tools),
-            fault.standing,
+            fault.standing_in_words,
+            fault.fixed_in,
             " ".join(fault.upstream),
         )
         for fault in faults
     ]
-    return markdown_table(("Level", "Fault", "Id", "Seen in", "Standing", "Upstream"), rows)
+    return markdown_table(("Level", "Fault", "Id", "Seen in", "Standing", "Fixed in", "Report"), rows)

@@ -14,6 +14,7 @@ from typing import Any
 from conformance.arch import Target
 from conformance.errors import UserError
 from conformance.model.products import family_of, release_of
+from conformance.places import without_home
 from conformance.toolchains.process import Limits, ToolDied, run_tool
 
 _NAMED = re.compile(r"([\w.+-]+)=(.*)", re.DOTALL)
@@ -55,7 +56,12 @@ class Tool:
         return replace(self, argv=self.argv + flags)
 
     def to_json(self) -> dict[str, Any]:
-        named = {"role": self.role, "name": self.name, "command": list(self.argv), "version": self.version}
+        named = {
+            "role": self.role,
+            "name": self.name,
+            "command": list(map(without_home, self.argv)),
+            "version": self.version,
+        }
         return named | {"family": self.family, "release": self.release, "origin": self.origin}
 
 

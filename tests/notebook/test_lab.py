@@ -55,6 +55,14 @@ def answers(url):
         return False
 
 
+def edit_and_rerun(page, old, new, expected):
+    cells = page.locator(".jp-CodeCell")
+    cell = cells.nth(next(at for at, text in enumerate(cells.all_inner_texts()) if old in text))
+    cell.locator(".cm-content").fill(new)
+    page.keyboard.press("Control+Enter")
+    expect(cell.locator(".jp-OutputArea")).to_contain_text(expected, timeout=PATIENCE * 1000)
+
+
 def test_the_workbench_opens_first_and_runs(lab, browser, tmp_path):
     # JupyterLab draws only the cells in view.
     page = browser.new_page(viewport={"width": 1300, "height": 6000})
@@ -76,4 +84,8 @@ def test_the_workbench_opens_first_and_runs(lab, browser, tmp_path):
     page.screenshot(path=tmp_path / "workbench.png")
     assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts() == []
     assert (tmp_path / "notebooks/my-cases/group-under-gc.s").exists()
+    expect(outputs.locator("tr", has_text=".rodata.farewell").first).to_contain_text("collected")
+    edit_and_rerun(page, 'tried.outputs["lld"]', 'tried.outputs["gold"]', "gold-2.43: ")
+    edit_and_rerun(page, "int spare[100];", "%%case gcc main.c\nint main(void) { return 0; }", "main.o(.text)")
+    assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts() == []
     page.close()

@@ -80,3 +80,12 @@ def test_link_does_not_import_pandas(workshop):
     code = "import sys, conformance; conformance.link(sys.argv[1:]); print(*sys.modules)"
     command = [pinned("gnu-ld-2.46.1"), workshop.assemble(PROGRAM), "-o", workshop.folder / "out"]
     assert "pandas" not in subprocess.check_output([sys.executable, "-c", code, *command], cwd=ROOT, text=True).split()
+
+
+def test_a_failed_link_looks_failed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed = conformance.link("lld-22 nope.o -o out")
+    assert "failed with status 1" in repr(failed)
+    assert "The link failed" in failed._repr_html_()
+    assert "cannot open nope.o" in failed._repr_html_()
+    assert "No fault" not in failed._repr_html_()

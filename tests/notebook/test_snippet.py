@@ -97,3 +97,58 @@ def test_a_mistake_gets_a_message_and_no_traceback(cell, capsys, text, message):
     printed = "".join(capsys.readouterr())
     assert message in printed
     assert "Traceback" not in printed
+
+
+@pytest.mark.parametrize(
+    ("line", "body", "first"),
+    [
+        ("ld main.o -o out", "int counter = 1;\nint _start(void)\n{ return counter; }", "main.o(.text._start)"),
+        ("ld a.o -o out", "_start: ret  # f(x) { no C }\n.globl _start", "a.o(.text)"),
+        ("gcc -fuse-ld=lld hello.c", '#include <stdio.h>\nint main(void) { puts("hello"); }', "hello.o(.text)"),
+        ("clang -O2 main.c -o out", "int main(void) { return 0; }", "main.o(.text)"),
+        ("g++ main.cpp -o out", '#include <iostream>\nint main() { std::cout << "hi"; }', "main.o(.text)"),
+        (
+            "ld main.o -o out",
+            'namespace n { int v = 1; }\nextern "C" int _start() { return n::v; }',
+            "main.o(.text._start)",
+        ),
+        ("gcc -nostdlib main.s -o out", ".globl _start\n_start: ret", "main.o(.text)"),
+    ],
+)
+def test_it_takes_what_people_type(cell, line, body, first):
+    tried = cell(f"%%case --linker lld-22 {line}\n{body}")
+    assert tried.fates().index[0] == first
+    assert not tried.faults
+    assert not [label for label in tried.fates().index if "/" in label]
+    assert (b"clang version" in tried.outputs["lld"].path.read_bytes()) == line.startswith("clang")
+
+
+def test_a_linker_script_may_follow_the_code(cell):
+    tried = cell(
+        "%%case --linker lld-22 ld -T my.ld main.o -o out" + SOURCE + "SECTIONS { . = 0x5000; .text : { *(.text*) } }"
+    )
+    assert tried.outputs["lld"].elftools["e_entry"] == 0x5000
+
+
+def test_a_name_keeps_the_result_and_a_mistyped_output_has_no_traceback(cell, capsys):
+    cell("%%case --name tried --linker lld-22 ld main.o -o out" + SOURCE)
+    assert cell("tried.outputs['lld'].path").is_file()
+    cell("tried.outputs['mold']")
+    cell("tried.outputs['lld'].picture.why('.txt')")
+    printed = capsys.readouterr().out
+    assert "unknown linker with an output 'mold'" in printed
+    assert "did you mean '.text'" in printed
+    assert "Traceback" not in printed
+
+
+def test_a_case_is_saved_in_the_home_folder(cell, tmp_path, monkeypatch):
+    tried = cell("%%case --linker lld-22 ld main.o -o out" + SOURCE)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert tried.save("~/x.s") == tmp_path / "home/x.s"
+    assert (tmp_path / "home/x.s").is_file()
+
+
+def test_a_linker_that_stands_alone_is_shown(cell):
+    tried = cell((ROOT / "corpus/cases/gabi/constructor-lists-among-arrays.s").read_text().join(("%%case\n", "")))
+    assert [name for name, found in tried.alone.items() if any(one.evidence["harmful"] for one in found)] == ["lld-22"]
+    assert "stands alone" in tried._repr_html_()

@@ -16,8 +16,9 @@ from conformance.model.options import Options
 from conformance.model.records import Result, Subject
 from conformance.model.roles import Role
 from conformance.model.rule import Rule
-from conformance.model.subjects import Build, File, Link, Step
+from conformance.model.subjects import Build, File, Link, Step, without_program_folder
 from conformance.model.vocabulary import LACKS_OPTION, Blame, Level, Outcome, Phase
+from conformance.places import without_home
 from conformance.rules import catalogue
 from conformance.rules.elf.readable import headers_readable
 from conformance.rules.program.meaning import same_as_other_linkers
@@ -127,7 +128,7 @@ class CellRunner:
         if blamed and len(roles) == 1:
             tool = post_processor(roles.pop(), self._cell.toolchain, self._prober.limits)
             for result in blamed:
-                result.evidence |= {"tool": tool.family, "version": tool.version}
+                result.evidence |= {"tool": tool.family, "role": tool.name, "version": tool.version}
 
     def _verdict(self, outcome: Outcome, message: str, blame: Blame = Blame.UNKNOWN, cause: str = "") -> Result:
         return verdict(self._rules[0], outcome, message, blame, cause)
@@ -153,7 +154,8 @@ class CellRunner:
 
     def _death(self, death: ToolDied, tool: str, blame: Blame) -> Result:
         result = self._verdict(death.outcome, f"{tool} {death}", blame)
-        result.evidence["diagnostics"] = death.output[-2000:]
+        said = without_home(without_program_folder(death.output))
+        result.evidence["diagnostics"] = "\n".join(line[:400] for line in said.splitlines()[-12:])
         return result
 
     def _run_steps(self) -> list[Result]:

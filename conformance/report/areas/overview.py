@@ -11,14 +11,14 @@ from conformance.report.areas.shared import lacking
 from conformance.report.digest import Digest
 from conformance.report.faults import by_level, faults_in, faults_of
 from conformance.report.matrix import matrix_of
-from conformance.report.scores import scores_of
+from conformance.report.scores import Status, scores_of
 from conformance.report.tally import counted
 
 
 def answer(digest: Digest) -> str:
     if not digest.linkers:
         return lacking("linker's cells", "elfconform run")
-    own = [fault for fault in faults_in(digest) if fault.blame is Blame.LINKER]
+    own = [fault for fault in faults_in(digest) if fault.blame is Blame.LINKER and not fault.excuse]
     errors = Counter(title_of(fault.product) for fault in own if fault.level is Level.ERROR)
     listed = ", ".join(f"{count} in {product}" for product, count in errors.most_common())
     releases = counted(len(digest.linkers), "linker")
@@ -33,10 +33,10 @@ def standings(digest: Digest) -> pd.DataFrame:
     rows = (
         {"linker": linker}
         | {f"{level}s": by_level(faults_of(linker, faults))[level] for level in Level}
-        | {"clauses met": len(score.met), "failed": len(score.failed), "not shown": len(score.not_shown)}
+        | {f"clauses {status}": count for status, count in score.counts.items()}
         for linker, score in scores_of(digest).items()
     )
-    return frames.frame(rows, ("linker", "errors", "warnings", "notes", "clauses met", "failed", "not shown"))
+    return frames.frame(rows, ("linker", "errors", "warnings", "notes", *(f"clauses {status}" for status in Status)))
 
 
 # The notebooks of release 0.1.0 call these.

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from conformance.errors import UserError
 from conformance.model.products import title_of
 from conformance.model.records import Subject
 from conformance.model.vocabulary import Blame, Level, Outcome
@@ -100,7 +101,9 @@ def shares(sizes: pd.DataFrame) -> pd.DataFrame:
         return sizes
     is_dwarf = sizes.table.isin(_DWARF)
     dwarf = sizes[is_dwarf].groupby("binary").value.sum()
-    tables = sizes[~is_dwarf]
+    tables = sizes[~is_dwarf].sort_values("table", kind="stable")
+    if dwarf.empty:
+        raise UserError("the shares need the rows of .eh_frame and .eh_frame_hdr; select tables after `shares`")
     return tables.assign(value=100 * tables.value / tables.binary.map(dwarf))
 
 

@@ -129,6 +129,7 @@ function searchItems(form) {
       const text = "searchOnly" in item.dataset ? "" : item.textContent;
       item.hidden = !hasAllWords(`${item.dataset.search} ${text}`.toLowerCase(), q);
     }
+    for (const section of document.querySelectorAll(".searched")) section.hidden = !section.querySelector("[data-search]:not([hidden])");
     count(form, items.filter((item) => !item.hidden).length, items.length, "entries");
   });
 }
@@ -170,13 +171,20 @@ function offerCopy(button) {
   });
 }
 
+function closeMenus() {
+  for (const menu of document.querySelectorAll("nav details[open]")) {
+    if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+    menu.open = false;
+  }
+}
+
 function openLinked() {
   const linked = document.getElementById(location.hash.slice(1));
   (linked?.matches("details") ? linked : linked?.querySelector(":scope > .reproducer"))?.setAttribute("open", "");
 }
 
 // Addresses of the matrix's views that release 0.1.0 made lead to the front page.
-if (document.getElementById("further") && (location.search || location.hash === "#matrix")) {
+if (document.getElementById("further") && (/[?&](view|area|level|linker|target|q)=/.test(location.search) || location.hash === "#matrix")) {
   location.replace(`matrix.html${location.search}`);
 }
 document.querySelectorAll(".matrix").forEach(moveByArrows);
@@ -185,5 +193,7 @@ document.querySelectorAll("#search").forEach(searchItems);
 document.querySelectorAll("#file-filters").forEach(listFindings);
 document.querySelectorAll(".tall").forEach(rememberPosition);
 document.querySelectorAll(".copy").forEach(offerCopy);
+addEventListener("keydown", (event) => event.key === "Escape" && closeMenus());
+addEventListener("click", (event) => event.target.closest("nav details") || closeMenus());
 addEventListener("hashchange", openLinked);
 openLinked();

@@ -109,7 +109,7 @@ def _has_descriptors(elf: Elf) -> bool:
 def array_tags_cover_arrays(file: File) -> Findings:
     """The address and size tags of each kind of constructor array cover exactly the sections of that type.
 
-    A shared object has no pre-initialisation functions, which no loader would run; that is a warning.
+    A shared object has no pre-initialisation functions, which the gABI has the loader ignore; that is a note.
     A static PIE runs its arrays by symbols, and may lack the tags. So may a loader that is not known, so there a
     missing tag is a warning.
     """
@@ -126,7 +126,7 @@ def array_tags_cover_arrays(file: File) -> Findings:
         start, end = min(one.address for one in arrays), max(one.address + one.size for one in arrays)
         given = tags.get(tag, 0), tags.get(tag, 0) + tags.get(_COMPANIONS[tag][0], 0)
         if tag is Tag.PREINIT_ARRAY and not is_program:
-            yield fail(f"a shared object has {arrays[0]}", cause="preinit", level=Level.WARNING)
+            yield fail(f"a shared object has {arrays[0]}", cause="preinit", level=Level.NOTE)
         elif tag not in tags and is_program and not elf.segments_of_type(c.PT_INTERP):
             continue
         elif given != (start, end):

@@ -36,7 +36,7 @@ def groups_only_in_objects(file: File) -> Findings:
     """Only a relocatable object has SHT_GROUP sections or the SHF_GROUP flag.
 
     Groups are instructions to the link editor. It resolves them, and none is left in an executable
-    or shared object.
+    or shared object. The flag alone, which nothing reads there, is a note.
     """
     if not file.elf.linked:
         return
@@ -44,7 +44,8 @@ def groups_only_in_objects(file: File) -> Findings:
     left = [s for s in sections if s.type == c.SHT_GROUP or (s.flags & c.SHF_GROUP and s.type != c.SHT_NULL)]
     for section in left:
         what, cause = ("is SHT_GROUP", "group") if section.type == c.SHT_GROUP else ("has SHF_GROUP", "flag")
-        yield fail(f"{section} {what}, which only a relocatable object may have", cause=cause)
+        level = Level.NOTE if cause == "flag" else None
+        yield fail(f"{section} {what}, which only a relocatable object may have", cause=cause, level=level)
     yield ok(len(sections) - len(left))
 
 

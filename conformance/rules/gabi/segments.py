@@ -51,7 +51,8 @@ def segments_loadable(file: File) -> Findings:
 
     p_align is a power of two, and no segment has more bytes in the file than in memory. A program has at least one.
     PT_INTERP and PT_PHDR come once, before them, and PT_PHDR is loaded and names the table. There is no PT_SHLIB.
-    In a file for a system, address and offset agree modulo the page size too. A file with neither an interpreter nor a
+    In a file for a system, address and offset agree modulo the page size too; if they do, a difference modulo a larger
+    p_align, which the gABI only advises against, is a warning. A file with neither an interpreter nor a
     dynamic section may be firmware, so for its order this is a warning, and under a script a note.
     """
     elf = file.elf
@@ -68,7 +69,9 @@ def segments_loadable(file: File) -> Findings:
             )
         elif load.alignment > 1 and load.file_size and (load.address - load.offset) % load.alignment:
             place = f"address {load.address:#x} and offset {load.offset:#x}"
-            yield fail(f"segment {load.index} has {place}, which differ modulo {load.alignment:#x}", cause="congruence")
+            message = f"segment {load.index} has {place}, which differ modulo {load.alignment:#x}"
+            can_be_mapped = not (load.address - load.offset) % _SMALLEST_PAGE
+            yield fail(message, cause="congruence", level=Level.WARNING if can_be_mapped else None)
         elif is_paged and load.file_size and (load.address - load.offset) % _SMALLEST_PAGE:
             place = f"address {load.address:#x} and offset {load.offset:#x}"
             yield fail(f"segment {load.index} has {place}, which differ modulo the page size", cause="page")

@@ -11,7 +11,7 @@ from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.citations import gabi
-from conformance.rules.gabi._loaders import loader_of
+from conformance.rules.gabi._loaders import has_loader, loader_of
 
 _SYMBOL_TABLES = (c.SHT_SYMTAB, c.SHT_DYNSYM)
 _LINKS_TO = {
@@ -52,18 +52,19 @@ def string_table_terminated(file: File) -> Findings:
     """A string table that is not empty begins and ends with a NUL.
 
     Index 0 is the empty name, and the last string needs its terminator. A wrong first byte is a note in a table
-    that nothing indexes, such as annobin's.
+    that nothing indexes, such as annobin's, and in the dynamic one of a program that has no loader.
     """
     elf = file.elf
     for table in elf.sections_of_type(c.SHT_STRTAB):
         if table.size and not table.flags & c.SHF_COMPRESSED and table.offset + table.size <= elf.size:
             first, last = elf.read(table.offset, 1), elf.read(table.offset + table.size - 1, 1)
             if last != b"\0":
-                yield fail(f"{table} ends with {last!r}", cause="end")
+                yield fail(f"{table} ends with the byte {last[0]:#04x}", cause="end")
             elif first != b"\0":
                 used = table.index in {user.link for user in elf.sections_of_type(*_LINKS_TO)}
-                level = Level.WARNING if used else Level.NOTE
-                yield fail(f"{table} begins with {first!r}, so no name is empty", cause="start", level=level)
+                is_read = used and not (table.allocated and elf.type == c.ET_EXEC and not has_loader(elf))
+                message = f"{table} begins with the byte {first[0]:#04x}, so no name is empty"
+                yield fail(message, cause="start", level=Level.WARNING if is_read else Level.NOTE)
             else:
                 yield ok()
 

@@ -35,7 +35,7 @@ def table_covers_code(file: File) -> Findings:
     """A table covers some of the program, and not only the linker's PLT.
 
     GNU ld drops input tables of another generation, but still writes a well-formed table for its own
-    stubs. Where the linker was seen to print a warning, that is only a note.
+    stubs. Where the linker was seen to print a warning, that is only `observed`.
 
     Any other gap is only `observed`, with the share of the code that has `.eh_frame` and no
     SFrame: assemblers skip functions that the format cannot describe, and start files or static
@@ -48,8 +48,10 @@ def table_covers_code(file: File) -> Findings:
     evidence: dict[str, Any] = {"percent": round(coverage.percent, 2), "bytes": coverage.total}
     if coverage.total and analysis.stubs and len(analysis.stubs) == analysis.function_count:
         message = f"the table describes only the PLT, and none of the {coverage.total:,} bytes of code with .eh_frame"
-        if "sframe" not in file.options.required:
-            yield fail(message, cause="plt-only", level=Level.NOTE if linker_warned(file) else None, **evidence)
+        if linker_warned(file):
+            yield observed("plt-only", message, **evidence)
+        elif "sframe" not in file.options.required:
+            yield fail(message, cause="plt-only", **evidence)
     elif coverage.gaps and not misplaced_functions(analysis):
         # A remark is not worth reading a large symbol table for.
         yield observed("partial", coverage.describe(analysis, named=coverage.functions < 2000), **evidence)

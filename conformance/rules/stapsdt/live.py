@@ -1,6 +1,5 @@
 """Ground truth: what the running kernel does with the probes of a program that a case built and ran."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
@@ -65,7 +64,7 @@ def live_hits_are_as_declared(build: Build) -> Findings:
         probe = seen.site.probe
         if not (declared := re.search(r"_x(\d{1,9})$", probe.name)):
             return
-        problem = f"Linux {os.uname().release} counts {seen.hits} hit(s), not {declared[1]}"
+        problem = f"the kernel counts {seen.hits} hit(s), not {declared[1]}"
         if seen.hits == int(declared[1]):
             yield ok()
         elif seen.alias is not None and not seen.semaphore:
@@ -107,7 +106,7 @@ def live_combo_counts_agree(build: Build) -> Findings:
         elif hits == moved.hits:
             yield ok()
         else:
-            problem = f"Linux {os.uname().release} counts {hits} hit(s) there, but {moved.hits} one byte further on"
+            problem = f"the kernel counts {hits} hit(s) there, but {moved.hits} one byte further on"
             yield probe_fails(moved.site.probe, problem, hits=hits, hits_on_long_nop=moved.hits)
 
     return _each_site(build, 1, judge)
@@ -128,7 +127,7 @@ def live_combo_patch(build: Build) -> Findings:
             return
         called = written.startswith((_SKIPS_RED_ZONE_AND_CALLS, b"\xe8"))
         choice = "optimised" if called else "breakpoint" if written[0] == 0xCC else "unpatched"
-        message = f"after {seen.hits} hit(s), Linux {os.uname().release} has made {form} into {seen.code.hex(' ')}"
+        message = f"after {seen.hits} hit(s), the kernel has made {form} into {seen.code.hex(' ')}"
         yield observed(f"{form.partition('+')[2]}-{choice}", message, bytes=seen.code.hex())
 
     return _each_site(build, 1, judge)

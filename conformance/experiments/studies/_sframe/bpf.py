@@ -56,8 +56,8 @@ def _build(lab: Lab, *libraries: str) -> None:
     ):
         if not shutil.which(argv[0]):
             raise CannotMeasure(f"{argv[0]} is not installed")
-        if (done := run_tool(argv, lab.folder, lab.limits)).status:
-            raise CannotMeasure(f"it needs clang's BPF target and libbpf 1.0: {' '.join(done.output.split())[:200]}")
+        if run_tool(argv, lab.folder, lab.limits).status:
+            raise CannotMeasure("it needs clang's BPF target, and libbpf 1.0 or later with its headers")
 
 
 def _on_host(lab: Lab, command: list[str]) -> str:

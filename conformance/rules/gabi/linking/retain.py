@@ -17,6 +17,7 @@ from conformance.rules.gabi.linking._survival import survival
     as_manual(".section flag R (SHF_GNU_RETAIN)"),
     breaks="programs that mark data `__attribute__((retain))` lose it",
     show=SHOW_MARKERS,
+    feature="gc-retain",
 )
 @modelled
 def retained_section_survives(model: LinkModel) -> Findings:
@@ -116,7 +117,9 @@ def start_stop_keeps_sections(model: LinkModel) -> Findings:
 @link_rule(
     "gabi.start-stop-enclose-sections",
     Level.ERROR,
-    inferred_from(ld_manual("Input Section Example: __start_SECNAME and __stop_SECNAME", "Input-Section-Example")),
+    inferred_from(
+        ld_manual("Orphan Sections: those of one name are combined, and get __start_ and __stop_", "Orphan-Sections")
+    ),
     breaks="a loop from `__start_X` to `__stop_X` misses entries",
     show=f"readelf -sSW {{}}; {SHOW_MARKERS}",
 )

@@ -281,8 +281,8 @@ def info_link_renumbered(model: LinkModel) -> Findings:
 def nonconforming_section_rejected(model: LinkModel) -> Findings:
     """An object is refused if a section has SHF_OS_NONCONFORMING and an unknown OS-specific type or flag.
 
-    Either of the two is enough. The flag alone is no reason to refuse. Not judged: `-r`, and a section
-    that is discarded anyway or has SHF_EXCLUDE.
+    Either of the two is enough, but the flag, which no linker heeds, is a note. The flag alone is no reason to refuse.
+    Not judged: `-r`, and a section that is discarded anyway or has SHF_EXCLUDE.
     """
     inputs = model.inputs
     flagged = inputs.has(c.SHF_OS_NONCONFORMING) & inputs.unrecognized & (model.fates.dropped == 0) & ~inputs.excluded
@@ -294,7 +294,7 @@ def nonconforming_section_rejected(model: LinkModel) -> Findings:
                 ("type", unknown.section.type) if inputs.unknown_type[unknown] else ("flag", unknown.unknown_flags)
             )
             message = f"{unknown} has SHF_OS_NONCONFORMING and the unknown {what} {value:#x}, but the link succeeds"
-            yield fail(message, cause=f"unknown-{what}")
+            yield fail(message, cause=f"unknown-{what}", level=Level.NOTE if what == "flag" else None)
 
 
 @link_rule(
