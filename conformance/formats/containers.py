@@ -9,6 +9,7 @@ from typing import IO, Any, cast
 
 from conformance.formats.contents import Contents, OpenFile
 from conformance.formats.cursor import Malformed, align_up, decode_name
+from conformance.formats.text import quoted
 
 HEAD_SIZE = 1024
 """Enough of a file to tell what it is."""
@@ -156,7 +157,7 @@ def _number(field: bytes, base: int, offset: int) -> int:
     except ValueError:
         value = -1
     if value < 0:
-        raise Malformed(f"a member header has {field!r} in place of a number", offset)
+        raise Malformed(f"a member header has {quoted(field)} in place of a number", offset)
     return value
 
 

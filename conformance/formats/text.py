@@ -44,3 +44,8 @@ def strings(table: Mapping[str, Any], key: str, where: object) -> tuple[str, ...
     if not all(isinstance(value, str) for value in values):
         raise UserError(f"{where}: {key} must be a list of strings")
     return tuple(values)
+
+
+def quoted(data: bytes) -> str:
+    """For a message: in quotes, with each byte that is not plain ASCII escaped."""
+    return repr(bytes(data))[1:]

@@ -35,7 +35,7 @@ from conformance.linkmodel.symbols.table import Resolution, is_reserved
 from conformance.linkmodel.verdicts.account import UNVERIFIED, Account, Owner
 from conformance.linkmodel.verdicts.choices import observed_choices
 from conformance.linkmodel.verdicts.coverage import coverage_of, coverage_without_proof, no_coverage
-from conformance.linkmodel.verdicts.describe import address_text
+from conformance.linkmodel.verdicts.describe import address_text, with_unsigned_addresses
 from conformance.linkmodel.verdicts.records import Gone, Join, Location, Meeting, Placed, Position, Unknown
 from conformance.linkmodel.verdicts.reference import Reference
 from conformance.linkmodel.verdicts.references import Judged, References, Topic
@@ -286,7 +286,7 @@ def model_of(link: Link) -> LinkModel:
 
 def modelled(judge: Callable[[LinkModel], Findings]) -> Callable[[Link], Findings]:
     """Lets a link rule take the model of its link."""
-    return functools.wraps(judge)(lambda link: judge(model_of(link)))
+    return functools.wraps(judge)(lambda link: _in_its_addresses(judge(model_of(link)), link))
 
 
 def with_output(judge: Callable[[OutputModel], Findings]) -> Callable[[Link], Findings]:
@@ -295,6 +295,13 @@ def with_output(judge: Callable[[OutputModel], Findings]) -> Callable[[Link], Fi
     @functools.wraps(judge)
     def judge_link(link: Link) -> Findings:
         model = model_of(link)
-        return judge(model) if isinstance(model, OutputModel) else iter(())
+        return _in_its_addresses(judge(model), link) if isinstance(model, OutputModel) else iter(())
 
     return judge_link
+
+
+def _in_its_addresses(findings: Findings, link: Link) -> Findings:
+    for finding in findings:
+        if "-0x" in finding.message and link.output:
+            finding.message = with_unsigned_addresses(finding.message, link.output.elf)
+        yield finding

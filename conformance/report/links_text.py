@@ -1,17 +1,15 @@
 """Terminal output for the links of a build: the faults, then the share proved and what was in doubt."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from conformance.model.records import Subject
 from conformance.report.escape import printable
+from conformance.report.link_account import LinkAccount
 from conformance.report.tally import Tally, counted
 from conformance.report.text import TextStream, bytes_verified, coverage_lines, share_of
 
 _DOUBTS_SHOWN = 5
-# Doubts that differ only in a file's name or a number are of one kind.
-_PARTICULAR = re.compile(r"\S*[./!\d]\S*")
 
 
 class LinksStream(TextStream):
@@ -34,22 +32,18 @@ class LinksStream(TextStream):
     def _coverage_of(self, link: Subject) -> Iterator[str]:
         if self._each:
             yield "\n    ".join(map(printable, coverage_lines(link))) + "\n"
-        coverage = link.coverage
+        account = LinkAccount(link)
         self._linkers[link.about.get("linker", "")] += 1
-        if any(result.cause == "refused" and not result.outcome.is_finding for result in link.not_passed):
+        if account.was_refused:
             self._refused += 1
             return
-        relocations, sections = coverage.get("relocations", {}), coverage.get("sections", {})
-        self._proved += relocations.get("verified", 0)
-        self._total += relocations.get("total", 0)
-        self._bytes.update(coverage.get("bytes", {}))
-        self._has_unread |= "unread" in coverage
-        doubts = [coverage["unfollowed"]] if "unfollowed" in coverage else list(coverage.get("doubts", ()))
-        doubts = doubts or list(coverage.get("undecided", ()))
-        if not doubts and sections.get("placed") != sections.get("total"):
-            doubts = ["some sections were not found"]
-        self._whole += not doubts and not coverage.get("refuted")
-        for kind, doubt in {_PARTICULAR.sub("", doubt): doubt for doubt in doubts}.items():
+        proved, total = account.counts("relocations")
+        self._proved += proved
+        self._total += total
+        self._bytes.update(link.coverage.get("bytes", {}))
+        self._has_unread |= "unread" in link.coverage
+        self._whole += account.is_whole
+        for kind, doubt in account.doubts.items():
             self._doubts.setdefault(kind, []).append((link.subject, doubt))
 
     def _totals(self) -> Iterator[str]:

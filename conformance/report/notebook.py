@@ -42,14 +42,19 @@ def _show_frames_whole() -> None:
         shell.display_formatter.formatters["text/html"].for_type(pd.DataFrame, _frame_html)
 
 
-def _frame_html(table: pd.DataFrame) -> str:
+def _frame_html(table: pd.DataFrame, most_rows: int | None = _MOST_ROWS) -> str:
     if table.empty:
         return '<p class="muted">These results hold none.</p>'
     numbered = pd.api.types.is_integer_dtype(table.index) and table.index.name is None
     html = table.to_html(
-        index=not numbered, na_rep="", float_format=frames.number, justify="left", border=0, max_rows=_MOST_ROWS
+        index=not numbered, na_rep="", float_format=frames.number, justify="left", border=0, max_rows=most_rows
     )
     return f'<div class="scroll">{html}</div>'
+
+
+def whole(table: pd.DataFrame) -> None:
+    """With every row, however many."""
+    show_html(_frame_html(table, None))
 
 
 def answer(text: str) -> None:

@@ -21,7 +21,6 @@ from conformance.toolchains.find import choose_tools, host_target
 from conformance.toolchains.process import run_tool
 
 _TARGETS = ("x86_64", "aarch64", "i386", "riscv64")
-_LLVM = Path("/usr/lib/llvm-14/lib")
 
 
 class RealProgram(NamedTuple):
@@ -120,12 +119,7 @@ def link_proof_cost(bench: Bench) -> Iterator[Measurement]:
         wall_seconds((*linker.argv, *words, "-o", "small"), bench.folder)
         seconds = [wall_seconds((*judge, *words, "-o", "small"), bench.folder) for _ in range(4)][1:]
         yield median_of("link-proof.small-link", seconds, "s")
-    if not (archives := sorted(_LLVM.glob("libLLVM*.a"))):
-        raise CannotMeasure("Debian's llvm-14-dev is not installed")
-    words = workshop.link_words(Program(host_target().name, "C++", "PIE", "plain")) or []
-    first = next((position for position, word in enumerate(words) if word.startswith("-l")), 0)
-    words[first:first] = ["--whole-archive", *map(str, archives), "--no-whole-archive"]
-    big = [*words, "--unresolved-symbols=ignore-all", "-o", "big"]
+    big = [*workshop.all_of_llvm(), "-o", "big"]
     wall_seconds((*linker.argv, *big), bench.folder)
     yield ratio(
         bench,

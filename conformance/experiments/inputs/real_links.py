@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conformance.arch import targets
-from conformance.experiments.bench import Bench
+from conformance.experiments.bench import Bench, CannotMeasure
 from conformance.toolchains.find import choose_tools, host_target
 from conformance.toolchains.process import Limits, run_tool
 from conformance.toolchains.tool import Tool
 
 SOURCES = Path(__file__).parent / "programs"
+_LLVM = Path("/usr/lib/llvm-14/lib")
 LINKERS = ("gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4")
 LANGUAGES = {"C": ("main.c", "features.c"), "C++": ("main.cc", "words.cc", "features.c"), "Rust": ("main.rs",)}
 KINDS = {
@@ -120,6 +121,15 @@ class Workshop:
             (self._rust if program.language == "Rust" else self._c)(program, folder, debug)
         words = _words_in(folder)
         return words and words + list(VARIANTS[program.variant])
+
+    def all_of_llvm(self) -> list[str]:
+        """The same for a C++ program with all of LLVM's archives."""
+        if not (archives := sorted(_LLVM.glob("libLLVM*.a"))):
+            raise CannotMeasure("Debian's llvm-14-dev is not installed")
+        words = self.link_words(Program(host_target().name, "C++", "PIE", "plain")) or []
+        first = next((position for position, word in enumerate(words) if word.startswith("-l")), 0)
+        words[first:first] = ["--whole-archive", *map(str, archives), "--no-whole-archive"]
+        return [*words, "--unresolved-symbols=ignore-all"]
 
     def _c(self, program: Program, folder: Path, debug: bool) -> None:
         driver = self.driver(program)

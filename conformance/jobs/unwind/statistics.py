@@ -34,7 +34,7 @@ class Statistics:
             totals = self.methods[method]
             totals.complete += stacks[method] in whole
             totals.frames += len(walk.frames)
-            totals.stops[walk.stop] += 1
+            totals.stops[Stop.OUTERMOST if stacks[method] in whole else walk.stop] += 1
         if walks[EH_FRAME].frames and len(self._addresses) < MAX_COUNTED_ADDRESSES:
             first = walks[EH_FRAME].frames[0]
             self._addresses.add((first.binary, first.offset))

@@ -1,5 +1,6 @@
 """A refuted relocation in words: where it is, what the instruction became, where it leads and where it should."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from conformance import constants as c
 from conformance.arch.relocations import Access
 from conformance.formats.code import disassemble, is_thumb
 from conformance.formats.elf import Elf
+from conformance.formats.text import quoted
 from conformance.linkmodel.arrays import NONE, Ints, at, ints, signed
 from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.image.output import Output
@@ -38,13 +40,25 @@ _FIXED_TEXTS = {
 def address_text(inputs: Inputs, output: Output, placement: Placement, address: int) -> str:
     """With the output section, and the input section that is there."""
     [section] = output.sections_at(ints([signed(address)]))
+    unsigned = int(address) % (1 << 8 * output.elf.word_size)
     if section < 0:
-        return f"{address % (1 << 8 * output.elf.word_size):#x}"
+        return f"{unsigned:#x}"
     place, [row] = output.place(section, address), placement.occupants(ints([signed(address)]), 1)
-    inside = f"+{address - placement.address[row]:#x} in {inputs[row]}" if row >= 0 else str(place)
+    inside = f"+{signed(address) - placement.address[row]:#x} in {inputs[row]}" if row >= 0 else str(place)
     if output.loaded[section]:
-        return f"{address:#x} ({inside})"
+        return f"{unsigned:#x} ({inside})"
     return f"{place} ({inside})" if row >= 0 else inside
+
+
+def with_unsigned_addresses(message: str, elf: Elf) -> str:
+    """The model's numbers are signed, which would make a kernel's addresses negative."""
+
+    def spelt(found: re.Match[str]) -> str:
+        address = int(found[0], 16) % (1 << 64)
+        is_inside = any(0 <= address - load.address <= load.memory_size for load in elf.loads)
+        return f"{address:#x}" if is_inside else found[0]
+
+    return re.sub(r"(?<![\w)])-0x[0-9a-f]+", spelt, message)
 
 
 class Description:
@@ -156,7 +170,8 @@ class Description:
         offsets, [address] = elements.landings(self._read, self._definition)
         [end] = context.inputs.elements(ints([target]), offsets)[1]
         wanted = context.inputs[target].data[offsets[0] : end]
-        return f"{context.output.read_at(int(address), len(wanted))[:_SHOWN]!r} is there, not {wanted[:_SHOWN]!r}"
+        found = context.output.read_at(int(address), len(wanted))
+        return f"{quoted(found[:_SHOWN])} is there, not {quoted(wanted[:_SHOWN])}"
 
     def instructions(self) -> tuple[str, str] | None:
         """Before and after the link."""

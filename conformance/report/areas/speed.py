@@ -1,5 +1,7 @@
 """The notebook on the suite's own speed."""
 
+import pandas as pd
+
 from conformance.report import frames, notebook, plots
 from conformance.report.areas.shared import lacking
 from conformance.report.digest import Digest
@@ -19,6 +21,16 @@ def answer(digest: Digest) -> str:
     met = f"{len(ratios) - len(missed)} of {counted(len(ratios), 'ratio')} meet their targets"
     borrowed = " Some are from the reference measurement." if digest.borrowed(digest.measured(RATIO)) else ""
     return f"{met}.{f' Missed: {listed}.' if listed else ''}{borrowed}"
+
+
+def with_origins(digest: Digest, ratios: pd.DataFrame) -> pd.DataFrame:
+    """Says of each row whether it is of this run, whose machine may have been busy."""
+    is_borrowed = {
+        (one.labels["work"], one.labels["against"]): one.run in digest.references for one in digest.measured(RATIO)
+    }
+    origins = ["the reference" if is_borrowed[one.work, one.against] else "this run" for one in frames.each_row(ratios)]
+    columns = ["work", "against", "our_seconds", "their_seconds", "value", "low", "high", "target"]
+    return ratios.filter(columns).assign(measured_in=origins)
 
 
 # The notebooks of release 0.1.0 call these.

@@ -5,6 +5,7 @@ from conformance.errors import listed
 from conformance.formats import buildid as ids
 from conformance.formats.elf import Section
 from conformance.formats.notes import walk_notes
+from conformance.formats.text import quoted
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
@@ -96,8 +97,8 @@ def note_well_formed(file: File) -> Findings:
         data = ids.area_bytes(elf, section)
         walk = walk_notes(data, elf.order, 4)
         if walk.notes and not walk.problem:
-            found = f"a note of owner {walk.notes[0].owner[:16]!r} and type {walk.notes[0].type}"
-            message = f"section {section} holds {found}; a build-id has owner b'GNU\\x00' and type 3"
+            found = f"a note of owner {quoted(walk.notes[0].owner[:16])} and type {walk.notes[0].type}"
+            message = f"section {section} holds {found}; a build-id has owner 'GNU\\x00' and type 3"
             yield fail(message, cause="not-an-id")
 
 

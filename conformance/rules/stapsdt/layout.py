@@ -5,6 +5,7 @@ from conformance.formats.groups import group_by_member
 from conformance.formats.notes import section_notes
 from conformance.formats.stapsdt import NOTES, ON_LIBBPF, OWNER, TRACERS, VERSION, base_section
 from conformance.formats.stapsdt.notes import NoteTable, note_tables
+from conformance.formats.text import quoted
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
@@ -113,7 +114,7 @@ def notes_are_version_3(file: File) -> Findings:
             elif note.owner == OWNER:
                 yield fail(f"{where} has type {note.type}, not {VERSION}", cause="type", offset=note.offset)
             elif note.owner or note.type or note.descriptor:
-                problem = f"{where} has the owner {note.owner[:32]!r}, not {OWNER!r}"
+                problem = f"{where} has the owner {quoted(note.owner[:32])}, not {quoted(OWNER)}"
                 yield fail(problem, cause="owner", offset=note.offset)
 
 
