@@ -127,7 +127,8 @@ class Builder:
             step.output = self._files[output] = self._read(output, step)
         if command.role is Role.AS and "--gsframe" in command.words and step.output:
             self._note_sframe(step.output)
-        if command.role is Role.LIEF and step.output and step.output.elf.relocatable:
+        is_linked_later = any(output in one.words for one in self.cell.case.commands if one.role.links)
+        if command.role is Role.LIEF and step.output and is_linked_later:
             _refuse_if_retargeted(step.inputs[0], step.output)
         self.build.steps.append(step)
         return step

@@ -30,7 +30,9 @@ class Listed(Stage):
         dynamic = output.dynamic_symbols.symbols
         template = signed(output.tls.address) if output.tls else 0
         self.dynamic_address = dynamic.value + np.where(dynamic.type == c.STT_TLS, template, 0)
-        exports, rows = output.dynamic_symbols.key, self._globals(dynamic, output.dynamic_symbols.key)
+        exports = output.dynamic_symbols.key
+        # An old version that is exported as the default one does not define the plain name for this link.
+        rows = self._globals(dynamic, np.where(has_versions[exports] & (symbols.count[exports] == 0), 0, exports))
         table = output.symbols
         # Linkers differ on how `.symtab` spells a version.
         own = (
