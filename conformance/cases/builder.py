@@ -38,12 +38,13 @@ from conformance.toolchains.probing import Prober
 from conformance.toolchains.process import CannotRun, Completed, Limits, ToolDied, run_tool
 from conformance.toolchains.tool import Tool, Toolchain
 
-_LIEF = """import sys, lief
+_LIEF = """import os, sys, lief
 *edits, _, output = sys.argv[2:]
 binary = lief.ELF.parse(sys.argv[1])
 for kind, value in (edit.split("=", 1) for edit in edits):
     binary.add({"runpath": lief.ELF.DynamicEntryRunPath, "needed": lief.ELF.DynamicEntryLibrary}[kind](value))
-binary.write(output)"""
+binary.write(output)
+os.chmod(output, 0o755)"""
 
 
 class BadOutput(Exception):

@@ -70,11 +70,11 @@ class Defect(_Table, frozen=True):
     """Every linker does it on purpose, so it counts against none, not even one that is not listed."""
 
     def shows_as(self, result: Result, case: str | None) -> bool:
-        """With no `case`, in whichever."""
+        """With no `case`, in whichever; the symptom must then name the rule itself."""
         return any(
             fnmatchcase(result.rule, symptom.rule)
             and fnmatchcase(cause_of(result), symptom.cause)
-            and (case is None or any(fnmatchcase(case, pattern) for pattern in symptom.cases))
+            and (any(fnmatchcase(case, one) for one in symptom.cases) if case else symptom.rule == result.rule)
             for symptom in self.symptoms
         )
 
@@ -148,14 +148,12 @@ def blamed_tools(subject: Subject, result: Result) -> list[str]:
 def known_fault(product: str, subject: Subject, result: Result, cases_run: Collection[str]) -> KnownFault | None:
     """The first entry that matches. A real link or a file matches none, as nothing shows that its cause is the same."""
     case = subject.case or subject.seen_in
-    for fault in known_faults().values() if case and result.outcome.is_finding else ():
-        if (fault.product, fault.blame) != (product, result.blame):
-            continue
-        # In a partial run, a fault whose own case was left out turns up in any other.
-        anywhere = subject.seen_in and fault.defect.case not in cases_run
-        if fault.defect.shows_as(result, None if anywhere else case):
-            return fault
-    return None
+    entries = known_faults().values() if case and result.outcome.is_finding else ()
+    own = [fault for fault in entries if (fault.product, fault.blame) == (product, result.blame)]
+    exact = (fault for fault in own if fault.defect.shows_as(result, case))
+    # In a partial run, a fault whose own case was left out turns up in any other.
+    left_out = (fault for fault in own if subject.seen_in and fault.defect.case not in cases_run)
+    return next(exact, None) or next((fault for fault in left_out if fault.defect.shows_as(result, None)), None)
 
 
 def unlisted_id(party: str, subject: Subject, result: Result) -> str:

@@ -35,7 +35,8 @@ class Cast:
     @classmethod
     def of(cls, digest: Digest, subject: Subject, result: Result | None = None, tool: str = "") -> "Cast":
         """`tool` is the one that `result` blames."""
-        names = {"ld": subject.linker, "as": subject.assembler}
+        cells = (one for one in digest.cells_of(subject.seen_in) if one.target == subject.target)
+        names = {"ld": subject.linker, "as": subject.assembler or next((one.assembler for one in cells), None)}
         names |= {f"{role}_{slot}": name for slot, name in subject.slots.items() for role in ("ld", "as")}
         cast = cls(
             subject.target or "", {variable: digest.version_of(name) for variable, name in names.items() if name}

@@ -51,7 +51,7 @@ def test_upstream_is_the_tools_own():
 
 def test_the_catalogue_knows_when_a_fault_came_and_went():
     assert history().summary(known_faults()["gnu-ld-sframe-collected"]) == "2.40 to 2.45.1; gone in 2.46.1"
-    assert history().summary(known_faults()["mold-icf-loses-alignment"]) == "2.40.4; fixed upstream in 2.42.0"
+    assert history().summary(known_faults()["mold-icf-loses-alignment"]) == "2.40.4; gone in 3.0.0"
     assert "lld-16" in faults()["lld-fde-address-off-by-script"]["tools"]
     assert "--linker=gold-2.43" in elfconform("faults", "--show", "gold-r-drops-retain").stdout
     assert "did you mean" in elfconform("faults", "--show", "gold-r-drops-retian").stderr.lower()
@@ -85,13 +85,14 @@ def test_an_unknown_linker_gets_a_report_that_can_be_sent(tmp_path, body, case, 
     [(name, line)] = faults("r.jsonl", cwd=tmp_path).items()
     assert (name, line["tools"], line["cases"]) == (fault, ["dev"], [case])
     assert str(tmp_path) not in line["bug_report"]
-    assert all(f"{part}: " in line["bug_report"] for part in ("Expected", "Got", "Clause"))
+    assert all(f"{part}: " in line["bug_report"] for part in ("Expected", "Got", "Source"))
 
-    def status(linker):
-        tools = {"PATH": "/usr/bin:/bin", "LD": str(linker), "AS": pinned("gnu-as-2.46.1")}
+    def status(linker, **more):
+        tools = {"PATH": "/usr/bin:/bin", "LD": str(linker), "AS": pinned("gnu-as-2.46.1"), **more}
         return subprocess.run("sh", input=line["reproducer"], text=True, cwd=tmp_path, env=tools).returncode
 
-    assert [status(tmp_path / "wrapper"), status(pinned("lld-22")), status("absent")] == [1, 0, 125]
+    assert [status(tmp_path / "wrapper"), status(pinned("lld-22")), status("absent")] == [1, 125, 125]
+    assert status(pinned("lld-22"), ANY_TOOL="1") == 0
 
 
 def test_one_entry_accepts_a_whole_fault(tmp_path):
@@ -125,10 +126,26 @@ def test_neither_a_lost_feature_nor_a_second_assembler_raises_the_score(mold, tm
     assemblers = ("--assembler", "gnu-as-2.46.1", "--assembler", "gnu-as-2.44")
     elfconform("run", *linkers, *assemblers, "--only", GROUPS, "-o", tmp_path / "two.jsonl")
     alone, scores = scores_of(Digest.load([mold[0]]))["mold-2.40.4"], scores_of(Digest.load([tmp_path / "two.jsonl"]))
-    assert scores["mold-2.40.4"] == alone
-    assert alone.failed
-    assert scores["less"].total == alone.total
-    assert set(scores["less"].met) < set(alone.met)
+    assert scores["mold-2.40.4"].statuses == alone.statuses
+    assert alone.having("failed")
+    assert scores["less"].statuses.keys() == alone.statuses.keys()
+    assert set(scores["less"].having("met")) < set(alone.having("met"))
+
+
+def test_what_no_specification_asks_for_and_what_is_deliberate_cost_nothing(tmp_path):
+    no_folding = f'case " $* " in *" --icf="*) exit 1;; esac\nexec {pinned("lld-22")} "$@"'
+    linkers = ("--linker", "lld-22", "--linker", f"less={script(tmp_path, no_folding)}")
+    cases = "gabi/constructor*,gabi/unknown-flag-removed,gabi/folding*,reloc/*folding*,gabi/group-keeps*"
+    elfconform("run", *linkers, "--only", cases, "-o", tmp_path / "r.jsonl")
+    scores = scores_of(Digest.load([tmp_path / "r.jsonl"]))
+    assert scores["less"].statuses == scores["lld-22"].statuses
+    assert (bool(scores["less"].having("waived")), scores["less"].having("failed")) == (True, [])
+
+
+def test_a_withdrawn_fault_may_stay_in_an_expectations_file(tmp_path):
+    known = tmp_path / "known.toml"
+    known.write_text('[[fault]]\nid = "gold-retain-not-implemented"\n')
+    assert run_wrapper(tmp_path, FAITHFUL, "--expectations", known).returncode == 0
 
 
 def test_the_summary_is_the_same_whatever_the_host_has(tmp_path):

@@ -34,8 +34,8 @@ def test_the_answer_follows_the_measurement(tmp_path):
         page_of("speed", saved(tmp_path / f"{value}", [Measurement("speed.ratio", value, "x", labels)]), tmp_path)
         for value in (5.0, 77.0)
     )
-    assert "my small file" not in met.answer
-    assert "my small file takes 77 times python -c pass, not 6" in missed.answer
+    assert "my small file" not in re.search(r'class="answer">(.*?)</p>', met.body)[1]
+    assert "my small file takes 77 times python -c pass, not 6" in missed.body
     assert missed.body.index("my small file takes 77") < missed.body.index("<img")
     # What the run lacks is borrowed, and what it has is not.
     assert re.search(r"reference measurement of \d{4}-\d\d-\d\d \(\d+ CPUs.*?elfconform bench", missed.body)

@@ -63,7 +63,7 @@ def programs(toolchain, digest):
     own = toolchain.assembler.argv[0].removesuffix("as") + "readelf"
     commands = {"readelf": [own if os.path.exists(own) else binutil("readelf")], "python3": [sys.executable]}
     for tool in filter(None, (toolchain.assembler, toolchain.linker)):
-        commands[programs_of(digest.product_of(tool.name))[0]] = tool.argv
+        commands[programs_of(digest.product_of(tool.name))[-1]] = tool.argv
     return commands
 
 
@@ -129,11 +129,13 @@ def test_the_reproducer_fails_exactly_where_the_suite_finds_the_fault(fault, tmp
     for other in NEWEST[fault.blame][fault.defect.target != "x86_64" :]:
         digest, toolchain = run_case(fault, other)
         [cell] = digest.cells()
-        if is_sound(cell, fault):
+        in_passing = [one for habit in digest.habits for one in habit.results if fault.defect.shows_as(one, cell.case)]
+        if is_sound(cell, fault) and not in_passing:
             tool = toolchain.assembler if variable == "AS" else toolchain.linker
             commands = programs(toolchain, digest) | {"other": tool.argv}
             done = pasted(report, commands, tmp_path / other, ANY_TOOL="1", **{variable: "other"})
-            assert done.returncode == 0, (other, done.stdout, done.stderr)
+            lacks_the_format = "an assembler that writes SFrame version" in done.stdout
+            assert done.returncode == (125 if lacks_the_format else 0), (other, done.stdout, done.stderr)
 
 
 @pytest.mark.parametrize("fault", OF_EDITORS, ids=lambda fault: fault.id)

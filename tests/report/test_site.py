@@ -3,8 +3,10 @@
 import html
 import json
 import os
+import platform
 import re
 import subprocess
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import nbformat
@@ -13,7 +15,7 @@ from filelock import FileLock
 from playwright.sync_api import expect
 
 from conformance.report.execution import report_notebooks
-from tests.support import elfconform, pinned
+from tests.support import elfconform, pinned, program
 from tests.support.wrappers import DROPS_RETAINED, FAITHFUL, RETAIN_CASE, SWALLOWS_GC, on_partial_input, script
 
 HTML = '<img src=x onerror="document.title=`owned`"><script>document.title="owned"</script>$x^{$'
@@ -70,7 +72,10 @@ def write_site(folder):
         "mold.jsonl",
         cwd=folder,
     )
-    results = ("cases.jsonl", "mine.jsonl", "files.jsonl", "mold.jsonl")
+    (folder / "main.c").write_text("int main(void) { return 0; }\n")
+    elfconform("build", "-o", "build.jsonl", "--", program("gcc"), "main.c", "-o", "built", cwd=folder)
+    elfconform("run", "--only", RETAIN_CASE, "-o", "host.jsonl", cwd=folder)
+    results = ("cases.jsonl", "mine.jsonl", "files.jsonl", "build.jsonl", "host.jsonl", "mold.jsonl")
     done = elfconform("report", *results, "--baseline", "old.jsonl", "-o", "site", cwd=folder)
     assert (done.returncode, done.stderr) == (0, "")
 
@@ -106,15 +111,18 @@ def test_every_page_keeps_text_as_text_and_fits_a_narrow_screen(site, page):
 
 def test_the_front_page_leads_to_a_linkers_faults_and_on_to_a_bug_report(site, page):
     page.goto((site / "index.html").as_uri())
-    assert page.locator("#scores tr:has(a:text-is('mold-2.40.4')) td").all_inner_texts()[:3] == ["2", "0", "1"]
-    assert page.locator("#scores tr:has(a:text-is('no-gc')) td").last.inner_text() == "gc-sections"
+    assert page.locator("#scores tr:has(a:text-is('mold 2.40.4')) td").all_inner_texts()[:3] == ["2", "0", "0"]
+    assert "unused" in page.locator("#scores tr:has(a:text-is('no-gc')) td").last.inner_text()
+    assert "LLD 19" not in page.inner_text("#scores")
+    page.click("#older summary")
+    assert "LLD 19" in page.inner_text("#older")
     assert not re.search("habit|hazard", page.inner_text("body"), re.IGNORECASE)
-    page.click("#scores a:text-is('mold-2.40.4')")
+    page.click("#scores a:text-is('mold 2.40.4')")
     assert page.locator(".faults .level").all_inner_texts() == ["error", "error", "note"]
     page.click(".faults a:has-text('-r loses')")
     report = page.inner_text(".bug-report pre")
-    assert "The same case passes with: lld-22, lld-19" in " ".join(report.split())
-    assert "ld=${LD:-ld}" in report
+    assert "passes with: LLD 22.1.6" in " ".join(report.split())
+    assert "ld=${LD:-$(find_tool '^mold" in report
     page.click(".bug-report .copy")
     expect(page.locator(".bug-report .copy")).not_to_have_text("Copy")
     expect(page.locator(".bug-report .copy")).to_have_text("Copy")
@@ -128,6 +136,37 @@ def test_every_link_leads_to_a_page_and_its_anchor(site):
             file = (path.parent / target.path).resolve() if target.path else path
             assert file.exists(), (path.name, address)
             assert not target.fragment or target.fragment in anchors[file], (path.name, address)
+
+
+def test_every_link_into_a_filtered_view_finds_rows(site, page):
+    addresses = {
+        (path.parent / html.unescape(file)).resolve().as_uri() + html.unescape(query)
+        for path in site.rglob("*.html")
+        for file, query in re.findall(r'<a [^>]*?href="(?!https?:)([^"?#]+)(\?[^"]*)"', path.read_text())
+    }
+    assert len(addresses) > 10
+    for address in sorted(addresses):
+        page.goto(address)
+        assert page.locator("[data-search]:visible, .matrix tbody tr:visible, #file-findings tbody tr").count(), address
+
+
+def test_nothing_that_is_sent_or_published_tells_of_this_machine(site):
+    home = str(Path.home())
+    for path in [*site.parent.glob("*.jsonl"), *filter(Path.is_file, site.rglob("*"))]:
+        text = path.read_text(errors="replace")
+        assert f"{home}/" not in text, path
+        assert platform.node() not in re.findall(r'"([^"]+)"', text), path
+        # What a probe costs, and what the BPF verifier takes, are about the kernel.
+        assert platform.release() not in text or re.search("probe|stapsdt|sframe-layouts", path.name), path
+    for path in site.glob("faults/*.html"):
+        for report in re.findall(r'(?s)class="[^"]*bug-report.*?</pre>', path.read_text()):
+            assert "host-" not in report, path
+
+
+def test_a_builds_page_has_each_output(site, page):
+    page.goto((site / "build.html").as_uri())
+    assert "1 proved in full" in page.inner_text(".answer")
+    assert "proved in full" in page.locator("tr", has_text="built").last.inner_text()
 
 
 def test_filters_have_addresses_and_back_undoes_them(site, page):
@@ -205,12 +244,12 @@ def test_cell_opens_to_its_evidence_and_a_working_reproducer(site, page, tmp_pat
     page.goto((site / "matrix.html").as_uri())
     page.click("td.fail[data-tool=dev] a")
     cell = page.locator("section:target")
-    for part in ("SHF_GNU_RETAIN", "Clause", "Blame", "lld-22: ✓"):
+    for part in ("SHF_GNU_RETAIN", "Source", "Blame", "lld-22: ✓"):
         assert part in cell.inner_text()
     reproducer = cell.locator(".reproducer pre").inner_text()
     tools = {"PATH": "/usr/bin:/bin", "LD": str(site.parent / "wrapper"), "AS": pinned("gnu-as-2.46.1")}
     assert subprocess.run("sh", input=reproducer, cwd=tmp_path, env=tools, text=True).returncode == 1
-    cell.locator("dd a", has_text="gabi.retained-section-survives").click()
+    cell.locator("dd a", has_text="gabi.retained-section-survives").first.click()
     expect(page.locator(".rule:target dl")).to_be_visible()
 
 

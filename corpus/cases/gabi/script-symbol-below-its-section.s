@@ -11,7 +11,7 @@
     .globl _start
 _start:
     .ascii "<ENTRY>.........."
-    .section .one,"a",%progbits
+    .section .one,"ax",%progbits
     .ascii "<ONE>"
 #--- script.ld
 SECTIONS {
