@@ -122,7 +122,7 @@ def test_the_front_page_leads_to_a_linkers_faults_and_on_to_a_bug_report(site, p
     page.click(".faults a:has-text('-r loses')")
     report = page.inner_text(".bug-report pre")
     assert "passes with: LLD 22.1.6" in " ".join(report.split())
-    assert "ld=${LD:-$(find_tool '^mold" in report
+    assert re.search(r"ld=\$\{LD:-\$\(find_tool .* mold\)", report)
     page.click(".bug-report .copy")
     expect(page.locator(".bug-report .copy")).not_to_have_text("Copy")
     expect(page.locator(".bug-report .copy")).to_have_text("Copy")
