@@ -10,7 +10,7 @@ from conformance.version import __version__
 
 if TYPE_CHECKING:
     from conformance.api import check, compare, link, read_results, run
-    from conformance.errors import UserError
+    from conformance.base.errors import UserError
     from conformance.formats.cursor import Malformed
     from conformance.formats.sframe import read_sframe
     from conformance.notebook.results import Results
@@ -32,7 +32,7 @@ __all__ = [
 _HOMES = {
     "Malformed": "formats.cursor",
     "Results": "notebook.results",
-    "UserError": "errors",
+    "UserError": "base.errors",
     "check": "api",
     "compare": "api",
     "link": "api",

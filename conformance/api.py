@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from conformance.base.errors import UserError, unknown
 from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.engine.selection import Selection, names_a_case
 from conformance.engine.shards import Work
-from conformance.errors import UserError, unknown
 from conformance.model.options import Options
 from conformance.model.results_file import read_records
 from conformance.notebook.progress import Progress

@@ -14,6 +14,7 @@ from tests.support import ROOT
 FLOORS = {"cli": 6, "api": 6, "notebook": 6, "experiments": 5, "fuzz": 5, "jobs": 4, "engine": 3}
 FLOORS |= dict.fromkeys(("rules", "cases", "linkmodel", "meaning", "live", "report"), 2)
 FLOORS |= dict.fromkeys(("model", "formats", "arch", "toolchains"), 1)
+FLOORS["base"] = 0
 
 
 def test_public_names_exist():
@@ -76,7 +77,7 @@ def test_imports_point_down():
 
 
 def test_reports_read_nothing_but_results():
-    allowed = ("report", "model", "errors", "places")
+    allowed = ("report", "model", "base")
     assert [edge for edge in imports_between_parts() if edge[1] == "report" and edge[2] not in allowed] == []
 
 

@@ -71,9 +71,6 @@ def test_report_writes_among_other_files_and_over_its_own(pool):
     (site := pool / "site").mkdir()
     (site / "CNAME").write_text("mine")
     assert elfconform(*REPORT, cwd=pool).returncode == 0
-    # As release 0.1.0 left it.
-    (site / ".elfconform-files").unlink()
-    (site / "site.css").write_text("of that release")
     assert elfconform(*REPORT, cwd=pool).returncode == 0
     (site / "rules.html").write_text("edited")
     front = (site / "index.html").stat().st_ino

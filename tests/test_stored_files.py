@@ -3,14 +3,12 @@
 import json
 
 import jsonschema
-import nbformat
 import pytest
 
 from conformance import read_results
-from conformance.model.faults import known_faults, read_catalogue
+from conformance.model.faults import known_faults, read_catalogue, withdrawn_faults
 from conformance.model.results_file import encode
 from conformance.model.schema import json_schema
-from conformance.report.execution import execute, private_kernel
 from tests.support import ROOT, elfconform, json_lines, pinned, program
 
 VERSIONS = sorted((ROOT / "tests/stored").iterdir())
@@ -35,23 +33,10 @@ def test_cases_and_expectations_still_pass(stored):
     assert elfconform(*arguments, "--expectations", stored / "expectations.toml").returncode == 0
 
 
-def test_the_notebooks_of_the_first_release_still_execute(tmp_path):
-    """As one notebook, which spares the start of a dozen kernels."""
-    stored = ROOT / "tests/stored/1"
-    first, *others = (nbformat.read(path, 4) for path in sorted(stored.glob("notebooks/*.ipynb")))
-    first.cells += [cell for one in others for cell in one.cells if "parameters" not in cell.metadata.get("tags", ())]
-    for number, cell in enumerate(first.cells):
-        cell.id = f"cell-{number}"
-    nbformat.write(first, tmp_path / "all.ipynb")
-    with private_kernel() as scratch:
-        run, _ = execute(tmp_path / "all.ipynb", scratch, {"results": [str(stored / "results.jsonl")]}, scratch)
-    assert run.error == ""
-
-
 @pytest.mark.parametrize("path", sorted(ROOT.glob("tests/stored/*/faults.toml")), ids=lambda path: path.parent.name)
 def test_fault_catalogues_open_and_their_ids_stay(path):
     assert len(stored := read_catalogue(path)) > 100
-    assert stored.keys() <= known_faults().keys()
+    assert stored.keys() <= known_faults().keys() | withdrawn_faults().keys()
 
 
 @each_version

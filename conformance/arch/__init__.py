@@ -4,7 +4,7 @@ import functools
 from typing import Protocol
 
 from conformance.arch.base import Architecture, Target
-from conformance.discovery import declared_in_each
+from conformance.base.discovery import declared_in_each
 
 __all__ = [
     "Architecture",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from conformance.constants import ELFOSABI_GNU, ELFOSABI_NONE, ByteOrder
+from conformance.base.constants import ELFOSABI_GNU, ELFOSABI_NONE, ByteOrder
 
 
 class Target(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 
 
 class Branch(NamedTuple):

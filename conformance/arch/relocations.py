@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from conformance.arch import architectures
 from conformance.arch.stubs import Cpu, Memory
-from conformance.constants import ByteOrder
-from conformance.discovery import declared_by
+from conformance.base.constants import ByteOrder
+from conformance.base.discovery import declared_by
 
 ALL_BITS = -1
 Decoded = tuple[int, int, str, str]

@@ -5,7 +5,7 @@ from collections.abc import Container
 from typing import ClassVar, NamedTuple, Protocol, Self
 
 from conformance.arch.symbolic import LOAD_BASE, Load, Value, term
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 
 _MOST_STEPS = 64
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from conformance.discovery import declared_in_each
+from conformance.base.discovery import declared_in_each
 
 ABI_NONE, ABI_32, ABI_64 = 0, 1, 2
 

@@ -8,13 +8,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from conformance.base.constants import PT_INTERP, RELOCATION_TABLES
+from conformance.base.errors import UserError
+from conformance.base.places import without_home
 from conformance.cases import prelude
 from conformance.cases.case import Case
 from conformance.cases.patch import plan_patch
 from conformance.cases.reproducer import Script
 from conformance.cases.steps import Command, output_name
-from conformance.constants import PT_INTERP, RELOCATION_TABLES
-from conformance.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
@@ -30,7 +31,6 @@ from conformance.model.roles import Role
 from conformance.model.scripts import MAY_BE_REFUSED, MUST_BE_REFUSED, WITH_SFRAME
 from conformance.model.subjects import Build, Execution, File, InputFiles, Link, Step, without_program_folder
 from conformance.model.vocabulary import Outcome
-from conformance.places import without_home
 from conformance.toolchains.capture import plan_capture
 from conformance.toolchains.host_c import private_folder
 from conformance.toolchains.others import DRIVER_FOLDER, command_for, driver_words, loader_root, put_behind_driver

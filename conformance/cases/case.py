@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.arch import targets
+from conformance.base.errors import UserError, unknown
 from conformance.cases.steps import FILE_NAME, Command, output_name, parse_step
-from conformance.errors import UserError, unknown
 from conformance.formats.text import check_keys, parse_toml, strings
 from conformance.model.roles import Role
 from conformance.model.subjects import Statement

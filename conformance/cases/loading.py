@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from conformance.base.errors import UserError
+from conformance.base.places import CORPUS
 from conformance.cases.case import SUFFIXES, Case, parse_case
 from conformance.cases.variants import variants
-from conformance.errors import UserError
 from conformance.formats.text import read_text
-from conformance.places import CORPUS
 
 
 def load_cases(folders: Iterable[Path] = (CORPUS / "cases",)) -> tuple[list[Case], list[str]]:

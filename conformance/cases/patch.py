@@ -3,8 +3,8 @@
 import struct
 from collections.abc import Sequence
 
-from conformance import constants as c
-from conformance.errors import UserError, unknown
+from conformance.base import constants as c
+from conformance.base.errors import UserError, unknown
 from conformance.formats.elf import SECTION_FIELDS, SECTION_LAYOUT, Elf, Section
 
 _FIELD_INDEX = {name: index for index, name in enumerate(SECTION_FIELDS)}

@@ -8,9 +8,9 @@ import shlex
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from conformance.base.places import without_home
 from conformance.model.scripts import here_document
 from conformance.model.subjects import Behaviour
-from conformance.places import without_home
 
 _NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.formats.symbols import defined_symbols
 from conformance.linkmodel.symbols.table import is_reserved
 from conformance.linkmodel.view import Gone, model_of, request_of

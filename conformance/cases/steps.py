@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from conformance.errors import UserError, unknown
+from conformance.base.errors import UserError, unknown
 from conformance.formats.text import check_keys, strings
 from conformance.model.roles import Role
 from conformance.model.subjects import Behaviour, Statement

@@ -5,10 +5,10 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
+from conformance.base.errors import UserError, unknown
 from conformance.cases.case import Case
 from conformance.cases.editing import EDITORS, FOR_DYNAMIC_FILES, edited
 from conformance.cases.steps import Command
-from conformance.errors import UserError, unknown
 from conformance.model.roles import Role
 
 KINDS = ("no-pie", "pie", "static", "shared")

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import click
 
-from conformance.errors import UserError, unknown
+from conformance.base.errors import UserError, unknown
 from conformance.report.escape import printable
 from conformance.version import __version__
 

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from conformance.base.errors import UserError, unknown
+from conformance.base.outputs import PathName, refuse_inputs
 from conformance.engine.executor import Executor, LocalProcesses, default_jobs
 from conformance.engine.resume import Earlier
 from conformance.engine.selection import Selection
 from conformance.engine.shards import Work
-from conformance.errors import UserError, unknown
 from conformance.model.options import Options
 from conformance.model.results_file import refuse_other_file
 from conformance.model.sharding import Shard
 from conformance.model.vocabulary import Blame, Level
-from conformance.outputs import PathName, refuse_inputs
 from conformance.report.formats import FORMATS
 from conformance.report.tally import Tally
 from conformance.rules import consumers

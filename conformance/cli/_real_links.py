@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
+from conformance.base.errors import UserError
 from conformance.cli import complain
 from conformance.cli._options import Judging, against_option, all_of, inherited_option
-from conformance.errors import UserError
 from conformance.formats.disk import Disk
 from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.running import original_environment

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from conformance.errors import UserError, unknown
+from conformance.base.errors import UserError, unknown
 from conformance.formats.text import parse_toml, read_text
 
 _SHARED_BY = ("check", "run", "link", "build", "unwind", "bench")

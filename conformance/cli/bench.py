@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
+from conformance.base.errors import UserError, unknown
 from conformance.cli._options import Judging, limits_from, output_options, tool_options
 from conformance.cli._output import deliver
-from conformance.errors import UserError, unknown
 from conformance.experiments.bench import Bench, benchmarks, run_benchmarks
 from conformance.report.tables import text_table
 from conformance.rules import catalogue

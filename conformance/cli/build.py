@@ -12,13 +12,13 @@ from typing import Any
 
 import click
 
+from conformance.base.errors import UserError
 from conformance.cli import complain
 from conformance.cli._apart import Front, Judge, JudgeDied
 from conformance.cli._options import expectation_options, judging_options, relinked_option
 from conformance.cli._output import ProgressBar, deliver
 from conformance.cli._real_links import LinkJudging, real_link_options
 from conformance.engine.runs import describe_settings, run_of
-from conformance.errors import UserError
 from conformance.jobs.build.interception import compile_into, listen_in
 from conformance.jobs.link.running import original_environment, passed_on, run_build
 from conformance.model.completeness import newest_links

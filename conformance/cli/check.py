@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from conformance.base.errors import UserError, unknown
 from conformance.cli._options import Judging, expectation_options, judging_options, scale_options
 from conformance.cli._output import ProgressBar, deliver
-from conformance.errors import UserError, unknown
 from conformance.jobs.check.scan import join, scan
 from conformance.model.options import REQUIRING_RULES
 from conformance.report.text import TextStream

@@ -3,8 +3,8 @@ import json
 
 import click
 
+from conformance.base.errors import UserError
 from conformance.cli import complain
-from conformance.errors import UserError
 from conformance.model.completeness import saved_records
 from conformance.report.changes import Change, as_markdown, as_text, compare
 

@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
+from conformance.base.errors import UserError, unknown
 from conformance.cli import complain
 from conformance.cli._options import blame_option, blames_from, show_format
-from conformance.errors import UserError, unknown
 from conformance.model.faults import withdrawn_faults
 from conformance.model.vocabulary import Blame
 from conformance.report.bug_report import bug_report, reproducer_of

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from conformance.base.errors import UserError, unknown
 from conformance.cli._options import Judging, judging_options, limits_from, split_commas, tool_options
 from conformance.cli._output import ProgressBar, deliver
 from conformance.engine.executor import LocalProcesses
 from conformance.engine.selection import Selection
-from conformance.errors import UserError, unknown
 from conformance.jobs.run.plan import Settings
 from conformance.jobs.run.preparing import targets_named
 from conformance.model.vocabulary import Level

@@ -9,12 +9,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from conformance.base.errors import UserError
 from conformance.cli import complain
 from conformance.cli._apart import Front, Judge, JudgeDied
 from conformance.cli._options import expectation_options, judging_options
 from conformance.cli._real_links import LinkJudging, noting_errors, real_link_options
 from conformance.engine.runs import new_run
-from conformance.errors import UserError
 from conformance.formats.disk import LIVE
 from conformance.jobs.link.capturing import plan_for
 from conformance.jobs.link.invocation import Invocation
@@ -84,14 +84,17 @@ _reword_options()
 def _judge(link: Invocation, judging: LinkJudging, gates: bool, front: Front) -> int:
     options, selection = judging.options(), judging.selection()
     gate, jurors = judging.gate(selection), judging.jurors()
+    began_ns = time.time_ns()
     front.start()
     from conformance.jobs.link.real_link import RealLink, load_rules
     from conformance.rules.reloc.coverage import coverage_reached
 
     load_rules(selection)
-    ended = front.wait()
+    real = RealLink(link)
+    if not front.has_ended() and not link.is_question:
+        real.read_ahead(options)
+    real.ended(front.wait(), began_ns)
     started = time.monotonic()
-    real = RealLink(replace(link, status=ended.status, diagnostics=ended.said, capture=ended.capture))
     subject = real.judge(options, selection, judging.min_coverage, jurors)
     end = End(seconds=round(time.monotonic() - started, 3))
     run = _run_of(link, [subject])

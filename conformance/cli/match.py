@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from conformance.base.constants import ET_CORE
+from conformance.base.errors import UserError
 from conformance.cli._options import Judging, fail_on_option, output_options
 from conformance.cli._output import deliver
-from conformance.constants import ET_CORE
 from conformance.engine.judge import verdict
-from conformance.errors import UserError
 from conformance.jobs.check.inputs import opened
 from conformance.jobs.match import counterparts, saved
 from conformance.jobs.match.packages import counterpart, members_of

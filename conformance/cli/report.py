@@ -3,12 +3,10 @@ from pathlib import Path
 
 import click
 
+from conformance.base.output_folder import OutputFolder
 from conformance.cli import complain
 from conformance.engine.executor import default_jobs
-from conformance.output_folder import OutputFolder
 from conformance.report.digest import Digest
-
-_MARKS = {".html": " · elfconform</title>", ".ipynb": '"papermill"', ".md": "# Conformance summary"}
 
 
 @click.command("report")
@@ -29,7 +27,7 @@ def command(
     gaps = digest.warnings + (earlier.warnings if earlier else [])
     for gap in gaps[:10]:
         complain(gap)
-    site = OutputFolder(output, _is_of_an_earlier_site)
+    site = OutputFolder(output)
     site.refuse_foreign(["index.html", "summary.md"])
 
     # These take seconds to import, which --help and a bad path should not wait for.
@@ -44,10 +42,3 @@ def command(
             complain(f"notebook {one.name}: {one.error}")
     click.echo(output / "index.html")
     return 2 if gaps or any(one.error for one in executed) else 0
-
-
-def _is_of_an_earlier_site(path: Path) -> bool:
-    if path.suffix in _MARKS:
-        return _MARKS[path.suffix].encode() in path.read_bytes()
-    front = path.with_name("index.html")
-    return front.is_file() and _is_of_an_earlier_site(front)

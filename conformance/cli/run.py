@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from conformance.base.errors import UserError
 from conformance.cases.loading import load_cases
 from conformance.cli import complain
 from conformance.cli._options import (
@@ -21,7 +22,6 @@ from conformance.cli._options import (
     tool_options,
 )
 from conformance.cli._output import ProgressBar, deliver
-from conformance.errors import UserError
 from conformance.jobs.run.matrix import run_matrix
 from conformance.jobs.run.plan import Plan, Settings
 from conformance.jobs.run.preparing import plan_run, targets_named

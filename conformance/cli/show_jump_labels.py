@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from conformance.arch import machine_name
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.formats.jumplabel.layouts import parse_table_option
 from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.records import Record

@@ -2,8 +2,8 @@ import json
 
 import click
 
+from conformance.base.errors import UserError
 from conformance.cli._options import show_format
-from conformance.errors import UserError
 from conformance.formats.stapsdt import NOTES
 from conformance.jobs.check.inputs import opened
 from conformance.jobs.check.stapsdt_listing import ListedProbe, list_probes

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from conformance.base.errors import UserError
 from conformance.cli._options import Judging, fail_on_option, inherited_option, output_options, relinked_option
 from conformance.cli._output import deliver
-from conformance.errors import UserError
 from conformance.model.completeness import saved_records
 from conformance.model.records import Record
 from conformance.report.links_text import LinksStream

@@ -2,8 +2,8 @@ import json
 
 import click
 
+from conformance.base.errors import UserError
 from conformance.cli._options import show_format
-from conformance.errors import UserError
 from conformance.jobs.check.inputs import opened
 from conformance.report.escape import printable
 from conformance.rules.sframe._coverage import measure

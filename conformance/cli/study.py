@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
+from conformance.base.errors import UserError, unknown
 from conformance.cli._options import Judging, key_values, limits_from, output_options, tool_options
 from conformance.cli._output import deliver
-from conformance.errors import UserError, unknown
 from conformance.experiments.study import Request, run_studies, studies
 from conformance.report.mail import MailStream, wrapped
 

@@ -3,9 +3,9 @@ import json
 import click
 
 from conformance.arch import targets
+from conformance.base.errors import UserError, unknown
 from conformance.cli import complain
 from conformance.cli._options import show_format
-from conformance.errors import UserError, unknown
 from conformance.report.tables import text_table
 from conformance.toolchains.find import host_target, host_tools, tools_of
 from conformance.toolchains.manifest import PinnedToolchain, pinned_toolchains

@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
+from conformance.base.errors import UserError
 from conformance.cli._options import Judging, judging_options
 from conformance.cli._output import ProgressBar, deliver
-from conformance.errors import UserError
 from conformance.jobs.unwind.job import Request, unwind
 from conformance.report.unwind_text import UnwindText
 

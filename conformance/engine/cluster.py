@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
+from conformance.base.errors import UserError
 from conformance.engine.executor import QUEUED_PER_WORKER, Done, Task, ahead
-from conformance.errors import UserError
 from conformance.version import __version__
 
 _CONNECT_SECONDS = 10

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from conformance.base.errors import UserError, unknown
 from conformance.engine.accepted import AcceptedFaults
 from conformance.engine.recorded import Recorded, same_tool, slots_of
 from conformance.engine.releases import correction, is_newer, rule_since
 from conformance.engine.selection import Selection
-from conformance.errors import UserError, unknown
 from conformance.model.expectations import FIRST_RELEASE, Expectation, ExpectationsFile, PartialUpdate
 from conformance.model.faults import known_faults, withdrawn_faults
 from conformance.model.options import REQUIRING_RULES

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from conformance.constants import SHF_COMPRESSED, SHT_LLVM_PART_EHDR, SHT_SYMTAB
+from conformance.base.constants import SHF_COMPRESSED, SHT_LLVM_PART_EHDR, SHT_SYMTAB
 from conformance.formats.cursor import Malformed
 from conformance.formats.memo import memoised
 from conformance.model.area import Area
@@ -152,8 +152,10 @@ def _traced_to_its_writer(rule: Rule, result: Result, step: Step) -> Result:
     ):
         return replace(result, blame=Blame.PRODUCER)
     for file in step.inputs:
-        for earlier in _file_results(rule, file) if areas()[rule.area] in areas_concerned(file) else ():
-            if earlier.rule == result.rule and earlier.outcome in (Outcome.FAIL, Outcome.UNSUPPORTED):
+        for earlier in _file_results(rule, file):
+            is_same = earlier.rule == result.rule and earlier.outcome in (Outcome.FAIL, Outcome.UNSUPPORTED)
+            # Asked last, because it decodes every section header of the input.
+            if is_same and areas()[rule.area] in areas_concerned(file):
                 return replace(result, outcome=earlier.outcome, blame=earlier.blame)
     return _excused(rule, replace(result, blame=rule.origin if step.role.translates else step.role.blame), step)
 

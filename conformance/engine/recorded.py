@@ -8,7 +8,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.model.expectations import Expectation, ExpectationsFile, read_expectations, write_expectations
 from conformance.model.records import Subject
 

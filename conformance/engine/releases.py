@@ -5,8 +5,8 @@ import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from conformance.base.places import CORPUS
 from conformance.model.expectations import FIRST_RELEASE, release_number
-from conformance.places import CORPUS
 from conformance.version import __version__
 
 

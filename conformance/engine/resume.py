@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
+from conformance.base.outputs import has_contents
 from conformance.model.completeness import differences
 from conformance.model.records import End, Run, Subject
 from conformance.model.results_file import read_records, refuse_other_file
-from conformance.outputs import has_contents
 
 _LEFT_TO_STAMPS = ("version", "cells", "tools")
 

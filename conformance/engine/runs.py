@@ -9,11 +9,11 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
+from conformance.base.places import without_home
 from conformance.engine.selection import Selection
 from conformance.model.options import Options
 from conformance.model.records import Run
 from conformance.model.rule import Rule
-from conformance.places import without_home
 from conformance.rules import rule_named
 from conformance.rules.elf.readable import contents_readable, headers_readable
 from conformance.version import __version__

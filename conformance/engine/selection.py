@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from conformance.errors import UserError, unknown
+from conformance.base.errors import UserError, unknown
 from conformance.model.area import Area
 from conformance.model.rule import Rule
 from conformance.model.subjects import Build, Link

@@ -5,9 +5,9 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from conformance.base.errors import UserError
 from conformance.engine.executor import Executor, LocalProcesses, Progress
 from conformance.engine.resume import Earlier
-from conformance.errors import UserError
 from conformance.model.completeness import differences, foreign_shards, job_of, shard_gaps
 from conformance.model.records import End, Run, Subject
 from conformance.model.results_file import read_records

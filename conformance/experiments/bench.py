@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from conformance.discovery import declared_in
+from conformance.base.discovery import declared_in
 from conformance.engine.runs import new_run
 from conformance.model.records import End, Measurement, Record, Subject
 from conformance.model.rule import Rule

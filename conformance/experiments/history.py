@@ -8,11 +8,11 @@ from pathlib import Path
 
 import tomli_w
 
+from conformance.base.errors import UserError
 from conformance.cases.case import Case
 from conformance.cases.loading import load_cases
 from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.engine.shards import Work
-from conformance.errors import UserError
 from conformance.jobs.run.matrix import run_matrix
 from conformance.jobs.run.plan import Settings
 from conformance.jobs.run.preparing import plan_run, targets_named

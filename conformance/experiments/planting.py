@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access
+from conformance.base import constants as c
 from conformance.engine.judge import judge_file, judge_link
 from conformance.engine.selection import Selection
 from conformance.formats.cursor import Malformed

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
+from conformance.base.outputs import replace_file
 from conformance.experiments.bench import processor
 from conformance.model.products import public_version
 from conformance.model.records import End, Record, Run
 from conformance.model.results_file import encode
-from conformance.outputs import replace_file
 from conformance.report.digest import Digest
 from conformance.report.escape import without_folders
 from conformance.report.reference import PATH

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from conformance.discovery import declared_in
-from conformance.errors import UserError, unknown
+from conformance.base.discovery import declared_in
+from conformance.base.errors import UserError, unknown
 from conformance.experiments.bench import Bench, Benchmark, CannotMeasure, run_benchmarks
 from conformance.formats.elf import Elf
 from conformance.model.records import Measurement, Record, Run, Subject

@@ -41,13 +41,27 @@ def wall_seconds(argv: Argv, folder: Path) -> float:
 
 
 def ratio(
-    bench: Bench, quantity: str, work: str, ours: Argv, peer: str, theirs: Argv, target: float, repeats: int
+    bench: Bench,
+    quantity: str,
+    work: str,
+    ours: Argv,
+    peer: str,
+    theirs: Argv,
+    target: float,
+    repeats: int,
+    less: Argv = (),
 ) -> Measurement:
     """The two take turns, so that a busy moment hits both. A first turn warms the caches and is not counted.
 
-    `quantity` names the ratio whatever the size of the work, which differs between hosts.
+    `quantity` names the ratio whatever the size of the work, which differs between hosts. The time of `less`, which
+    `ours` wraps, is not ours.
     """
-    turns = [(wall_seconds(ours, bench.folder), wall_seconds(theirs, bench.folder)) for _ in range(repeats + 1)][1:]
+
+    def turn() -> tuple[float, float]:
+        wrapped = wall_seconds(less, bench.folder) if less else 0
+        return wall_seconds(ours, bench.folder) - wrapped, wall_seconds(theirs, bench.folder)
+
+    turns = [turn() for _ in range(repeats + 1)][1:]
     seconds = [round(statistics.median(side), 4) for side in zip(*turns, strict=True)]
     ratios = [mine / other for mine, other in turns]
     labels = {"quantity": quantity, "work": work, "against": peer, "target": target}

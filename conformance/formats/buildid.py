@@ -4,8 +4,8 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
-from conformance import constants as c
-from conformance.constants import ByteOrder
+from conformance.base import constants as c
+from conformance.base.constants import ByteOrder
 from conformance.formats.cursor import align_up
 from conformance.formats.elf import Elf, Section, Segment
 from conformance.formats.memo import memoised

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.buildid import id_notes, with_bytes
 from conformance.formats.elf import Elf, Section
 from conformance.formats.notes import Note, walk_notes

@@ -2,8 +2,8 @@
 
 import zlib
 
-from conformance import constants as c
-from conformance.errors import OverLimit
+from conformance.base import constants as c
+from conformance.base.errors import OverLimit
 from conformance.formats.cursor import Cursor, Malformed
 
 MAX_EXPANDED_SIZE = 2 << 30

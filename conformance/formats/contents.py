@@ -2,7 +2,7 @@
 
 import os
 
-from conformance.errors import OverLimit
+from conformance.base.errors import OverLimit
 from conformance.formats.cursor import Malformed
 
 ALWAYS_READ = 32 << 20

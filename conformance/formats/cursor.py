@@ -3,7 +3,7 @@
 import struct
 from typing import Any
 
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 
 
 class Malformed(Exception):

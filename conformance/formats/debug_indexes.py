@@ -3,7 +3,7 @@
 import struct
 from typing import NamedTuple
 
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 from conformance.formats.cursor import Cursor
 
 _LONG_FORM = 0xFFFFFFFF

@@ -6,7 +6,7 @@ import sys
 from enum import IntEnum
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import Cursor, Malformed
 from conformance.formats.elf import Elf, StringTable
 from conformance.formats.memo import memoised

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from conformance import constants as c
-from conformance.constants import ByteOrder
+from conformance.base import constants as c
+from conformance.base.constants import ByteOrder
 from conformance.formats.compressed_section import expand
 from conformance.formats.contents import ALWAYS_READ, MOST_GROWTH, Contents
 from conformance.formats.cursor import Cursor, Malformed, decode_name

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised

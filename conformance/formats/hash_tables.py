@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.dynamic import Tag, dynamic_tags, table_at
 from conformance.formats.elf import Elf

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Cursor, Malformed, decode_name
 from conformance.formats.elf import Elf

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.buildid import ID_OFFSET, PAGE_SIZE, id_signature, ids_in, with_bytes
 from conformance.formats.cursor import Cursor, Malformed, decode_name
 from conformance.formats.elf import Elf

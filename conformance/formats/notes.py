@@ -3,8 +3,8 @@
 import struct
 from dataclasses import dataclass
 
-from conformance.constants import ByteOrder
-from conformance.errors import OverLimit
+from conformance.base.constants import ByteOrder
+from conformance.base.errors import OverLimit
 from conformance.formats.cursor import Malformed, align_up
 from conformance.formats.elf import Elf, Section, Segment
 

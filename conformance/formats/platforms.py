@@ -4,7 +4,7 @@ import contextlib
 import re
 from enum import Enum
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import Malformed, decode_name
 from conformance.formats.dynamic import needed_libraries, soname
 from conformance.formats.elf import Elf

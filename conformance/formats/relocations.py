@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from conformance import constants as c
 from conformance.arch.relocations import DataRelocation, data_relocations
+from conformance.base import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.formats.text import read_text
 
 _DEEPEST = 16

@@ -1,6 +1,6 @@
 """Kinds of section and object, as far as headers and names tell."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section
 
 DEFINED_FLAGS = 0xFF7 | c.SHF_MASKOS | c.SHF_MASKPROC

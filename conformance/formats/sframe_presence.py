@@ -1,6 +1,6 @@
 """Whether a file has SFrame data. Apart from the decoder, so that files without any never load it."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section, Segment
 from conformance.formats.memo import memoised
 

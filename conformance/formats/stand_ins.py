@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import SECTION_LAYOUT, Elf
 from conformance.formats.ir import IrTable
 

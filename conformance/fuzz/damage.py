@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from conformance import constants as c
 from conformance.arch import architectures
+from conformance.base import constants as c
+from conformance.base.constants import ELF_MAGIC
 from conformance.cases.patch import header_field
 from conformance.formats.elf import Section
 from conformance.fuzz.mutation import Chooser, Edit
@@ -14,12 +15,25 @@ _TABLES = (c.SHT_SYMTAB, c.SHT_DYNSYM, c.SHT_REL, c.SHT_RELA, c.SHT_DYNAMIC, c.S
 
 
 def damaged(original: bytes, choose: Chooser) -> bytes:
+    if not original.startswith(ELF_MAGIC):
+        return _garbled(original, choose)
     edit = Edit(original, choose)
     for _ in range(edit.pick((1, 1, 1, 2, 2, 3, 6))):
         edit.pick(_BLOWS)(edit)
     if edit.integer(0, 39) == 39:
         del edit.data[edit.integer(0, len(edit.data) - 1) :]
     return bytes(edit.data)
+
+
+def _garbled(original: bytes, choose: Chooser) -> bytes:
+    """For a file of any other format. A piece gives way to nothing, to noise, or to another piece of the file."""
+    data = bytearray(original)
+    for _ in range(choose(1, 3)):
+        start, other, size = choose(0, len(data)), choose(0, len(data)), (1, 1, 2, 4, 8, 40)[choose(0, 5)]
+        noise = bytes(choose(0, 255) for _ in range(size))
+        pieces = (b"", noise, noise, b"9" * size, data[other : other + size], data[start : start + size] * 20)
+        data[start : start + size] = pieces[choose(0, len(pieces) - 1)]
+    return bytes(data[: choose(0, len(data))] if choose(0, 39) == 39 else data)
 
 
 def _value(edit: Edit, width: int, old: int = 0) -> int:

@@ -6,16 +6,16 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from conformance.base.errors import UserError
+from conformance.base.output_folder import OutputFolder
+from conformance.base.outputs import replace_file
 from conformance.engine.runs import describe_rule
 from conformance.engine.selection import Selection
-from conformance.errors import UserError
 from conformance.fuzz.mutation import Mutator
 from conformance.fuzz.witnesses import file_mutators, judge_bytes, seed_bytes, some_mutants
 from conformance.model.options import Options
 from conformance.model.records import Result
 from conformance.model.vocabulary import Outcome
-from conformance.output_folder import OutputFolder
-from conformance.outputs import replace_file
 from conformance.rules import catalogue
 from conformance.version import __version__
 
@@ -29,9 +29,7 @@ def export_mutants(folder: Path, selection: Selection, seed: int = 0) -> int:
     chosen = file_mutators(selection)
     if not chosen:
         raise UserError("no selected rule has a mutant that is a file")
-    manifest = folder / MANIFEST
-    was_exported = manifest.is_file() and b'"generator": "elfconform ' in manifest.read_bytes()
-    output = OutputFolder(folder, lambda _: was_exported)
+    output = OutputFolder(folder)
     output.refuse_foreign([MANIFEST])
     with output.staged() as stage:
         return _export(stage, chosen, seed)

@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 from hypothesis import strategies as st
 
 from conformance.arch import Target
-from conformance.discovery import declared_in
+from conformance.base.discovery import declared_in
 from conformance.rules.program.meaning import same_as_other_linkers
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.fuzz.generation import Draft
 from conformance.fuzz.trials import Symptom
 from conformance.model.expectations import Expectation, read_expectations

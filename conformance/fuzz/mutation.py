@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from conformance.base.discovery import declared_in
 from conformance.cases.patch import header_field
-from conformance.discovery import declared_in
 from conformance.formats.dynamic import dynamic_entries
 from conformance.formats.elf import Elf, Section, Segment
 from conformance.model.options import Options

@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import NamedTuple, NoReturn
 
 from conformance.arch import targets
+from conformance.base.errors import UserError
 from conformance.engine.judge import judge_link
 from conformance.engine.selection import Selection
-from conformance.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf

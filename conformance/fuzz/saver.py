@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from conformance.base.output_folder import OutputFolder
 from conformance.cases.case import Case, parse_case
 from conformance.fuzz.generation import Draft, Generator, Recipe, generators
 from conformance.fuzz.known import Known
@@ -15,7 +16,6 @@ from conformance.fuzz.shrinking import shrink
 from conformance.fuzz.trials import Judge, Round, Symptom, Trial, case_of
 from conformance.model.records import Result, Subject
 from conformance.model.vocabulary import Outcome
-from conformance.output_folder import OutputFolder
 from conformance.report.escape import printable
 from conformance.rules import catalogue
 from conformance.toolchains.tool import Toolchain
@@ -102,7 +102,7 @@ class CaseSaver:
         label = symptom.cause if symptom.outcome in (Outcome.FAIL, Outcome.OBSERVED) else symptom.outcome.value
         digest = hashlib.sha256(repr((draft, target.name)).encode()).hexdigest()[:6]
         name = re.sub(r"[^\w-]+", "-", "-".join(filter(None, (symptom.rule, label, digest))))
-        with OutputFolder(self.folder, lambda path: b"# Generated" in path.read_bytes()).staged() as stage:
+        with OutputFolder(self.folder).staged() as stage:
             (stage / f"{name}.s").write_text(text, encoding="utf-8")
         return parse_case(text, name, self.folder / f"{name}.s")
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conformance.arch import Target, targets
+from conformance.base.errors import UserError
 from conformance.cases.builder import Cell
 from conformance.cases.case import Case, parse_case
 from conformance.engine.selection import Selection
-from conformance.errors import UserError
 from conformance.fuzz.drawing import draw_batch
 from conformance.fuzz.generation import Draft, Generator, Recipe, generators
 from conformance.jobs.run.matrix import judge_cell

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.arch import targets
+from conformance.base.errors import UserError
 from conformance.cases.builder import Builder, Cell
 from conformance.cases.case import Case
 from conformance.cases.loading import load_cases
 from conformance.engine.selection import Selection
-from conformance.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.fuzz.mutation import Chooser, Mutator, Seed, mutators
 from conformance.jobs.check.inputs import Found

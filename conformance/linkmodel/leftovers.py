@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, distinct, first_by, ints, spans
 from conformance.linkmodel.placement.fitting import Fitter
 from conformance.linkmodel.search import find_all

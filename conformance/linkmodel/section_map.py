@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import Ints, at, mask_of
 from conformance.linkmodel.leftovers import Leftovers
 from conformance.linkmodel.view import Drop, InputSection, LinkModel, OutputModel

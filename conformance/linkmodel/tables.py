@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import Malformed, decode_name
 from conformance.formats.elf import SECTION_FIELDS, SECTION_LAYOUT
 from conformance.formats.relocations import plain_entries, split_info

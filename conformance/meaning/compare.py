@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from conformance import constants as c
 from conformance.arch import machine_name
+from conformance.base import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.meaning.calls import calls

@@ -1,6 +1,6 @@
 """What runs before and after `main`, and where a program starts."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.dynamic import Tag, dynamic_tags
 from conformance.meaning.difference import Cause, Compared, Kind, Remarks
 from conformance.meaning.pair import Agreement, Pair

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Dynamic
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.meaning.difference import Cause, Compared, Difference, Kind, Remarks
 from conformance.meaning.pair import Agreement, Pair

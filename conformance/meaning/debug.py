@@ -3,7 +3,7 @@
 import io
 from typing import Any, NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.debug_links import has_dwarf
 from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised

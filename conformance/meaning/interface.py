@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from conformance import constants as c
 from conformance.arch import architecture_of
+from conformance.base import constants as c
 from conformance.formats import dynamic
 from conformance.formats.dynamic import Tag
 from conformance.formats.gnu_properties import gnu_properties

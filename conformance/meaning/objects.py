@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats import stapsdt
 from conformance.formats.elf import Section
 from conformance.formats.groups import groups

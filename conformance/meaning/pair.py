@@ -5,8 +5,8 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from conformance import constants as c
 from conformance.arch.relocations import Dynamic
+from conformance.base import constants as c
 from conformance.formats.buildid import build_id
 from conformance.formats.elf import Elf, Section
 from conformance.meaning.side import Anchor, Anchors, Side, Target, is_content, is_linkers

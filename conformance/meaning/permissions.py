@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.meaning.difference import Cause, Compared, Kind, Remarks
 from conformance.meaning.pair import Pair

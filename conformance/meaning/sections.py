@@ -1,6 +1,6 @@
 """Whole sections that only one file has, and those that no program loads."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.stapsdt import NOTES
 from conformance.meaning.difference import PRESENT, Cause, Compared, Kind, Remarks

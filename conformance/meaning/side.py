@@ -8,8 +8,8 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from conformance import constants as c
 from conformance.arch.relocations import Dynamic, Relocator, relocator_of
+from conformance.base import constants as c
 from conformance.formats import dynamic
 from conformance.formats.dynamic import Tag
 from conformance.formats.elf import Section

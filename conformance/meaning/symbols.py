@@ -1,6 +1,6 @@
 """The symbols that a linked file defines."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.symbols import Symbol
 from conformance.meaning.difference import Cause, Compared, Kind, Remarks, Skipped
 from conformance.meaning.pair import Pair

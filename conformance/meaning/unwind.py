@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cfi import frame_table
 from conformance.formats.cfi.debug_frame import debug_frame_ranges
 from conformance.formats.elf import Elf

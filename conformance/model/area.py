@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from conformance.discovery import declared_in
+from conformance.base.discovery import declared_in
 from conformance.model.rule import Rule
 from conformance.model.subjects import File
 

@@ -1,6 +1,6 @@
 """The one way to run a rule, for commands and for other rules."""
 
-from conformance.errors import OverLimit
+from conformance.base.errors import OverLimit
 from conformance.formats.cursor import Malformed
 from conformance.model.finding import Finding, ok
 from conformance.model.rule import Rule

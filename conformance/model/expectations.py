@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from conformance.errors import UserError, unknown
+from conformance.base.errors import UserError, unknown
+from conformance.base.outputs import replace_file
 from conformance.formats.text import check_keys, parse_toml, read_text, strings
 from conformance.model.records import Result
 from conformance.model.vocabulary import Outcome
-from conformance.outputs import replace_file
 
 FORMAT = 1
 FIRST_RELEASE = "0.1.0"

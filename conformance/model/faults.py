@@ -9,12 +9,12 @@ from pathlib import Path
 
 import msgspec
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
+from conformance.base.places import CORPUS
 from conformance.formats.text import parse_toml, read_text
 from conformance.model.products import ASSEMBLERS, POST_PROCESSORS
 from conformance.model.records import Result, Subject
 from conformance.model.vocabulary import Blame, Level, Outcome
-from conformance.places import CORPUS
 
 FORMAT = 1
 

@@ -5,8 +5,8 @@ import itertools
 import tomllib
 from dataclasses import dataclass
 
+from conformance.base.places import CORPUS
 from conformance.model.faults import KnownFault
-from conformance.places import CORPUS
 
 PATH = CORPUS / "history.toml"
 PRESENT, ABSENT, UNTESTED = "x", ".", "?"

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
+from conformance.base.outputs import Draft, has_contents
 from conformance.model.records import End, Measurement, Record, Run, Subject, from_json
-from conformance.outputs import Draft, has_contents
 
 SCHEMA = 1
 KINDS: dict[str, type[Record]] = {"run": Run, "subject": Subject, "measurement": Measurement, "end": End}

@@ -4,7 +4,7 @@ import os
 import zlib
 from dataclasses import dataclass
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.model.records import Run
 
 

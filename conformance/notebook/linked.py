@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from conformance.base.errors import UserError
 from conformance.engine.runs import new_run
 from conformance.engine.selection import Selection
-from conformance.errors import UserError
 from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.real_link import RealLink
 from conformance.linkmodel.view import model_of

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from conformance.errors import UserError, unknown
+from conformance.base.errors import UserError, unknown
 from conformance.linkmodel.memory_map import MappedRegion, memory_map
 from conformance.linkmodel.section_map import Fate, MappedSection, section_map
 from conformance.linkmodel.view import LinkModel

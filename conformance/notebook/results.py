@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
-from conformance.errors import UserError, unknown
+from conformance.base.errors import UserError, unknown
 from conformance.model.records import End, Measurement, Record, Run, Subject
 from conformance.report.digest import Digest
 from conformance.report.faults import TOOLS, Faults, faults_in

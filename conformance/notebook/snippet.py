@@ -15,10 +15,11 @@ from IPython.core.error import UsageError
 from IPython.core.getipython import get_ipython
 from IPython.core.magic import no_var_expand
 
+from conformance.base.errors import UserError, unknown
+from conformance.base.outputs import has_contents, replace_file
 from conformance.cases.builder import Cell, Translations
 from conformance.cases.case import Case, parse_case
 from conformance.engine.executor import default_jobs
-from conformance.errors import UserError, unknown
 from conformance.formats.cursor import Malformed
 from conformance.jobs.run.cell import CellRunner, JudgedCell, input_errors
 from conformance.jobs.run.jury import lone_results
@@ -32,7 +33,6 @@ from conformance.model.vocabulary import Outcome, Phase
 from conformance.notebook.picture import LinkPicture
 from conformance.notebook.results import Results
 from conformance.notebook.typed import case_text, compilers, parsed_line
-from conformance.outputs import has_contents, replace_file
 from conformance.report.escape import printable
 from conformance.report.html import render
 from conformance.toolchains.find import newest_pinned

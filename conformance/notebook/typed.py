@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import tomli_w
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 
 _OPTIONS = ("--linker", "--assembler", "--target", "--name")
 _USAGE = (

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from conformance.places import CORPUS
+from conformance.base.places import CORPUS
 from conformance.report.catalogue import link_to
 from conformance.rules.citations import gabi
 

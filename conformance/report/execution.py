@@ -17,8 +17,8 @@ from nbconvert import HTMLExporter
 from traitlets.config import Config
 
 import conformance
-from conformance.errors import UserError, unknown
-from conformance.places import NOTEBOOKS, without_home
+from conformance.base.errors import UserError, unknown
+from conformance.base.places import NOTEBOOKS, without_home
 from conformance.report.html import IN_A_SITE
 
 _KERNEL = "elfconform"

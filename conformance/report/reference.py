@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from conformance.base.places import CORPUS
 from conformance.model.records import Measurement, Run
 from conformance.model.results_file import read_records
-from conformance.places import CORPUS
 from conformance.report.digest import Digest
 
 PATH = CORPUS / "reference.jsonl"

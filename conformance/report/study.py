@@ -2,11 +2,11 @@
 
 import importlib
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from conformance import errors
+from conformance.base import errors
 from conformance.model.products import public_version
 from conformance.model.records import Measurement, Run
 from conformance.report.digest import Digest
@@ -173,8 +173,3 @@ def each(cells: Iterable[Measurement], label: str) -> list[str]:
 
 def listed(names: Iterable[object]) -> str:
     return errors.listed(list(dict.fromkeys(map(str, names)))) or "none"
-
-
-def show(digest: Digest, name: str, section: Callable[[Trial], Iterable[Block]]) -> None:
-    """The notebooks of release 0.1.0 call this."""
-    importlib.import_module("conformance.report.study_page").show(digest, name, section)

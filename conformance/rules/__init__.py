@@ -4,7 +4,7 @@ import functools
 import importlib
 import pkgutil
 
-from conformance.errors import UserError, unknown
+from conformance.base.errors import UserError, unknown
 from conformance.model.area import Area
 from conformance.model.rule import Rule
 from conformance.model.vocabulary import area_order

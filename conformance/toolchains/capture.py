@@ -15,7 +15,7 @@ from fnmatch import fnmatchcase
 from glob import escape
 from pathlib import Path
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf

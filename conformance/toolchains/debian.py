@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from conformance.places import cache_folder
+from conformance.base.places import cache_folder
 
 _LISTS_MAX_AGE = 24 * 3600
 _SECONDS = 1800

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from conformance.arch import Target, targets
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.toolchains.manifest import PinnedToolchain, pinned_toolchains
 from conformance.toolchains.newest import newest_tool
 from conformance.toolchains.process import Limits

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.toolchains.reaper import reaped
 
 _COMPILERS = ("cc", "gcc", "clang")

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conformance.places import CORPUS, toolchains_folder
+from conformance.base.places import CORPUS, toolchains_folder
 
 CHANNEL = "conda-forge"
 LOCK = CORPUS / "toolchains.lock.toml"

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from conformance.errors import UserError
-from conformance.outputs import replace_file
+from conformance.base.errors import UserError
+from conformance.base.outputs import replace_file
 from conformance.toolchains.process import Limits, run_tool
 from conformance.toolchains.tool import Tool
 

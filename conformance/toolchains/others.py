@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.arch import Target
-from conformance.errors import UserError, unknown
+from conformance.base.errors import UserError, unknown
 from conformance.model.roles import Role
 from conformance.toolchains.capture import Plan
 from conformance.toolchains.find import find_utility, host_target

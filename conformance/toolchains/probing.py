@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.arch import Target
-from conformance.discovery import declared_in
+from conformance.base.discovery import declared_in
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf

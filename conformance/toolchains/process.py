@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.model.vocabulary import Outcome
 from conformance.toolchains.reaper import reaped
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from conformance.places import cache_folder
+from conformance.base.places import cache_folder
 from conformance.toolchains.manifest import CHANNEL, PinnedToolchain
 
 if TYPE_CHECKING:

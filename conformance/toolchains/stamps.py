@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from conformance.constants import ELF_MAGIC
+from conformance.base.constants import ELF_MAGIC
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.stamps import file_stamp, stamp_of

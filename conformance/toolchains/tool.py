@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from conformance.arch import Target
-from conformance.errors import UserError
+from conformance.base.errors import UserError
+from conformance.base.places import without_home
 from conformance.model.products import family_of, release_of
-from conformance.places import without_home
 from conformance.toolchains.process import Limits, ToolDied, run_tool
 
 _NAMED = re.compile(r"([\w.+-]+)=(.*)", re.DOTALL)

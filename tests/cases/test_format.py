@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conformance.base.errors import UserError
 from conformance.cases.case import parse_case
-from conformance.errors import UserError
 from tests.support import elfconform, json_lines, pinned, program
 
 SOURCES = """#--- good.s

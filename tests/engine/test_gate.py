@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance import read_results
+from conformance.base.errors import UserError
 from conformance.engine.recorded import _PathIndex
-from conformance.errors import UserError
 from conformance.model.expectations import Expectation
 from conformance.model.records import Result, Subject
 from conformance.model.vocabulary import Level, Outcome

@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from conformance.places import CORPUS
+from conformance.base.places import CORPUS
 from tests.support import elfconform, json_lines
 from tests.support.wrappers import DROPS_RETAINED, FAITHFUL, RETAIN_CASE, run_wrapper, script
 

@@ -5,13 +5,13 @@ import shutil
 import pytest
 
 from conformance import __version__
+from conformance.base.places import CORPUS
 from conformance.cases.loading import load_cases
 from conformance.engine.gate import Gate
 from conformance.engine.releases import earlier_releases
 from conformance.engine.selection import Selection
 from conformance.model.records import Result, Subject
 from conformance.model.vocabulary import Outcome
-from conformance.places import CORPUS
 from conformance.rules import catalogue
 from conformance.toolchains.manifest import pinned_tool_names
 from tests.support import ROOT, elfconform, pinned

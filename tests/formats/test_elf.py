@@ -11,7 +11,7 @@ from elftools.elf.sections import NoteSection, SymbolTableSection
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import Cursor, Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.groups import groups

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf

@@ -11,7 +11,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.kernel.boot_formats import kernel_elf

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from conformance.places import cache_folder
+from conformance.base.places import cache_folder
 
 LIMITS = ("-timeout=20", "-rss_limit_mb=2048", "-max_len=32768")
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conformance.arch.stapsdt import ProbeDialect
+from conformance.base.discovery import declared_in
+from conformance.base.errors import UserError
 from conformance.cases.case import parse_case
 from conformance.cases.loading import load_cases
-from conformance.discovery import declared_in
-from conformance.errors import UserError
 from conformance.formats.cursor import Malformed
 from conformance.formats.link_command import parse_link_command
 from conformance.formats.perf.recording import Recording

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.dynamic import Tag, dynamic_entries
 from tests.support.links import LINKERS, LOADER, START, function, variable
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.model.faults import known_faults, read_catalogue
 from conformance.model.history import history
 from conformance.model.products import family_of, release_of

@@ -11,6 +11,7 @@ from pathlib import Path
 import lief
 import pytest
 
+from conformance.base.places import cache_folder
 from conformance.cases.loading import load_cases
 from conformance.engine.executor import LocalProcesses
 from conformance.engine.shards import Work
@@ -21,7 +22,6 @@ from conformance.model.faults import known_faults
 from conformance.model.history import history
 from conformance.model.products import programs_of, title_of
 from conformance.model.vocabulary import Blame
-from conformance.places import cache_folder
 from conformance.report.bug_report import bug_report
 from conformance.report.digest import Digest
 from conformance.report.faults import faults_in

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from conformance.base.discovery import declared_in
 from conformance.cases.loading import load_cases
-from conformance.discovery import declared_in
 from conformance.jobs.run.plan import case_problem
 from conformance.model.rule import Rule
 from conformance.model.subjects import Build, File, Link

@@ -8,11 +8,11 @@ import sys
 
 import pytest
 
+from conformance.base.places import CORPUS
 from conformance.cases.loading import load_cases
 from conformance.fuzz.mutation import mutators
 from conformance.model.expectations import read_expectations
 from conformance.model.subjects import Build, Link
-from conformance.places import CORPUS
 from conformance.rules import catalogue
 from tests.support import ROOT, failures, run_cell
 from tests.support.watcher import LOG

@@ -1,7 +1,7 @@
 """Targets and DWARF registers."""
 
 from conformance.arch.base import Architecture, FrameRegisters, Properties, Target
-from conformance.constants import EM_AARCH64
+from conformance.base.constants import EM_AARCH64
 
 _FEATURE_1_AND = 0xC0000000
 _SHT_AARCH64_ATTRIBUTES = 0x70000003

@@ -26,7 +26,7 @@ from conformance.arch.relocations import (
     bits,
 )
 from conformance.arch.stubs import Memory
-from conformance.constants import EM_AARCH64
+from conformance.base.constants import EM_AARCH64
 
 
 def _data(name: str, access: Access, field: Field, origin: Origin = Origin.ZERO) -> RelocationType:

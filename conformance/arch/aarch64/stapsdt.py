@@ -1,7 +1,7 @@
 """USDT nops and operands."""
 
 from conformance.arch.stapsdt import ProbeDialect
-from conformance.constants import EM_AARCH64
+from conformance.base.constants import EM_AARCH64
 
 _X = r"(?:x(?:[12]?\d|30)|sp)"
 _XW = r"(?:[xw](?:[12]?\d|30)|sp)"

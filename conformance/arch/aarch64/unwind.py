@@ -1,7 +1,7 @@
 """perf numbers X0..X30, SP, PC and the vector granule as DWARF does."""
 
 from conformance.arch.unwind import ABI_64, PerfRegisters
-from conformance.constants import EM_AARCH64
+from conformance.base.constants import EM_AARCH64
 
 AARCH64_TASK = PerfRegisters(
     machine=EM_AARCH64,

@@ -1,7 +1,7 @@
 """Jump-label sites."""
 
 from conformance.arch.jumplabel import Branch, Form, SiteEncoding
-from conformance.constants import EM_ARM
+from conformance.base.constants import EM_ARM
 
 _B = Branch(0xEA000000, ((2, 24, 0),), bias=8)
 # B.W as one little-endian word, so its first halfword is the low one.

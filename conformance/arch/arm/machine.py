@@ -1,7 +1,7 @@
 """Targets and DWARF registers."""
 
 from conformance.arch.base import Architecture, FrameRegisters, Target
-from conformance.constants import ELFOSABI_GNU, ELFOSABI_NONE, EM_ARM
+from conformance.base.constants import ELFOSABI_GNU, ELFOSABI_NONE, EM_ARM
 
 ARM = Architecture(
     name="arm",

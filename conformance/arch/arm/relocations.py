@@ -35,7 +35,7 @@ from conformance.arch.relocations import (
     bits,
 )
 from conformance.arch.stubs import Memory
-from conformance.constants import EM_ARM
+from conformance.base.constants import EM_ARM
 
 _SHT_EXIDX, _SHT_ATTRIBUTES = 0x70000001, 0x70000003
 

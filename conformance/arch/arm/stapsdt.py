@@ -1,7 +1,7 @@
 """USDT nops and operands."""
 
 from conformance.arch.stapsdt import UNSUPPORTED, ProbeDialect
-from conformance.constants import EM_ARM
+from conformance.base.constants import EM_ARM
 
 _NAMED = r"(?:r\d|r10|fp|ip|sp|lr|pc)"
 

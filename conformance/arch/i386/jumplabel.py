@@ -2,7 +2,7 @@
 
 from conformance.arch.jumplabel import Form, SiteEncoding
 from conformance.arch.x86_64.jumplabel import JMP8, JMP32
-from conformance.constants import EM_386
+from conformance.base.constants import EM_386
 
 SITES = SiteEncoding(
     EM_386,

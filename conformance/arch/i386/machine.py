@@ -2,7 +2,7 @@
 
 from conformance.arch._x86_properties import X86_PROPERTIES
 from conformance.arch.base import Architecture, FrameRegisters, Target
-from conformance.constants import EM_386
+from conformance.base.constants import EM_386
 
 I386 = Architecture(
     name="i386",

@@ -16,7 +16,7 @@ from conformance.arch.relocations import (
     Origin,
     RelocationType,
 )
-from conformance.constants import EM_386
+from conformance.base.constants import EM_386
 
 
 def _slot(name: str, access: Access, origin: Origin = Origin.BASE) -> RelocationType:

@@ -1,7 +1,7 @@
 """USDT operands: those of x86-64, with fewer registers."""
 
 from conformance.arch.x86_64.stapsdt import X86_64
-from conformance.constants import EM_386
+from conformance.base.constants import EM_386
 
 I386 = X86_64._replace(
     machine=EM_386,

@@ -1,7 +1,7 @@
 """perf's order is AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS. A 64-bit kernel adds slots for R8..R15."""
 
 from conformance.arch.unwind import ABI_32, PerfRegisters
-from conformance.constants import EM_386, EM_X86_64
+from conformance.base.constants import EM_386, EM_X86_64
 
 I386_TASK = PerfRegisters(
     machine=EM_386,

@@ -1,7 +1,7 @@
 """Jump-label sites."""
 
 from conformance.arch.jumplabel import Branch, Form, SiteEncoding
-from conformance.constants import EM_LOONGARCH
+from conformance.base.constants import EM_LOONGARCH
 
 _B = Branch(0x50000000, ((2, 16, 10), (18, 10, 0)))
 _R_LARCH_RELAX, _R_LARCH_ALIGN = 100, 102

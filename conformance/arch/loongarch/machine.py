@@ -1,7 +1,7 @@
 """Targets and DWARF registers."""
 
 from conformance.arch.base import Architecture, FrameRegisters, Target
-from conformance.constants import EM_LOONGARCH
+from conformance.base.constants import EM_LOONGARCH
 
 LOONGARCH = Architecture(
     name="loongarch",

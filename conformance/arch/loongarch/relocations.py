@@ -39,7 +39,7 @@ from conformance.arch.relocations import (
     bits,
 )
 from conformance.arch.stubs import Memory
-from conformance.constants import EM_LOONGARCH
+from conformance.base.constants import EM_LOONGARCH
 
 _INSTRUCTION = NO_FIELD._replace(size=4)
 _WIDTHS = {8: LOW8, 16: LOW16, 24: bits(3, (0, 24, 0), covers=0xFFFFFF), 32: LOW32, 64: WORD64}

@@ -1,7 +1,7 @@
 """USDT nops and operands. gcc prints registers by number and clang by name, and neither brackets a memory operand."""
 
 from conformance.arch.stapsdt import UNSUPPORTED, ProbeDialect
-from conformance.constants import EM_LOONGARCH
+from conformance.base.constants import EM_LOONGARCH
 
 _NUMBERED = r"(?:\$r(?:[12]?\d|3[01])|sp)"
 

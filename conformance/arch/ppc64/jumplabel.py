@@ -1,7 +1,7 @@
 """Jump-label sites."""
 
 from conformance.arch.jumplabel import Branch, Form, SiteEncoding
-from conformance.constants import EM_PPC64
+from conformance.base.constants import EM_PPC64
 
 SITES = SiteEncoding(
     EM_PPC64,

@@ -1,7 +1,7 @@
 """Targets and DWARF registers."""
 
 from conformance.arch.base import Architecture, FrameRegisters, Target
-from conformance.constants import EM_PPC64
+from conformance.base.constants import EM_PPC64
 
 PPC64 = Architecture(
     name="ppc64",

@@ -40,7 +40,7 @@ from conformance.arch.relocations import (
     bits,
 )
 from conformance.arch.stubs import Memory
-from conformance.constants import EM_PPC64
+from conformance.base.constants import EM_PPC64
 
 _REL24_NOTOC = (116, 124)
 _DT_GLINK, _FIRST_STUB = 0x70000000, 32

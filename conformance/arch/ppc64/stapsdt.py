@@ -1,7 +1,7 @@
 """USDT nops and operands. A bare number is a register, and `i` marks a constant."""
 
 from conformance.arch.stapsdt import UNSUPPORTED, ProbeDialect
-from conformance.constants import EM_PPC64
+from conformance.base.constants import EM_PPC64
 
 _R = r"(?:%r)?(?:[12]?\d|3[01])"
 

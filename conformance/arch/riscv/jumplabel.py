@@ -1,7 +1,7 @@
 """Jump-label sites."""
 
 from conformance.arch.jumplabel import Branch, Form, SiteEncoding
-from conformance.constants import EM_RISCV
+from conformance.base.constants import EM_RISCV
 
 _JAL = Branch(0x6F, ((1, 10, 21), (11, 1, 20), (12, 8, 12), (20, 1, 31)))
 _R_RISCV_ALIGN, _R_RISCV_RELAX = 43, 51

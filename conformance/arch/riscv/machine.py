@@ -1,7 +1,7 @@
 """Targets and DWARF registers."""
 
 from conformance.arch.base import Architecture, FrameRegisters, Properties, Target
-from conformance.constants import EM_RISCV
+from conformance.base.constants import EM_RISCV
 
 _FEATURE_1_AND = 0xC0000000
 

@@ -29,7 +29,7 @@ from conformance.arch.riscv._code import AUIPC_JALR, B_TYPE, CB_TYPE, CJ_TYPE, I
 from conformance.arch.riscv._leads import named_addresses
 from conformance.arch.riscv._stubs import Riscv32Cpu, RiscvCpu
 from conformance.arch.stubs import Cpu, Memory
-from conformance.constants import EM_RISCV
+from conformance.base.constants import EM_RISCV
 
 
 def _plain(name: str, access: Access, field: Field, origin: Origin = Origin.ZERO) -> RelocationType:

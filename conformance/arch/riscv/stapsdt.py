@@ -1,7 +1,7 @@
 """USDT nops and operands."""
 
 from conformance.arch.stapsdt import ProbeDialect
-from conformance.constants import EM_RISCV
+from conformance.base.constants import EM_RISCV
 
 _NAMED = r"(?:ra|[sgt]p|t[0-6]|s(?:\d|1[01])|a[0-7])"
 _ANY = rf"(?:{_NAMED}|zero|fp|x(?:[12]?\d|3[01]))"

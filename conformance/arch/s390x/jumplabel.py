@@ -1,7 +1,7 @@
 """Jump-label sites."""
 
 from conformance.arch.jumplabel import Branch, Form, SiteEncoding
-from conformance.constants import EM_S390
+from conformance.base.constants import EM_S390
 
 _NEVER, _ALWAYS = (Branch(opcode << 32, ((1, 32, 0),)) for opcode in (0xC004, 0xC0F4))
 

@@ -1,7 +1,7 @@
 """Targets and DWARF registers."""
 
 from conformance.arch.base import Architecture, FrameRegisters, Target
-from conformance.constants import EM_S390
+from conformance.base.constants import EM_S390
 
 S390X = Architecture(
     name="s390x",

@@ -25,7 +25,7 @@ from conformance.arch.relocations import (
 from conformance.arch.s390x import _code
 from conformance.arch.s390x._stubs import S390xCpu
 from conformance.arch.stubs import Memory
-from conformance.constants import EM_S390
+from conformance.base.constants import EM_S390
 
 _DISPLACEMENT12, _DISPLACEMENT20 = bits(2, (0, 12, 0)), bits(4, (16, 12, 0), (8, -8, 12))
 

@@ -1,7 +1,7 @@
 """USDT nops and operands."""
 
 from conformance.arch.stapsdt import ProbeDialect
-from conformance.constants import EM_S390
+from conformance.base.constants import EM_S390
 
 _R = r"%r(?:\d|1[0-5])"
 

@@ -1,7 +1,7 @@
 """Jump-label sites."""
 
 from conformance.arch.jumplabel import Branch, Form, SiteEncoding
-from conformance.constants import EM_X86_64
+from conformance.base.constants import EM_X86_64
 
 JMP32 = Branch(0xE9, ((0, 32, 8),), bias=5)
 JMP8 = Branch(0xEB, ((0, 8, 8),), bias=2)

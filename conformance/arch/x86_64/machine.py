@@ -2,7 +2,7 @@
 
 from conformance.arch._x86_properties import X86_PROPERTIES
 from conformance.arch.base import Architecture, FrameRegisters, Target
-from conformance.constants import EM_X86_64
+from conformance.base.constants import EM_X86_64
 
 X86_64 = Architecture(
     name="x86_64",

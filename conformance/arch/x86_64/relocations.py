@@ -18,7 +18,7 @@ from conformance.arch.relocations import (
     Origin,
     RelocationType,
 )
-from conformance.constants import EM_X86_64
+from conformance.base.constants import EM_X86_64
 
 
 def _slot(name: str, access: Access, before: int, *, with_next: bool = False) -> RelocationType:

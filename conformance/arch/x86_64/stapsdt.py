@@ -1,7 +1,7 @@
 """USDT operands, in AT&T syntax."""
 
 from conformance.arch.stapsdt import ProbeDialect
-from conformance.constants import EM_X86_64
+from conformance.base.constants import EM_X86_64
 
 _WORDS = r"[re]?(?:[abcd]x|[sd]i|[sb]p)|[abcd]l|[sd]il|[sb]pl|r(?:[89]|1[0-5])[dwb]?"
 _USUAL = f"%(?:{_WORDS}|rip)"

@@ -1,7 +1,7 @@
 """perf's order is AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS R8..R15, then two bits for each XMM register."""
 
 from conformance.arch.unwind import ABI_64, PerfRegisters
-from conformance.constants import EM_X86_64
+from conformance.base.constants import EM_X86_64
 
 X86_64_TASK = PerfRegisters(
     machine=EM_X86_64,

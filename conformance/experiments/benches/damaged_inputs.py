@@ -3,14 +3,16 @@
 import itertools
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
+from conformance.base.places import cache_folder
 from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.engine.judge import internal_error
 from conformance.experiments.bench import Bench, benchmark
 from conformance.fuzz.damage import damaged
+from conformance.fuzz.damaged_links import LinkSample, link_samples
 from conformance.fuzz.robustness import (
     CPU_SECONDS,
     OutOfTime,
@@ -22,7 +24,6 @@ from conformance.fuzz.robustness import (
 )
 from conformance.model.records import Measurement, Result, Subject
 from conformance.model.vocabulary import Outcome
-from conformance.places import cache_folder
 from conformance.rules.elf.readable import contents_readable
 
 INPUTS, QUICK_INPUTS = 100_000, 500
@@ -40,7 +41,7 @@ class _Tried(NamedTuple):
 @benchmark("damaged-inputs", slow=True)
 def damaged_inputs(bench: Bench) -> Iterator[Measurement | Subject]:
     """Internal errors and hangs of our own on 100,000 damaged files; the same files in every run."""
-    samples()  # before the workers are forked
+    _by_area()  # before the workers are forked
     numbers = range(QUICK_INPUTS if bench.quick else INPUTS)
     tasks = [numbers[start : start + _INPUTS_PER_TASK] for start in numbers[::_INPUTS_PER_TASK]]
     counts: Counter[tuple[str, str]] = Counter()
@@ -59,9 +60,13 @@ def damaged_inputs(bench: Bench) -> Iterator[Measurement | Subject]:
     yield Measurement("damaged-inputs-slowest", slowest, "CPU s")
 
 
-def _input(number: int) -> tuple[Sample, bytes]:
+def _by_area() -> list[Sequence[Sample | LinkSample]]:
+    return [*samples().values(), *link_samples().values()]
+
+
+def _input(number: int) -> tuple[Sample | LinkSample, bytes]:
     dice = Random(number)
-    sample = dice.choice(dice.choice(list(samples().values())))
+    sample = dice.choice(dice.choice(_by_area()))
     return sample, damaged(sample.data, dice.randint)
 
 
@@ -74,7 +79,10 @@ def _try(number: int) -> _Tried:
     started = time.process_time()
     try:
         with bounded():
-            results = check_everything(data) + judge_link_with(sample, data)
+            if isinstance(sample, LinkSample):
+                results = sample.judged_with(data)
+            else:
+                results = check_everything(data) + judge_link_with(sample, data)
     except OutOfTime as stop:
         late = TimeoutError(f"no answer in {CPU_SECONDS:g} s").with_traceback(stop.__traceback__)
         results = [internal_error(contents_readable, late)]

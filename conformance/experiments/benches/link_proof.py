@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark, median_of
-from conformance.experiments.inputs.real_links import LINKERS, Program, Workshop, linkers_for, programs
+from conformance.experiments.inputs.real_links import Program, Workshop, linkers_for, programs
 from conformance.experiments.planting import PROOF, SoundLink, is_serious
 from conformance.experiments.timing import OURS, peak_memory, ratio, wall_seconds
 from conformance.jobs.link.invocation import Invocation
@@ -110,25 +110,15 @@ def link_proof_faults(bench: Bench) -> Iterator[Measurement]:
 
 @benchmark("link-proof-cost", slow=True)
 def link_proof_cost(bench: Bench) -> Iterator[Measurement]:
-    """The time and memory of `link` on all of LLVM's archives, and its time on a small static C++ program."""
-    [linker] = choose_tools("linker", bench.linker_commands[:1] or LINKERS[:1], [], bench.limits).tools
-    # The link is done once. `true` then stands in for the linker, so that only the judging is timed.
-    judge = (*OURS, "link", "--", "true")
+    """What `link` adds to LLD's link of all of LLVM, in time and memory, and its time on a small static C++ program."""
+    peer, fast = choose_tools("linker", ["gnu-ld-2.46.1", "lld-22"], [], bench.limits).tools
     workshop = Workshop(bench.folder)
     if words := workshop.link_words(Program(host_target().name, "C++", "static", "plain")):
-        wall_seconds((*linker.argv, *words, "-o", "small"), bench.folder)
-        seconds = [wall_seconds((*judge, *words, "-o", "small"), bench.folder) for _ in range(4)][1:]
-        yield median_of("link-proof.small-link", seconds, "s")
+        small = (*OURS, "link", "--", *fast.argv, *words, "-o", "small")
+        yield median_of("link-proof.small-link", [wall_seconds(small, bench.folder) for _ in range(4)][1:], "s")
     big = [*workshop.all_of_llvm(), "-o", "big"]
-    wall_seconds((*linker.argv, *big), bench.folder)
-    yield ratio(
-        bench,
-        "link",
-        "judging a link of all of LLVM",
-        (*judge, *big),
-        f"{linker.name} linking it",
-        (*linker.argv, *big),
-        2,
-        3,
-    )
-    yield Measurement("link-proof.memory", peak_memory((*judge, *big), bench.folder), "MiB", {"target": 1430})
+    alone = (*fast.argv, *big)
+    judged = (*OURS, "link", "--", *alone)
+    work, against = f"what link adds to {fast.name}'s link of all of LLVM", f"{peer.name} making it"
+    yield ratio(bench, "link", work, judged, against, (*peer.argv, *big), 1.5, 3, less=alone)
+    yield Measurement("link-proof.memory", peak_memory(judged, bench.folder), "MiB", {"target": 1024})

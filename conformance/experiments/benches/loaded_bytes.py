@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from conformance import constants as c
 from conformance.arch import targets
+from conformance.base import constants as c
 from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.inputs.real_links import KINDS, SOURCES, linkers_for, recorded_words

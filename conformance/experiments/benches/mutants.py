@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.fuzz.witnesses import file_mutators, judge_bytes, seed_bytes, some_mutants
 from conformance.model.options import Options

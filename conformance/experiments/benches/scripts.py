@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.inputs import scripted_links

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.inputs.cfi_replay import replay
 from conformance.formats.cfi import frame_table

@@ -1,21 +1,22 @@
 """The suite's own speed beside its peers, as ratios of whole-process wall time."""
 
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from conformance.constants import ELF_MAGIC
-from conformance.engine.releases import earlier_releases
-from conformance.errors import UserError
+from conformance.base.constants import ELF_MAGIC
+from conformance.base.errors import UserError
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
-from conformance.experiments.inputs.synthetic import SOURCES
+from conformance.experiments.inputs.synthetic import SOURCES, script_of
 from conformance.experiments.timing import OURS, Argv, peak_memory, ratio, wall_seconds
 from conformance.model.records import Measurement
 from conformance.toolchains.find import find_utility, host_target, pinned_tool
 from conformance.toolchains.manifest import pinned_toolchains
 from conformance.toolchains.provision import provision
 
+_OF_A_LINK = {"relocations": [], "linked sections": [], "symbols": ["-shared"], "script lines": ["-T"]}
 _PYELFTOOLS_LOOP = """
 import sys
 from elftools.elf.elffile import ELFFile
@@ -44,15 +45,28 @@ def _pinned(role: str, name: str) -> str:
 
 
 def _build(bench: Bench, kind: str, count: int) -> str:
-    """Rows, probes and relocations are judged in a linked file; sections and groups in an object."""
-    name = f"{kind}{count}"
+    """Sections and groups are judged in an object, and the rest in a linked file."""
+    name = f"{kind.replace(' ', '-')}{count}"
     (bench.folder / f"{name}.s").write_text(SOURCES[kind](count))
     flags = ["--gsframe"] * (kind == "rows")
     wall_seconds([_pinned("assembler", "gnu-as-2.46.1"), *flags, f"{name}.s", "-o", f"{name}.o"], bench.folder)
     if kind in ("sections", "groups"):
         return f"{name}.o"
-    wall_seconds([_pinned("linker", "gnu-ld-2.46.1"), "--eh-frame-hdr", f"{name}.o", "-o", name], bench.folder)
+    if kind == "script lines":
+        (bench.folder / f"{name}.ld").write_text(script_of(count))
+    wall_seconds([_pinned("linker", "gnu-ld-2.46.1"), *_link_words(kind, name)], bench.folder)
     return name
+
+
+def _link_words(kind: str, name: str) -> list[str]:
+    return [
+        *_OF_A_LINK.get(kind, ()),
+        *[f"{name}.ld"] * (kind == "script lines"),
+        "--eh-frame-hdr",
+        f"{name}.o",
+        "-o",
+        name,
+    ]
 
 
 def _system_files() -> list[str]:
@@ -82,10 +96,7 @@ def against_peers(bench: Bench) -> Iterator[Measurement]:
     files = _system_files()[:: 10 if bench.quick else 1]
     scan, work = (*OURS, "check", "-j2", *files), f"system scan, {len(files):,} files"
     elflint: Argv = (elfutils.prefix / "bin/eu-elflint", "--gnu-ld", "-q", *files)
-    first = earlier_releases()[0]
-    earlier = (*scan, *(f"--only={rule}" for rule in sorted(first.rules)))
     peer, listing = "eu-elflint --gnu-ld -q", (sys.executable, "-c", _PYELFTOOLS_LOOP, *files)
-    yield ratio(bench, "scan-first", f"{work}, rules of {first.name}", earlier, peer, elflint, 2.5, repeats)
     yield ratio(bench, "scan", work, scan, peer, elflint, 6, repeats)
     yield ratio(bench, "scan-pyelftools", work, scan, "pyelftools listing", listing, 1, min(repeats, 2))
     yield Measurement("speed.memory", peak_memory(scan, bench.folder), "MiB", {"work": work})
@@ -118,9 +129,10 @@ def whole_run(bench: Bench) -> Iterator[Measurement]:
 
 @benchmark("speed-growth", slow=True)
 def growth(bench: Bench) -> Iterator[Measurement]:
-    """The time and memory for ten times the files, rows, probes, relocations, sections and groups."""
+    """The time and memory for ten times as much of each thing that a file, a link or a build has many of."""
     scale = 1 if bench.quick else 20
     bases = {"files": 100, "rows": 5000, "probes": 250, "relocations": 2500, "sections": 250, "groups": 250}
+    bases |= {"linked sections": 250, "symbols": 500, "script lines": 25, "links": 1}
     for kind, base in bases.items():
         small, large = (_input(bench, kind, base * scale * factor) for factor in (1, 10))
         work = f"{base * scale * 10:,} {kind}"
@@ -131,13 +143,21 @@ def growth(bench: Bench) -> Iterator[Measurement]:
 
 
 def _judge(kind: str, name: str) -> Argv:
-    """Relocations are proved in a link. That is done already, so `true` stands in for the linker."""
-    if kind == "relocations":
-        return (*OURS, "link", "--", "true", "--eh-frame-hdr", f"{name}.o", "-o", name)
+    """A single link is done already, so `true` stands in for the linker."""
+    if kind == "links":
+        return (*OURS, "build", "--", "sh", name)
+    if kind in _OF_A_LINK:
+        return (*OURS, "link", "--", "true", *_link_words(kind, name))
     return (*OURS, "check", name)
 
 
 def _input(bench: Bench, kind: str, count: int) -> str:
+    if kind == "links":
+        source, linker = _build(bench, "sections", 10), _pinned("linker", "gnu-ld-2.46.1")
+        (bench.folder / f"links{count}").write_text(
+            "".join(f"{shlex.quote(linker)} {source} -o out{n}\n" for n in range(count))
+        )
+        return f"links{count}"
     if kind != "files":
         return _build(bench, kind, count)
     small = (bench.folder / _build(bench, "probes", 1)).read_bytes()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.arch.aarch64.pointer_authentication import TOP_16_BITS, signature_mask
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.packages import kernels
 from conformance.jobs.unwind.job import Request, open_recording, unwind

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.experiments.bugs.wrapper import (
     ADDEND,
     INFO,

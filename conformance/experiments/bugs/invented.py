@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.experiments.bugs.wrapper import (
     ADDEND,
     TYPE,

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance import constants as c
-from conformance.discovery import declared_in
+from conformance.base import constants as c
+from conformance.base.discovery import declared_in
 from conformance.formats.elf import Section
 from conformance.formats.link_command import parse_link_command
 from conformance.formats.relocations import Relocation, relocations_in

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import align_up
 from conformance.formats.elf import SECTION_LAYOUT, Elf
 from conformance.formats.groups import groups

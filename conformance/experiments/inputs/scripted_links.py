@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from conformance.base.places import cache_folder
 from conformance.experiments.inputs.real_links import SOURCES, Program, Workshop
 from conformance.experiments.packages import kernels
 from conformance.experiments.timing import OURS
 from conformance.formats.link_command import parse_link_command
-from conformance.places import cache_folder
 from conformance.toolchains import debian
 from conformance.toolchains.process import Limits, run_tool
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from conformance import constants as c
 from conformance.arch.relocations import data_relocations
+from conformance.base import constants as c
 from conformance.experiments.inputs.objects import (
     CannotRewrite,
     EditableObject,

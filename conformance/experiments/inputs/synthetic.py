@@ -47,10 +47,23 @@ def _groups(count: int) -> str:
     )
 
 
+def _symbols(count: int) -> str:
+    return _START + ".data\n" + "".join(f".globl d{n}\nd{n}: .quad d{n // 2}\n" for n in range(count))
+
+
+def script_of(count: int) -> str:
+    """With a line for each of that many sections."""
+    lines = "".join(f"    start{n} = .; KEEP(*(.data.d{n} .data.d{n}.*))\n" for n in range(count))
+    return f"SECTIONS {{\n  . = 0x400000;\n  .text : {{ *(.text) }}\n  .data ALIGN(0x1000) : {{\n{lines}  }}\n}}\n"
+
+
 SOURCES: dict[str, Callable[[int], str]] = {
     "rows": _rows,
     "probes": _probes,
     "relocations": _relocations,
     "sections": _sections,
     "groups": _groups,
+    "linked sections": _sections,
+    "symbols": _symbols,
+    "script lines": _sections,
 }

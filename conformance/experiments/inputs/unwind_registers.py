@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from conformance.arch.unwind import ABI_32, ABI_64
-from conformance.constants import EM_386, EM_AARCH64, EM_X86_64
+from conformance.base.constants import EM_386, EM_AARCH64, EM_X86_64
 from conformance.model.sampling import RegisterBlock
 
 

@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from conformance.base.places import CORPUS, cache_folder
 from conformance.experiments.packages.kernels import FLAVOURS, newest_kernel
 from conformance.experiments.packages.sframe_builds import SourceBuild, built_with_each_generation
-from conformance.places import CORPUS, cache_folder
 from conformance.toolchains import debian
 from conformance.toolchains.manifest import CHANNEL
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.errors import UserError
-from conformance.places import cache_folder
+from conformance.base.errors import UserError
+from conformance.base.places import cache_folder
 from conformance.toolchains import debian
 from conformance.toolchains.find import pinned_tool
 

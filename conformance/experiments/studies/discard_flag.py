@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.experiments.bench import CannotMeasure
 from conformance.experiments.inputs.objects import CannotRewrite
 from conformance.experiments.studies._discard import inputs

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from conformance import constants as c
-from conformance.errors import UserError, unknown
+from conformance.base import constants as c
+from conformance.base.errors import UserError, unknown
 from conformance.experiments.bench import CannotMeasure
 from conformance.experiments.inputs.objects import CannotRewrite
 from conformance.experiments.inputs.sframe_layouts import PROPOSED

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 from conformance.formats.cfi.pointers import OMITTED, pointer_size, read_pointer
 from conformance.formats.cfi.state import FrameState
 from conformance.formats.cursor import Cursor, Malformed

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 from conformance.formats.cursor import Cursor, Malformed
 
 _MAX_STEPS = 1000

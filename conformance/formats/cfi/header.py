@@ -4,7 +4,7 @@ import struct
 from dataclasses import dataclass
 from functools import cached_property
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cfi.pointers import OMITTED, read_number, read_pointer
 from conformance.formats.cursor import Cursor, Malformed
 from conformance.formats.elf import Elf

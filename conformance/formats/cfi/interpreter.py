@@ -9,7 +9,7 @@ from itertools import accumulate
 from operator import getitem
 from typing import Any
 
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 from conformance.formats.cfi.instructions import ROW_PATTERN, read_instruction
 from conformance.formats.cfi.state import Cfa, FrameState, Saved
 from conformance.formats.cursor import Cursor

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from conformance import constants as c
 from conformance.arch import instruction_alignment
+from conformance.base import constants as c
 from conformance.formats.code.disassembly import MAX_FUNCTION_SIZE, UNKNOWN, code_is_big_endian, decode_rows
 from conformance.formats.code.functions import Function, code_bytes, function_at, is_thumb, mapping_symbols
 from conformance.formats.elf import Elf, Section

@@ -4,8 +4,8 @@ import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from conformance import constants as c
 from conformance.arch import machine_name
+from conformance.base import constants as c
 from conformance.formats.code.functions import Function, code_bytes, is_thumb
 from conformance.formats.code.x86_lengths import x86_length
 from conformance.formats.elf import Elf, Section

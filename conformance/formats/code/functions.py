@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Literal
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section, StringTable
 from conformance.formats.memo import memoised

@@ -7,7 +7,7 @@
 This module is imported for every file that is checked, so it leaves the decoders to `locate`.
 """
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf
 from conformance.formats.kernel_image import is_kernel
 

@@ -2,7 +2,7 @@
 
 import re
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import align_up
 from conformance.formats.jumplabel.names import names_of
 from conformance.formats.jumplabel.space import Kind, Region, Space

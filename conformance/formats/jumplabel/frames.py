@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from operator import add
 from typing import NamedTuple
 
-from conformance import constants as c
 from conformance.arch import architecture_of
+from conformance.base import constants as c
 from conformance.formats.code.disassembly import decode_rows
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from conformance.errors import UserError, unknown
+from conformance.base.errors import UserError, unknown
 
 
 class Layout(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Container
 from functools import cached_property
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.code import Boundary, Function, boundary_at, boundary_in, function_at
 from conformance.formats.elf import Elf
 from conformance.formats.jumplabel.space import Kind, Space, space_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.formats.jumplabel.layouts import DYNAMIC_FLAG, FIELD_NAMES, STATIC_KEYS, Layout
 from conformance.formats.jumplabel.space import Kind, Space, space_of

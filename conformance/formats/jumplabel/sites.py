@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 from conformance.arch.jumplabel import Branch, Form, SiteEncoding
-from conformance.discovery import declared_in_each
+from conformance.base.discovery import declared_in_each
 from conformance.formats.code.disassembly import code_is_big_endian
 from conformance.formats.elf import Elf
 from conformance.formats.jumplabel.layouts import DYNAMIC_FLAG, STATIC_KEYS, Layout

@@ -11,7 +11,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section
 from conformance.formats.kernel_image import is_kernel, is_wrapped

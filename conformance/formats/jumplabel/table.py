@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.jumplabel.layouts import ABSOLUTE, DYNAMIC_FLAG, STATIC_KEYS, Layout
 from conformance.formats.jumplabel.names import Names, names_of
 from conformance.formats.jumplabel.records import Key, Record, read_records, relocations_by_place

@@ -3,8 +3,8 @@
 import struct
 from collections.abc import Callable
 
-from conformance import constants as c
-from conformance.constants import ByteOrder
+from conformance.base import constants as c
+from conformance.base.constants import ByteOrder
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Cursor, Malformed, align_up
 from conformance.formats.kernel.payload import MAX_KERNEL, embedded_payloads, expand, is_compressed

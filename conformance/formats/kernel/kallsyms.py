@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 from conformance.formats.cursor import align_up
 
 _DIGITS = b"".join(b"%d\0" % digit for digit in range(10))

@@ -4,8 +4,8 @@ import re
 import struct
 from dataclasses import dataclass
 
-from conformance import constants as c
-from conformance.constants import ByteOrder
+from conformance.base import constants as c
+from conformance.base.constants import ByteOrder
 from conformance.formats.cursor import Malformed, align_up
 from conformance.formats.elf import SECTION_LAYOUT, Elf
 from conformance.formats.kernel_image import WRAPPED_SECTION

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import IO
 
-from conformance import constants as c
-from conformance.constants import ByteOrder
+from conformance.base import constants as c
+from conformance.base.constants import ByteOrder
 from conformance.formats.cursor import Cursor, Malformed, decode_name
 from conformance.formats.perf.events import MODE_GUEST_KERNEL, MODE_GUEST_USER, MODE_MASK, Events, read_event
 from conformance.formats.perf.framing import Truncated, framed_records

@@ -2,7 +2,7 @@
 
 import re
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.scripts.scanner import WILDCARD, Scanner, Unreadable
 from conformance.formats.scripts.tree import Description, SectionPattern
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.scripts import tree
 from conformance.formats.scripts.descriptions import description
 from conformance.formats.scripts.expressions import expression, in_parentheses, primary

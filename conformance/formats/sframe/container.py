@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section
 from conformance.formats.memo import memoised

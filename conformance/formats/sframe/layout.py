@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from conformance import constants as c
 from conformance.arch import Architecture, architectures
-from conformance.constants import ByteOrder
+from conformance.base import constants as c
+from conformance.base.constants import ByteOrder
 from conformance.formats.cursor import Malformed
 
 MAGIC = 0xDEE2

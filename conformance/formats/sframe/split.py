@@ -7,7 +7,7 @@ offset counts from the field itself: no relocation gives an offset within an out
 import struct
 from typing import NamedTuple
 
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 from conformance.formats.cursor import Cursor
 from conformance.formats.elf import Elf, Section
 from conformance.formats.sframe import layout

@@ -9,7 +9,7 @@ from itertools import chain, count, repeat
 from operator import add
 from typing import NamedTuple
 
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 from conformance.formats.elf import Section
 from conformance.formats.sframe import layout
 from conformance.formats.sframe.frames import OUTERMOST, Frame, FrameDecoder, control_words

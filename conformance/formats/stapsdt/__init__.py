@@ -1,6 +1,6 @@
 """SystemTap's probe notes (USDT). This module is light: a file without probes needs no more."""
 
-from conformance.constants import SHT_GROUP
+from conformance.base.constants import SHT_GROUP
 from conformance.formats.elf import Elf, Section
 
 NOTES = ".note.stapsdt"

@@ -4,7 +4,7 @@ import functools
 import re
 
 from conformance.arch.stapsdt import ProbeDialect
-from conformance.discovery import declared_in_each
+from conformance.base.discovery import declared_in_each
 from conformance.formats.elf import Elf
 
 _NUMBER = r"[-+]?\d+"

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.code import code_bytes
 from conformance.formats.code.disassembly import LONGEST_INSTRUCTION, code_is_big_endian
 from conformance.formats.elf import Elf, Section

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from conformance import constants as c
 from conformance.arch.stapsdt import UNSUPPORTED, ProbeDialect
+from conformance.base import constants as c
 from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import ON_LIBBPF

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.code import Instruction
 from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised

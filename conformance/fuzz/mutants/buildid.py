@@ -2,7 +2,7 @@
 
 import hashlib
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.buildid import ID_OFFSET, PAGE_SIZE, SECTION_NAME, id_note
 from conformance.formats.elf import Segment
 from conformance.formats.notes import Note

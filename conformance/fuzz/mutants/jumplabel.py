@@ -1,6 +1,6 @@
 """One bad site, target, key or record."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.jumplabel import KERNEL_BOUNDS
 from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.records import Record

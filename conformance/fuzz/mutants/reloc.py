@@ -1,6 +1,6 @@
 """Damage to the references and layout of a linked program."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.relocations import relocations_in
 from conformance.fuzz.mutants._symbols import entry_offset, offset_of, symbol_named
 from conformance.fuzz.mutation import Edit, Seed, mutator

@@ -1,6 +1,6 @@
 """Damage to SFrame tables."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Segment
 from conformance.formats.sframe import Function, Table, layout, sframe_of
 from conformance.formats.sframe.writer import FunctionPlan, write_table

@@ -2,7 +2,7 @@
 
 import struct
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.code import function_at, listing_of
 from conformance.formats.groups import group_by_member
 from conformance.formats.stapsdt import BASE, NOTES, SEMAPHORES

@@ -11,8 +11,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from conformance.base.outputs import copy_with_holes
 from conformance.formats.disk import Disk, Found
-from conformance.outputs import copy_with_holes
 
 T = TypeVar("T")
 

@@ -2,8 +2,8 @@
 
 import contextlib
 
+from conformance.base.errors import OverLimit
 from conformance.engine.selection import Selection
-from conformance.errors import OverLimit
 from conformance.formats.cursor import Malformed
 from conformance.model.options import REQUIRING_RULES, Options
 from conformance.model.records import Subject

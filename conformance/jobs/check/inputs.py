@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from conformance.constants import ELF_MAGIC
-from conformance.errors import OverLimit, UserError
+from conformance.base.constants import ELF_MAGIC
+from conformance.base.errors import OverLimit, UserError
 from conformance.formats.containers import HEAD_SIZE, MAX_EXPANDED, Member, read_stream, reader_for, spool
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed

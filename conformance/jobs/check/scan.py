@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from conformance import constants as c
 from conformance.arch import machine_name
+from conformance.base import constants as c
+from conformance.base.errors import OverLimit
 from conformance.engine.judge import areas_concerned, internal_error, judge_file, unreadable_file
 from conformance.engine.runs import describe_settings, run_of
 from conformance.engine.selection import Selection
 from conformance.engine.shards import Work, digest_of, read_shards
-from conformance.errors import OverLimit
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.formats.stamps import file_stamp

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from conformance.base.errors import UserError
 from conformance.engine.selection import Selection
-from conformance.errors import UserError
 from conformance.formats.code import function_at
 from conformance.formats.elf import Elf
 from conformance.formats.stapsdt import ON_LIBBPF, TRACERS

@@ -1,8 +1,8 @@
 """Compares two files by meaning, and by the rules that only the second breaks."""
 
+from conformance.base.errors import UserError
 from conformance.engine.judge import judge_file
 from conformance.engine.selection import Selection
-from conformance.errors import UserError
 from conformance.formats.cursor import Malformed
 from conformance.formats.symbols import all_symbols
 from conformance.jobs.check.inputs import opened

@@ -68,7 +68,10 @@ class _Origins:
         self.blame = rule.blame or rule.origin or Blame.PRODUCER
         self._unclaimed: dict[object, list[tuple[str, int]]] = defaultdict(list)
         for file in link.inputs:
-            for finding in _failures(rule, cause, file) if areas()[rule.area] in areas_concerned(file) else ():
+            failures = list(_failures(rule, cause, file))
+            if not failures or areas()[rule.area] not in areas_concerned(file):
+                continue
+            for finding in failures:
                 where = model_of(link).locate(file, *finding.at) if finding.at else None
                 if not isinstance(where, Gone):
                     position = where.position if isinstance(where, Placed) else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from conformance.constants import ELF_MAGIC, ET_EXEC
+from conformance.base.constants import ELF_MAGIC, ET_EXEC
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
 from conformance.formats.dynamic import DF_1_PIE, Tag, dynamic_tags

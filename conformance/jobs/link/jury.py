@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from conformance.constants import ELF_MAGIC
+from conformance.base.constants import ELF_MAGIC
 from conformance.engine.judge import judge
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed

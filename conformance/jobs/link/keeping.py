@@ -7,8 +7,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from conformance.constants import ELF_MAGIC
-from conformance.errors import UserError
+from conformance.base.constants import ELF_MAGIC
+from conformance.base.errors import UserError
+from conformance.base.outputs import copy_with_holes
 from conformance.formats.containers import archive_members
 from conformance.formats.contents import Contents
 from conformance.formats.disk import Disk
@@ -17,7 +18,6 @@ from conformance.jobs.link.invocation import Invocation
 from conformance.linkmodel.inputs.files import read_input_files
 from conformance.model.options import Options
 from conformance.model.records import Subject
-from conformance.outputs import copy_with_holes
 
 _READS_A_FILE = ("retain-symbols-file", "symbol-ordering-file", "section-ordering-file", "call-graph-ordering-file")
 _NAMES_FILES = (

@@ -1,11 +1,13 @@
 """Judges a link of somebody's real build, after it has run."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from conformance.constants import ELF_MAGIC
+from conformance.base.constants import ELF_MAGIC
 from conformance.engine.judge import (
     internal_error,
     judge,
@@ -24,12 +26,14 @@ from conformance.formats.stamps import file_stamp
 from conformance.jobs.link.inheritance import with_inheritance
 from conformance.jobs.link.invocation import Invocation
 from conformance.jobs.link.probing import toolchain_of
+from conformance.jobs.link.running import Ended
 from conformance.linkmodel.inputs.files import read_input_files
-from conformance.linkmodel.stages import with_members
+from conformance.linkmodel.stages import inputs_of, with_members, without_output
 from conformance.linkmodel.view import OutputModel, model_of, no_coverage
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
 from conformance.model.roles import Role
+from conformance.model.rule import Rule
 from conformance.model.subjects import File, InputFiles, Link, complaint_in
 from conformance.model.vocabulary import Blame, Outcome
 from conformance.rules.elf.readable import headers_readable
@@ -59,6 +63,27 @@ class RealLink:
         self.left_elf = False
         self.followed: Link | None = None
         """The same, if its output could be held against its inputs."""
+        self._ahead: Link | None = None
+
+    def read_ahead(self, options: Options) -> None:
+        """While the linker runs, builds the stages that need no output. Whatever goes wrong is met again after it."""
+        with contextlib.suppress(Exception):
+            files = read_input_files(self.command, options, disk=self.disk)
+            # What the link itself generates is not there yet.
+            if not files.unread and not any(entry.file.ir for entry in files.entries):
+                link = with_members(Link(role=Role.LD, words=[], command=self.command, files=files, options=options))
+                inputs_of(link)
+                self._ahead = link
+
+    def ended(self, ended: Ended, began_ns: int) -> None:
+        """What was read ahead holds only if none of it has changed since the link began."""
+        self.invocation = replace(self.invocation, status=ended.status, diagnostics=ended.said, capture=ended.capture)
+        try:
+            paths = self._ahead.files.paths if self._ahead else ()
+            is_stale = bool(ended.capture) or any(path.stat().st_ctime_ns >= began_ns for path in paths)
+        except OSError:
+            is_stale = True
+        self._ahead = None if is_stale else self._ahead
 
     def judge(
         self, options: Options, selection: Selection, min_coverage: float | None = None, jurors: Sequence[Tool] = ()
@@ -123,20 +148,19 @@ class RealLink:
             command=self.command,
             files=self.files,
             options=output.options,
+            memo=without_output(self._ahead).memo if self._ahead else {},
         )
         output.made_by = with_members(link)
         return output.made_by
 
     def _judge(self, subject: Subject, output: File, selection: Selection) -> None:
-        self.files = read_input_files(self.command, output.options, disk=self.disk, capture=self.invocation.capture)
+        if self._ahead:
+            self.files = self._ahead.files
+        else:
+            self.files = read_input_files(self.command, output.options, disk=self.disk, capture=self.invocation.capture)
         link = self.as_link(output)
-        subject.results = judge_file(selection.rules(File), output)
-        for result in subject.results if link.files.unread else ():
-            if result.blame is Blame.LINKER:
-                # The fault may have come in with an object that we did not see.
-                result.blame = Blame.UNKNOWN
-        subject.results = with_inheritance(subject.results, link)
-        subject.results = out_of_memory_once(subject.results + judge_link(selection.rules(Link), link))
+        of_the_file = _judge_output(selection.rules(File), output, link)
+        subject.results = out_of_memory_once(of_the_file + judge_link(selection.rules(Link), link))
         self._spare_what_was_forced(subject.results)
         subject.coverage = _coverage(link, subject.results, selection)
         self.followed = None if "unfollowed" in subject.coverage else link
@@ -161,6 +185,15 @@ class RealLink:
             return prober.probe(toolchain, name) if toolchain else False
         except ToolDied:
             return False
+
+
+def _judge_output(rules: Sequence[Rule], output: File, link: Link) -> list[Result]:
+    results = judge_file(rules, output)
+    for result in results if link.files.unread else ():
+        if result.blame is Blame.LINKER:
+            # The fault may have come in with an object that we did not see.
+            result.blame = Blame.UNKNOWN
+    return with_inheritance(results, link)
 
 
 def _coverage(link: Link, results: list[Result], selection: Selection) -> dict[str, Any]:

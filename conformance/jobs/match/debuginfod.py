@@ -12,7 +12,7 @@ import urllib.request
 from collections.abc import Sequence
 from pathlib import Path
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.formats.contents import Contents, OpenFile
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf

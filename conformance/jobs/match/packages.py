@@ -2,7 +2,7 @@
 
 import os
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf
 from conformance.jobs.check.inputs import Found, Input, Unreadable, entries_of

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
+from conformance.base.outputs import has_contents, replace_file
 from conformance.formats.text import read_text
-from conformance.outputs import has_contents, replace_file
 from conformance.rules.buildid.identity import Machine
 from conformance.rules.buildid.sides import KINDS, PROGRAM, Side
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from conformance.constants import ELF_MAGIC
+from conformance.base.constants import ELF_MAGIC
 from conformance.formats.buildid import ELFUTILS_LENGTHS
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from conformance.base.errors import UserError
+from conformance.base.places import without_home
 from conformance.cases.builder import BadOutput, Builder, Cell, Translations
 from conformance.cases.stating import refuse_blind
 from conformance.cases.steps import Command, output_name
 from conformance.engine.judge import judge_build, judge_file, judge_link, verdict, without_repeated_damage
 from conformance.engine.selection import Selection
-from conformance.errors import UserError
 from conformance.jobs.run.jury import Built, against
 from conformance.model.options import Options
 from conformance.model.records import Result, Subject
@@ -18,7 +19,6 @@ from conformance.model.roles import Role
 from conformance.model.rule import Rule
 from conformance.model.subjects import Build, File, Link, Step, without_program_folder
 from conformance.model.vocabulary import LACKS_OPTION, Blame, Level, Outcome, Phase
-from conformance.places import without_home
 from conformance.rules import catalogue
 from conformance.rules.elf.readable import headers_readable
 from conformance.rules.program.meaning import same_as_other_linkers

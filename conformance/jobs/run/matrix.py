@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from conformance.base.errors import UserError
 from conformance.cases.builder import Cell, Translations
 from conformance.cases.case import Case
 from conformance.engine.judge import internal_error, verdict
 from conformance.engine.releases import cell_since, is_newer
 from conformance.engine.runs import describe_settings, new_run
 from conformance.engine.shards import Work, digest_of
-from conformance.errors import UserError
 from conformance.jobs.run.cell import CellRunner, JudgedCell, cell_subject, named_rules
 from conformance.jobs.run.keeping import keep_cell
 from conformance.jobs.run.plan import Plan, Settings

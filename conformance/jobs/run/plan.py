@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from conformance.arch import Target
+from conformance.base.errors import unknown
 from conformance.cases.builder import Cell
 from conformance.cases.case import Case
 from conformance.engine.selection import Selection
-from conformance.errors import unknown
 from conformance.model.options import Options
 from conformance.model.subjects import FileSet
 from conformance.rules import catalogue

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from conformance.arch import Target, targets
+from conformance.base.errors import UserError, unknown
 from conformance.cases.case import Case
-from conformance.errors import UserError, unknown
 from conformance.jobs.run.plan import Plan, Settings, plan_matrix
 from conformance.toolchains.find import choose_tools, host_target
 from conformance.toolchains.others import install_emulators, install_utilities

@@ -3,12 +3,12 @@
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 
+from conformance.base.places import toolchains_folder
 from conformance.cases.builder import Cell
 from conformance.formats.stamps import stamp_of
 from conformance.jobs.run.cell import JudgedCell, cell_subject
 from conformance.model.records import Stamp, Subject, from_json
 from conformance.model.roles import Role
-from conformance.places import toolchains_folder
 from conformance.toolchains.others import command_for
 from conformance.toolchains.process import Limits
 from conformance.toolchains.stamps import command_stamp

@@ -13,12 +13,12 @@ from typing import IO, Any
 
 from conformance.arch import architectures
 from conformance.arch.aarch64.pointer_authentication import signature_mask
-from conformance.constants import EM_AARCH64
+from conformance.base.constants import EM_AARCH64
+from conformance.base.errors import UserError
 from conformance.engine.executor import Progress
 from conformance.engine.judge import judge
 from conformance.engine.runs import new_run
 from conformance.engine.selection import Selection
-from conformance.errors import UserError
 from conformance.formats.cursor import Malformed
 from conformance.formats.perf.recording import PIPE_HEADER_SIZE, Recording, is_piped
 from conformance.formats.perf.records import Sample

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from conformance.arch import architectures
 from conformance.arch.unwind import PerfRegisters
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 from conformance.formats.cfi.expression import ExpressionError, evaluate
 from conformance.jobs.unwind.rows import Expression, Recipe, Row
 

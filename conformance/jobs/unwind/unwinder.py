@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from conformance.arch.aarch64.pointer_authentication import address_size_for, signature_mask
 from conformance.arch.unwind import ABI_NONE, PerfRegisters, dwarf_registers, machine_of_mask, perf_register_tables
-from conformance.constants import EM_AARCH64
+from conformance.base.constants import EM_AARCH64
 from conformance.formats.perf.recording import Recording
 from conformance.formats.perf.records import Lost, Sample
 from conformance.jobs.unwind.binaries import Binaries

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf
 from conformance.formats.globs import glob
 from conformance.formats.link_command import LinkCommand, listed_name

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Dynamic, Relocator
+from conformance.base import constants as c
 from conformance.formats import dynamic
 from conformance.formats.dynamic import Tag
 from conformance.formats.platforms import Platform, platform_of

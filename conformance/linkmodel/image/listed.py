@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, at, counts_of, first_by, mask_of, signed
 from conformance.linkmodel.image.output import Output
 from conformance.linkmodel.inputs.sections import Inputs

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, ints, mask_of, signed, starts_of
 from conformance.linkmodel.inputs.howtos import SLACK, words_of

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.captures import Told
 from conformance.formats.globs import glob
 from conformance.linkmodel.arrays import Index, Ints, Mask, ints, least_by, mask_of, numbered

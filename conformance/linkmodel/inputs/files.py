@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from conformance import constants as c
-from conformance.errors import OverLimit, UserError
+from conformance.base import constants as c
+from conformance.base.errors import OverLimit, UserError
 from conformance.formats.captures import Place, place_of
 from conformance.formats.containers import Member, archive_members
 from conformance.formats.contents import Contents
@@ -31,6 +31,8 @@ from conformance.model.subjects import File, Input, InputFiles, ScriptFile, Unre
 _MAX_NESTING = 16
 _MAX_SCRIPT = 16 << 20
 _SMALL_FILE = 4 << 20
+_SMALL_ARCHIVE = 256 << 10
+"""There are fewer archives than objects, and most of their bytes are read only once."""
 _MOST_SCRIPTS = 10_000
 _ARCHIVE = (b"!<arch>", b"!<thin>")
 _LISTS = ("version-script", "dynamic-list", "export-dynamic-symbol-list")
@@ -83,12 +85,12 @@ def _is_like(one: Elf, other: Elf) -> bool:
 
 
 def _members_in(archive: Path) -> list[Member]:
-    return list(archive_members(_held(Contents.of_path(archive))))
+    return list(archive_members(_held(Contents.of_path(archive), _SMALL_ARCHIVE)))
 
 
-def _held(contents: Contents) -> Contents:
+def _held(contents: Contents, below: int = _SMALL_FILE) -> Contents:
     """A small file is read whole: that is faster, and a link of thousands does not run out of descriptors."""
-    return Contents(contents.whole()) if contents.size < _SMALL_FILE else contents
+    return Contents(contents.whole()) if contents.size < below else contents
 
 
 def _why_unread(name: str, error: Exception) -> str:

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Hashable
 from pathlib import Path
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.captures import files_of, read_capture
 from conformance.formats.containers import archive_members
 from conformance.formats.contents import Contents

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats import dynamic
 from conformance.linkmodel.arrays import Index, Ints, first_by, ints
 from conformance.linkmodel.stage import Stage, derived

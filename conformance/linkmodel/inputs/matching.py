@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.globs import GlobIndex, glob
 from conformance.formats.scripts.tree import Description, OutputSection
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of, numbered

@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access, Origin
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, find_sorted, nones
 from conformance.linkmodel.inputs.howtos import Howtos
 from conformance.linkmodel.tables import Relocations, Symbols

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats import section_kinds as kinds
 from conformance.formats.elf import Elf, Section
 from conformance.formats.relocations import Relocation, relocations_of
@@ -350,6 +350,8 @@ class Inputs(Stage):
             section, key = section[order], key[order]
             for name, column in vars(found).items():
                 setattr(found, name, column[order])
+        # Millions of them stay in memory, and nothing is reckoned with this column.
+        found.header = found.header.astype(np.int32)
         self.relocations = found
         """In the order of their sections and offsets."""
         self.source, self.relocation_key = section, key

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.scripts import tree
 from conformance.formats.scripts.tree import Assignment, Expression, OutputSection, uses_dot

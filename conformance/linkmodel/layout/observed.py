@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section, Segment
 from conformance.formats.scripts.tree import OutputSection
 from conformance.linkmodel.arrays import at, commonest_by, ints

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.scripts.tree import Description, OutputSection
 from conformance.linkmodel.arrays import NONE, Index, Ints, Mask, at, distinct, ints

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.link_command import LinkCommand
 from conformance.formats.scripts.tree import Assignment, Expression, Query, parts_of, uses_dot

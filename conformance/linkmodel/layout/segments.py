@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section, Segment
 from conformance.formats.scripts import tree
 from conformance.linkmodel.command.script import Script

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.linkmodel.doubts.doubts import Aspect
 from conformance.linkmodel.layout.ledger import Check, Ledger, either

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, mask_of
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.doubts.doubts import Aspect, Doubts

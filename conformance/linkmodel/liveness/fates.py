@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of, nones
 from conformance.linkmodel.doubts.doubts import Aspect
 from conformance.linkmodel.inputs.sections import InputSection

@@ -4,7 +4,7 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.section_kinds import DEFINED_FLAGS
 from conformance.linkmodel.arrays import Mask
 from conformance.linkmodel.command.request import Request

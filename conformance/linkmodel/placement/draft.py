@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conformance.constants import STT_FUNC
+from conformance.base.constants import STT_FUNC
 from conformance.linkmodel.arrays import (
     NONE,
     Ints,

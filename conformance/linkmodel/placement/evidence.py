@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.section_kinds import is_debug
 from conformance.linkmodel.arrays import Index, Ints, Mask, at, first_by, ints, joined, mask_of, numbered, starts_of
 from conformance.linkmodel.image.listed import Listed

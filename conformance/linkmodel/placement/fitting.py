@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, batches, ints, joined, numbered, spans, starts_of
 from conformance.linkmodel.command.request import Request
 from conformance.linkmodel.image.output import Output

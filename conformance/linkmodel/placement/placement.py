@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, counts_of, mask_of, nones, numbered
 from conformance.linkmodel.inputs.sections import Inputs
 from conformance.linkmodel.placement.markers import Markers

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access, Manner, Origin
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import (
     NONE,
     Ints,

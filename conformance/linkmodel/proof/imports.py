@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access, Dynamic, Origin
+from conformance.base import constants as c
 from conformance.formats.dynamic import needed_libraries
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of, numbered
 from conformance.linkmodel.image.image import Form

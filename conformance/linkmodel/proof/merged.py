@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, distinct, find_sorted, numbered, spans
 from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.proof.context import Context

@@ -5,8 +5,8 @@ A reading does not depend on where the target went, so it can place the target a
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access, Dynamic, Origin
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import (
     NONE,
     Ints,

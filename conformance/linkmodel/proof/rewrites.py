@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from conformance.arch.relocations import UNCHANGED, Access, Meaning, Origin, Rereading, Site, Wrong
-from conformance.constants import STT_SECTION
+from conformance.base.constants import STT_SECTION
 from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, mask_of, numbered, signed
 from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.image.output import Output

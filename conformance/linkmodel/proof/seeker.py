@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access, Origin
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import (
     NONE,
     Ints,

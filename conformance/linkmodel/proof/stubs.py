@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Dynamic
 from conformance.arch.stubs import Cpu, Stub
+from conformance.base import constants as c
 from conformance.formats.dynamic import dynamic_tags
 from conformance.formats.gnu_properties import gnu_properties
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, distinct, ints, numbered, signed

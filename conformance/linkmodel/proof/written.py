@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Index, Ints, at, distinct, numbered, ranks, starts_of
 from conformance.linkmodel.image.image import Form
 from conformance.linkmodel.image.output import Output

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import Index, Mask, at, counts_of, first_by, mask_of, numbered
 from conformance.linkmodel.inputs.sections import Inputs
 from conformance.linkmodel.stage import Stage

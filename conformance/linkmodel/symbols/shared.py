@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.dynamic import soname_for_linkers
 from conformance.linkmodel.arrays import Mask, mask_of
 from conformance.linkmodel.command.request import Request

@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import (
     NONE,
     Index,

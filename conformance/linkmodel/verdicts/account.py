@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, distinct, ints
 from conformance.linkmodel.doubts.doubts import Aspect

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.dynamic import needed_libraries
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, first_by
 from conformance.linkmodel.image.output import Output

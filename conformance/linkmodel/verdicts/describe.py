@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access
+from conformance.base import constants as c
 from conformance.formats.code import disassemble, is_thumb
 from conformance.formats.elf import Elf
 from conformance.formats.text import quoted

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, counts_of, distinct, ints, mask_of, signed, spans
 from conformance.linkmodel.doubts.doubts import Aspect
 from conformance.linkmodel.layout.layout import Layout

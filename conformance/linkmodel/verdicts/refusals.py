@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import at
 from conformance.linkmodel.liveness.fates import Fates
 from conformance.linkmodel.liveness.liveness import Drop, Liveness

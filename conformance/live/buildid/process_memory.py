@@ -7,7 +7,7 @@ import os
 import struct
 from collections.abc import Iterator
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.formats.buildid import build_id
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf

@@ -3,7 +3,7 @@
 import functools
 from typing import Any, NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 
 BIG_ENDIAN = (c.EM_PPC64, c.EM_S390)
 """The machines whose instructions must be given in that order. The others take them little-endian."""

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from conformance.base.places import CORPUS
 from conformance.live.qemu import Guest, run_guest
-from conformance.places import CORPUS
 from conformance.toolchains.process import Limits, run_tool
 
 WORKLOADS = CORPUS / "workloads"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from conformance.model.records import Result
-from conformance.report import frames, notebook, plots
+from conformance.report import frames
 from conformance.report.areas.shared import faults_sentence, from_reference
 from conformance.report.digest import Digest
 from conformance.report.tally import counted
@@ -83,19 +83,3 @@ def added_time(times: pd.DataFrame) -> pd.DataFrame:
         if one.style != "none" and one.linker in without
     )
     return frames.frame(rows, ("linker", "style", "recipe", "MiB", "added (ms)", "difference"))
-
-
-# The notebooks of release 0.1.0 call these.
-def show_readers(digest: Digest) -> None:
-    notebook.show(readers(digest))
-
-
-def show_readers_of_files(digest: Digest) -> None:
-    notebook.show(readers_of_files(digest))
-
-
-def show_link_time(digest: Digest) -> None:
-    times = notebook.measured(digest, TIMES)
-    notebook.show(
-        plots.lines(times, "Link time by build-id style", "seconds", "mebibytes", "style", "linker"), added_time(times)
-    )

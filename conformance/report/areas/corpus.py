@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from conformance.report import frames, notebook, plots
+from conformance.report import frames
 from conformance.report.areas.shared import from_reference, lacking
 from conformance.report.digest import Digest
 from conformance.report.tally import counted
@@ -31,17 +31,3 @@ def contents(digest: Digest) -> pd.DataFrame:
         {"architecture": machine, "type": kind, "files": count} for (machine, kind), count in digest.file_kinds.items()
     )
     return frames.frame(rows, ("architecture", "type", "files"))
-
-
-# The notebooks of release 0.1.0 call these.
-def show_contents(digest: Digest) -> None:
-    notebook.show(contents(digest))
-
-
-def show_findings(digest: Digest) -> None:
-    counts = frames.findings(digest).value_counts(["rule", "level"]).reset_index(name="value")
-    notebook.show(plots.bars(counts, "Findings by rule", "files", "rule", "level", log=True))
-
-
-def show_errors(digest: Digest) -> None:
-    notebook.show(frames.findings(digest).query("level == 'error'"))

@@ -7,7 +7,7 @@ import pandas as pd
 from conformance.model.expectations import release_number
 from conformance.model.products import release_of
 from conformance.model.vocabulary import Outcome
-from conformance.report import frames, notebook, plots
+from conformance.report import frames
 from conformance.report.areas.shared import faults_sentence
 from conformance.report.digest import Digest
 from conformance.report.matrix import Entry, Matrix, matrix_of
@@ -96,29 +96,3 @@ def version_changes(digest: Digest) -> pd.DataFrame:
 
 def _described(entry: Entry) -> str:
     return entry.position if entry.worst.outcome is not Outcome.FAIL else f"{entry.column}: {entry.worst.cause}"
-
-
-# The notebooks of release 0.1.0 call these.
-def show_disagreements(digest: Digest) -> None:
-    notebook.show_matrix(direct_links(digest).where(lambda row: row.disagrees))
-
-
-def show_clause_chart(digest: Digest) -> None:
-    failed = verdicts(digest).groupby(["clause", "linker"]).failed.sum().reset_index(name="value")
-    notebook.show(plots.bars(failed, "Cases failed", "cases", "clause", "linker"))
-
-
-def show_common_failures(digest: Digest) -> None:
-    notebook.show_matrix(direct_links(digest).where(lambda row: row.failing and not row.disagrees))
-
-
-def show_partial_links(digest: Digest) -> None:
-    notebook.show_matrix(partial_links(digest))
-
-
-def show_version_steps(digest: Digest) -> None:
-    notebook.show(version_changes(digest))
-
-
-def show_agreements(digest: Digest) -> None:
-    notebook.show_matrix(direct_links(digest).where(lambda row: not row.failing and not row.disagrees))

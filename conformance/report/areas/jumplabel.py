@@ -3,7 +3,7 @@
 import pandas as pd
 
 from conformance.model.vocabulary import Blame, Outcome
-from conformance.report import frames, notebook, plots
+from conformance.report import frames
 from conformance.report.areas.shared import faults_sentence, from_reference
 from conformance.report.digest import Digest
 
@@ -60,32 +60,3 @@ def traps(digest: Digest) -> pd.DataFrame:
         if result.outcome is Outcome.FAIL and result.blame is Blame.PRODUCER
     )
     return frames.frame(rows, ("case", "finding", "remedy", "linker"))
-
-
-# The notebooks of release 0.1.0 call these.
-def show_hazards(digest: Digest) -> None:
-    notebook.show(traps(digest))
-
-
-def show_cost(digest: Digest) -> None:
-    costs = notebook.measured(digest, COST)
-    notebook.show(
-        plots.lines(
-            costs, "What one tracepoint adds", "ns per site", "sites", ["method", "cache"], "state", xscale="log"
-        )
-    )
-
-
-def show_patch_cost(digest: Digest) -> None:
-    costs = notebook.measured(digest, PATCH_COST)
-    notebook.show(
-        plots.lines(costs, "What it costs to flip a site", "ns per site", "sites", "how", xscale="log", yscale="log")
-    )
-
-
-def show_census(digest: Digest) -> None:
-    notebook.show(notebook.measured(digest, CENSUS))
-
-
-def show_prediction(digest: Digest) -> None:
-    notebook.show(notebook.measured(digest, PATCHING))

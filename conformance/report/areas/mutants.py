@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from conformance.report import frames, notebook, plots
+from conformance.report import frames
 from conformance.report.areas.shared import from_reference, lacking
 from conformance.report.digest import Digest
 from conformance.report.tally import counted
@@ -31,21 +31,3 @@ def answer(digest: Digest) -> str:
 def shares(caught: pd.DataFrame) -> pd.DataFrame:
     """The same rows, with the share of each area's mutants as the value."""
     return caught if caught.empty else caught.assign(value=100 * caught.value / caught.of)
-
-
-# The notebooks of release 0.1.0 call these.
-def show_caught(digest: Digest) -> None:
-    caught = shares(notebook.measured(digest, CAUGHT))
-    notebook.show(plots.bars(caught, "Mutants caught, by area", "% of mutants", "area", "tool"), answer(digest))
-
-
-def show_false_alarms(digest: Digest) -> None:
-    notebook.show(notebook.measured(digest, "mutants.clean-files-flagged"))
-
-
-def show_damage(digest: Digest) -> None:
-    notebook.show(notebook.measured(digest, "damaged-inputs"))
-
-
-def show_fuzzing(digest: Digest) -> None:
-    notebook.show(notebook.measured(digest, "fuzz-symptom"))

@@ -6,11 +6,10 @@ import pandas as pd
 
 from conformance.model.products import title_of
 from conformance.model.vocabulary import Blame, Level
-from conformance.report import frames, notebook
+from conformance.report import frames
 from conformance.report.areas.shared import lacking
 from conformance.report.digest import Digest
 from conformance.report.faults import by_level, faults_in, faults_of
-from conformance.report.matrix import matrix_of
 from conformance.report.scores import Status, scores_of
 from conformance.report.tally import counted
 
@@ -37,17 +36,3 @@ def standings(digest: Digest) -> pd.DataFrame:
         for linker, score in scores_of(digest).items()
     )
     return frames.frame(rows, ("linker", "errors", "warnings", "notes", *(f"clauses {status}" for status in Status)))
-
-
-# The notebooks of release 0.1.0 call these.
-def show_scores(digest: Digest) -> None:
-    notebook.show(answer(digest), standings(digest))
-
-
-def show_lone_failures(digest: Digest) -> None:
-    whole = matrix_of(digest, digest.cells())
-    notebook.show_matrix(whole.where(whole.fails_alone))
-
-
-def show_files(digest: Digest) -> None:
-    notebook.show(frames.findings(digest).value_counts(["rule", "level"]).reset_index(name="files"))

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.model.products import title_of
 from conformance.model.records import Subject
 from conformance.model.vocabulary import Blame, Level, Outcome
-from conformance.report import frames, notebook, plots
+from conformance.report import frames
 from conformance.report.areas.shared import faults_sentence, from_reference
 from conformance.report.digest import Digest
 from conformance.report.tally import counted
@@ -105,21 +105,3 @@ def shares(sizes: pd.DataFrame) -> pd.DataFrame:
     if dwarf.empty:
         raise UserError("the shares need the rows of .eh_frame and .eh_frame_hdr; select tables after `shares`")
     return tables.assign(value=100 * tables.value / tables.binary.map(dwarf))
-
-
-# The notebooks of release 0.1.0 call these.
-def show_compatibility(digest: Digest) -> None:
-    notebook.show(pairs(digest).pivot(index=["target", "linker"], columns="assembler", values="fate"))
-
-
-def show_adoption_blockers(digest: Digest) -> None:
-    notebook.say(f"Blocking adoption: {', '.join(blockers(digest)) or 'no linker'}.")
-
-
-def show_wrong_rows(digest: Digest) -> None:
-    notebook.show(wrong_rows(digest))
-
-
-def show_sizes(digest: Digest) -> None:
-    tables = shares(notebook.measured(digest, SIZE))
-    notebook.show(plots.bars(tables, "Size of .sframe", "% of .eh_frame plus .eh_frame_hdr", "binary", "table"))

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from conformance.report import frames, notebook, plots
+from conformance.report import frames
 from conformance.report.areas.shared import lacking
 from conformance.report.digest import Digest
 from conformance.report.tally import counted
@@ -31,15 +31,3 @@ def with_origins(digest: Digest, ratios: pd.DataFrame) -> pd.DataFrame:
     origins = ["the reference" if is_borrowed[one.work, one.against] else "this run" for one in frames.each_row(ratios)]
     columns = ["work", "against", "our_seconds", "their_seconds", "value", "low", "high", "target"]
     return ratios.filter(columns).assign(measured_in=origins)
-
-
-# The notebooks of release 0.1.0 call these.
-def show_ratios(digest: Digest) -> None:
-    ratios = notebook.measured(digest, RATIO)
-    notebook.show(
-        plots.bars(ratios, "Wall time against the peer", "times", ["work", "against"], marks="target"), ratios
-    )
-
-
-def show_totals(digest: Digest) -> None:
-    notebook.show(notebook.measured(digest, "speed.run"), notebook.measured(digest, "speed.memory"))

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from conformance.report import frames, notebook, plots
+from conformance.report import frames
 from conformance.report.areas.shared import area_faults, faults_sentence, from_reference
 from conformance.report.digest import Digest
 from conformance.report.tally import counted
@@ -64,25 +64,3 @@ def live_results(digest: Digest) -> pd.DataFrame:
     """What the kernel did where it did not simply count each hit."""
     results = frames.results_frame(digest.cells("stapsdt"))
     return results[results.rule.astype(str).str.startswith("stapsdt.live-") & (results.outcome != "pass")]
-
-
-# The notebooks of release 0.1.0 call these.
-def kernel_evidence(digest: Digest) -> None:
-    notebook.show(live_results(digest)[["case", "linker", "message"]])
-
-
-def flag_table(digest: Digest) -> None:
-    notebook.show(by_consumer(notebook.measured(digest, FLAGS)))
-
-
-def accidental_combos(digest: Digest) -> None:
-    notebook.show(notebook.measured(digest, ACCIDENTS))
-
-
-def cost(digest: Digest) -> None:
-    notebook.show(plots.bars(attached(notebook.measured(digest, COST)), "Cost of a hit", "ns", "site", "path"))
-
-
-def emulated_cost(digest: Digest) -> None:
-    hits = attached(notebook.measured(digest, EMULATED))
-    notebook.show(plots.bars(hits, "Cost of a hit on an older kernel", "times the cost on nop1", "site", "path"))

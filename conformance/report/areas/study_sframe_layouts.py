@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from conformance.model.records import Measurement
-from conformance.report.digest import Digest
 from conformance.report.study import (
     FAILURES,
     Blocks,
@@ -219,26 +218,6 @@ def mixed_versions(trial: Trial) -> Blocks:
 
 
 SECTIONS = (encodings, links, headers, bpf, scaling, mixed_versions)
-
-
-def show_chart(digest: Digest) -> None:
-    """The notebook of release 0.1.0 calls this."""
-    from conformance.report import notebook, plots, study_page
-
-    scale = study_page.measured(digest, "sframe-layouts", "scale")
-    notebook.show(
-        plots.lines(
-            scale,
-            "Lookup cost",
-            "reads",
-            "functions",
-            "layout",
-            "linker",
-            value="mean-reads",
-            xscale="log",
-            yscale="log",
-        )
-    )
 
 
 def _mapped(cells: Iterable[Measurement], shown: Callable[[Measurement], str]) -> list[Measurement]:

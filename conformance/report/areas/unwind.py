@@ -3,7 +3,7 @@
 import pandas as pd
 
 from conformance.model.records import Measurement
-from conformance.report import frames, notebook, plots
+from conformance.report import frames
 from conformance.report.areas.shared import lacking
 from conformance.report.digest import Digest
 from conformance.report.tally import counted
@@ -71,44 +71,3 @@ def register_problems(digest: Digest) -> pd.DataFrame:
         if result.outcome.is_finding and "register" in result.rule
     )
     return frames.frame(rows, ("case", "first difference"))
-
-
-# The notebooks of release 0.1.0 call these.
-def show_complete_stacks(digest: Digest) -> None:
-    complete = of_recordings(digest, "complete-stacks")
-    notebook.show(
-        plots.bars(complete, "Complete stacks by method", "% of samples", "recording", "method", value="percent"),
-        disagreements(digest),
-    )
-
-
-def show_stops(digest: Digest) -> None:
-    stops = of_recordings(digest, "stops")
-    notebook.show(
-        plots.bars(
-            stops, "Why walks stop", "% of walks", ["recording", "method"], "reason", value="percent", stacked=True
-        )
-    )
-
-
-def show_cost(digest: Digest) -> None:
-    notebook.show(
-        plots.bars(of_recordings(digest, "cost-per-frame"), "Cost per frame by method", "µs", "recording", "method")
-    )
-
-
-def show_signed_samples(digest: Digest) -> None:
-    signed = of_recordings(digest, "known-chain", every_mask=True)
-    notebook.show(
-        plots.bars(
-            signed, "Signed samples that give the known chain", "% of samples", "mask", "method", value="percent"
-        )
-    )
-
-
-def show_address_sizes(digest: Digest) -> None:
-    notebook.show(notebook.measured(digest, "unwind.addresses-restored"))
-
-
-def show_register_cases(digest: Digest) -> None:
-    notebook.show(notebook.measured(digest, "unwind.register-case"), register_problems(digest))

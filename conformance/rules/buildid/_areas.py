@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats import buildid as ids
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section, Segment

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from conformance.errors import listed
+from conformance.base.errors import listed
 from conformance.formats.buildid import Reader, build_id, sightings
 from conformance.formats.elf import Elf
 from conformance.model.finding import Finding, fail

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from conformance import constants as c
 from conformance.arch import Target, name_of_machine
+from conformance.base import constants as c
 from conformance.formats import buildid as ids
 from conformance.formats import fingerprints as prints
 from conformance.formats.cursor import Malformed

@@ -1,7 +1,7 @@
 """The note itself: its form, its number, and its value."""
 
-from conformance import constants as c
-from conformance.errors import listed
+from conformance.base import constants as c
+from conformance.base.errors import listed
 from conformance.formats import buildid as ids
 from conformance.formats.elf import Section
 from conformance.formats.notes import walk_notes

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from conformance.errors import listed
+from conformance.base.errors import listed
 from conformance.formats import buildid as ids
 from conformance.formats import fingerprints
 from conformance.formats.debug_links import has_dwarf

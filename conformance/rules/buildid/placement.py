@@ -1,7 +1,7 @@
 """Where the note lies, and so which consumers find it."""
 
-from conformance import constants as c
-from conformance.errors import listed
+from conformance.base import constants as c
+from conformance.base.errors import listed
 from conformance.formats import buildid as ids
 from conformance.formats.elf import Elf
 from conformance.formats.notes import Note

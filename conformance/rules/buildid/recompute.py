@@ -53,9 +53,7 @@ def recomputes(file: File) -> Findings:
 
 
 def _fresh(file: File, link: Link, style: str) -> Findings:
-    inherited = {build_id(source.elf) for source in link.inputs if source.elf.relocatable}
-    own = [note.descriptor for note in id_notes(file.elf) if note.descriptor and note.descriptor not in inherited]
-    if not own:
+    if not (ids := [note.descriptor for note in id_notes(file.elf) if note.descriptor]):
         return
     from conformance.formats.buildid_recipes import RECIPES, matching_recipe
 
@@ -64,7 +62,11 @@ def _fresh(file: File, link: Link, style: str) -> Findings:
     unusual = [f"--{name}" for name, _ in link.command.items if name in _OTHER_RECIPE_OPTIONS]
     if matching_recipe(file.elf, expected.name if expected else ""):
         yield ok()
-    elif expected is None or (file.elf.size > _ONE_PIECE and not link.features("build-id-in-pieces")):
+        return
+    inherited = {build_id(source.elf) for source in link.inputs if source.elf.relocatable}
+    if not (own := [one for one in ids if one not in inherited]):
+        return
+    if expected is None or (file.elf.size > _ONE_PIECE and not link.features("build-id-in-pieces")):
         yield observed("unknown-recipe", f"{link.tool} computes {option_for(style)} by a recipe that is not known here")
     elif unusual or not file.elf.sections:
         why = f"under {unusual[0]}" if unusual else "without section headers"

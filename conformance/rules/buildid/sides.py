@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats import buildid as ids
 from conformance.formats.elf import Elf
 from conformance.formats.kernel_image import is_kernel

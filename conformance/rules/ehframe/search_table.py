@@ -75,6 +75,8 @@ def search_table_right(file: File) -> Findings:
     an FDE that is left out in favour of another for the same code.
     """
     elf = file.elf
+    if elf.relocatable:
+        return
     frames = elf.section(".eh_frame")
     if (elf.sections and not (frames and frames.has_bytes)) or not (header := frame_header(elf)):
         return

@@ -1,6 +1,6 @@
 """What the gabi rules share."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.model.options import Options
 
 DEFAULT_DISCARD_BIT = 0x1000

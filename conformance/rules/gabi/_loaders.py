@@ -1,6 +1,6 @@
 """Which loader's rules bind a file."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.dynamic import dynamic_entries
 from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised

@@ -1,6 +1,6 @@
 """The tables through which the loader finds a symbol: hashes and versions."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats import bulk, dynamic
 from conformance.formats.dynamic import Tag, dynamic_tags, table_at
 from conformance.formats.hash_tables import GnuTable, SysvTable, elf_hash

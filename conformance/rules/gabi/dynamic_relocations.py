@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from itertools import compress
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats import bulk, dynamic
 from conformance.formats.dynamic import Tag, dynamic_entries, dynamic_tags
 from conformance.formats.elf import Elf

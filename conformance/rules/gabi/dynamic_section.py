@@ -1,6 +1,6 @@
 """The dynamic section and its tags."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats import dynamic
 from conformance.formats.dynamic import Tag, dynamic_entries, dynamic_tags
 from conformance.formats.elf import Elf

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.formats.groups import Group, group_by_member, groups
 from conformance.formats.relocations import relocation_tables, relocations_of

@@ -1,8 +1,8 @@
 """Whether a loader takes the file, and finds in memory what the sections say is there."""
 
-from conformance import constants as c
 from conformance.arch import architecture_of
 from conformance.arch.relocations import Dynamic, relocator_of
+from conformance.base import constants as c
 from conformance.formats import dynamic
 from conformance.formats.dynamic import RelocationTable, Tag
 from conformance.formats.elf import Elf, Section

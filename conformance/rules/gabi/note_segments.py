@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section, Segment
 from conformance.formats.notes import NoteWalk, section_notes, segment_notes, step_for
 from conformance.model.finding import Findings, fail, ok

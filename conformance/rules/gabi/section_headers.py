@@ -2,7 +2,7 @@
 
 import contextlib
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.formats.groups import group_by_member
 from conformance.formats.relocations import relocations_of

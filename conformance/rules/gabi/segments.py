@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
-from conformance import constants as c
 from conformance.arch.relocations import Dynamic, relocator_of
+from conformance.base import constants as c
 from conformance.formats.dynamic import Tag, binds_now, relocation_tables
 from conformance.formats.elf import Elf, Section, Segment
 from conformance.formats.platforms import Platform

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import compress
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.formats.symbols import symbol_columns, symbol_name
 from conformance.model.finding import Findings, fail, ok

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.records import Record
 from conformance.formats.jumplabel.table import Table

@@ -1,6 +1,6 @@
 """Keys, their two flag bits, and the state in which a site starts."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.jumplabel.records import Key, Record
 from conformance.formats.jumplabel.table import Table
 from conformance.formats.memo import memoised

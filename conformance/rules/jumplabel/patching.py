@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.records import Key, Record
 from conformance.formats.jumplabel.table import Table

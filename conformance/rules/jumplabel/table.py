@@ -1,7 +1,7 @@
 """The table as a whole, and how its fields are filled in."""
 
 from conformance.arch import machine_name
-from conformance.constants import EM_NONE
+from conformance.base.constants import EM_NONE
 from conformance.formats.jumplabel.table import Part, Table
 from conformance.formats.symbols import defined_symbols
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok

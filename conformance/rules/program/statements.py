@@ -1,6 +1,6 @@
 """A case's own statements, held against what was built."""
 
-from conformance.constants import SHF_COMPRESSED
+from conformance.base.constants import SHF_COMPRESSED
 from conformance.formats.elf import Elf
 from conformance.formats.symbols import defined_symbols
 from conformance.model.finding import Findings, fail, ok

@@ -7,7 +7,7 @@ function could be at fault together with another: all are in order and apart, in
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.bulk.frames import FIELDS_SIZE, FdeColumns, Integers, listed_fdes
 from conformance.formats.cfi import Fde
 from conformance.formats.cfi.table import reader_of

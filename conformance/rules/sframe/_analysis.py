@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cfi import Fde, FrameTable, frame_table
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import Elf, Section

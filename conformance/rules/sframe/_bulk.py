@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.constants import ByteOrder
+from conformance.base.constants import ByteOrder
 from conformance.formats.cfi import Cie, Fde
 from conformance.formats.cfi.instructions import operand_kinds
 from conformance.formats.cfi.interpreter import Node

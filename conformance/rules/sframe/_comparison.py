@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from conformance import constants as c
 from conformance.arch import Architecture
+from conformance.base import constants as c
 from conformance.formats.cfi import Fde, FrameState
 from conformance.formats.cfi.expression import ExpressionError
 from conformance.formats.code import Instruction

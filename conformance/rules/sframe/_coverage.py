@@ -5,7 +5,7 @@ from heapq import nlargest
 from operator import attrgetter
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cfi import Fde
 from conformance.formats.elf import Section
 from conformance.formats.memo import memoised

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from operator import attrgetter
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.cfi import Fde
 from conformance.formats.code import function_at
 from conformance.formats.elf import Elf, Section

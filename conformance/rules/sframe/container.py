@@ -1,6 +1,6 @@
 """The section and the segment that hold a table."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link

@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict
 from typing import Any
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from operator import add, attrgetter, le
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.sframe import Function
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.sframe import Function
 from conformance.linkmodel.view import Join, model_of, request_of
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok, unsupported

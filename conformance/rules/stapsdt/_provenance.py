@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf
 from conformance.formats.groups import group_by_member
 from conformance.formats.memo import memoised

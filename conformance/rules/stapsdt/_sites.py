@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from conformance import constants as c
 from conformance.arch import instruction_alignment, machine_name
+from conformance.base import constants as c
 from conformance.formats.code import (
     boundary_at,
     boundary_in,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from conformance.arch import machine_name
-from conformance.errors import listed
+from conformance.base.errors import listed
 from conformance.formats.stapsdt import ON_LIBBPF, TRACERS
 from conformance.formats.stapsdt.arguments import Argument
 from conformance.formats.stapsdt.dialects import dialect_of

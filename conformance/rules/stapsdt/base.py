@@ -1,6 +1,6 @@
 """`.stapsdt.base`, by which tracers tell how far a file has moved since its link."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.stapsdt import BASE, NOTES, ON_LIBBPF, SEMAPHORES, TRACERS, base_section, base_sections
 from conformance.model.finding import Finding, Findings, fail, observed, ok, unsupported
 from conformance.model.rule import file_rule

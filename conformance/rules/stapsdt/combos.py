@@ -2,7 +2,7 @@
 
 import re
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.code import code_bytes, listing_of
 from conformance.formats.stapsdt import ON_LIBBPF
 from conformance.formats.stapsdt.entries import Entry, Span, Ways, ways_into

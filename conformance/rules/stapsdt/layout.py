@@ -1,6 +1,6 @@
 """The note section, and the shape of each note."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.groups import group_by_member
 from conformance.formats.notes import section_notes
 from conformance.formats.stapsdt import NOTES, ON_LIBBPF, OWNER, TRACERS, VERSION, base_section

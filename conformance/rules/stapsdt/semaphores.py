@@ -1,6 +1,6 @@
 """The counters that tell a program that a probe is being traced."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf, Segment
 from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import ON_LIBBPF, SEMAPHORES, TRACERS

@@ -1,7 +1,7 @@
 """Whether a note points at a nop that runs."""
 
 from conformance.arch import instruction_alignment
-from conformance.constants import EM_ARM
+from conformance.base.constants import EM_ARM
 from conformance.formats.code import is_thumb
 from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import BASE, ON_LIBBPF, TRACERS, base_section

@@ -1,6 +1,6 @@
 """Features that cases in every area need."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.dynamic import Tag, dynamic_tags
 from conformance.formats.elf import Elf
 from conformance.toolchains.probing import ENTRY_POINT, Workbench, feature

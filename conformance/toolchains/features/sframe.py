@@ -4,7 +4,7 @@ The probes ask only whether a linker tries to merge, never whether it does so we
 fail its cases, not be excused from them.
 """
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Elf
 from conformance.formats.sframe_presence import has_sframe
 from conformance.toolchains.probing import Feature, Workbench, feature

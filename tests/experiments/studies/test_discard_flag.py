@@ -3,7 +3,7 @@ import io
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.experiments.studies._discard import inputs
 from conformance.experiments.studies._discard.aware import Filter, with_flags
 from conformance.experiments.study import Lab

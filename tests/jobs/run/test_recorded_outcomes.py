@@ -2,8 +2,8 @@
 
 import pytest
 
+from conformance.base.places import CORPUS
 from conformance.cases.loading import load_cases
-from conformance.places import CORPUS
 from conformance.toolchains.manifest import pinned_toolchains
 from tests.support import elfconform, prefix
 

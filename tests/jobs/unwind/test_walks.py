@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 from conformance.formats.buildid import build_id
 from conformance.formats.elf import Elf
 from conformance.jobs.unwind.stepping import Stop

@@ -4,7 +4,7 @@ import tarfile
 
 import pytest
 
-from conformance.constants import PT_NOTE
+from conformance.base.constants import PT_NOTE
 from conformance.formats.buildid import build_id
 from conformance.formats.elf import Elf
 from conformance.fuzz.mutation import Edit

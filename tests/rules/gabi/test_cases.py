@@ -2,8 +2,8 @@
 
 import pytest
 
+from conformance.base.places import CORPUS
 from conformance.cases.loading import load_cases
-from conformance.places import CORPUS
 from conformance.report.areas.gabi import version_steps
 from conformance.report.digest import Digest
 from tests.support import elfconform, pinned, program, run_cell

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from conformance.base.constants import SHF_GNU_RETAIN
 from conformance.cases.patch import plan_patch
-from conformance.constants import SHF_GNU_RETAIN
 from conformance.engine.selection import Selection
 from conformance.formats.elf import Elf
 from conformance.jobs.link.invocation import Invocation

@@ -9,7 +9,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conformance.constants import SHF_ALLOC
+from conformance.base.constants import SHF_ALLOC
 from conformance.formats.elf import Elf
 from conformance.formats.jumplabel.locate import jump_tables
 from conformance.fuzz.mutation import Edit, Seed

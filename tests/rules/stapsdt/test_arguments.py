@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.arch.stapsdt import ProbeDialect
-from conformance.discovery import declared_in
+from conformance.base.discovery import declared_in
 from conformance.experiments.inputs import stapsdt_source as source
 from conformance.formats.elf import Elf
 from conformance.formats.stapsdt import TRACERS

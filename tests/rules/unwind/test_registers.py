@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from conformance.arch.aarch64.pointer_authentication import ADDRESS_SIZES, TOP_16_BITS, address_size_for, signature_mask
 from conformance.arch.unwind import BadRegisterBlock, dwarf_registers, machine_of_mask
-from conformance.constants import EM_386, EM_AARCH64, EM_X86_64
+from conformance.base.constants import EM_386, EM_AARCH64, EM_X86_64
 from conformance.experiments.bench import Bench
 from conformance.experiments.benches.unwind_registers import ELFUTILS, judge_reader, register_mapping
 from conformance.live.unwind.signing import MAX_ADDRESS_BITS, signed_addresses

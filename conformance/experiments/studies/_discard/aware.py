@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.cases.patch import header_field
 from conformance.experiments.inputs.objects import EditableObject, InputSection
 from conformance.formats.elf import Elf, Section

@@ -5,12 +5,12 @@ import shutil
 import sys
 from collections.abc import Iterator
 
+from conformance.base.places import CORPUS
 from conformance.experiments.bench import CannotMeasure
 from conformance.experiments.study import Lab
 from conformance.formats.sframe import layout
 from conformance.formats.sframe.split import TAGS, Preamble
 from conformance.model.records import Measurement
-from conformance.places import CORPUS
 from conformance.toolchains.find import host_target
 from conformance.toolchains.process import ToolDied, run_tool
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from conformance.base.places import CORPUS
 from conformance.experiments.bench import CannotMeasure
 from conformance.experiments.inputs.sframe_layouts import (
     PROPOSED,
@@ -20,7 +21,6 @@ from conformance.experiments.study import Lab, Linked, Linker
 from conformance.formats.elf import Elf
 from conformance.formats.sframe import Abi, sframe_of
 from conformance.model.records import Measurement
-from conformance.places import CORPUS
 from conformance.toolchains.tool import Tool
 
 TODAY = replace(

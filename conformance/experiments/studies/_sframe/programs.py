@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.experiments.bench import CannotMeasure
 from conformance.experiments.study import Lab
 from conformance.formats.elf import Elf

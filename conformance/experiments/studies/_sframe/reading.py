@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.experiments.inputs.sframe_layouts import Layout
 from conformance.experiments.studies._sframe.programs import Original, function_symbols
 from conformance.formats.cursor import Malformed

@@ -1,6 +1,6 @@
 """Damage to groups, section headers and notes."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.groups import groups
 from conformance.fuzz.mutants._symbols import entry_offset, symbol_named

@@ -1,6 +1,6 @@
 """Damage to what a loader reads."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.dynamic import Tag
 from conformance.formats.symbols import symbols_in
 from conformance.fuzz.mutation import Edit, Seed, mutator

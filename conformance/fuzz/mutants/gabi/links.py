@@ -1,6 +1,6 @@
 """Damage to what a linker made of its inputs."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.fuzz.mutants._symbols import entry_offset, offset_of, symbol_named
 from conformance.fuzz.mutation import Edit, Seed, mutator
 

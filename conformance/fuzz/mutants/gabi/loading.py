@@ -1,6 +1,6 @@
 """Damage to what only a linker writes: headers, tags, and the loader's tables."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.dynamic import Tag
 from conformance.fuzz.mutation import Edit, Seed, mutator
 

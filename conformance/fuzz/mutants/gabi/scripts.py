@@ -1,6 +1,6 @@
 """Damage to the layout that a script or an option asked for."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.fuzz.mutants._symbols import entry_offset, symbol_named
 from conformance.fuzz.mutation import Edit, Seed, mutator
 

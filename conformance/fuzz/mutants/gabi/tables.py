@@ -1,6 +1,6 @@
 """Damage to string and symbol tables."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.fuzz.mutants._symbols import entry_offset, symbol_named
 from conformance.fuzz.mutation import Edit, Seed, mutator
 

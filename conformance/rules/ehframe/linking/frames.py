@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conformance.constants import PT_GNU_EH_FRAME
+from conformance.base.constants import PT_GNU_EH_FRAME
 from conformance.formats.cfi import Fde, frame_table
 from conformance.formats.cfi.state import FrameState
 from conformance.formats.cursor import Malformed

@@ -1,6 +1,6 @@
 """Faults of an output that an input, a script or an option asked for. They are not the linker's."""
 
-from conformance.constants import SHF_STRINGS, SHN_ABS
+from conformance.base.constants import SHF_STRINGS, SHN_ABS
 from conformance.linkmodel.view import Inputs, OutputModel, model_of, request_of
 from conformance.model.rule import InputFaults, Rule
 from conformance.model.subjects import Link

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.dynamic import Tag, dynamic_tags
 from conformance.linkmodel.arrays import Ints, Mask, spans
 from conformance.linkmodel.view import Aspect, OutputModel, with_output

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Mask, among, at, ints, least_by, mask_of, signed
 from conformance.linkmodel.view import Aspect, LinkModel, Need, OutputModel, Topic, modelled, with_output
 from conformance.model.finding import Findings, fail, ok

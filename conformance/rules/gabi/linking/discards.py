@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.view import Drop, InputSection, LinkModel, Need, Place, modelled
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats import dynamic
 from conformance.formats.cursor import decode_name
 from conformance.formats.dynamic import Tag

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Dynamic
+from conformance.base import constants as c
 from conformance.formats import dynamic
 from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, counts_of, mask_of
 from conformance.linkmodel.view import Aspect, OutputModel, with_output

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.groups import group_by_member
 from conformance.linkmodel.arrays import NONE, at, mask_of
 from conformance.linkmodel.view import Aspect, Drop, InputSection, LinkModel, Need, Place, modelled

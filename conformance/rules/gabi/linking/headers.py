@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from conformance import constants as c
 from conformance.arch import name_of_machine
+from conformance.base import constants as c
 from conformance.formats import gnu_properties
 from conformance.formats.dynamic import needed_libraries
 from conformance.formats.elf import Elf, Section, Segment

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, at
 from conformance.linkmodel.view import Aspect, LinkModel, OutputModel, modelled, with_output
 from conformance.model.finding import Findings, fail, ok

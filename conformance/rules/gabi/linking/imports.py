@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access, Dynamic
+from conformance.base import constants as c
 from conformance.formats.dynamic import needed_libraries
 from conformance.linkmodel.arrays import NONE, Mask, among, at, mask_of
 from conformance.linkmodel.view import Aspect, Certainty, Library, OutputModel, is_reserved, with_output

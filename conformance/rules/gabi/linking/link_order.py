@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.linkmodel.arrays import at
 from conformance.linkmodel.view import Aspect, InputSection, LinkModel, Need, Place, modelled

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.captures import Told
 from conformance.formats.ir import IrSymbol
 from conformance.formats.scripts import tree

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, first_by, least_by, mask_of
 from conformance.linkmodel.view import Aspect, OutputModel, with_output
 from conformance.model.finding import Findings, fail, ok

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, at, counts_of, first_by, mask_of
 from conformance.linkmodel.view import Aspect, LinkModel, OutputModel, is_reserved, modelled, with_output
 from conformance.model.finding import Findings, fail, ok

@@ -1,6 +1,6 @@
 """What garbage collection must leave: retained, reached and enclosed sections, and notes."""
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.section_kinds import gives_retain_its_meaning
 from conformance.linkmodel.view import InputSection, LinkModel, Need, OutputModel, model_of, modelled, with_output
 from conformance.model.finding import Findings, fail, not_checked, ok

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Dynamic
+from conformance.base import constants as c
 from conformance.formats import dynamic
 from conformance.formats.dynamic import Tag
 from conformance.formats.elf import Elf, Section

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.section_kinds import UNASSIGNED_OS_TYPES
 from conformance.linkmodel.arrays import mask_of, signed

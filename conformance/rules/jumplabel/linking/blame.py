@@ -1,6 +1,6 @@
 """Keeps the linker from being blamed for a fault that its inputs brought, perhaps in another guise."""
 
-from conformance.constants import STB_WEAK
+from conformance.base.constants import STB_WEAK
 from conformance.formats.jumplabel.records import Record
 from conformance.formats.jumplabel.table import Table
 from conformance.model.evaluation import failures

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.jumplabel.records import Key, Record
 from conformance.formats.jumplabel.space import space_of

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access
+from conformance.base import constants as c
 from conformance.formats.cursor import Cursor
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of
 from conformance.linkmodel.view import OutputModel, Verdict, with_output

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conformance import constants as c
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, ints, mask_of, signed
 from conformance.linkmodel.view import Aspect, OutputModel, Resolution, with_output
 from conformance.model.finding import Findings, fail, ok

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from conformance import constants as c
 from conformance.arch.relocations import Access, Dynamic, Origin
+from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, among, at, find_sorted, mask_of
 from conformance.linkmodel.view import Aspect, Form, OutputModel, Topic, Verdict, with_output
 from conformance.model.finding import Findings, fail, ok

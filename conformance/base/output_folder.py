@@ -5,11 +5,11 @@ import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from conformance.errors import UserError
-from conformance.outputs import has_contents, replace_file
+from conformance.base.errors import UserError
+from conformance.base.outputs import has_contents, replace_file
 
 _LEDGER = ".elfconform-files"
 
@@ -17,15 +17,9 @@ _LEDGER = ".elfconform-files"
 class OutputFolder:
     """A folder that may also hold other people's files. A ledger in it has the digests of ours."""
 
-    def __init__(self, path: Path, predates_ledger: Callable[[Path], bool]) -> None:
-        """`predates_ledger` knows a file of ours that the ledger does not list, as release 0.1.0 wrote none."""
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._predates_ledger = predates_ledger
         self._ledger = _read_ledger(path / _LEDGER)
-
-    @property
-    def has_ledger(self) -> bool:
-        return bool(self._ledger)
 
     def refuse_foreign(self, names: Iterable[str]) -> None:
         if self.path.exists() and not self.path.is_dir():
@@ -56,9 +50,7 @@ class OutputFolder:
             replace_file(self.path / name, stage / name)
 
     def _is_ours(self, name: str) -> bool:
-        if name in self._ledger:
-            return _digest(self.path / name) in self._ledger[name]
-        return self._predates_ledger(self.path / name)
+        return _digest(self.path / name) in self._ledger.get(name, ())
 
 
 def _read_ledger(path: Path) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from conformance.errors import UserError
+from conformance.base.errors import UserError
 
 PathName = str | os.PathLike[str]
 
