@@ -77,7 +77,7 @@ def test_imports_point_down():
 
 
 def test_reports_read_nothing_but_results():
-    allowed = ("report", "model", "base")
+    allowed = ("report", "model", "base", "arch")
     assert [edge for edge in imports_between_parts() if edge[1] == "report" and edge[2] not in allowed] == []
 
 

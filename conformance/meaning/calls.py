@@ -6,9 +6,9 @@ from conformance.arch import machine_name
 from conformance.formats.code.disassembly import MAX_FUNCTION_SIZE, decode_rows
 from conformance.formats.memo import memoised
 from conformance.meaning.contents import misled
-from conformance.meaning.difference import Compared, Kind, Remarks, Skipped
 from conformance.meaning.pair import Agreement, Pair
 from conformance.meaning.side import Anchor, Side, Target
+from conformance.model.difference import Compared, Kind, Remarks, Skipped
 
 _SLACK = 1
 """A relaxed instruction may be a byte shorter, with a nop before or after it."""

@@ -10,7 +10,6 @@ from conformance.meaning.calls import calls
 from conformance.meaning.constructors import constructors
 from conformance.meaning.contents import DATA, contents, differing_offsets, shown_bytes
 from conformance.meaning.debug import debug
-from conformance.meaning.difference import PRESENT, Cause, Compared, Differences, Kind, Remarks, Skipped
 from conformance.meaning.interface import abilities, interface
 from conformance.meaning.objects import objects
 from conformance.meaning.pair import Pair
@@ -20,6 +19,7 @@ from conformance.meaning.side import Side
 from conformance.meaning.sites import sites
 from conformance.meaning.symbols import symbols
 from conformance.meaning.unwind import unwind
+from conformance.model.difference import PRESENT, Cause, Compared, Differences, Kind, Remarks, Skipped
 
 _OTHER_FILE = Cause(Kind.INTERFACE, "file-kind", "the files are of different kinds")
 _DAMAGED = Cause(Kind.RULES, "damaged", "a table of the second file cannot be read")

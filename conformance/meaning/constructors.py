@@ -2,9 +2,9 @@
 
 from conformance.base import constants as c
 from conformance.formats.dynamic import Tag, dynamic_tags
-from conformance.meaning.difference import Cause, Compared, Kind, Remarks
 from conformance.meaning.pair import Agreement, Pair
 from conformance.meaning.side import Side, Target
+from conformance.model.difference import Cause, Compared, Kind, Remarks
 
 _START = Cause(Kind.CONSTRUCTORS, "start", "the loader calls another place")
 _OTHERS = Cause(Kind.CONSTRUCTORS, "constructors", "other constructors or destructors run")

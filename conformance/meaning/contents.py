@@ -9,9 +9,9 @@ import numpy as np
 from conformance.arch.relocations import Dynamic
 from conformance.base import constants as c
 from conformance.formats.elf import Section
-from conformance.meaning.difference import Cause, Compared, Difference, Kind, Remarks
 from conformance.meaning.pair import Agreement, Pair
 from conformance.meaning.side import Side, Target
+from conformance.model.difference import Cause, Compared, Difference, Kind, Remarks
 
 CODE = Cause(Kind.CONTENTS, "code", "code differs")
 DATA = Cause(Kind.CONTENTS, "data", "initial data differs")

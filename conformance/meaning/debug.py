@@ -7,8 +7,8 @@ from conformance.base import constants as c
 from conformance.formats.debug_links import has_dwarf
 from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised
-from conformance.meaning.difference import Cause, Compared, Kind, Remarks, Skipped
 from conformance.meaning.pair import Pair
+from conformance.model.difference import Cause, Compared, Kind, Remarks, Skipped
 
 _UNREADABLE = Cause(Kind.DEBUG, "debug-unreadable", "the debug information cannot be read")
 _UNITS = Cause(Kind.DEBUG, "debug-units", "the debug information has other units")

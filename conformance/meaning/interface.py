@@ -9,10 +9,10 @@ from conformance.formats.dynamic import Tag
 from conformance.formats.gnu_properties import gnu_properties
 from conformance.formats.platforms import interpreter_of
 from conformance.formats.symbols import Symbol
-from conformance.meaning.difference import PRESENT, Cause, Compared, Kind, Remarks, unequal
 from conformance.meaning.pair import Pair
 from conformance.meaning.side import Side, is_linkers
 from conformance.meaning.symbols import type_of
+from conformance.model.difference import PRESENT, Cause, Compared, Kind, Remarks, unequal
 
 _SETTING = Cause(Kind.INTERFACE, "setting", "a setting for the loader differs", harmful=False)
 _FLAG = Cause(Kind.INTERFACE, "flag", "the file is loaded in another way")

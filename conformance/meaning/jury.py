@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from conformance.meaning.compare import differences_between
-from conformance.meaning.difference import Difference, Differences
 from conformance.meaning.side import Side
+from conformance.model.difference import Difference, Differences
 
 
 def lone_differences(own: Side, others: Sequence[Side]) -> Differences:

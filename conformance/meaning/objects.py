@@ -11,12 +11,12 @@ from conformance.formats.relocations import Relocation, relocations_of
 from conformance.formats.stapsdt.notes import probes
 from conformance.formats.symbols import Symbol, all_symbols
 from conformance.meaning.contents import CODE, DATA, differing_offsets, shown_bytes
-from conformance.meaning.difference import Cause, Compared, Kind, Remarks, unequal
 from conformance.meaning.pair import Pair
 from conformance.meaning.sections import is_debug
 from conformance.meaning.side import Side
 from conformance.meaning.sites import PROBE
 from conformance.meaning.symbols import STRIPPED, type_of
+from conformance.model.difference import Cause, Compared, Kind, Remarks, unequal
 
 _GLOBAL = Cause(Kind.INTERFACE, "global", "a global name resolves in another way")
 _EMPTY_GROUP = Cause(Kind.GROUPS, "empty-group", "a group has no members left, which older linkers refuse")

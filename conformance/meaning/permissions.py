@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section
-from conformance.meaning.difference import Cause, Compared, Kind, Remarks
 from conformance.meaning.pair import Pair
+from conformance.model.difference import Cause, Compared, Kind, Remarks
 
 _LOST = Cause(Kind.PERMISSIONS, "permission-lost", "memory lacks a permission that it needs")
 _OTHER = Cause(Kind.PERMISSIONS, "protection", "memory is protected in another way", harmful=False)

@@ -3,9 +3,9 @@
 from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.formats.stapsdt import NOTES
-from conformance.meaning.difference import PRESENT, Cause, Compared, Kind, Remarks
 from conformance.meaning.pair import Pair
 from conformance.meaning.side import SectionKey, is_content
+from conformance.model.difference import PRESENT, Cause, Compared, Kind, Remarks
 
 _LOST = Cause(Kind.SECTIONS, "section-lost", "a section that is loaded is gone")
 _REMOVED = Cause(Kind.SECTIONS, "section-removed", "sections were removed", harmful=False)

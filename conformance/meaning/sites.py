@@ -7,8 +7,8 @@ from conformance.formats import jumplabel, stapsdt
 from conformance.formats.elf import Elf
 from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.stapsdt.notes import probes
-from conformance.meaning.difference import Cause, Compared, Kind, Remarks, Skipped
 from conformance.meaning.pair import Pair
+from conformance.model.difference import Cause, Compared, Kind, Remarks, Skipped
 
 PROBE = Cause(Kind.PROBES, "probe", "a tracer finds other probes")
 _JUMP_LABEL = Cause(Kind.JUMP_LABELS, "jump-label", "a patcher finds other jump labels")

@@ -2,9 +2,9 @@
 
 from conformance.base import constants as c
 from conformance.formats.symbols import Symbol
-from conformance.meaning.difference import Cause, Compared, Kind, Remarks, Skipped
 from conformance.meaning.pair import Pair
 from conformance.meaning.side import Side, is_linkers
+from conformance.model.difference import Cause, Compared, Kind, Remarks, Skipped
 
 STRIPPED = Cause(Kind.SYMBOLS, "stripped", "symbols were stripped", harmful=False)
 _LISTED = Cause(Kind.SYMBOLS, "symbol-listed", "only one file lists a symbol", harmful=False)

@@ -7,8 +7,8 @@ from conformance.formats.cfi import frame_table
 from conformance.formats.cfi.debug_frame import debug_frame_ranges
 from conformance.formats.elf import Elf
 from conformance.formats.sframe import sframe_of
-from conformance.meaning.difference import PRESENT, Cause, Compared, Kind, Remarks
 from conformance.meaning.pair import Pair
+from conformance.model.difference import PRESENT, Cause, Compared, Kind, Remarks
 
 _LOST = Cause(Kind.UNWIND, "unwind-lost", "a function is no longer covered by its unwinding rules")
 _NEW = Cause(Kind.UNWIND, "unwind-new", "only the second file has unwinding rules for a function", harmful=False)

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import TYPE_CHECKING
 
-from conformance.meaning.difference import Difference, Differences, by_cause
+from conformance.model.difference import Difference, Differences, by_cause
 from conformance.report.compare_text import scope_lines, verdict_line
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from conformance.base.places import CORPUS
+from conformance.model.citations import gabi
 from conformance.report.catalogue import link_to
-from conformance.rules.citations import gabi
 
 _CASES_SHOWN = 3
 SCOPE = (

@@ -5,7 +5,7 @@ import json
 
 from click import style
 
-from conformance.meaning.difference import Differences, by_cause
+from conformance.model.difference import Differences, by_cause
 from conformance.report.escape import printable
 from conformance.report.tally import counted
 

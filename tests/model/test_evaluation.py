@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from conformance.model.area import Area
+from conformance.model.citations import practice
 from conformance.model.evaluation import evaluate, failures
 from conformance.model.finding import fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
-from conformance.rules.citations import practice
 from tests.support import ROOT, json_lines, pinned, program, sdt_header
 from tests.support.unwind_scene import Scene
 

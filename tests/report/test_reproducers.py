@@ -106,7 +106,7 @@ OF_EDITORS = [fault for fault in known_faults().values() if fault.blame is Blame
 WITH_HISTORY = [fault for fault in known_faults().values() if fault not in OF_EDITORS]
 
 
-@pytest.mark.parametrize("fault", map(parameter, WITH_HISTORY))
+@pytest.mark.parametrize("fault", [parameter(fault) for fault in WITH_HISTORY])
 def test_the_reproducer_fails_exactly_where_the_suite_finds_the_fault(fault, tmp_path):
     if "+static" in fault.defect.case:
         compiler_with("aarch64-linux-gnu-g++", "libc.a", "libstdc++.a")

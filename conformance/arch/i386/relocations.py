@@ -76,7 +76,8 @@ class I386Relocator(X86Relocator):
 
     def is_absolute(self, first: Any, second: Any) -> Any:
         """With no base register, a GOT reference is the slot's own address."""
-        return second & 0xC7 == 5
+        is_short_load = (second == 0xA1) & (first != 0xFF)
+        return (second & 0xC7 == 5) | is_short_load
 
 
 I386 = I386Relocator()

@@ -7,8 +7,8 @@ from conformance.formats.cursor import Malformed
 from conformance.formats.symbols import all_symbols
 from conformance.jobs.check.inputs import opened
 from conformance.meaning.compare import Incomparable, differences_between
-from conformance.meaning.difference import Cause, Compared, Differences, Kind, Remarks
 from conformance.meaning.side import Side
+from conformance.model.difference import Cause, Compared, Differences, Kind, Remarks
 from conformance.model.records import Result
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level, Outcome

@@ -221,7 +221,7 @@ class Walk:
         for name, cursor in self._regions.items():
             (origin, length), moved = self.scope.regions[name], end | cursor.plus(size) if placing.address else end
             if name == own:
-                self._regions[name] = self._orphans.past(moved, loaded_too=True)
+                self._regions[name] = self._orphans.past(moved if size else moved | cursor, loaded_too=True)
             elif not own and (placing.address or origin.ends[0] <= address <= origin.ends[1] + length.ends[1]):
                 self._regions[name] = cursor | self._orphans.past(moved, loaded_too=True)
         self._loading.advance(self._orphans.past)

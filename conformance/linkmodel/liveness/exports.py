@@ -88,5 +88,8 @@ class Exports(Stage):
         for name, _ in command.items:
             interposable = np.ones(size, bool) if name == "Bno-symbolic" else interposable & spared.get(name, True)
         if any(map(command.has, ("dynamic-list", "dynamic-list-data", *_LISTS_OF_OTHERS))):
-            interposable &= symbols.versions.listed
+            # GNU ld and LLD do not match a list against a name that brings its own version.
+            interposable &= symbols.versions.listed & ~mask_of(
+                defining.name[rows[defining.version[rows] != NONE]], size
+            )
         return interposable

@@ -6,10 +6,10 @@ from typing import Any
 from conformance.base.errors import listed
 from conformance.formats.buildid import Reader, build_id, sightings
 from conformance.formats.elf import Elf
+from conformance.model.citations import consumer, ld_manual, linux_file, practice
 from conformance.model.finding import Finding, fail
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame
-from conformance.rules.citations import consumer, ld_manual, linux_file, practice
 
 LD_MANUAL = ld_manual("--build-id")
 DESIGN = practice("Fedora's design of build-ids", "https://fedoraproject.org/wiki/Releases/FeatureBuildId")

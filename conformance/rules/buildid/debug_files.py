@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from conformance.model.citations import consumer
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import set_rule
 from conformance.model.subjects import FileSet
@@ -12,7 +13,6 @@ from conformance.model.vocabulary import Level
 from conformance.rules.buildid._shared import DEBUG_FILES
 from conformance.rules.buildid.identity import IDENTITY, Identity, identities, layout_difference, under_each_root
 from conformance.rules.buildid.tree import TREE_LINK
-from conformance.rules.citations import consumer
 
 _DEBUG_ROOT = "/usr/lib/debug/"
 _MAX_CANDIDATES = 16

@@ -2,11 +2,11 @@
 
 from conformance.formats.cursor import Malformed
 from conformance.formats.debug_links import alt_link, debug_link, debug_sup
+from conformance.model.citations import extension
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import extension
 
 _DECODERS = {"debuglink": debug_link, "debugaltlink": alt_link, "debug-sup": debug_sup}
 

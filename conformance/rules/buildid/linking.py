@@ -1,6 +1,7 @@
 """What one link does with `--build-id` and with the ids in its inputs."""
 
 from conformance.formats import buildid as ids
+from conformance.model.citations import ld_manual
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok, unsupported
 from conformance.model.rule import link_rule
 from conformance.model.subjects import File, Link
@@ -13,7 +14,6 @@ from conformance.rules.buildid._shared import (
     option_for,
     spelt,
 )
-from conformance.rules.citations import ld_manual
 
 _DOCUMENTED_LENGTHS = {"md5": 16, "sha1": 20, "sha256": 32, "uuid": 16, "xx": 16}
 

@@ -6,13 +6,13 @@ import re
 
 from conformance.formats import buildid as ids
 from conformance.formats.elf import Elf
+from conformance.model.citations import consumer
 from conformance.model.finding import Finding, Findings, fail, not_checked
 from conformance.model.rule import RuleDecorator
 from conformance.model.vocabulary import Level, Outcome
 from conformance.rules.buildid._shared import DEBUG_FILES, SYSTEMTAP
 from conformance.rules.buildid.identity import Identity, content_difference, dwarf_difference, layout_difference
 from conformance.rules.buildid.sides import KERNEL, MODULE, OBJECT, FilePair, MemoryPair, Search, Side
-from conformance.rules.citations import consumer
 
 _REFUSES = "SystemTap refuses its probes, and other tools show the wrong symbols"
 

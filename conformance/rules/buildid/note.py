@@ -6,6 +6,7 @@ from conformance.formats import buildid as ids
 from conformance.formats.elf import Section
 from conformance.formats.notes import walk_notes
 from conformance.formats.text import quoted
+from conformance.model.citations import consumer, gabi
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
@@ -21,7 +22,6 @@ from conformance.rules.buildid._shared import (
     readers_evidence,
     spelt,
 )
-from conformance.rules.citations import consumer, gabi
 
 _USUAL_LENGTH = 20
 _RPM_LENGTHS = range(16, 65)

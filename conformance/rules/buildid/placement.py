@@ -5,6 +5,7 @@ from conformance.base.errors import listed
 from conformance.formats import buildid as ids
 from conformance.formats.elf import Elf
 from conformance.formats.notes import Note
+from conformance.model.citations import consumer, linux_file, practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
@@ -22,7 +23,6 @@ from conformance.rules.buildid._shared import (
     script_blame,
     spelt,
 )
-from conformance.rules.citations import consumer, linux_file, practice
 
 
 def _program_note(elf: Elf) -> Note | None:

@@ -1,12 +1,12 @@
 """Computing the id again from the file."""
 
 from conformance.formats.buildid import build_id, id_notes
+from conformance.model.citations import practice
 from conformance.model.finding import Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Level
 from conformance.rules.buildid._shared import HASH_STYLES, SHOW_NOTES, link_of, option_for, spelt
-from conformance.rules.citations import practice
 
 _ONE_PIECE = 1 << 20
 # Under these the linker hashes bytes that are not in the file, or cuts them into other pieces.

@@ -8,13 +8,13 @@ from conformance.formats.buildid import id_notes
 from conformance.formats.containers import HEAD_SIZE, reader_for
 from conformance.formats.contents import Contents
 from conformance.formats.cursor import Malformed
+from conformance.model.citations import consumer
 from conformance.model.finding import Finding, Findings, fail, not_checked, ok
 from conformance.model.rule import set_rule, symlink_facts
 from conformance.model.subjects import FileSet, Symlink
 from conformance.model.vocabulary import Blame, Level
 from conformance.rules.buildid._shared import DEBUG_FILES
 from conformance.rules.buildid.identity import absolute, identities, open_regular, under_each_root
-from conformance.rules.citations import consumer
 
 TREE_LINK = "buildid.tree-link"
 # rpm numbers the links of further files with one id.

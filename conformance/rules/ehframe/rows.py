@@ -5,11 +5,11 @@ import re
 from conformance.arch import architecture_of
 from conformance.formats.cfi import Fde, frame_table
 from conformance.formats.cursor import Malformed
+from conformance.model.citations import DWARF_FRAMES, inferred_from
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import DWARF_FRAMES, inferred_from
 
 _NO_REGISTERS: frozenset[int] = frozenset()
 _SIGNED = re.compile(rb"[\x12\x13]|\xff\xff\xff")

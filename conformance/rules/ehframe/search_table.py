@@ -11,11 +11,11 @@ from conformance.formats.cfi.header import frame_header
 from conformance.formats.code.functions import function_at
 from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised
+from conformance.model.citations import inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import inferred_from
 from conformance.rules.ehframe._sources import LSB, SHOW_FRAMES
 
 if TYPE_CHECKING:

@@ -2,11 +2,11 @@
 
 from conformance.formats.cursor import Malformed
 from conformance.formats.elf import SECTION_FIELDS, SECTION_LAYOUT
+from conformance.model.citations import gabi
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi
 
 _EXTENDED_NUMBERING = ("sh_size", "sh_link", "sh_info")
 _BREAKS = "every tool that reads the damaged part"

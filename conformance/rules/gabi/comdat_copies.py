@@ -5,11 +5,11 @@ import zlib
 from typing import Any
 
 from conformance.formats.groups import global_definitions, groups
+from conformance.model.citations import gabi, inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_facts, set_rule
 from conformance.model.subjects import File, FileSet
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import gabi, inferred_from
 
 _DIGEST_LENGTH = 16
 

@@ -5,11 +5,11 @@ from conformance.formats import bulk, dynamic
 from conformance.formats.dynamic import Tag, dynamic_tags, table_at
 from conformance.formats.hash_tables import GnuTable, SysvTable, elf_hash
 from conformance.formats.symbols import symbol_entries
+from conformance.model.citations import gabi
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import Source, file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level, SourceKind
-from conformance.rules.citations import gabi
 from conformance.rules.gabi._loaders import is_dynamic
 
 _CANONICAL = (c.EM_X86_64, c.EM_386)

@@ -7,11 +7,11 @@ from conformance.base import constants as c
 from conformance.formats import bulk, dynamic
 from conformance.formats.dynamic import Tag, dynamic_entries, dynamic_tags
 from conformance.formats.elf import Elf
+from conformance.model.citations import gabi
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi
 from conformance.rules.gabi._loaders import is_dynamic
 
 

@@ -5,11 +5,11 @@ from conformance.formats import dynamic
 from conformance.formats.dynamic import Tag, dynamic_entries, dynamic_tags
 from conformance.formats.elf import Elf
 from conformance.formats.platforms import Platform
+from conformance.model.citations import gabi
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import gabi
 from conformance.rules.gabi._loaders import is_dynamic, loader_of
 
 _SHOW = "readelf -dlSW {}"

@@ -7,11 +7,11 @@ from conformance.formats.elf import Elf, Section
 from conformance.formats.groups import Group, group_by_member, groups
 from conformance.formats.relocations import relocation_tables, relocations_of
 from conformance.formats.section_kinds import is_debug, is_excluded
+from conformance.model.citations import gabi, inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi, inferred_from
 from conformance.rules.gabi._kinds import PER_OBJECT_TABLES
 
 _SHOW = "readelf -gSW {}"

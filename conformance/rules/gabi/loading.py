@@ -7,11 +7,11 @@ from conformance.formats import dynamic
 from conformance.formats.dynamic import RelocationTable, Tag
 from conformance.formats.elf import Elf, Section
 from conformance.formats.platforms import Platform
+from conformance.model.citations import consumer, gabi, sourceware_file
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import consumer, gabi, sourceware_file
 from conformance.rules.gabi._loaders import is_dynamic, is_loaded_by_the_gabi, loader_of
 
 _NAMES = {

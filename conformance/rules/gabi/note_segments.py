@@ -5,11 +5,11 @@ from bisect import bisect_left
 from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section, Segment
 from conformance.formats.notes import NoteWalk, section_notes, segment_notes, step_for
+from conformance.model.citations import practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import practice
 
 _MOST_SEGMENTS = 64
 

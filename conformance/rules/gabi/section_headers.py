@@ -7,11 +7,11 @@ from conformance.formats.elf import Elf, Section
 from conformance.formats.groups import group_by_member
 from conformance.formats.relocations import relocations_of
 from conformance.formats.section_kinds import DEFINED_FLAGS, is_excluded
+from conformance.model.citations import as_manual, consumer, gabi, gabi_draft
 from conformance.model.finding import Finding, Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import as_manual, consumer, gabi, gabi_draft
 from conformance.rules.gabi._kinds import discard_bit
 
 _SHOW = "readelf -SW {}"

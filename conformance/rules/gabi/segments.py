@@ -10,11 +10,11 @@ from conformance.base import constants as c
 from conformance.formats.dynamic import Tag, binds_now, relocation_tables
 from conformance.formats.elf import Elf, Section, Segment
 from conformance.formats.platforms import Platform
+from conformance.model.citations import consumer, gabi
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import consumer, gabi
 from conformance.rules.gabi._loaders import has_loader, is_loaded_by_the_gabi, loader_of
 
 _SHOW = "readelf -lSW {}"

@@ -6,11 +6,11 @@ from itertools import compress
 from conformance.base import constants as c
 from conformance.formats.elf import Elf, Section
 from conformance.formats.symbols import symbol_columns, symbol_name
+from conformance.model.citations import gabi
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import gabi
 from conformance.rules.gabi._loaders import has_loader, loader_of
 
 _SYMBOL_TABLES = (c.SHT_SYMTAB, c.SHT_DYNSYM)

@@ -6,12 +6,12 @@ from conformance.base import constants as c
 from conformance.formats.jumplabel.locate import jump_tables
 from conformance.formats.jumplabel.records import Record
 from conformance.formats.jumplabel.table import Table
+from conformance.model.citations import consumer
 from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, ok
 from conformance.model.rule import Rule, Source
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level, Outcome
-from conformance.rules.citations import consumer
 
 SOUND = ok()
 SHOW_TABLE = "objdump -drs -j .text -j __jump_table {}"

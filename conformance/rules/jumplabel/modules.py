@@ -9,11 +9,11 @@ from conformance.formats.jumplabel.exports import exported_places
 from conformance.formats.jumplabel.space import Space, space_of
 from conformance.formats.jumplabel.table import static_key_at
 from conformance.formats.kernel_image import is_kernel
+from conformance.model.citations import consumer, linux_file
 from conformance.model.finding import Finding, Findings, fail, not_checked, ok
 from conformance.model.rule import file_facts, file_rule, set_rule
 from conformance.model.subjects import File, FileSet
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, linux_file
 from conformance.rules.jumplabel._records import located, sound_records, tables_of
 from conformance.rules.jumplabel.keys import STATE_TABLE, WRONG_WAY, state_mismatch
 from conformance.rules.jumplabel.patching import implied_state, patch_round_trip

@@ -8,11 +8,11 @@ from operator import attrgetter
 from conformance.formats.jumplabel.neighbours import Patched, other_patches
 from conformance.formats.jumplabel.records import Record
 from conformance.formats.jumplabel.table import Table
+from conformance.model.citations import consumer, linux_file
 from conformance.model.finding import Finding, Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, linux_file
 from conformance.rules.jumplabel import _hazards as hazards
 from conformance.rules.jumplabel._records import SHOW_TABLE, SOUND, each_record, linux, located, records_by_table
 

@@ -4,11 +4,11 @@ from conformance.arch import machine_name
 from conformance.base.constants import EM_NONE
 from conformance.formats.jumplabel.table import Part, Table
 from conformance.formats.symbols import defined_symbols
+from conformance.model.citations import consumer, ld_manual, sourceware_file
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, ld_manual, sourceware_file
 from conformance.rules.jumplabel import _hazards as hazards
 from conformance.rules.jumplabel._records import linux, located, tables_of, tables_on_disk
 

@@ -4,11 +4,11 @@ from conformance.arch.jumplabel import Form
 from conformance.formats.jumplabel.frames import proven_instruction_starts, unwind_tables
 from conformance.formats.jumplabel.records import Record
 from conformance.formats.jumplabel.table import Table
+from conformance.model.citations import practice
 from conformance.model.finding import Finding, Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import practice
 from conformance.rules.jumplabel._records import SHOW_TABLE, SOUND, each_record, linux, located, records_by_table
 from conformance.rules.jumplabel.sites import clear_of_other_patches
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from conformance.formats.symbols import all_symbols
+from conformance.model.citations import practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import build_rule
 from conformance.model.subjects import Build, File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import practice
 
 _TOMBSTONES = (0, 1, 0xFFFFFFFE, 0xFFFFFFFF, (1 << 64) - 2, (1 << 64) - 1)
 

@@ -1,11 +1,11 @@
 """Outputs held against each other by what they mean: after a post-processor, and between linkers."""
 
 from conformance.formats.cursor import Malformed
+from conformance.model.citations import practice
 from conformance.model.finding import Findings, fail, not_checked, observed, ok
 from conformance.model.rule import RuleDecorator, build_rule
 from conformance.model.subjects import Build, File, Juror, Jury
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import practice
 
 
 @build_rule(

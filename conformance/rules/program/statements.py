@@ -3,11 +3,11 @@
 from conformance.base.constants import SHF_COMPRESSED
 from conformance.formats.elf import Elf
 from conformance.formats.symbols import defined_symbols
+from conformance.model.citations import practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import build_rule
 from conformance.model.subjects import Behaviour, Build, Execution, File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import practice
 
 _THE_CASE = practice("the case's own statement")
 _SHOWN = 200

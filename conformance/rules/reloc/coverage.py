@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from conformance.model.citations import practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import RuleDecorator
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import practice
 
 
 class CoverageGate(NamedTuple):

@@ -1,9 +1,9 @@
 """What the SFrame rules cite, and the words that they share."""
 
+from conformance.model.citations import consumer
 from conformance.model.rule import Source
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import SourceKind
-from conformance.rules.citations import consumer
 
 GLIBC = consumer("glibc 2.42 backtrace(), built with --enable-sframe")
 LINUX = consumer("Linux, the SFrame user-space unwinder patch series of 2026")

@@ -1,11 +1,11 @@
 """The section and the segment that hold a table."""
 
 from conformance.base import constants as c
+from conformance.model.citations import practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import practice
 from conformance.rules.sframe._access import containers_of, in_user_space, tables_of
 from conformance.rules.sframe._sources import BOTH, DUMP_BYTES, MERGES, RELINK, specification
 

@@ -7,11 +7,11 @@ from typing import Any
 from conformance.base import constants as c
 from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised
+from conformance.model.citations import practice
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import file_facts, file_rule, set_rule
 from conformance.model.subjects import File, FileSet
 from conformance.model.vocabulary import Level, Outcome
-from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of, in_user_space
 from conformance.rules.sframe._coverage import abandoned_code, measure
 from conformance.rules.sframe._placement import misplaced_functions

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from conformance.base import constants as c
 from conformance.formats.sframe import Function
 from conformance.linkmodel.view import Join, model_of, request_of
+from conformance.model.citations import practice
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok, unsupported
 from conformance.model.rule import link_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import practice
 from conformance.rules.sframe._access import tables_of, whole_analysis_of
 from conformance.rules.sframe._comparison import compare
 from conformance.rules.sframe._inputs import first_flaw, merges, objects_with_sframe, relocations_astray

@@ -1,11 +1,11 @@
 """Links that fail because their inputs have SFrame."""
 
 from conformance.formats.groups import group_by_member, groups
+from conformance.model.citations import practice
 from conformance.model.finding import Findings, fail, observed, ok, unsupported
 from conformance.model.rule import build_rule, link_rule
 from conformance.model.subjects import Build, Link
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import practice
 from conformance.rules.sframe._access import tables_of
 from conformance.rules.sframe._inputs import first_flaw, merges, objects_with_sframe
 

@@ -4,11 +4,11 @@ from collections import defaultdict
 
 from conformance.formats.groups import group_by_member
 from conformance.formats.relocations import Relocation, relocations_of
+from conformance.model.citations import gabi, practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import gabi, practice
 from conformance.rules.sframe._access import containers_of
 from conformance.rules.sframe._sources import MERGES
 

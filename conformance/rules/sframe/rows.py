@@ -3,11 +3,11 @@
 from itertools import pairwise
 from operator import lt
 
+from conformance.model.citations import consumer, practice
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, practice
 from conformance.rules.sframe._access import analysis_of
 from conformance.rules.sframe._inputs import excuse_for
 from conformance.rules.sframe._placement import misplaced_functions

@@ -5,11 +5,11 @@ from itertools import pairwise
 from conformance.formats.cursor import Malformed
 from conformance.formats.sframe import layout, split
 from conformance.formats.sframe_presence import has_split_index
+from conformance.model.citations import proposal
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import proposal
 
 
 @file_rule(

@@ -1,10 +1,10 @@
 """Whether the rows are true."""
 
+from conformance.model.citations import practice
 from conformance.model.finding import Findings
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import practice
 from conformance.rules.sframe._access import analysis_of
 from conformance.rules.sframe._comparison import compare
 from conformance.rules.sframe._sources import DUMP_BOTH, specification

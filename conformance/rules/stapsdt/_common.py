@@ -4,9 +4,9 @@ from typing import Any
 
 from conformance.formats.stapsdt import NOTES
 from conformance.formats.stapsdt.notes import Probe, probes
+from conformance.model.citations import consumer, practice, sourceware_file
 from conformance.model.finding import Finding, fail
 from conformance.model.subjects import File, Link
-from conformance.rules.citations import consumer, practice, sourceware_file
 
 SDT_H = practice(
     "what SystemTap's sys/sdt.h writes, note version 3", sourceware_file("systemtap", "includes/sys/sdt.h")

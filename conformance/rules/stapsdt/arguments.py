@@ -19,11 +19,11 @@ from conformance.formats.stapsdt.readers import (
     readers_of,
 )
 from conformance.formats.symbols import all_symbols, defined_symbols
+from conformance.model.citations import consumer, sourceware_file
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, sourceware_file
 from conformance.rules.stapsdt._common import SDT_H, SHOW_NOTES, probe_fails, probes_of
 
 _IN_REGISTERS = "compile with -DSTAP_SDT_ARG_CONSTRAINT=r, which puts every argument in a register"

@@ -2,11 +2,11 @@
 
 from conformance.base import constants as c
 from conformance.formats.stapsdt import BASE, NOTES, ON_LIBBPF, SEMAPHORES, TRACERS, base_section, base_sections
+from conformance.model.citations import consumer, practice
 from conformance.model.finding import Finding, Findings, fail, observed, ok, unsupported
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, practice
 from conformance.rules.stapsdt._common import SDT_H, SHOW_SECTIONS, link_behind, probe_fails, probes_of
 from conformance.rules.stapsdt._sites import prelink_shift, sites_of
 

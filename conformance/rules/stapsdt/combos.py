@@ -11,11 +11,11 @@ from conformance.formats.stapsdt.nops import DRAFT_NOP10, NOP10, Nop, nop_at
 from conformance.formats.stapsdt.readers import arguments_of
 from conformance.formats.stapsdt.red_zone import RED_ZONE, frame_depth, live_red_zone
 from conformance.formats.stapsdt.regions import region_at
+from conformance.model.citations import consumer, practice, proposal
 from conformance.model.finding import Finding, Findings, not_checked, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, practice, proposal
 from conformance.rules.stapsdt._common import LIBBPF, SHOW_CODE, has_notes, probe_fails
 from conformance.rules.stapsdt._sites import Site, prelink_shift, sites_of
 

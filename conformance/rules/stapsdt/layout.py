@@ -6,11 +6,11 @@ from conformance.formats.notes import section_notes
 from conformance.formats.stapsdt import NOTES, ON_LIBBPF, OWNER, TRACERS, VERSION, base_section
 from conformance.formats.stapsdt.notes import NoteTable, note_tables
 from conformance.formats.text import quoted
+from conformance.model.citations import consumer, gabi, sourceware_file
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import consumer, gabi, sourceware_file
 from conformance.rules.stapsdt._common import LIBBPF, SDT_H, SHOW_SECTIONS, has_notes, probe_fails, probes_of
 
 _DUMP = f"readelf -x {NOTES} {{}}"

@@ -4,11 +4,11 @@ from collections import Counter
 
 from conformance.formats.stapsdt import NOTES, TRACERS
 from conformance.linkmodel.view import model_of
+from conformance.model.citations import practice
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import build_rule, link_rule
 from conformance.model.subjects import Build, Link
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import practice
 from conformance.rules.stapsdt._common import SHOW_CODE, has_notes, probes_of
 from conformance.rules.stapsdt._provenance import provenance
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from conformance.formats.stapsdt import ON_LIBBPF
+from conformance.model.citations import consumer
 from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, Findings, not_checked, observed, ok
 from conformance.model.roles import Role
 from conformance.model.rule import build_rule
 from conformance.model.subjects import Build, File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer
 from conformance.rules.stapsdt._common import LIBBPF, SHOW_CODE, probe_fails
 from conformance.rules.stapsdt.sites import sites_are_distinct
 

@@ -5,11 +5,11 @@ from conformance.formats.elf import Elf, Segment
 from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import ON_LIBBPF, SEMAPHORES, TRACERS
 from conformance.formats.symbols import all_symbols
+from conformance.model.citations import consumer, linux_file, sourceware_file
 from conformance.model.finding import Findings, ok
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, linux_file, sourceware_file
 from conformance.rules.stapsdt._common import SHOW_SECTIONS, link_behind, probe_fails
 from conformance.rules.stapsdt._sites import Site, sites_of
 

@@ -7,11 +7,11 @@ from conformance.formats.memo import memoised
 from conformance.formats.stapsdt import BASE, ON_LIBBPF, TRACERS, base_section
 from conformance.formats.stapsdt.notes import Probe
 from conformance.formats.stapsdt.readers import arguments_of
+from conformance.model.citations import consumer, linux_file, practice
 from conformance.model.finding import Finding, Findings, not_checked, ok, unsupported
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File, Link
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import consumer, linux_file, practice
 from conformance.rules.stapsdt._common import (
     LIBBPF,
     SDT_H,

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from conformance.arch import architectures
 from conformance.arch.unwind import perf_register_tables
+from conformance.model.citations import linux_file, practice
 from conformance.model.finding import Finding, Findings, fail, ok, unsupported
 from conformance.model.sampling import RegisterBlock, RegisterReading, register_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import linux_file, practice
 
 _PERF_ABI = practice(
     "the order of Linux's perf_event.h (PERF_SAMPLE_REGS_USER) and asm/perf_regs.h, and each psABI's DWARF numbers",

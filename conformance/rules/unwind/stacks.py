@@ -1,10 +1,10 @@
 """Rules that `unwind` runs on a recording and on the binaries that its samples fall in."""
 
 from conformance.formats.perf.framing import Truncated
+from conformance.model.citations import DWARF_FRAMES, consumer, extension, inferred_from, linux_file, practice
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.sampling import Difference, RecordingSeen, SampledBinary, recording_rule, sampled_binary_rule
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import DWARF_FRAMES, consumer, extension, inferred_from, linux_file, practice
 
 _FILE_FORMAT = linux_file("tools/perf/Documentation/perf.data-file-format.txt")
 _QUANTITIES = {"cfa": "the CFA", "return-address": "the return address", "frame-pointer": "the caller's frame pointer"}

@@ -14,12 +14,12 @@ from conformance.engine.judge import judge_file
 from conformance.formats.elf import Elf
 from conformance.fuzz.mutation import Seed
 from conformance.fuzz.witnesses import seed_bytes
+from conformance.model.citations import practice
 from conformance.model.finding import fail, not_checked, ok
 from conformance.model.options import Options
 from conformance.model.rule import file_rule
 from conformance.model.subjects import File
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import practice
 from tests.support import ROOT, elfconform, json_lines, output_of
 
 HOSTILE = "a b\n\x1b[31m<script>&\udcff"

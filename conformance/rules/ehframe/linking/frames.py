@@ -10,11 +10,11 @@ from conformance.formats.elf import Elf
 from conformance.formats.memo import memoised
 from conformance.linkmodel.arrays import NONE, at, distinct, ints, mask_of, signed
 from conformance.linkmodel.view import Aspect, OutputModel, Topic, Verdict, with_output
+from conformance.model.citations import inferred_from, practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted, verdicts_on
-from conformance.rules.citations import inferred_from, practice
 from conformance.rules.ehframe._sources import LSB, SHOW_FRAMES
 
 

@@ -5,10 +5,10 @@ import numpy as np
 from conformance.formats.section_kinds import DEFINED_FLAGS
 from conformance.linkmodel.arrays import Mask, at
 from conformance.linkmodel.view import Drop, LinkModel, modelled
+from conformance.model.citations import gabi, practice
 from conformance.model.finding import Findings, fail, observed
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi, practice
 from conformance.rules.gabi._kinds import SHOW_LAYOUT, SHOW_MARKERS
 
 _OPEN = practice("The gABI leaves this open, and linkers differ")

@@ -9,10 +9,10 @@ from conformance.base import constants as c
 from conformance.formats.dynamic import Tag, dynamic_tags
 from conformance.linkmodel.arrays import Ints, Mask, spans
 from conformance.linkmodel.view import Aspect, OutputModel, with_output
+from conformance.model.citations import extension, gabi
 from conformance.model.finding import Findings, fail, observed, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import extension, gabi
 
 _SHOW = "readelf -rd -x .init_array -x .fini_array {}"
 _ARRAYS = {c.SHT_INIT_ARRAY: "init", c.SHT_FINI_ARRAY: "fini", c.SHT_PREINIT_ARRAY: "preinit"}

@@ -6,11 +6,11 @@ from conformance.arch.relocations import Access
 from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Mask, among, at, ints, least_by, mask_of, signed
 from conformance.linkmodel.view import Aspect, LinkModel, Need, OutputModel, Topic, modelled, with_output
+from conformance.model.citations import gabi, inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted, verdicts_on
-from conformance.rules.citations import gabi, inferred_from
 from conformance.rules.gabi._kinds import SHOW_LAYOUT, SHOW_MARKERS
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from conformance.base import constants as c
 from conformance.linkmodel.view import Drop, InputSection, LinkModel, Need, Place, modelled
+from conformance.model.citations import as_manual, ld_manual, practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import as_manual, ld_manual, practice
 from conformance.rules.gabi._kinds import PER_OBJECT_TABLES, SHOW_MARKERS
 from conformance.rules.gabi.linking._survival import needs_every_definition, survival
 

@@ -11,10 +11,10 @@ from conformance.formats.dynamic import Tag
 from conformance.formats.elf import Elf
 from conformance.formats.link_command import LinkCommand
 from conformance.linkmodel.view import Aspect, OutputModel, with_output
+from conformance.model.citations import ld_manual
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import ld_manual
 
 _TYPES = {c.ET_REL: "ET_REL", c.ET_EXEC: "ET_EXEC", c.ET_DYN: "ET_DYN"}
 

@@ -9,11 +9,11 @@ from conformance.base import constants as c
 from conformance.formats import dynamic
 from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, counts_of, mask_of
 from conformance.linkmodel.view import Aspect, OutputModel, with_output
+from conformance.model.citations import gabi, inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted, each_name
-from conformance.rules.citations import gabi, inferred_from
 from conformance.rules.gabi._kinds import SHOW_DYNAMIC
 
 

@@ -8,10 +8,10 @@ from conformance.base import constants as c
 from conformance.formats.groups import group_by_member
 from conformance.linkmodel.arrays import NONE, at, mask_of
 from conformance.linkmodel.view import Aspect, Drop, InputSection, LinkModel, Need, Place, modelled
+from conformance.model.citations import gabi, inferred_from, practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi, inferred_from, practice
 from conformance.rules.gabi._kinds import PER_OBJECT_TABLES, SHOW_MARKERS
 from conformance.rules.gabi.linking._survival import needs_every_definition, survival
 

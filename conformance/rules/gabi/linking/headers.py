@@ -8,10 +8,10 @@ from conformance.formats import gnu_properties
 from conformance.formats.dynamic import needed_libraries
 from conformance.formats.elf import Elf, Section, Segment
 from conformance.linkmodel.view import Aspect, LinkModel, OutputModel, modelled, with_output
+from conformance.model.citations import gabi
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import gabi
 from conformance.rules.gabi._loaders import loader_of
 
 _LARGEST_PAGE = 0x10000

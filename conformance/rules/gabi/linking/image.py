@@ -5,10 +5,10 @@ import numpy as np
 from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, at
 from conformance.linkmodel.view import Aspect, LinkModel, OutputModel, modelled, with_output
+from conformance.model.citations import ld_manual, practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import ld_manual, practice
 
 _STACK_NOTE = ".note.GNU-stack"
 

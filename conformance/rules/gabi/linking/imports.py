@@ -9,11 +9,11 @@ from conformance.base import constants as c
 from conformance.formats.dynamic import needed_libraries
 from conformance.linkmodel.arrays import NONE, Mask, among, at, mask_of
 from conformance.linkmodel.view import Aspect, Certainty, Library, OutputModel, is_reserved, with_output
+from conformance.model.citations import gabi, inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import each_name
-from conformance.rules.citations import gabi, inferred_from
 from conformance.rules.gabi._kinds import SHOW_DYNAMIC
 
 
@@ -63,8 +63,11 @@ def _bindings(model: OutputModel, imported: Mask, firmly_used: Mask, judged: Mas
         mask_of(table.name[imported & which], len(judged)) & judged
         for which in (weak, table.binding == c.STB_GLOBAL, (table.visibility != 0) & ~weak)
     )
+    # The weak import may then be that of `name@V`, while the plain name is defined here.
+    own = model.inputs.symbols
+    is_needed = firmly_used & ~mask_of(own.base[(own.version != NONE) & (own.binding == c.STB_WEAK)], len(judged))
     if not model.request.given("weak-unresolved-symbols"):
-        yield from each_name(model, is_weak & firmly_used & ~is_global, "{} is needed, but imported as weak", "weak")
+        yield from each_name(model, is_weak & is_needed & ~is_global, "{} is needed, but imported as weak", "weak")
     strengthened = is_global & _only_weak(model) & ~is_weak
     yield from each_name(model, strengthened, "all references to {} are weak, but it is imported as global", "global")
     yield from each_name(model, is_narrowed, "{} is imported, but not with default visibility", "visibility")
@@ -77,7 +80,7 @@ def _own_answers(model: OutputModel, used: Mask, judged: Mask) -> Findings:
     is_function = at(libraries.symbols.type, libraries.definition, 0) == c.STT_FUNC
     # Whatever a library has at the address of a copied variable moves with it.
     is_copied = model.image.load(table.value).kind == Dynamic.COPY
-    in_section = table.defined & (table.shndx < c.SHN_LORESERVE) & ~table.local
+    in_section = table.defined & (table.shndx < c.SHN_LORESERVE) & ~table.local & ~model.image.dynamic_symbols.hidden
     # An input that we do not see may define a name that no object mentions.
     is_defined = mask_of(table.name[in_section & ~is_copied], len(judged)) & (not model.doubts.about(Aspect.LIBRARIES))
     yield from each_name(

@@ -9,10 +9,10 @@ from conformance.base import constants as c
 from conformance.formats.elf import Section
 from conformance.linkmodel.arrays import at
 from conformance.linkmodel.view import Aspect, InputSection, LinkModel, Need, Place, modelled
+from conformance.model.citations import gabi, gabi_draft, inferred_from
 from conformance.model.finding import Findings, fail, observed, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi, gabi_draft, inferred_from
 from conformance.rules.gabi._kinds import SHOW_MARKERS
 
 

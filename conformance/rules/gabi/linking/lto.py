@@ -11,11 +11,11 @@ from conformance.formats.ir import IrSymbol
 from conformance.formats.scripts import tree
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, counts_of, first_by, ints, mask_of
 from conformance.linkmodel.view import Aspect, Certainty, LinkModel, modelled
+from conformance.model.citations import extension, gabi, inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted
-from conformance.rules.citations import extension, gabi, inferred_from
 
 _SHOW = "readelf -sW {}"
 _INTERFACE = extension("GCC's linker plugin interface, symbol resolutions", "https://gcc.gnu.org/wiki/whopr/driver")

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from conformance.linkmodel.view import model_of
+from conformance.model.citations import practice
 from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.rule import build_rule
 from conformance.model.subjects import Build, Link
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import practice
 from conformance.rules.gabi import AREA
 from conformance.rules.gabi._kinds import ACCESS_FLAGS, SHOW_LAYOUT
 

@@ -5,11 +5,11 @@ import numpy as np
 from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, Ints, Mask, among, at, first_by, least_by, mask_of
 from conformance.linkmodel.view import Aspect, OutputModel, with_output
+from conformance.model.citations import gabi, inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted, each_name
-from conformance.rules.citations import gabi, inferred_from
 
 _CLASSES = ("undefined", "common", "absolute", "defined in a section")
 _UNDEFINED, _COMMON, _ABSOLUTE, _IN_SECTION = range(4)

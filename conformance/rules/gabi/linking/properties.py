@@ -8,10 +8,10 @@ from conformance.arch import architecture_of
 from conformance.arch.base import Properties
 from conformance.formats.gnu_properties import SECTION, gnu_properties, properties_in
 from conformance.linkmodel.view import Aspect, OutputModel, with_output
+from conformance.model.citations import extension
 from conformance.model.finding import Findings, fail, observed, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import extension
 
 _ALL_BITS = 0xFFFFFFFF
 

@@ -5,11 +5,11 @@ import numpy as np
 from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, at, counts_of, first_by, mask_of
 from conformance.linkmodel.view import Aspect, LinkModel, OutputModel, is_reserved, modelled, with_output
+from conformance.model.citations import gabi, inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted
-from conformance.rules.citations import gabi, inferred_from
 
 _SHOW = "readelf -sW {}"
 

@@ -3,10 +3,10 @@
 from conformance.base import constants as c
 from conformance.formats.section_kinds import gives_retain_its_meaning
 from conformance.linkmodel.view import InputSection, LinkModel, Need, OutputModel, model_of, modelled, with_output
+from conformance.model.citations import as_manual, inferred_from, ld_manual, practice
 from conformance.model.finding import Findings, fail, not_checked, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import as_manual, inferred_from, ld_manual, practice
 from conformance.rules.gabi._kinds import SHOW_MARKERS
 from conformance.rules.gabi.linking._survival import survival
 

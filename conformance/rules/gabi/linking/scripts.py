@@ -1,10 +1,10 @@
 """The layout that a linker script or an option asks for."""
 
 from conformance.linkmodel.view import Check, OutputModel, with_output
+from conformance.model.citations import ld_manual, practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import ld_manual, practice
 
 _SHOW = "readelf -lSsW {}"
 _IMAGES = "kernels and firmware, which rely on their script for where everything is"

@@ -12,11 +12,11 @@ from conformance.formats.dynamic import Tag
 from conformance.formats.elf import Elf, Section
 from conformance.linkmodel.arrays import NONE, Mask, among, at, ints, mask_of
 from conformance.linkmodel.view import Aspect, OutputModel, is_reserved, with_output
+from conformance.model.citations import gabi, inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted
-from conformance.rules.citations import gabi, inferred_from
 
 _TABLES = {
     c.SHT_DYNSYM: (Tag.SYMTAB, None),

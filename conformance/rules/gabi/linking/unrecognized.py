@@ -9,10 +9,10 @@ from conformance.formats.elf import Section
 from conformance.formats.section_kinds import UNASSIGNED_OS_TYPES
 from conformance.linkmodel.arrays import mask_of, signed
 from conformance.linkmodel.view import InputSection, LinkModel, Need, Place, modelled
+from conformance.model.citations import gabi, inferred_from, proposal
 from conformance.model.finding import Findings, fail, not_checked, observed, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
-from conformance.rules.citations import gabi, inferred_from, proposal
 from conformance.rules.gabi._kinds import ACCESS_FLAGS, SHOW_LAYOUT, discard_bit
 from conformance.rules.gabi.linking._survival import survival
 

@@ -10,13 +10,13 @@ from conformance.formats.jumplabel.records import Key, Record
 from conformance.formats.jumplabel.space import space_of
 from conformance.formats.jumplabel.table import Table
 from conformance.linkmodel.view import Drop, Join, Location, Meeting, Placed, Position, model_of
+from conformance.model.citations import practice
 from conformance.model.evaluation import failures
 from conformance.model.finding import Finding, Findings, fail, not_checked, observed, ok
 from conformance.model.roles import Role
 from conformance.model.rule import build_rule, link_rule
 from conformance.model.subjects import Build, File, Link
 from conformance.model.vocabulary import Blame, Level
-from conformance.rules.citations import practice
 from conformance.rules.jumplabel import _hazards as hazards
 from conformance.rules.jumplabel._records import SHOW_TABLE, sound_records, tables_of
 from conformance.rules.jumplabel.patching import is_sound

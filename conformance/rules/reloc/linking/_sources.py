@@ -1,8 +1,8 @@
 """What the rules of the link proof cite, and how their faults are shown."""
 
+from conformance.model.citations import extension, practice
 from conformance.model.rule import Source
 from conformance.model.vocabulary import SourceKind
-from conformance.rules.citations import extension, practice
 
 SHOW_CODE = "objdump -dR {} 2>/dev/null || objdump -d {}"
 ICF = practice(

@@ -5,11 +5,11 @@ import numpy as np
 from conformance.formats import debug_indexes
 from conformance.linkmodel.arrays import NONE, Ints, Mask, at, find_sorted, ints, mask_of
 from conformance.linkmodel.view import Aspect, OutputModel, Topic, Verdict, chosen_tombstones, with_output
+from conformance.model.citations import gabi, practice
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import Source, link_rule
 from conformance.model.vocabulary import Blame, Level, SourceKind
 from conformance.rules._references import counted, verdicts_on
-from conformance.rules.citations import gabi, practice
 
 _CHAINS = (".debug_info", ".debug_types", ".debug_line", ".debug_aranges")
 _LISTS = (".debug_ranges", ".debug_loc")

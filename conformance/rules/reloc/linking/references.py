@@ -6,11 +6,11 @@ from conformance.arch.relocations import Access, Dynamic, Origin
 from conformance.base import constants as c
 from conformance.linkmodel.arrays import NONE, among, at, find_sorted, mask_of
 from conformance.linkmodel.view import Aspect, Form, OutputModel, Topic, Verdict, with_output
+from conformance.model.citations import extension, gabi, inferred_from
 from conformance.model.finding import Findings, fail, ok
 from conformance.model.rule import link_rule
 from conformance.model.vocabulary import Level
 from conformance.rules._references import counted, each_name, refutations, verdicts_on
-from conformance.rules.citations import extension, gabi, inferred_from
 from conformance.rules.reloc.linking._sources import PSABI, SHOW_CODE, TLS
 
 _FATAL = ("__stack_chk_fail", "__assert_fail", "abort")
