@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from conformance.base.errors import listed
 from conformance.report import frames, reference
 from conformance.report.areas import jumplabel, link_cost, mutants, sframe, speed, stapsdt, unwind
 from conformance.report.digest import Digest
@@ -15,7 +16,8 @@ _OPENING = """# Figures
 
 Generated from `corpus/reference.jsonl` by `./nox -s docs`; `./nox -s reference` measures again. The report shows the
 same figures as charts wherever a run has none of its own. `low` and `high` are the least and the most of the repeats.
-The machine's cores are shared, so a time can move by half between runs."""
+
+All were measured on {machines}, {dates}. Those cores are shared, so a time can move by half between runs."""
 _STUDIES = ("discard-flag", "sframe-layouts", "probe-flags")
 
 
@@ -147,11 +149,14 @@ _FIGURES = (
     ),
     _Figure("Speed", speed.RATIO, "Whole-process wall time, [against a peer](performance.md).", _ratios),
     _Figure("Memory", "speed.memory", "The peak of the largest process.", _columns("work", "value", value="MiB")),
+    _Figure(
+        "Memory of link", "link-proof.memory", "Its peak on all of LLVM.", _columns("value", "target", value="MiB")
+    ),
     _Figure("A whole run", "speed.run", "`run -j2` on one linker.", _columns("linker", "value", value="seconds")),
     _Figure(
         "Link time",
         link_cost.TIME,
-        "Milliseconds to link a static Lua interpreter, with each option alone. The report has spread and sizes.",
+        "Milliseconds to link all of LLVM 14's archives, with each option alone. The report has spread and sizes.",
         _pivot(["linker"], "option"),
     ),
     _Figure(
@@ -201,9 +206,9 @@ def _text(value: Any) -> str:
 
 
 def _section(digest: Digest, title: str, name: str, method: str, table: pd.DataFrame | None = None) -> Iterator[str]:
-    origins = reference.origin_of(digest.borrowed(digest.measured(name)))
+    commands = dict.fromkeys(f"`{' '.join(run.command)}`" for run in digest.borrowed(digest.measured(name)))
     yield f"## {title}"
-    yield f"{method} From {origins}."
+    yield f"{method} By {', '.join(commands)}."
     if table is not None:
         yield markdown_table(
             list(map(_text, table.columns)), (list(map(_text, row)) for row in table.astype(object).values)
@@ -213,7 +218,14 @@ def _section(digest: Digest, title: str, name: str, method: str, table: pd.DataF
 def figures_page() -> str:
     digest = Digest.of([])
     reference.complete(digest)
-    parts = [_OPENING]
+    runs = digest.references.values()
+    days = sorted(run.started[:10] for run in runs)
+    machines = listed(list(dict.fromkeys(map(reference.machine_of, runs))))
+    parts = [
+        _OPENING.format(
+            machines=machines, dates=f"on {days[0]}" if days[0] == days[-1] else f"from {days[0]} to {days[-1]}"
+        )
+    ]
     for title, name, method, table in _FIGURES:
         parts += _section(digest, title, name, method, table(frames.measured(digest, name)))
     complete = unwind.of_recordings(digest, "complete-stacks")

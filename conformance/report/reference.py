@@ -54,12 +54,14 @@ def _quantity(one: Measurement) -> tuple[object, ...]:
     return one.name, one.labels.get("quantity"), one.labels.get("consumer")
 
 
+def machine_of(run: Run) -> str:
+    return ", ".join(filter(None, (f"{run.host.get('cpus')} CPUs", run.host.get("processor"))))
+
+
 def origin_of(runs: Iterable[Run]) -> str:
     """Their dates, machines and commands."""
     commands = defaultdict(list)
     for run in runs:
-        host = run.host
-        machine = ", ".join(filter(None, (f"{host.get('cpus')} CPUs", host.get("processor"))))
-        commands[f"{run.started[:10]} ({machine})"].append(f"`{' '.join(run.command)}`")
+        commands[f"{run.started[:10]} ({machine_of(run)})"].append(f"`{' '.join(run.command)}`")
     origins = (f"{when}, by {', '.join(listed)}" for when, listed in commands.items())
     return f"the reference measurement of {', and of '.join(origins)}"
