@@ -39,7 +39,7 @@ class ToolPage:
         return {level.value: counts[level] for level in reversed(Level)}
 
     def faults_in(self, area: str) -> list[Fault]:
-        return [fault for fault in self.faults if not fault.excuse and fault.area == area]
+        return [fault for fault in self.faults if not fault.excuse and area in fault.areas]
 
 
 def tool_pages(digest: Digest, faults: list[Fault]) -> list[ToolPage]:
@@ -89,7 +89,7 @@ class FaultPages:
             for cell in self._digest.cells()
             if cell.linker and cell.outcome not in _NO_VERDICT
         }
-        found = {fault.area for tool in newest for fault in tool.faults}
+        found = {area for tool in newest for fault in tool.faults for area in fault.areas}
         areas = {area: title for area, title in AREA_TITLES.items() if area in (*self._digest.areas, *found)}
         values = {"chart": chart, "areas": areas, "judged": judged}
         return self._render("index.html", newest=newest, faults=faults, meaning=MEANING, **values)

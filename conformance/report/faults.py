@@ -105,9 +105,9 @@ class Fault:
         return sorted({one.result.rule for one in self.sightings})
 
     @property
-    def area(self) -> str:
-        """That of its smallest case, or else of its rule."""
-        return self.known.defect.case.partition("/")[0] if self.known else self.example.result.area
+    def areas(self) -> list[str]:
+        """Of the rules that show it."""
+        return sorted({one.result.area for one in self.sightings})
 
     @property
     def upstream(self) -> list[str]:

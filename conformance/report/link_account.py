@@ -26,7 +26,7 @@ class LinkAccount:
         """By kind. Those that differ only in a file's name or a number are of one kind."""
         coverage = self.link.coverage
         doubts = [coverage["unfollowed"]] if "unfollowed" in coverage else list(coverage.get("doubts", ()))
-        doubts = doubts or list(coverage.get("undecided", ()))
+        doubts = doubts or [f"some relocations, because {why}" for why in coverage.get("undecided", ())]
         sections = coverage.get("sections", {})
         if not doubts and sections.get("placed") != sections.get("total"):
             doubts = ["some sections were not found"]

@@ -118,4 +118,8 @@ def lacking_features(digest: Digest, linker: str) -> dict[str, str]:
                 probed[result.cause] = result.message.removeprefix(f"{linker} does not ")
             elif not cell.phase and (feature := digest.rule(result.rule).get("feature")):
                 excused.setdefault(feature, f"do what `{result.rule}` checks")
-    return dict(sorted((excused | {feature: what for feature, what in probed.items() if feature not in used}).items()))
+    lacking = excused | {feature: what for feature, what in probed.items() if feature not in used}
+    # No linker has every style of build-id, so those say least about one.
+    return dict(
+        sorted(lacking.items(), key=lambda item: (item[0].startswith("build-id"), item[0] not in probed, item[0]))
+    )

@@ -32,7 +32,7 @@ def link_options(bench: Bench) -> Iterator[Measurement]:
             sizes[key] = output.stat().st_size
     times: dict[tuple[str, str], list[float]] = {key: [] for key in sizes}
     # All take turns, so that a busy moment does not fall on one of them.
-    for _ in range(2 if bench.quick else 5):
+    for _ in range(2 if bench.quick else 3):
         for key, samples in times.items():
             output.unlink(missing_ok=True)
             samples.append(1000 * run_tool(commands[key], bench.folder, bench.limits).seconds)

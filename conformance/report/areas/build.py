@@ -1,5 +1,7 @@
 """The notebook on a judged build: for each output, what was proved, what was in doubt, and its faults."""
 
+import os
+
 import pandas as pd
 
 from conformance.model.vocabulary import Level
@@ -38,6 +40,17 @@ def faults(digest: Digest) -> Faults:
     return found
 
 
+def _shared_folder(digest: Digest) -> str:
+    """It says nothing of any one output, and may be somebody's home."""
+    return os.path.commonprefix([link.subject for link in digest.links]).rpartition("/")[0] + "/"
+
+
+def _findings(account: LinkAccount) -> str:
+    """Notes stand only in the list of faults."""
+    grave = (one for one in account.link.results if one.outcome.is_finding and one.level is not Level.NOTE)
+    return "; ".join(dict.fromkeys(f"{one.level}: {one.rule}" for one in grave))
+
+
 def _verdict(account: LinkAccount) -> str:
     if account.was_refused:
         return "refused"
@@ -48,17 +61,16 @@ def _verdict(account: LinkAccount) -> str:
 
 def outputs(digest: Digest) -> pd.DataFrame:
     """A row for each link, those that need a look first."""
+    folder = _shared_folder(digest)
     rows = [
         {
-            "output": one.link.subject,
+            "output": one.link.subject.removeprefix(folder),
             "linker": one.link.about.get("linker", ""),
             "verdict": _verdict(one),
             "relocations proved": "{:,} of {:,}".format(*one.counts("relocations")),
             "bytes verified": "{:,} of {:,}".format(*one.counts("bytes")) if "bytes" in one.link.coverage else "",
             "in doubt": "" if one.was_refused else "; ".join(one.doubts.values()),
-            "findings": "; ".join(
-                dict.fromkeys(f"{r.level}: {r.rule}" for r in one.link.results if r.outcome.is_finding)
-            ),
+            "findings": _findings(one),
         }
         for one in map(LinkAccount, digest.links)
     ]
@@ -68,22 +80,26 @@ def outputs(digest: Digest) -> pd.DataFrame:
 
 
 def shares(digest: Digest) -> pd.DataFrame:
-    """Of the outputs with the least proved, the percentage of relocations in each state."""
-    rows = []
-    made = [one for one in _made(digest) if one.counts("relocations")[1]]
+    """Of the outputs with the least proved, the percentage of relocations that is refuted, and that is undecided."""
+    rows, folder = [], _shared_folder(digest)
+    made = [one for one in _made(digest) if one.counts("relocations")[0] < one.counts("relocations")[1]]
     for one in sorted(made, key=lambda one: one.counts("relocations")[0] / one.counts("relocations")[1])[:_CHARTED]:
         (proved, total), refuted = one.counts("relocations"), one.link.coverage.get("refuted", 0)
-        states = {"proved": proved, "refuted": refuted, "undecided": max(total - proved - refuted, 0)}
-        rows += [{"output": one.link.subject, "state": state, "value": 100 * n / total} for state, n in states.items()]
+        states = {"refuted": refuted, "undecided": max(total - proved - refuted, 0)}
+        rows += [
+            {"output": one.link.subject.removeprefix(folder), "state": state, "value": 100 * n / total}
+            for state, n in states.items()
+        ]
     return frames.frame(rows, ("output", "state", "value"))
 
 
 def doubts(digest: Digest) -> pd.DataFrame:
     """Each kind of doubt once, with an example."""
     kinds: dict[str, list[tuple[str, str]]] = {}
+    folder = _shared_folder(digest)
     for one in _made(digest):
         for kind, doubt in one.doubts.items():
-            kinds.setdefault(kind, []).append((one.link.subject, doubt))
+            kinds.setdefault(kind, []).append((one.link.subject.removeprefix(folder), doubt))
     rows = (
         {"links": len(links), "such as": links[0][0], "doubt": links[0][1]}
         for links in sorted(kinds.values(), key=len, reverse=True)

@@ -17,7 +17,7 @@ from conformance.report.tally import counted
 def answer(digest: Digest) -> str:
     if not digest.linkers:
         return lacking("linker's cells", "elfconform run")
-    own = [fault for fault in faults_in(digest) if fault.blame is Blame.LINKER and not fault.excuse]
+    own = [fault for fault in faults_in(digest) if fault.blame is Blame.LINKER and fault.cases and not fault.excuse]
     errors = Counter(title_of(fault.product) for fault in own if fault.level is Level.ERROR)
     listed = ", ".join(f"{count} in {product}" for product, count in errors.most_common())
     releases = counted(len(digest.linkers), "linker")

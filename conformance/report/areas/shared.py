@@ -11,7 +11,7 @@ from conformance.report.tally import counted
 def area_faults(digest: Digest, area: str, *, others: bool = False) -> Faults:
     """Those of linkers and assemblers, or with `others` those of every other party."""
     of_party = (fault for fault in faults_in(digest) if (fault.blame in TOOLS) != others and fault.cases)
-    found = Faults(fault for fault in of_party if any(rule.startswith(f"{area}.") for rule in fault.rules))
+    found = Faults(fault for fault in of_party if area in fault.areas)
     found.unjudged = "" if digest.cells(area) else f"Nothing was judged: these results hold no {area} cell."
     return found
 

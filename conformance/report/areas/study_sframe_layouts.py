@@ -56,15 +56,15 @@ def answer(trial: Trial) -> str:
     best = [layout for layout in layouts if len(works[layout]) == most]
     best = [layout for layout in best if works[layout] == works[best[0]]]
     hopeless = [name for name in linkers if not any(name in names for names in works.values())]
-    share = "all" if most == len(linkers) else f"only {most} of"
+    share = "each" if most == len(linkers) else str(most)
     sentences = [
-        f"SFrame can be laid out so that {share} the {counted(len(linkers), 'linker')} tried, as they are, make one "
-        "sorted, right table in every link.",
-        f"We call such a layout {listed(best)}; it works on {listed(works[best[0]])}.",
+        f"With the best layouts, {share} of the {counted(len(linkers), 'linker')} tried can make one sorted, right SFrame "
+        f"table in every link, with no change to the linker: {listed(works[best[0]])}.",
+        f"Those layouts, which are explained below, are {listed(best)}.",
     ]
-    sentences += [f"No layout does on {listed(hopeless)}."] if hopeless else []
+    sentences += [f"No layout works on {listed(hopeless)}."] if hopeless else []
     if "today" in works:
-        sentences.append(f"Today's layout does on {listed(works['today'])}.")
+        sentences.append(f"Today's layout works on {listed(works['today'])}.")
         harmed = [name for name in works["today"] if name not in works[best[0]]]
         sentences += [f"The change would break {listed(harmed)}, which is right today."] * bool(harmed)
     return " ".join([*sentences, *_cost_of(trial, best)])
