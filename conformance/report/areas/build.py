@@ -42,7 +42,8 @@ def faults(digest: Digest) -> Faults:
 
 def _shared_folder(digest: Digest) -> str:
     """It says nothing of any one output, and may be somebody's home."""
-    return os.path.commonprefix([link.subject for link in digest.links]).rpartition("/")[0] + "/"
+    folders = [os.path.dirname(link.subject) for link in digest.links if os.path.isabs(link.subject)]
+    return f"{os.path.commonpath(folders)}/" if folders else ""
 
 
 def _findings(account: LinkAccount) -> str:

@@ -58,8 +58,8 @@ def answer(trial: Trial) -> str:
     hopeless = [name for name in linkers if not any(name in names for names in works.values())]
     share = "each" if most == len(linkers) else str(most)
     sentences = [
-        f"With the best layouts, {share} of the {counted(len(linkers), 'linker')} tried can make one sorted, right SFrame "
-        f"table in every link, with no change to the linker: {listed(works[best[0]])}.",
+        f"With the best layouts, {share} of the {counted(len(linkers), 'linker')} tried can make one sorted, right "
+        f"SFrame table in every link, with no change to the linker: {listed(works[best[0]])}.",
         f"Those layouts, which are explained below, are {listed(best)}.",
     ]
     sentences += [f"No layout works on {listed(hopeless)}."] if hopeless else []
