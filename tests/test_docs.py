@@ -76,7 +76,7 @@ def test_commands_and_options_exist(page):
 
 def test_the_examples_of_extending_work(tmp_path):
     """They are pasted into a copy of the package, as a reader would paste them."""
-    rule, mutator = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/extending.md").read_text())
+    rule, mutator, *_ = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/extending.md").read_text())
     for folder in ("conformance", "corpus"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
     (tmp_path / "conformance/rules/gabi/entry_point.py").write_text(rule)

@@ -95,9 +95,10 @@ def shown_trial(digest: Digest, name: str) -> Trial | None:
     """The last one, with the parts that it lacks from the reference measurement."""
     borrowed = [m for m in digest.measurements if m.run in digest.references and m.name.startswith(f"{name}.")]
     reference = next((run for run in digest.references.values() if name in run.settings.get("studies", {})), None)
-    own = last_trial(digest, name) or (Trial(name, reference) if reference else None)
-    if own is None:
-        return None
+    if (own := last_trial(digest, name)) is None:
+        # A benchmark of this run may have measured one of its parts.
+        parts = [m for m in digest.measurements if m.name.startswith(f"{name}.")]
+        return Trial(name, reference, parts) if reference else None
     filled = {(m.name, m.labels.get("consumer")) for m in borrowed}
     kept = [m for m in own.measurements if m.value is not None or (m.name, m.labels.get("consumer")) not in filled]
     return Trial(name, own.run, kept + borrowed)

@@ -68,7 +68,7 @@ def test_export_into_a_file_is_a_clear_error():
     assert (done.returncode, "not a folder" in done.stderr) == (2, True)
 
 
-def test_peers_are_compared_on_the_same_mutants(tmp_path, monkeypatch):
+def test_peers_are_compared_on_the_same_mutants(tmp_path):
     program("llvm-readobj"), program("eu-elflint")
     assert elfconform("bench", "mutants-and-peers", "--quick", "-o", tmp_path / "peers.jsonl").returncode == 0
     digest = Digest.load([tmp_path / "peers.jsonl"])
@@ -77,7 +77,4 @@ def test_peers_are_compared_on_the_same_mutants(tmp_path, monkeypatch):
     # Each peer must be heard when a file is unreadable, and silent on what it does not decode.
     assert all(caught[tool, "elf"].value for tool in ("eu-elflint", "readelf", "llvm-readobj"))
     assert caught["llvm-readobj", "jumplabel"].value < caught["elfconform", "jumplabel"].value / 2
-    shown = []
-    monkeypatch.setattr(notebook.notebook, "show_html", shown.append)
-    notebook.show_caught(digest)
-    assert "elfconform 100%" in shown[-1]
+    assert "elfconform 100%" in notebook.answer(digest)

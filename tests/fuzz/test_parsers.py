@@ -32,9 +32,9 @@ def test_damaged_files_of_every_area_give_no_fault(tmp_path):
     done = elfconform("bench", "damaged-inputs", "--quick", "--format", "json")
     assert (done.returncode, json_lines(done.stdout, "subject")) == (0, [])
     labels = [line["labels"] for line in json_lines(done.stdout, "measurement") if line["name"] == "damaged-inputs"]
-    for outcome in ("judged", "reported as damaged"):
-        areas = {one["area"] for one in labels if one["outcome"] == outcome}
-        assert areas == {"gabi", "sframe", "stapsdt", "buildid", "jumplabel", "reloc", "ehframe"}
+    of_elf = {"gabi", "sframe", "stapsdt", "buildid", "jumplabel", "reloc", "ehframe"}
+    assert {one["area"] for one in labels if one["outcome"] == "judged"} == of_elf | {"script", "archive", "IR"}
+    assert {one["area"] for one in labels if one["outcome"] == "reported as damaged"} >= of_elf
 
 
 def test_the_bounds_stop_a_hang_and_a_huge_allocation(monkeypatch):

@@ -6,6 +6,8 @@ import pytest
 
 from conformance.formats.link_options import DOUBTED, WITH_VALUE
 from conformance.linkmodel.view import Aspect
+from conformance.toolchains.find import named_tool
+from tests.support import output_of
 from tests.support.links import START, function, names_in, sections_in, variable
 
 SCRIPT = "SECTIONS { .text 0x10000 : { *(.text*) } .data 0x20000 : { *(.data*) } .kept (NOLOAD) : { *(.kept) } }"
@@ -19,7 +21,18 @@ def scene(scene):
     return scene
 
 
-@pytest.mark.parametrize("option", sorted(DOUBTED))
+OF_ARM = ("target1-abs", "target1-rel", "target2")
+
+
+@pytest.mark.parametrize("spelt", ["--target1-abs", "--target1-rel", "--target2=abs"])
+def test_an_option_that_redefines_a_relocation_is_named_where_one_is_used(scene, spelt):
+    Path("arm.s").write_text(".globl _start\n_start: .word _start(target1), _start(target2)\n")
+    output_of(*named_tool("assembler", "llvm-mc-22").argv, "-triple=armv7-linux-gnueabi", "arm.s", "-o", "arm.o")
+    assert f"{spelt} is not modelled" in [doubt.why for doubt in scene.model(f"arm.o {spelt}").doubts.listed]
+    assert not scene.model(f"good.o {spelt}").doubts.listed
+
+
+@pytest.mark.parametrize("option", sorted(set(DOUBTED).difference(OF_ARM)))
 def test_each_doubted_option_is_named(scene, option):
     ifunc = function("chosen").replace("@function", "@gnu_indirect_function")
     scene.objects(more=f'{ifunc}\n.section .init_array,"aw"\n.quad absent')

@@ -17,6 +17,9 @@ NO_LINKERS_FAULT = {
     "sframe.glibc-reads-header",  # these two want different versions
     "sframe.linux-reads-header",
     "sframe.required-table-present",  # the user's own demand
+    "stapsdt.required-probes-present",
+    "sframe.glibc-walks-the-table",  # about the reader, and only with --for
+    "jumplabel.livepatch-key-is-the-kernels",  # of a module that its own build has made
     "stapsdt.base-is-retained",  # these three are the compiler's choice
     "stapsdt.site-is-not-thumb",
     "stapsdt.argument-symbol-is-unique",

@@ -52,7 +52,7 @@
 .endm
 .macro tls_local_exec name
     mrs x0, tpidr_el0
-    add x0, x0, :tprel_hi12:\name, lsl 12
+    add x0, x0, #:tprel_hi12:\name, lsl #12
     add x0, x0, :tprel_lo12_nc:\name
 .endm
 .macro tls_initial_exec name

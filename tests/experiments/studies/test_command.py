@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conformance.base.places import without_home
 from conformance.report.mail import WIDTH, mail_text
 from conformance.report.study import Heading, Table, Terms
 from tests.support import elfconform, json_lines, pinned, program
@@ -66,7 +67,7 @@ def test_the_text_is_fit_for_mail(quick_run):
 def test_every_study_saves_measurements(quick_run):
     lines = json_lines(quick_run[1].read_text())
     assert {line["name"].partition(".")[0] for line in lines if line.get("value") is not None} == set(STUDIES)
-    assert [pinned("lld-22")] in [tool["command"] for tool in lines[0]["tools"]]
+    assert [without_home(pinned("lld-22"))] in [tool["command"] for tool in lines[0]["tools"]]
 
 
 @pytest.mark.parametrize("present", [True, False], ids=["with-data", "without"])

@@ -180,13 +180,13 @@ def test_a_kept_link_is_replayed_elsewhere(misdirecting, words_of, tmp_path):
 
 def test_min_coverage_is_a_gate(workshop):
     good, output = workshop.assemble(CALLS), workshop.folder / "out"
-    unknown = workshop.assemble(".reloc ., R_X86_64_GOTPLT64, first\n.quad 0", name="unknown")
+    unknown = workshop.assemble(".reloc ., R_X86_64_GOTPC64, first\n.quad 0", name="unknown")
     link = ("--min-coverage", "90", "-o", workshop.folder / "results", "--", pinned("gnu-ld-2.46.1"), "-o", output)
     assert elfconform("link", *link, good).returncode == 0
     assert elfconform("link", *link, good, unknown).returncode == 1
     shown = elfconform("show", "results", workshop.folder / "results").stdout
     assert "1 of 2 relocations proved (50%)" in shown
-    assert "1 undecided: their type is not known" in shown
+    assert "1 undecided: the ABI gives such a use of their type no one meaning" in shown
 
 
 def test_look_alikes_in_a_stripped_program_are_not_forced_into_each_others_place(words_of, tmp_path):

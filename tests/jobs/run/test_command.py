@@ -1,5 +1,6 @@
 """`run` on linkers that the suite has never seen."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -131,7 +132,7 @@ def test_reproducer_shows_the_fault_and_its_absence(tmp_path):
     def pasted(environment):
         folder = tmp_path / str(len(environment))
         folder.mkdir()
-        environment |= {"PATH": "/usr/bin:/bin"}
+        environment |= {"PATH": "/usr/bin:/bin", "HOME": os.path.expanduser("~")}
         done = subprocess.run(
             "sh", input=cell["reproducer"], cwd=folder, env=environment, capture_output=True, text=True
         )

@@ -102,6 +102,10 @@ def test_most_assembly_cases_get_a_verdict_with_no_cross_tools(target, bare_host
     written = [case for case in load_cases()[0] if "+" not in case.id and not case.proposal]
     assembly = [case for case in written if not any(s.name.endswith((".c", ".cc")) for s in case.sources)]
     assembly = [case for case in assembly if Role.CC_LD not in {command.role for command in case.commands}]
+    # Some are about one other machine.
+    assembly = [
+        case for case in assembly if {"x86_64", target} & set(case.targets) and not case.id.startswith("program/")
+    ]
     found = cells("--target", target, "--ignore", "program/*,*+*", env=bare_host)
     judged = {cell["case"] for cell in found if cell["outcome"] in VERDICTS}
     total = Counter(case.id.partition("/")[0] for case in assembly)

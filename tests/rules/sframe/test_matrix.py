@@ -106,7 +106,7 @@ def test_the_format_is_blamed_for_the_reference_into_a_group():
 
 
 def test_version_skew_leaves_only_the_plt():
-    assert summary(cell("version-skew-plt", "2.46.1", "2.45.1")) == "fail plt-only linker"
+    assert summary(cell("version-skew-plt", "2.46.1", "2.45.1")) == "observed plt-only"
     assert summary(cell("version-skew-plt")) == "pass"
 
 
