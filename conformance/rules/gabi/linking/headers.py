@@ -104,8 +104,9 @@ def _described(model: OutputModel, name: str, kind: int, section: Section) -> Fi
     elif kind == c.PT_GNU_PROPERTY:
         relocator = model.inputs.howtos.relocator
         marked, bit = relocator.guarded_by
-        if gnu_properties.gnu_properties(model.output.elf).get(marked, 0) & bit and not relocator.properties_in_notes:
-            message = f"{section} marks a protection, but there is no {name}, so it stays off"
+        if gnu_properties.gnu_properties(model.output.elf).get(marked, 0) & bit:
+            unless = " unless the loader searches PT_NOTE too, as glibc does here" * relocator.properties_in_notes
+            message = f"{section} marks a protection, but there is no {name}, so it stays off{unless}"
             yield fail(message, cause="property", level=Level.WARNING)
     elif kind == c.PT_DYNAMIC or not len(model.inputs.called(section.name)):
         yield fail(f"there is a {section}, but no {name}", cause="missing")
