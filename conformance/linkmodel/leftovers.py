@@ -26,7 +26,7 @@ class Leftovers:
         self._model, self._inputs, self._output = model, model.inputs, model.output
         self._fitter = Fitter(model.request, model.inputs, model.fixed, model.output)
         inputs, placement = model.inputs, model.placement
-        self._holders = model.output.may_hold_inputs & [
+        self._holders = np.isin(model.output.type, [c.SHT_PROGBITS, *inputs.type[inputs.copied]]) & [
             not one.name.startswith(_SYNTHETIC) and one.type != c.SHT_NOTE for one in model.output.sections
         ]
         merges = inputs.mergeable & (not model.request.relocatable)

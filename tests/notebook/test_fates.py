@@ -53,6 +53,7 @@ def test_each_fate_agrees_with_the_bytes(command, seed):
     for linker, output in tried.outputs.items():
         data, own = output.path.read_bytes(), [one for one in output.picture.sections if one.file == "main.o"]
         assert own == output.picture.sections[: len(own)]
+        assert not [one for one in output.picture.sections if one.output.startswith((".gnu.", ".dyn", ".rela"))]
         assert marks.keys() <= {one.name for one in own}
         symbols = output.elftools.get_section_by_name(".symtab")
         for one in own:
