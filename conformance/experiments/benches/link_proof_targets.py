@@ -16,7 +16,7 @@ from conformance.arch import targets
 from conformance.engine.executor import LocalProcesses, default_jobs
 from conformance.experiments.bench import Bench, CannotMeasure, benchmark
 from conformance.experiments.inputs import scripted_links
-from conformance.experiments.inputs.cross_tools import unstable_tools
+from conformance.experiments.inputs.cross_tools import unstable_emulator, unstable_tools
 from conformance.experiments.inputs.real_links import PATIENT, Program, Workshop, linkers_for
 from conformance.experiments.planting import PROOF, SoundLink
 from conformance.jobs.link.invocation import Invocation
@@ -36,7 +36,8 @@ class _Setting(NamedTuple):
     target: str
     flags: tuple[str, ...] = ()
     emulator_flags: tuple[str, ...] = ()
-    from_unstable: bool = False
+    new_emulator: bool = False
+    new_compiler: bool = False
 
 
 _SETTINGS = {
@@ -44,8 +45,9 @@ _SETTINGS = {
     "Arm": _Setting("arm", ("-marm",)),
     "Power8": _Setting("ppc64le"),
     "Power10": _Setting("ppc64le", ("-mcpu=power10",), ("-cpu", "power10")),
-    "s390x": _Setting("s390x"),
-    "LoongArch": _Setting("loongarch64", from_unstable=True),
+    # QEMU 7.2 is 4 GiB off for a larl that reaches back over 2 GiB, as gold's does to an undefined weak symbol.
+    "s390x": _Setting("s390x", new_emulator=True),
+    "LoongArch": _Setting("loongarch64", new_emulator=True, new_compiler=True),
 }
 
 
@@ -64,9 +66,10 @@ class _Job(NamedTuple):
 
 def _hosted(bench: Bench, name: str, setting: _Setting) -> Iterator[_Job]:
     folder, target = bench.folder / name, targets()[setting.target]
-    root = unstable_tools(target, folder / "bin") if setting.from_unstable else Path("/usr", target.triple)
+    root = unstable_tools(target, folder / "bin") if setting.new_compiler else Path("/usr", target.triple)
     path = f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
-    if not (emulator := shutil.which(f"qemu-{target.name}", path=path)):
+    emulator = str(unstable_emulator(target)) if setting.new_emulator else shutil.which(f"qemu-{target.name}")
+    if not emulator:
         raise debian.Unavailable(f"qemu-{target.name} is not installed")
     workshop, emulation = Workshop(folder, setting.flags, path), [emulator, *setting.emulator_flags, "-L", str(root)]
     for language, kind in itertools.product(("C",) if bench.quick else ("C", "C++"), ("static", "PIE", "shared")):

@@ -1,4 +1,4 @@
-"""Compilers and emulators from Debian unstable, for targets that Debian 12 has none for."""
+"""Compilers and emulators from Debian unstable, for targets that Debian 12 has no sound ones for."""
 
 import shlex
 from collections.abc import Sequence
@@ -20,9 +20,11 @@ def unstable_tools(target: Target, folder: Path) -> Path:
     for name in ("gcc", "g++"):
         compiler = [*loader, f"{prefix}-{name}", "-wrapper", ",".join(loader)]
         _write_script(folder / f"{target.triple}-{name}", compiler, options)
-    emulators = debian.unpacked_with_dependencies(["qemu-user"], debian.unstable("amd64"))
-    _write_script(folder / f"qemu-{target.name}", [str(emulators / "usr/bin" / f"qemu-{target.name}")])
     return root / "usr" / target.triple
+
+
+def unstable_emulator(target: Target) -> Path:
+    return debian.unpacked_with_dependencies(["qemu-user"], debian.unstable("amd64")) / f"usr/bin/qemu-{target.name}"
 
 
 def _write_script(path: Path, argv: Sequence[str], last: Sequence[str] = ()) -> None:
