@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from conformance.formats.link_options import ALIASES, DOUBTED, MODELLED, NO_EFFECT, WITH_VALUE, is_listed
 
@@ -10,7 +11,7 @@ _LONG_OPTIONS = _SPELLINGS | {f"no-{name}" for name in _SPELLINGS}
 INPUT = ""
 
 
-@dataclass(slots=True)
+@dataclass
 class LinkCommand:
     items: list[tuple[str, str | None]] = field(default_factory=list)
     """(long name, value) in command order. An input file has the name `INPUT`."""
@@ -20,7 +21,7 @@ class LinkCommand:
     """The options that no linker which we know has."""
 
     def values(self, *names: str) -> list[str]:
-        return [value for name, value in self.items if name in names and value is not None]
+        return [value for name, value in self._named(names) if value is not None]
 
     def last(self, name: str) -> str | None:
         values = self.values(name)
@@ -28,7 +29,19 @@ class LinkCommand:
 
     def last_of(self, *names: str) -> str | None:
         """Which of some options that undo one another counts."""
-        return next((name for name, _ in reversed(self.items) if name in names), None)
+        return next((name for name, _ in reversed(self._named(names))), None)
+
+    def _named(self, names: Sequence[str]) -> list[tuple[str, str | None]]:
+        places = sorted({place for name in names for place in self._places.get(name, ())})
+        return [self.items[place] for place in places]
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        """A command may have thousands of inputs, and is asked about each."""
+        places: dict[str, list[int]] = {}
+        for place, (name, _) in enumerate(self.items):
+            places.setdefault(name, []).append(place)
+        return places
 
     def last_keyword(self, *keywords: str) -> str | None:
         """The same for `-z`."""

@@ -1,6 +1,7 @@
 """Works out which files a link was given: objects, libraries, scripts and archive members, in order."""
 
 import contextlib
+import functools
 import itertools
 import re
 from collections.abc import Iterator, Mapping
@@ -78,6 +79,12 @@ def read_input_files(
 def _only_names_files(command: tree.Command) -> bool:
     """As the kind of script does that stands in for a library."""
     return isinstance(command, tree.Files) or (isinstance(command, tree.Directive) and command.keyword in _HARMLESS)
+
+
+@functools.lru_cache(4096)
+def _in_folder(start: Path, sysroot: str, folder: str, name: str) -> Path:
+    """The links of a build look in the same places."""
+    return start / re.sub(r"^(=|\$SYSROOT)", lambda _: sysroot, folder) / name
 
 
 def _is_like(one: Elf, other: Elf) -> bool:
@@ -247,24 +254,24 @@ class Reader:
             raise FileNotFoundError
         return path
 
-    def _folders(self) -> Iterator[Path]:
+    def _in_folders(self, *names: str) -> Iterator[tuple[Path, str]]:
+        """Each place where one of them is looked for, in order."""
         sysroot = self._command.last("sysroot") or ""
         last_resort = [folder for paths in self._command.values("Y") for folder in paths.removeprefix("P,").split(":")]
-        for folder in (*self._search_folders, *last_resort):
-            yield self._folder / re.sub(r"^(=|\$SYSROOT)", lambda _: sysroot, folder)
+        for folder, name in itertools.product((*self._search_folders, *last_resort), names):
+            yield _in_folder(self._folder, sysroot, folder, name), name
 
     def _search(self, name: str) -> Path | None:
         if self._disk.has(nearest := self._folder / name):
             return nearest
-        return next(filter(self._disk.has, (folder / name for folder in self._folders())), None)
+        return next(filter(self._disk.has, (path for path, _ in self._in_folders(name))), None)
 
     def _read_library(self, name: str) -> None:
         static = self._mode.static or self._command.relocatable
         names = [name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"][static:]
-        paths = [(folder / one, one) for folder in self._folders() for one in names]
-        suited = (one for one in paths if self._is_for_this_target(one[0]))
+        suited = (one for one in self._in_folders(*names) if self._is_for_this_target(one[0]))
         # GNU ld takes an archive of the other word size on some machines, and then finds nothing in it.
-        archives = (one for one in paths if one[0].suffix == ".a" and self._disk.has(one[0]))
+        archives = (one for one in self._in_folders(*names) if one[0].suffix == ".a" and self._disk.has(one[0]))
         path, spelt = next(itertools.chain(suited, archives), (None, ""))
         self._read(path, f"-l{name}", spelt="" if "/" in spelt else spelt)
 

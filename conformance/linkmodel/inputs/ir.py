@@ -16,16 +16,12 @@ from conformance.model.options import Options
 from conformance.model.subjects import File, Input, Unread
 
 
-def may_be_compiled(elf: Elf, command: LinkCommand) -> bool:
-    """Whether an object has IR that a linker with that command may use in place of its sections."""
-    has_plugin = bool(command.values("plugin"))
-    return (has_plugin and has_gcc_ir(elf)) or ((has_plugin or command.has("fat-lto-objects")) and has_llvm_ir(elf))
-
-
 class Compilation:
     def __init__(self, command: LinkCommand, options: Options, folder: Path | None, disk: Disk) -> None:
         """`folder` has the capture."""
-        self._command, self._options = command, options
+        self._options = options
+        self._takes_gcc_ir = bool(command.values("plugin"))
+        self._takes_llvm_ir = self._takes_gcc_ir or command.has("fat-lto-objects")
         self._capture: Capture | None = None
         self._why_not = "the generated code was not captured"
         self._first = ""
@@ -50,7 +46,7 @@ class Compilation:
         """A fat object is an ordinary one unless the linker handed it to the compiler."""
         if self._capture and any(place in self._capture.told for place in places):
             return True
-        if not may_be_compiled(elf, self._command):
+        if not (self._takes_gcc_ir and has_gcc_ir(elf)) and not (self._takes_llvm_ir and has_llvm_ir(elf)):
             # A wrapper, or the linker's own default, may have brought a plugin.
             return not self._capture and has_gcc_ir(elf) and is_slim(elf)
         # A plugin need not be shown a member that is not taken.
