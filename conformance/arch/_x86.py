@@ -119,9 +119,10 @@ def _trimmed(site: Site, access: Access, mode: Mode) -> Site:
         # Neither x32 nor the large model pads the first instruction with a prefix.
         start = int(site.old[0] != 0x66)
     if not mode.is_long and access in (Access.TLS_GD, Access.TLS_LD):
-        start = site.lead - (3 if site.old[site.lead - 2] == 4 else 2)
-        end = min(end, start + (11 if access is Access.TLS_LD and site.old[site.lead + 4] == 0xE8 else 12))
-    elif not mode.is_long and site.old[site.lead - 1] == 0xA1:
+        start = site.lead - (3 if site.old.startswith(b"\x04", site.lead - 2) else 2)
+        calls_directly = access is Access.TLS_LD and site.old.startswith(b"\xe8", site.lead + 4)
+        end = min(end, start + (11 if calls_directly else 12))
+    elif not mode.is_long and site.old.startswith(b"\xa1", site.lead - 1):
         start = site.lead - 1
     return site._replace(old=site.old[start:end], new=site.new[start:end], address=site.address + start)
 

@@ -160,7 +160,9 @@ class Inputs(Stage):
 
     def code_before(self, rows: Ints) -> tuple[Ints, Ints]:
         """The two bytes before the fields of some relocations."""
-        lead = words_of(self.data)[self.start[self.source[rows]] + self.relocations.offset[rows] - 2]
+        # One of no known type may lie outside its section.
+        offsets = self.relocations.offset[rows] * (self.howto[rows] != 0)
+        lead = words_of(self.data)[self.start[self.source[rows]] + offsets - 2]
         return lead & 0xFF, lead >> 8 & 0xFF
 
     def loads_address(self, rows: Ints) -> Mask:

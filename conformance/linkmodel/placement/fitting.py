@@ -24,7 +24,7 @@ class Fitter:
         self._inputs, self._output, self._fixed = inputs, output, fixed
         self._scripted, self._relocator = request.scripted, inputs.howtos.relocator
         self.shrinkage = Shrinkage(inputs, fixed)
-        self.shrunk = ShrunkFitter(inputs, fixed, output, self.shrinkage)
+        self.shrunk = ShrunkFitter(inputs, fixed, output, self.shrinkage, self.output_sections)
 
     def output_sections(self, rows: Ints, addresses: Ints) -> Ints:
         """The output sections that could hold some input sections."""

@@ -1,7 +1,7 @@
 """Fits code out of which a linker may have taken bytes."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -28,7 +28,16 @@ class Changed(NamedTuple):
 
 
 class ShrunkFitter:
-    def __init__(self, inputs: Inputs, fixed: FixedBytes, output: Output, shrinkage: Shrinkage) -> None:
+    def __init__(
+        self,
+        inputs: Inputs,
+        fixed: FixedBytes,
+        output: Output,
+        shrinkage: Shrinkage,
+        homes: Callable[[Ints, Ints], Ints],
+    ) -> None:
+        """`homes` gives the output sections that could hold some sections at some addresses."""
+        self._homes = homes
         self._inputs, self._fixed, self._output, self._shrinkage = inputs, fixed, output, shrinkage
         self._relocator, self._sections = inputs.howtos.relocator, inputs.source[fixed.shrinkable]
 
@@ -90,7 +99,7 @@ class ShrunkFitter:
         most = min(int((high - low)[low < offset].sum()), max(offset, 0))
         starts = address - offset + np.arange(0, most + 1, 2)
         lead = min(int(low[0]), 8) * by_first_bytes
-        outputs = np.repeat(output.sections_at(ints([address - min(offset, 1)])), len(starts))
+        outputs = np.repeat(self._homes(ints([row]), ints([address - min(offset, 1)])), len(starts))
         positions = output.positions(outputs, starts, np.full(len(starts), lead))
         head = words_of(self._fixed.mask)[inputs.start[row]] & (-1 if lead == 8 else (1 << 8 * lead) - 1)
         likely = (positions >= 0) & ((output.words[positions] ^ words_of(inputs.data)[inputs.start[row]]) & head == 0)

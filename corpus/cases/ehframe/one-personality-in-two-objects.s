@@ -1,7 +1,7 @@
 # /// case
 # title = "Two objects may have the same CIE"
 # rules = ["ehframe.personality-and-lsda-kept"]
-# targets = ["x86_64", "aarch64", "loongarch64"]
+# targets = ["x86_64", "aarch64", "riscv64", "loongarch64"]
 # steps = ["ld a.o b.o -o out"]
 # refusal = "fail"
 # ///

@@ -2,7 +2,7 @@
 # title = "Functions with and without a personality routine keep their unwind rules through -r"
 # rules = ["ehframe.function-keeps-fde", "ehframe.personality-and-lsda-kept"]
 # needs = ["relocatable"]
-# targets = ["x86_64", "aarch64"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld -r a.o b.o -o mid.o", "ld mid.o -o out"]
 # refusal = "fail"
 # ///

@@ -1,7 +1,7 @@
 # /// case
 # title = "A static program may have general-dynamic code in a function with unwind rules"
 # rules = ["reloc.tls-reaches-variable"]
-# targets = ["x86_64", "aarch64"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld a.o -o out"]
 # refusal = "fail"
 # ///

@@ -1,6 +1,7 @@
 # /// case
 # title = "Under --emit-relocs, a relocation still has its target when local symbols are discarded"
 # rules = ["reloc.written-relocations-agree"]
+# targets = ["x86_64", "riscv64"]
 # steps = ["ld --emit-relocs --discard-all a.o -o out"]
 # refusal = "fail"
 # ///

@@ -2,7 +2,7 @@
 # title = "GOT references reach their slots when a script puts a gap before .got.plt"
 # rules = ["reloc.undefined-weak-is-zero"]
 # needs = ["script"]
-# targets = ["x86_64", "aarch64"]
+# targets = ["x86_64", "aarch64", "riscv64"]
 # steps = ["ld a.o -T script.ld -o out"]
 # refusal = "unsupported"
 # ///

@@ -28,7 +28,7 @@ def shipped(package, architecture):
 @pytest.mark.slow
 @pytest.mark.parametrize("architecture", ["amd64", "arm64", "s390x", "armhf", "i386", "ppc64el"])
 @pytest.mark.parametrize("package", PACKAGES)
-def test_real_probes_are_read_as_readelf_reads_them_and_only_operands_are_flagged(package, architecture):
+def test_real_probes_are_read_as_readelf_reads_them_and_only_operands_and_thumb_are_flagged(package, architecture):
     path = shipped(package, architecture)
     pattern = r"Provider: (.*)\n\s+Name: (.*)\n\s+Location: (\w+).*\n\s+Arguments: (.*)"
     printed = [(p, n, a, int(pc, 16)) for p, n, pc, a in re.findall(pattern, output_of(program("readelf"), "-n", path))]
@@ -36,7 +36,9 @@ def test_real_probes_are_read_as_readelf_reads_them_and_only_operands_are_flagge
     assert [(*probe.strings, probe.pc.value) for probe in probes(Elf.open(path))] == printed
     results = check(path, only=["stapsdt"])
     assert not failures(results, "error")
-    assert failures(results) <= {"stapsdt.arguments-are-readable"}
+    assert failures(results) - {"stapsdt.arguments-are-readable"} == (
+        {"stapsdt.site-is-not-thumb"} if architecture == "armhf" else set()
+    )
 
 
 @pytest.mark.slow
@@ -45,4 +47,4 @@ def test_nbuffers_is_a_warning_that_names_libbpf_and_gdb():
     (found,) = [result for result in results if result.cause == "symbol"]
     assert found.level == "warning"
     assert {"libbpf", "gdb"} <= set(found.consumers)
-    assert any("NBuffers(%rip)" in text and "libbpf, gdb" in text for text in (found.message, *found.places))
+    assert any("NBuffers(%rip)" in text and "libbpf, bpftrace, gdb" in text for text in (found.message, *found.places))
