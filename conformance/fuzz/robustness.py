@@ -26,6 +26,7 @@ from conformance.model.records import Result, Subject
 from conformance.model.results_file import encode
 from conformance.model.subjects import File, Link
 from conformance.rules import consumers
+from conformance.toolchains.process import CannotRun
 
 CPU_SECONDS = 5.0
 EXTRA_MEMORY = 2 << 30
@@ -56,7 +57,7 @@ def samples() -> dict[str, list[Sample]]:
     found: dict[str, list[Sample]] = {}
     seeds = dict.fromkeys(replace(mutator.seed, file="") for mutator in mutators())
     for position, seed in enumerate(seeds):
-        for one in (seed, *_abroad(seed, position)):
+        for one in (seed, *_abroad(seed, position)) if _can_be_built(seed) else ():
             build, area = build_of(one), one.case.partition("/")[0]
             for name, file in build.files.items():
                 link = next((link for link in build.links if file in (link.output, *link.inputs)), None)
@@ -71,8 +72,16 @@ def _abroad(seed: Seed, position: int) -> Iterator[Seed]:
         target = others[position % len(others)]
         foreign = Seed(seed.case, "", f"{target.triple}-ld", f"{target.triple}-as", target.name)
         with contextlib.suppress(UserError):
-            build_of(foreign)
-            yield foreign
+            if _can_be_built(foreign):
+                yield foreign
+
+
+def _can_be_built(seed: Seed) -> bool:
+    try:
+        build_of(seed)
+    except CannotRun:
+        return False
+    return True
 
 
 def check_everything(data: bytes) -> list[Result]:

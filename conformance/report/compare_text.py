@@ -14,9 +14,10 @@ _SHOWN = 4
 
 def verdict_line(found: Differences) -> str:
     harmful, listed = len(found.harmful), len(found.differences) - len(found.harmful)
+    passing = f"{listed:,} that {'passes' if listed == 1 else 'pass'}"
     if harmful:
-        return f"they differ in meaning: {counted(harmful, 'harmful difference')}, and {listed:,} that pass"
-    return f"no harmful difference{f', and {listed:,} that pass' if listed else ''}"
+        return f"they differ in meaning: {counted(harmful, 'harmful difference')}, and {passing}"
+    return f"no harmful difference{f', and {passing}' if listed else ''}"
 
 
 def scope_lines(found: Differences) -> list[str]:

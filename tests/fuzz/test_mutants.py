@@ -12,20 +12,29 @@ from conformance.fuzz.mutation import mutators
 from conformance.fuzz.witnesses import build_of, judge_mutant, some_mutants
 from conformance.model.subjects import File
 from conformance.rules import areas, catalogue
-from tests.support import failures, pinned
+from conformance.toolchains.process import CannotRun
+from tests.support import failures, missing, pinned
 
 each_mutator = pytest.mark.parametrize("mutator", mutators(), ids=lambda mutator: mutator.name)
 
 
+def need_tools(seed):
+    pinned(seed.linker), pinned(seed.assembler)
+    try:
+        build_of(seed)
+    except CannotRun as reason:
+        missing(f"a tool: {reason}")
+
+
 @each_mutator
 def test_rule_accepts_the_seed(mutator):
-    pinned(mutator.seed.linker), pinned(mutator.seed.assembler)
+    need_tools(mutator.seed)
     assert not failures(judge_mutant(mutator, None))
 
 
 @each_mutator
 def test_rule_catches_every_mutant(mutator):
-    pinned(mutator.seed.linker), pinned(mutator.seed.assembler)
+    need_tools(mutator.seed)
 
     @settings(max_examples=20 if catalogue()[mutator.rule].scope is File else 3, phases=[Phase.generate])
     @given(st.data())
@@ -38,7 +47,7 @@ def test_rule_catches_every_mutant(mutator):
 
 @each_mutator
 def test_an_area_that_is_passed_over_had_nothing_to_say(mutator):
-    pinned(mutator.seed.linker), pinned(mutator.seed.assembler)
+    need_tools(mutator.seed)
     mutants = some_mutants(mutator, 2) if catalogue()[mutator.rule].scope is File else []
     for elf in [*map(Elf, mutants), *(file.elf for file in build_of(mutator.seed).files.values())]:
         file = File("file", elf, mutator.options)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from conformance.fuzz import robustness
 from tests.fuzz.parsers import PARSERS
-from tests.support import elfconform, json_lines
+from tests.support import elfconform, json_lines, program
 
 PATCHES = st.binary(min_size=1, max_size=8) | st.sampled_from([b"\xff" * 4, b"\xff" * 8, bytes(8), b"\x80" * 12])
 
@@ -29,6 +29,7 @@ def test_parser_survives_damage(name):
 
 
 def test_damaged_files_of_every_area_give_no_fault(tmp_path):
+    program("gcc")
     done = elfconform("bench", "damaged-inputs", "--quick", "--format", "json")
     assert (done.returncode, json_lines(done.stdout, "subject")) == (0, [])
     labels = [line["labels"] for line in json_lines(done.stdout, "measurement") if line["name"] == "damaged-inputs"]

@@ -104,3 +104,10 @@ def test_the_memory_map_has_run_and_load_addresses(scene):
         (".data", True),
     ]
     assert [(one.section, one.address) for one in ram.stretches] == [(".data", 0x80000)]
+
+
+def test_a_wrong_layout_fails_on_a_host_with_no_assembler(scene, monkeypatch):
+    monkeypatch.setattr("conformance.jobs.link.probing.host_tools", lambda *_: [])
+    Path("other.ld").write_text(SCRIPT.replace(" AT> rom", ""))
+    judged = scene.link("-T t.ld a.o", "lld-22", instead="-T other.ld a.o")
+    assert "gabi.script-load-addresses-right" in {one.rule for one in judged.results if one.outcome == "fail"}

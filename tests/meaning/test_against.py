@@ -77,6 +77,7 @@ def test_the_fuzzer_saves_a_lead_that_run_shows_again(tmp_path):
 
 @pytest.mark.parametrize(("body", "status"), [('exec strip "$@"', 0), (BREAKS_DATA, 1)])
 def test_a_post_processor_answers_for_what_it_changes(body, status, tmp_path):
+    program("gcc"), program("strip")
     tools = "--linker", "gnu-ld-2.46.1", "--tool", f"strip={script(tmp_path, body)}"
     done = elfconform("run", *tools, "--only", "program/ifunc+pie+strip", "--format=json")
     failed = [one for line in json_lines(done.stdout, "subject") for one in line["results"] if one["outcome"] == "fail"]

@@ -185,6 +185,7 @@ def test_link_always_leaves_a_record(pool, body, status, outcome):
 
 
 def test_link_gives_the_linkers_words_to_the_rules(workshop):
+    program("as")
     source = ".globl _start\n_start: .cfi_startproc\nret\n.cfi_endproc"
     workshop.assemble(source, "--gsframe", assembler="gnu-as-2.45.1")
 

@@ -71,7 +71,7 @@ def test_check_and_match(workshop):
 
 
 def test_link(workshop):
-    link = ("ld", workshop.assemble(".globl _start\n_start: ret"), "-o", workshop.folder / "out")
+    link = (pinned("lld-22"), workshop.assemble(".globl _start\n_start: ret"), "-o", workshop.folder / "out")
     assert_internal_error("gabi.contents-copied", "link", "--fail-on", "error", "--", *link)
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from conformance.notebook.snippet import try_case
-from tests.support import pinned
+from tests.support import compiler_with, pinned
 
 COMMANDS = [
     "ld --gc-sections main.o -o out",
@@ -46,7 +46,7 @@ def program(seed, entry):
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_fate_agrees_with_the_bytes(command, seed):
-    pinned("mold-2.40.4")
+    pinned("mold-2.40.4"), compiler_with("gcc")
     text, marks = program(f"{command}{seed}", "main" if command.startswith("gcc") else "_start")
     tried = try_case(command, text)
     assert len(tried.outputs) >= 3

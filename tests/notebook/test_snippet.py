@@ -4,7 +4,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
 import conformance
-from tests.support import ROOT, pinned
+from tests.support import ROOT, pinned, program
 
 LINKERS = ["gnu-ld-2.46.1", "gold-2.43", "lld-22", "mold-2.40.4"]
 SOURCE = """
@@ -116,6 +116,7 @@ def test_a_mistake_gets_a_message_and_no_traceback(cell, capsys, text, message):
     ],
 )
 def test_it_takes_what_people_type(cell, line, body, first):
+    program("gcc"), program("g++"), program("clang")
     tried = cell(f"%%case --linker lld-22 {line}\n{body}")
     assert tried.fates().index[0] == first
     assert not tried.faults

@@ -12,7 +12,7 @@ from conformance.model.products import family_of, release_of
 from conformance.report.digest import Digest
 from conformance.report.scores import scores_of
 from conformance.report.summary import summary_of
-from tests.support import elfconform, json_lines, pinned
+from tests.support import elfconform, json_lines, pinned, program
 from tests.support.wrappers import DROPS_RETAINED, FAITHFUL, RETAIN_CASE, on_partial_input, run_wrapper, script
 
 NAMELESS = '[ "$1" != --version ] || { echo "newlink 1.0 (compatible with GNU ld)"; exit; }\n'
@@ -149,6 +149,7 @@ def test_a_withdrawn_fault_may_stay_in_an_expectations_file(tmp_path):
 
 
 def test_the_summary_is_the_same_whatever_the_host_has(tmp_path):
+    program("ld")
     (tmp_path / "bare").mkdir()
     summaries = []
     for number, environment in enumerate(({}, {"PATH": str(tmp_path / "bare")})):

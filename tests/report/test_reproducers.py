@@ -27,7 +27,7 @@ from conformance.report.digest import Digest
 from conformance.report.faults import faults_in
 from conformance.toolchains.find import named_tool
 from conformance.toolchains.manifest import pinned_toolchains
-from tests.support import binutil, compiler_with, pinned, program
+from tests.support import binutil, compiler_with, missing, pinned, program
 
 DEFAULT = {name for one in pinned_toolchains().values() if one.default for name in (*one.linkers, *one.assemblers)}
 NEWEST = {
@@ -88,6 +88,8 @@ def report_of(fault, digest):
 
 
 def assert_shows(done):
+    if lacking := re.search(r"needs (ar|objdump)\.$", done.stdout):
+        missing(lacking[1])
     assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "The fault is there."), done.stderr
 
 
@@ -141,6 +143,7 @@ def test_the_reproducer_fails_exactly_where_the_suite_finds_the_fault(fault, tmp
 @pytest.mark.parametrize("fault", OF_EDITORS, ids=lambda fault: fault.id)
 def test_a_post_processors_reproducer_agrees_with_the_suite(fault, tmp_path):
     """The host's release may have the fault or not."""
+    program("gcc")
     if fault.product != "lief":
         program(fault.product)
     for linker in ("gnu-ld-2.46.1", "lld-22"):

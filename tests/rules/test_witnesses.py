@@ -14,7 +14,7 @@ from conformance.fuzz.mutation import mutators
 from conformance.model.expectations import read_expectations
 from conformance.model.subjects import Build, Link
 from conformance.rules import catalogue
-from tests.support import ROOT, failures, run_cell
+from tests.support import ROOT, failures, missing, run_cell
 from tests.support.watcher import LOG
 from tests.support.wrappers import FAITHFUL, script
 
@@ -152,7 +152,10 @@ def test_every_rule_has_a_witness():
 @pytest.mark.parametrize("rule", WRAPPERS)
 def test_wrapper_fails_where_its_linker_does_not(rule, tmp_path):
     case, body = WRAPPERS[rule]
-    assert rule not in failures(run_cell(case).results)
+    results = run_cell(case).results
+    if any(result.cause == "cannot-run" for result in results):
+        missing(f"the tools of {case}")
+    assert rule not in failures(results)
     assert rule in failures(run_cell(case, str(script(tmp_path, body))).results)
 
 

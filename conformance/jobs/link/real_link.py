@@ -44,6 +44,8 @@ from conformance.toolchains.process import Limits, ToolDied, crashed, signal_nam
 from conformance.toolchains.tool import Tool
 
 _FORCED_OVERLAP = "gabi.sections-lie-in-segments", "other-bytes", Blame.PRODUCER
+_PRESUMED = ("script", "compressed-input", "linkonce", "gc-retain")
+"""Of a linker that cannot be probed. It took the inputs, and without these features its output is a broken program."""
 _HOLES = 1 << 30
 """A script may leave a hole inside a section."""
 
@@ -182,9 +184,9 @@ class RealLink:
         prober = self.disk.remembered((self.linker, stamps), lambda: Prober(limits))
         toolchain = toolchain_of(self.linker, output, prober, self.disk)
         try:
-            return prober.probe(toolchain, name) if toolchain else False
+            return prober.probe(toolchain, name) if toolchain else name in _PRESUMED
         except ToolDied:
-            return False
+            return name in _PRESUMED
 
 
 def _judge_output(rules: Sequence[Rule], output: File, link: Link) -> list[Result]:
