@@ -93,6 +93,8 @@ class Field(NamedTuple):
     """The bits of the value that it states."""
     rounding: int = 0
     """Added to the value before those are taken, where a signed low part follows."""
+    addend: Callable[[Any], Any] | None = None
+    """In place of `decode` for the addend of a REL, where the two differ."""
 
 
 def bits(size: int, *pieces: tuple[int, int, int], covers: int = ALL_BITS, rounding: int = 0) -> Field:
@@ -334,6 +336,10 @@ class Relocator:
 
     def is_absolute(self, first: Any, second: Any) -> Any:
         """The same before GOT fields: which of those hold an address, not a distance from the base symbol."""
+        return first < 0
+
+    def is_baseless(self, first: Any, second: Any) -> Any:
+        """The same: which stand in an instruction with no base register that linkers do not know for one."""
         return first < 0
 
     def patched(self, memory: Memory, address: int, old: bytes) -> bool:

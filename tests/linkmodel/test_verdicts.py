@@ -160,3 +160,10 @@ def test_debug_data_must_be_exact_only_about_a_string_that_is_used(scene, label,
     scene.objects(good=source, bent=f"{source} + 2")
     assert scene.link("--gc-sections good.o").proved == (proved, 2)
     assert refuted(scene.link("--gc-sections good.o", instead="--gc-sections bent.o")) == wrong
+
+
+def test_a_scripts_symbol_that_does_not_fit_is_not_proved(scene):
+    scene.objects(a=f"{START} ret\n.data\n.word v")
+    assert scene.link("a.o --defsym=v=0x1230").proved == (1, 1)
+    forced = scene.link("a.o --defsym=v=0x11230", instead="a.o --defsym=v=0x11230 --noinhibit-exec")
+    assert (forced.proved, forced.coverage["refuted"]) == ((0, 1), 1)

@@ -3,7 +3,9 @@
 from conformance.arch.relocations import ALL_BITS, Field, bits
 
 ADR = bits(4, (29, 2, 0), (5, -19, 2))
-ADRP = bits(4, (29, 2, 12), (5, -19, 14), covers=~0xFFF)
+# In a REL, each part of an address holds the whole addend, signed and not shifted (AAELF64, "Addends and PC-bias").
+ADRP = bits(4, (29, 2, 12), (5, -19, 14), covers=~0xFFF)._replace(addend=ADR.decode)
+_WIDE_ADDEND = bits(4, (5, -16, 0))
 BRANCH26, BRANCH19, BRANCH14 = (bits(4, piece) for piece in ((0, -26, 2), (5, -19, 2), (5, -14, 2)))
 
 
@@ -13,7 +15,8 @@ def low12(scale: int, *, checked: bool = False) -> Field:
 
 def movw(group: int, *, checked: bool = False) -> Field:
     """A checked one also says that no higher bit is set."""
-    return bits(4, (5, 16, 16 * group), covers=(ALL_BITS if checked or group == 3 else 0xFFFF) << 16 * group)
+    covers = (ALL_BITS if checked or group == 3 else 0xFFFF) << 16 * group
+    return bits(4, (5, 16, 16 * group), covers=covers)._replace(addend=_WIDE_ADDEND.decode)
 
 
 def signed_movw(group: int) -> Field:

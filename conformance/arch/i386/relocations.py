@@ -76,8 +76,11 @@ class I386Relocator(X86Relocator):
 
     def is_absolute(self, first: Any, second: Any) -> Any:
         """With no base register, a GOT reference is the slot's own address."""
-        is_short_load = (second == 0xA1) & (first != 0xFF)
-        return (second & 0xC7 == 5) | is_short_load
+        return second & 0xC7 == 5
+
+    def is_baseless(self, first: Any, second: Any) -> Any:
+        """The short load into %eax, which has no ModRM byte. GNU as avoids it here, and LLVM's assembler does not."""
+        return (second == 0xA1) & (first != 0xFF)
 
 
 I386 = I386Relocator()

@@ -23,6 +23,7 @@ from conformance.arch.ppc64._fields import (
 )
 from conformance.arch.ppc64._stubs import Ppc64Cpu
 from conformance.arch.relocations import (
+    LOW16,
     LOW32,
     NO_FIELD,
     SIGNED32,
@@ -94,6 +95,8 @@ _TYPES = {
     0: _data("NONE", Access.HINT, NO_FIELD),
     1: _data("ADDR32", Access.ADDRESS, LOW32),
     **_halves(3, "ADDR16", Access.ADDRESS, Origin.ZERO),
+    # Also a halfword of data, which GNU ld and LLD take as signed or as unsigned.
+    3: RelocationType("R_PPC64_ADDR16", Access.ADDRESS, LOW16, window=(0, 2), checks_range=True),
     10: _call("REL24", BRANCH24, NOP),
     11: _call("REL14", BRANCH14, NOP, Access.BRANCH),
     **_halves(14, "GOT16", Access.GOT, Origin.BASE),

@@ -85,6 +85,14 @@ class Howtos:
             values[where] = self.decode_as(one, words[where])
         return values
 
+    def addends(self, howtos: Ints, words: Ints) -> Ints:
+        """The same words as the addends of a REL."""
+        values = np.zeros(len(howtos), np.int64)
+        for one, where in self.grouped(howtos):
+            field = one.field._replace(decode=one.field.addend or one.field.decode)
+            values[where] = self.decode_as(one._replace(field=field), words[where])
+        return values
+
     def decode_as(self, one: RelocationType, words: Ints) -> Ints:
         if self._is_swapped(one) and one.field.size:
             words = words.byteswap() >> 64 - 8 * one.field.size

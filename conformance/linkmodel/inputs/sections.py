@@ -159,11 +159,12 @@ class Inputs(Stage):
         return spans(self.first_relocation[rows], self.first_relocation[rows + 1])
 
     def code_before(self, rows: Ints) -> tuple[Ints, Ints]:
-        """The two bytes before the fields of some relocations."""
+        """The two bytes before the fields of some relocations, or 0 where the section has none."""
         # One of no known type may lie outside its section.
         offsets = self.relocations.offset[rows] * (self.howto[rows] != 0)
-        lead = words_of(self.data)[self.start[self.source[rows]] + offsets - 2]
-        return lead & 0xFF, lead >> 8 & 0xFF
+        words, fields = words_of(self.data), self.start[self.source[rows]] + offsets
+        first, second = (np.where(offsets >= back, words[fields - back] & 0xFF, 0) for back in (2, 1))
+        return first, second
 
     def loads_address(self, rows: Ints) -> Mask:
         """Whether they have the type of a call, but stand in an instruction that is none."""
@@ -363,7 +364,7 @@ class Inputs(Stage):
         self.howto[(found.offset < 0) | (found.offset > room)] = 0
         implicit = np.flatnonzero(found.implicit & (self.howto != 0))
         words = words_of(self.data)[self.start[self.source[implicit]] + found.offset[implicit]]
-        found.addend[implicit] = self.howtos.decode(self.howto[implicit], words)
+        found.addend[implicit] = self.howtos.addends(self.howto[implicit], words)
 
     @staticmethod
     def place_key(rows: Ints, offsets: Ints) -> Ints:

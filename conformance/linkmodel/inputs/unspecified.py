@@ -14,6 +14,10 @@ def unspecified(inputs: Inputs) -> Mask:
     of_base = np.flatnonzero(howtos.ignores_symbol[howto])
     names = at(inputs.symbols.name, inputs.operand[of_base], 0)
     found[of_base[names != inputs.names.number(howtos.relocator.base_symbol)]] = True
+    # Linkers count these from the base symbol, as their type says, and the instruction cannot.
+    slots = np.flatnonzero((inputs.access == Access.GOT) & (howtos.origin[howto] == Origin.BASE))
+    slots = slots[inputs.executable[inputs.source[slots]]]
+    found[slots[howtos.relocator.is_baseless(*inputs.code_before(slots))]] = True
     # Editions of the ABIs differ on whether a distance in data may be taken for unsigned.
     large = np.flatnonzero(np.abs(inputs.addend) >= 1 << 15)
     large = large[(howtos.origin[howto[large]] == Origin.PLACE) & ~inputs.executable[inputs.source[large]]]

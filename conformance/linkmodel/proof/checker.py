@@ -256,6 +256,9 @@ class Checker:
         howto, values = self._inputs.howto[read.row[narrow]], (addresses + read.addend)[narrow]
         is_word = read.covers[narrow] == (1 << 8 * howtos.size[howto]) - 1
         cut = is_word & ((values > read.covers[narrow]) | (values < ~(read.covers[narrow] >> 1)))
+        # An instruction may take the top bit for a sign.
+        in_code = howtos.has_window[howto] & self._inputs.executable[self._inputs.source[read.row[narrow]]]
+        verdicts[narrow[is_word & in_code & (values > read.covers[narrow] >> 1)]] = Verdict.UNSPECIFIED
         verdicts[narrow[cut]] = np.where(howtos.checks_range[howto[cut]], Verdict.TRUNCATED, Verdict.LOW_BITS)
         return verdicts
 
@@ -370,7 +373,8 @@ class Checker:
             Verdict.LONE_USE: right | (support == 0),
             Verdict.UNKNOWN_DEFINITION: np.any([rebuilt, only_in_debug_data, rivalled, ~is_address], axis=0),
         }
-        return np.select(list(choices.values()), list(choices), Verdict.WRONG_ADDRESS)
+        verdicts = np.select(list(choices.values()), list(choices), Verdict.WRONG_ADDRESS)
+        return self._only_if_it_fits(uses, addresses, verdicts, verdicts == 0)
 
     def _has_no_variable(self, uses: _Uses) -> Mask:
         """No sound program comes to such an access, and mold leaves it as it is."""

@@ -41,7 +41,7 @@ class WrittenReader:
         symbols, addends = at(written.symbol, found, NONE), at(written.addend, found, 0)
         implicit = np.flatnonzero(at(written.implicit, found))
         words = at(output.words, output.positions(outputs[implicit], places[implicit], np.zeros_like(implicit)), 0)
-        addends[implicit] = inputs.howtos.decode(inputs.howto[rows[implicit]], words)
+        addends[implicit] = inputs.howtos.addends(inputs.howto[rows[implicit]], words)
         local = at(output.symbols.local, symbols, True)
         read.form[~local], read.symbol[~local] = Form.IMPORT, symbols[~local]
         read.value = addends + np.where(local, at(output.symbol_address, symbols, 0), 0)

@@ -1,9 +1,12 @@
 """Odd links for which no linker is to blame."""
 
+import struct
 from pathlib import Path
 
 import pytest
 
+from conformance.base.constants import SHT_REL
+from conformance.formats.elf import Elf
 from conformance.toolchains.find import named_tool
 from tests.support import elfconform, json_lines, output_of, pinned
 from tests.support.links import LINKERS, START, function
@@ -15,6 +18,24 @@ def blamed(judged):
     return [(one.rule, one.message) for one in judged.results if (one.outcome, one.blame) == ("fail", "linker")]
 
 
+def assemble_for(triple, source):
+    Path("a.s").write_text(source.replace("; ", "\n") + "\n")
+    output_of(*named_tool("assembler", "llvm-mc-22").argv, f"-triple={triple}", "a.s", "-o", "a.o")
+
+
+def drop_addends(path):
+    """Turns .rela.text into SHT_REL, as Arm's own assembler writes it."""
+    data = bytearray(path.read_bytes())
+    elf = Elf(bytes(data))
+    table = elf.section(".rela.text")
+    entries = b"".join(data[at : at + 16] for at in range(table.offset, table.offset + table.size, 24))
+    data[table.offset : table.offset + len(entries)] = entries
+    header = elf.shoff + table.index * elf.shentsize
+    for layout, offset, value in (("<I", 4, SHT_REL), ("<Q", 32, len(entries)), ("<Q", 56, 16)):
+        struct.pack_into(layout, data, header + offset, value)
+    path.write_bytes(data)
+
+
 def test_a_distance_to_the_got_may_name_any_symbol(scene):
     scene.objects(a=f"{START} .reloc ., R_X86_64_GOTPC32, f\n.long 0\n{function('f')}")
     judged = scene.link("a.o", "lld-22")
@@ -22,10 +43,56 @@ def test_a_distance_to_the_got_may_name_any_symbol(scene):
 
 
 def test_a_slots_own_address_in_a_library_is_not_judged(scene):
-    Path("a.s").write_text("bar: mov bar@GOT, %eax\n")
-    output_of(*named_tool("assembler", "llvm-mc-22").argv, "-triple=i686", "a.s", "-o", "a.o")
+    assemble_for("i686", "bar: mov bar@GOT, %eax")
     judged = scene.link("-shared a.o", "lld-22")
     assert (blamed(judged), judged.proved) == ([], (0, 1))
+
+
+@pytest.mark.parametrize("linker", ["gnu-ld-2.46.1", "gold-2.43", "lld-22"])
+def test_a_short_load_from_the_got_is_neither_proved_nor_the_linkers_fault(scene, linker):
+    assemble_for("i686", ".globl _start, bar; _start: mov bar@GOT, %eax; bar: ret")
+    judged = scene.link("-m elf_i386 a.o", linker)
+    assert (blamed(judged), judged.proved) == ([], (0, 1))
+
+
+@pytest.mark.parametrize(
+    ("parts", "high_byte"),
+    [
+        ({"MOVW_UABS_G0_NC": "movz x0, #0x1234", "MOVW_UABS_G1": "movk x0, #0x1234, lsl #16"}, 5),
+        ({"MOVW_UABS_G0_NC": "movz x0, #0xfff0", "MOVW_UABS_G1": "movk x0, #0xfff0, lsl #16"}, 5),
+        ({"ADR_PREL_PG_HI21": "adrp x0, 8 << 12", "ADD_ABS_LO12_NC": "add x0, x0, #8"}, 1),
+    ],
+)
+def test_an_implicit_addend_on_aarch64_is_not_shifted(scene, parts, high_byte):
+    code = "; ".join(f".reloc ., R_AARCH64_{name}, v; {instruction}" for name, instruction in parts.items())
+    assemble_for("aarch64", f".globl _start, v; _start: {code}; .data; v: .quad 1")
+    drop_addends(Path("a.o"))
+    judged = scene.link("a.o", "lld-22")
+    assert (blamed(judged), judged.proved) == ([], (2, 2))
+
+    def move_the_high_part(data, elf):
+        data[elf.section(".text").offset + high_byte] ^= 1
+
+    assert blamed(scene.link("a.o", "lld-22", edit=move_the_high_part))
+
+
+@pytest.mark.parametrize(
+    ("use", "value", "proved"),
+    [
+        (".data; .short v", 0xFFFF, 1),
+        (".data; .short v", -0x8000, 1),
+        ("li 3, v", 0x7FFF, 1),
+        ("li 3, v", -1, 1),
+        ("li 3, v", 0x8000, 0),
+        ("ori 3, 3, v", 0x8000, 0),
+    ],
+)
+def test_a_halfword_on_power_may_be_unsigned(scene, use, value, proved):
+    assemble_for("powerpc64le", f".globl _start; _start: blr; {use}")
+    words = f"a.o --defsym=v={value}"
+    judged = scene.link(words, "lld-22")
+    assert (blamed(judged), judged.proved) == ([], (proved, 1))
+    assert blamed(scene.link(words, "lld-22", instead=f"a.o --defsym=v={value ^ 2}"))
 
 
 def test_a_link_that_was_forced_through_its_errors(scene):
