@@ -20,7 +20,7 @@ from conformance.jobs.link.real_link import RealLink
 from conformance.model.options import Options
 from conformance.model.records import Measurement
 from conformance.toolchains.find import host_target
-from conformance.toolchains.process import run_tool
+from conformance.toolchains.process import ToolDied, run_tool
 
 _CROSS = "aarch64"
 _FAULTS = 6
@@ -47,13 +47,21 @@ def _jobs(bench: Bench) -> Iterator[_Job]:
                 yield _Job(program, name, [*linker, *link.words, *["--gc-sections"] * (number // 2 % 2)], link)
 
 
+def _links(argv: list[str], folder: Path, environment: dict[str, str]) -> bool:
+    """A pinned linker may crash in a plugin that was built for the host's."""
+    try:
+        return not run_tool(argv, folder, replace(PATIENT, environment=environment)).status
+    except ToolDied:
+        return False
+
+
 def _measured(bench: Bench, job: _Job) -> Counter[str | tuple[str, ...]]:
-    """Nothing for a link that its linker refuses, or in which it passes over the IR."""
+    """Nothing for a link that its linker cannot make, or in which it passes over the IR."""
     with tempfile.TemporaryDirectory(dir=bench.folder) as name:
         output, environment = Path(name, "out"), job.link.environment
         argv = [f"-plugin-opt=-fresolution={name}/res" if "-fresolution=" in word else word for word in job.argv]
         argv += ["-o", str(output)]
-        if run_tool(argv, Path(name), replace(PATIENT, environment=environment)).status:
+        if not _links(argv, Path(name), environment):
             return Counter()
         plain, link = output.read_bytes(), replace(Invocation.of(argv), environment=environment)
         if plan := plan_for(link, lambda: Path(name)):
