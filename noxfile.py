@@ -106,7 +106,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def slow(session: nox.Session) -> None:
-    """The tests that download large packages or boot a kernel."""
+    """The tests that download large packages, boot a kernel or take long."""
     install(session, "test", extras="[cluster]")
     session.run("pytest", "-m", "slow", *session.posargs)
 

@@ -33,6 +33,7 @@ def is_nested(text):
     return "remember remember" in " ".join(word[5:-6] for word in text.split() if word.endswith("_state"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tools", "rule", "inputs", "shows"),
     [

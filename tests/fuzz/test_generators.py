@@ -26,7 +26,7 @@ def toolchain_for(target, links=True):
     return Toolchain(targets()[target], Tool("assembler", assembler, (pinned(assembler),)), linking)
 
 
-@pytest.mark.parametrize("target", TOOLS)
+@pytest.mark.parametrize("target", ["x86_64", pytest.param("aarch64", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("generator", generators().values(), ids=generators())
 def test_gnu_tools_accept_every_input(generator, target):
     assert {generator.rule, *generator.build_rules} <= catalogue().keys()

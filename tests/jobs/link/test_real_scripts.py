@@ -27,7 +27,7 @@ def assert_proved(links, output, linker=None, share=0.999):
     assert verified >= share * total > 0
 
 
-@pytest.mark.parametrize("linker", [None, "lld-22"])
+@pytest.mark.parametrize("linker", [None, pytest.param("lld-22", marks=pytest.mark.slow)])
 def test_programs_under_the_default_scripts(tmp_path, linker):
     program("g++")
     static, *others = scripted_links.default_script_links(tmp_path)

@@ -97,7 +97,8 @@ def test_a_cpp_program_runs_under_qemu_user():
     assert {result["rule"]: result["outcome"] for result in cell["results"]}["program.runs-as-stated"] == "pass"
 
 
-@pytest.mark.parametrize("target", ["aarch64", pytest.param("riscv64", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["aarch64", "riscv64"])
 def test_most_assembly_cases_get_a_verdict_with_no_cross_tools(target, bare_host):
     written = [case for case in load_cases()[0] if "+" not in case.id and not case.proposal]
     assembly = [case for case in written if not any(s.name.endswith((".c", ".cc")) for s in case.sources)]
