@@ -180,5 +180,6 @@ def test_the_hosts_verifier_takes_the_tag_loop():
 
 @pytest.mark.slow
 def test_debians_verifier_takes_the_tag_loop():
+    program("qemu-system-x86_64")
     helper, plain = bpf_limits("debian")
     assert 0 < plain["value"] <= helper["value"] == 100_000
